@@ -1,0 +1,17 @@
+/* Filling in a caller's wds_error, which may be NULL. Each function returns the kind that it set.
+ */
+#ifndef CONTRACT_ERRORS_H
+#define CONTRACT_ERRORS_H
+
+#include "contract/support/faults.h"
+#include "contract/wdscontract.h"
+
+wds_error_kind error_clear(wds_error *error);
+wds_error_kind error_set(wds_error *error, wds_error_kind kind, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+wds_error_kind error_no_memory(wds_error *error);
+/* The first fault as an error of `kind`, unless it was a lack of memory. */
+wds_error_kind error_from_faults(wds_error *error, wds_error_kind kind,
+                                 const struct faults *faults);
+
+#endif

@@ -1,0 +1,98 @@
+/* The contract's records as tables. They drive reading, writing, comparing and storing, so a field
+ * is named here and in the database schema, and nowhere else. */
+#ifndef CONTRACT_FIELDS_H
+#define CONTRACT_FIELDS_H
+
+#include "contract/support/arena.h"
+#include "contract/support/macros.h"
+#include "contract/wdscontract.h"
+
+#include <string.h>
+
+enum field_kind {
+    FIELD_TEXT,   /* const char * */
+    FIELD_BOOL,   /* bool */
+    FIELD_INT,    /* int32_t */
+    FIELD_REAL,   /* double */
+    FIELD_DATE,   /* wds_date */
+    FIELD_STATE,  /* wds_state */
+    FIELD_RECORD, /* a pointer to a record of `type` */
+    FIELD_LIST    /* a list of records of `type`; of strings if that is NULL */
+};
+
+enum field_flag {
+    REQUIRED = 1,     /* must be present and not null */
+    NULLABLE = 2,     /* for a date; text, records and lists are nullable unless required */
+    NOT_NEGATIVE = 4, /* a length of time */
+    ALIAS = 8,        /* the next field again, in JSON only */
+};
+
+struct field {
+    const char *name;
+    const char *column; /* in the database */
+    size_t offset;
+    enum field_kind kind;
+    unsigned flags;
+    const struct record_type *type;
+};
+
+struct record_type {
+    const char *name; /* its element in XML */
+    size_t size;
+    const struct field *fields; /* in wire order */
+    size_t count;
+};
+
+enum { MAX_FIELDS = 32 };
+
+/* A bit for each field of a record, in the order of its table. */
+typedef uint32_t field_set;
+#define ALL_FIELDS UINT32_MAX
+
+/* The bit of the field that is stored in a member of wds_download_info, or of wds_status. */
+#define ATTEMPT_FIELD(member) field_bit(&attempt_type, offsetof(wds_download_info, member))
+#define STATUS_FIELD(member) field_bit(&status_type, offsetof(wds_status, member))
+field_set field_bit(const struct record_type *type, size_t offset);
+
+/* The fields of a status that hold its attempts. */
+#define STATUS_HISTORY (STATUS_FIELD(result) | STATUS_FIELD(intermed_results))
+
+/* The layout of every wds_*_list. */
+struct list {
+    const void **items;
+    size_t count;
+};
+
+/* What the server needs of the vendor's JobConfig. */
+struct job_config {
+    const char *job_name;
+    wds_string_list start_urls;
+};
+
+extern const struct record_type status_type, attempt_type, header_type, cookie_type, task_type,
+    job_config_type;
+
+static inline const void *field_in(const void *record, const struct field *field) {
+    return (const char *)record + field->offset;
+}
+
+static inline struct list list_at(const void *member) {
+    struct list list;
+    memcpy(&list, member, sizeof list);
+    return list;
+}
+
+static inline const void *pointer_at(const void *member) {
+    const void *pointer;
+    memcpy(&pointer, member, sizeof pointer);
+    return pointer;
+}
+
+/* Appends to any wds_*_list that only this function has grown. A NULL item is left out, and `arena`
+ * records any lack of memory. */
+void list_append(struct arena *arena, void *member, const void *item);
+
+bool field_can_be_null(const struct field *field);
+bool field_is_null(const struct field *field, const void *member);
+
+#endif

@@ -1,0 +1,229 @@
+#include "contract/json/emit.h"
+
+#include "contract/text/numbers.h"
+#include "contract/text/unicode.h"
+
+static bool breaks_lines(const struct emitter *json) {
+    return json->pretty && !json->one_line_from;
+}
+
+static void new_line(struct emitter *json) {
+    buffer_format(json->out, "\n%*s", json->depth * 2, "");
+}
+
+static inline void begin_value(struct emitter *json) {
+    if (!json->after_key) {
+        if (json->after_value)
+            buffer_put(json->out, ',');
+        if (breaks_lines(json) && json->depth > 0)
+            new_line(json);
+        else if (json->pretty && json->after_value)
+            buffer_put(json->out, ' ');
+    }
+    json->after_key = false;
+    json->after_value = true;
+}
+
+static inline void end_key(struct emitter *json) {
+    buffer_put(json->out, ':');
+    if (json->pretty)
+        buffer_put(json->out, ' ');
+    json->after_key = true;
+}
+
+void emit_open(struct emitter *json, char bracket) {
+    begin_value(json);
+    buffer_put(json->out, bracket);
+    json->depth++;
+    json->after_value = false;
+}
+
+void emit_open_one_line(struct emitter *json, char bracket) {
+    emit_open(json, bracket);
+    if (!json->one_line_from)
+        json->one_line_from = json->depth;
+}
+
+void emit_close(struct emitter *json, char bracket) {
+    json->depth--;
+    if (breaks_lines(json) && json->after_value)
+        new_line(json);
+    if (json->one_line_from > json->depth)
+        json->one_line_from = 0;
+    buffer_put(json->out, bracket);
+    json->after_value = true;
+}
+
+struct emitter *emit_key(struct emitter *json, const char *key) {
+    begin_value(json);
+    buffer_put(json->out, '"');
+    if (json->camel)
+        buffer_put(json->out, ascii_lower(*key++));
+    buffer_add(json->out, key);
+    buffer_put(json->out, '"');
+    end_key(json);
+    return json;
+}
+
+/* `text` has a NUL at `length`, and may have others before. */
+static void emit_string(struct emitter *json, const char *text, size_t length) {
+    struct buffer *out = json->out;
+    begin_value(json);
+    buffer_put(out, '"');
+    for (const char *end = text + length; text < end;) {
+        const char *run = text;
+        while ((signed char)*text >= 0x20 && *text != '"' && *text != '\\' && *text != 0x7F)
+            text++;
+        buffer_append(out, run, (size_t)(text - run));
+        if (text == end)
+            break;
+        run = text;
+        int32_t code = utf8_next(&text);
+        if (code == NOT_UTF8)
+            buffer_add(out, UTF8_REPLACEMENT);
+        else if (code == '"' || code == '\\')
+            buffer_format(out, "\\%c", code);
+        else if (code == '\n' || code == '\r' || code == '\t')
+            buffer_add(out, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");
+        else if (code < 0xA0) /* C1 controls too, since JSON often goes to a terminal */
+            buffer_format(out, "\\u%04x", (unsigned)code);
+        else
+            buffer_append(out, run, (size_t)(text - run));
+    }
+    buffer_put(out, '"');
+}
+
+void emit_null(struct emitter *json) {
+    begin_value(json);
+    buffer_add(json->out, "null");
+}
+
+void emit_text(struct emitter *json, const char *text) {
+    if (text)
+        emit_string(json, text, strlen(text));
+    else
+        emit_null(json);
+}
+
+void emit_bool(struct emitter *json, bool value) {
+    begin_value(json);
+    buffer_add(json->out, value ? "true" : "false");
+}
+
+void emit_int(struct emitter *json, int64_t value) {
+    begin_value(json);
+    whole_write(json->out, value);
+}
+
+void emit_real(struct emitter *json, double value) {
+    begin_value(json);
+    real_write(json->out, value);
+}
+
+void emit_date(struct emitter *json, wds_date date) {
+    char text[WDS_DATE_TEXT_SIZE];
+    emit_text(json, date == WDS_NO_DATE ? NULL : wds_date_format(text, date));
+}
+
+/* Python tells 1.0 from 1, so a real stays one. */
+static void emit_tree_real(struct emitter *json, double value) {
+    begin_value(json);
+    size_t start = json->out->size;
+    real_write(json->out, value);
+    if (!json->out->failed && !strpbrk(buffer_text(json->out) + start, ".E"))
+        buffer_add(json->out, ".0");
+}
+
+void emit_tree(struct emitter *json, const json_t *value) {
+    const char *key;
+    json_t *member;
+    if (json_is_object(value)) {
+        emit_open(json, '{');
+        json_object_foreach ((json_t *)value, key, member) {
+            emit_text(json, key);
+            end_key(json);
+            emit_tree(json, member);
+        }
+        emit_close(json, '}');
+    } else if (json_is_array(value)) {
+        emit_open(json, '[');
+        for (size_t i = 0; i < json_array_size(value); i++)
+            emit_tree(json, json_array_get(value, i));
+        emit_close(json, ']');
+    } else if (json_is_string(value)) {
+        emit_string(json, json_string_value(value), json_string_length(value));
+    } else if (json_is_integer(value)) {
+        emit_int(json, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        emit_tree_real(json, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        emit_bool(json, json_is_true(value));
+    } else {
+        emit_null(json);
+    }
+}
+
+void emit_field(struct emitter *json, const struct field *field, const void *member) {
+    switch (field->kind) {
+    case FIELD_TEXT:
+        emit_text(json, pointer_at(member));
+        break;
+    case FIELD_BOOL:
+        emit_bool(json, *(const bool *)member);
+        break;
+    case FIELD_INT:
+        emit_int(json, *(const int32_t *)member);
+        break;
+    case FIELD_REAL:
+        emit_real(json, *(const double *)member);
+        break;
+    case FIELD_DATE:
+        emit_date(json, *(const wds_date *)member);
+        break;
+    case FIELD_STATE:
+        emit_text(json, wds_state_name(*(const wds_state *)member));
+        break;
+    case FIELD_RECORD:
+        emit_record(json, field->type, pointer_at(member), ALL_FIELDS);
+        break;
+    case FIELD_LIST:
+        emit_list(json, field->type, member);
+        break;
+    }
+}
+
+void emit_fields(struct emitter *json, const struct record_type *type, const void *record,
+                 field_set fields) {
+    for (size_t i = 0; i < type->count; i++) {
+        const struct field *field = &type->fields[i];
+        if (fields >> i & 1)
+            emit_field(emit_key(json, field->name), field, field_in(record, field));
+    }
+}
+
+void emit_record(struct emitter *json, const struct record_type *type, const void *record,
+                 field_set fields) {
+    if (!record) {
+        emit_null(json);
+        return;
+    }
+    (type == &header_type || type == &cookie_type ? emit_open_one_line : emit_open)(json, '{');
+    emit_fields(json, type, record, fields);
+    emit_close(json, '}');
+}
+
+void emit_list(struct emitter *json, const struct record_type *type, const void *list) {
+    struct list items = list_at(list);
+    if (!items.items) {
+        emit_null(json);
+        return;
+    }
+    emit_open(json, '[');
+    for (size_t i = 0; i < items.count; i++) {
+        if (type)
+            emit_record(json, type, items.items[i], ALL_FIELDS);
+        else
+            emit_text(json, items.items[i]);
+    }
+    emit_close(json, ']');
+}

@@ -1,0 +1,47 @@
+/* Writes JSON text. Jansson's own writer is not used: it cannot print the shortest double, and
+ * building a tree first costs more than the rest of a reply. */
+#ifndef CONTRACT_JSON_EMIT_H
+#define CONTRACT_JSON_EMIT_H
+
+#include "contract/fields.h"
+#include "contract/support/buffer.h"
+
+#include <jansson.h>
+
+/* Set the first three members; the others start at zero. */
+struct emitter {
+    struct buffer *out;
+    bool camel;  /* lower the first letter of each key */
+    bool pretty; /* indent */
+    int depth;
+    int one_line_from; /* the depth of the container that stays on one line, or 0 */
+    bool after_value, after_key;
+};
+
+/* `bracket` is one of { [ ] }. */
+void emit_open(struct emitter *json, char bracket);
+void emit_open_one_line(struct emitter *json, char bracket);
+void emit_close(struct emitter *json, char bracket);
+/* A key that needs no escaping. Returns `json`, to chain: emit_int(emit_key(json, "A"), 1). */
+struct emitter *emit_key(struct emitter *json, const char *key);
+
+void emit_null(struct emitter *json);
+/* NULL is null. Bytes that are not UTF-8 become U+FFFD. */
+void emit_text(struct emitter *json, const char *text);
+void emit_bool(struct emitter *json, bool value);
+void emit_int(struct emitter *json, int64_t value);
+void emit_real(struct emitter *json, double value);
+void emit_date(struct emitter *json, wds_date date);
+/* Any tree, with its keys as they are. */
+void emit_tree(struct emitter *json, const json_t *value);
+
+void emit_field(struct emitter *json, const struct field *field, const void *member);
+/* The members that are in `fields`, into an object that is already open. */
+void emit_fields(struct emitter *json, const struct record_type *type, const void *record,
+                 field_set fields);
+void emit_record(struct emitter *json, const struct record_type *type, const void *record,
+                 field_set fields);
+/* Any wds_*_list of records of `type`, or of strings if that is NULL. */
+void emit_list(struct emitter *json, const struct record_type *type, const void *list);
+
+#endif

@@ -1,0 +1,166 @@
+#include "contract/json/read.h"
+
+#include "contract/json/parse.h"
+#include "contract/records.h"
+#include "contract/text/http_header.h"
+#include "contract/text/unicode.h"
+
+static bool takes_short_headers(const struct reader *reader, const struct record_type *type) {
+    return reader->mode == READ_FIXTURE && type == &header_type;
+}
+
+/* A record of `type` or, if that is NULL, a string. */
+static const void *read_item(struct reader *reader, const json_t *value,
+                             const struct record_type *type) {
+    const char *text = NULL;
+    if (!type) {
+        read_text(reader, value, &text);
+        return text;
+    }
+    void *record = arena_alloc(reader->arena, type->size);
+    if (!record)
+        FAULT_NO_MEMORY(reader->faults);
+    else if (!takes_short_headers(reader, type) || !json_is_string(value))
+        read_record(reader, value, type, record);
+    else if (read_text(reader, value, &text))
+        http_header_read(record, reader->arena, text, reader->faults);
+    return record;
+}
+
+/* One member of {"Location": "/new", "Vary": ["Accept", "Cookie"], "Retry-After": 1}. */
+static const void *read_header_member(struct reader *reader, const char *name,
+                                      const json_t *value) {
+    int32_t offender;
+    wds_http_header *header = arena_alloc(reader->arena, sizeof *header);
+    const char **only = arena_alloc(reader->arena, sizeof *only);
+    if (!header || !only) {
+        FAULT_NO_MEMORY(reader->faults);
+        return NULL;
+    }
+    if (!*name || !xml_can_carry_text(name, strlen(name), &offender))
+        FAULT(reader->faults, "a header's name must be text that XML can carry, and not empty");
+    *header = (wds_http_header){arena_text(reader->arena, name), {only, 1}};
+    if (json_is_array(value))
+        read_list(reader, value, NULL, &header->values);
+    else if (json_is_integer(value))
+        *only = arena_format(reader->arena, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else
+        read_text(reader, value, only);
+    if (reader->arena->failed)
+        FAULT_NO_MEMORY(reader->faults);
+    return header;
+}
+
+static void read_header_object(struct reader *reader, const json_t *object, struct list *list) {
+    if (member_named(object, "Name") && member_named(object, "Values")) {
+        FAULT(reader->faults,
+              "a header with Name and Values belongs in an array: put [ ] around it");
+        return;
+    }
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)object, name, value) {
+        faults_enter(reader->faults, name);
+        list->items[list->count++] = read_header_member(reader, name, value);
+        faults_leave(reader->faults);
+    }
+}
+
+bool read_list(struct reader *reader, const json_t *array, const struct record_type *type,
+               void *list) {
+    size_t faults_before = reader->faults->count;
+    bool is_object = takes_short_headers(reader, type) && json_is_object(array);
+    if (!is_object && !json_is_array(array))
+        return wrong_type(reader, array, "an array");
+    size_t count = is_object ? json_object_size(array) : json_array_size(array);
+    struct list read = {arena_array(reader->arena, count, sizeof(void *)), 0};
+    if (!read.items)
+        return FAULT_NO_MEMORY(reader->faults);
+    if (is_object)
+        read_header_object(reader, array, &read);
+    for (; !is_object && read.count < count; read.count++) {
+        faults_enter_index(reader->faults, read.count);
+        read.items[read.count] = read_item(reader, json_array_get(array, read.count), type);
+        faults_leave(reader->faults);
+    }
+    if (reader->faults->count > faults_before)
+        return false;
+    memcpy(list, &read, sizeof read);
+    return true;
+}
+
+static bool read_field(struct reader *reader, const json_t *value, const struct field *field,
+                       void *member) {
+    bool any_sign = !(field->flags & NOT_NEGATIVE) || reader->mode == READ_MESSAGE;
+    const void *item;
+    switch (field->kind) {
+    case FIELD_TEXT:
+        return read_text(reader, value, member) &&
+               (!(field->flags & REQUIRED) || reader->mode == READ_MESSAGE ||
+                **(const char **)member || FAULT(reader->faults, "must not be empty"));
+    case FIELD_BOOL:
+        return read_bool(reader, value, member);
+    case FIELD_INT:
+        return read_int(reader, value, any_sign ? INT32_MIN : 0, INT32_MAX, member);
+    case FIELD_REAL:
+        return read_seconds(reader, value, member);
+    case FIELD_DATE:
+        return read_date(reader, value, member);
+    case FIELD_STATE:
+        return read_state(reader, value, member);
+    case FIELD_RECORD:
+        item = read_item(reader, value, field->type);
+        memcpy(member, &item, sizeof item);
+        return item != NULL;
+    case FIELD_LIST:
+        return read_list(reader, value, field->type, member);
+    }
+    return false;
+}
+
+field_set read_fields(struct reader *reader, json_t *const *values, const struct record_type *type,
+                      field_set required, void *record) {
+    field_set given = 0;
+    const char *alias_said = NULL; /* the state that TaskState gave */
+    for (size_t i = 0; i < type->count; i++) {
+        const struct field *field = &type->fields[i];
+        void *member = (char *)record + field->offset;
+        bool has_alias = i > 0 && (field[-1].flags & ALIAS) && !is_absent(values[i - 1]) &&
+                         reader->mode != READ_STRICT;
+        if (field->flags & NULLABLE)
+            *(wds_date *)member = WDS_NO_DATE;
+        faults_enter(reader->faults, field->name);
+        if (is_absent(values[i])) {
+            if (field->flags & REQUIRED) {
+                if ((required >> i & 1) && !has_alias)
+                    FAULT(reader->faults, "is required, but %s", values[i] ? "null" : "missing");
+            } else if (values[i] && field_can_be_null(field)) {
+                given |= (field_set)1 << i;
+            } else if (values[i] && reader->mode != READ_MESSAGE && !(field->flags & ALIAS)) {
+                read_field(reader, values[i], field, member); /* to name the type that it needs */
+            }
+        } else if (read_field(reader, values[i], field, member)) {
+            given |= (field_set)1 << i;
+            const char *state =
+                field->kind == FIELD_STATE ? wds_state_name(*(wds_state *)member) : NULL;
+            if (state && alias_said && state != alias_said)
+                FAULT(reader->faults, "is %s, but %s is %s; they must not differ", state,
+                      field[-1].name, alias_said);
+            alias_said = state;
+        }
+        faults_leave(reader->faults);
+    }
+    return given;
+}
+
+bool read_record(struct reader *reader, const json_t *object, const struct record_type *type,
+                 void *record) {
+    size_t faults_before = reader->faults->count;
+    json_t *values[MAX_FIELDS];
+    if (!read_members(reader, object, type, NULL, 0, values))
+        return false;
+    field_set given = read_fields(reader, values, type, ALL_FIELDS, record);
+    if (reader->mode == READ_FIXTURE && type == &attempt_type)
+        attempt_fill_defaults(record, given);
+    return reader->faults->count == faults_before;
+}

@@ -1,0 +1,46 @@
+/* Typed values out of a Jansson tree. Each function reports what is wrong at the reader's current
+ * path and returns false, and the caller goes on, so that one pass finds every fault. */
+#ifndef CONTRACT_JSON_VALUES_H
+#define CONTRACT_JSON_VALUES_H
+
+#include "contract/fields.h"
+#include "contract/support/arena.h"
+#include "contract/support/faults.h"
+
+#include <jansson.h>
+
+enum read_mode {
+    READ_MESSAGE, /* from a peer: unknown keys are ignored, and what is absent is null or zero */
+    READ_FIXTURE, /* from a person: unknown keys are refused; there are short forms and defaults */
+    READ_STRICT   /* a reply under test: as a message, but spelled exactly as the contract says */
+};
+
+struct reader {
+    struct arena *arena; /* owns everything that is read */
+    struct faults *faults;
+    enum read_mode mode;
+};
+
+/* True for an absent value and for null. */
+static inline bool is_absent(const json_t *value) { return !value || json_is_null(value); }
+
+/* Always false: "expected <what>, got <the value>". */
+bool wrong_type(struct reader *reader, const json_t *value, const char *expected);
+
+/* Sorts an object's members by key, in any case, into `values`: first the fields of `type`, which
+ * may be NULL, and then `extra`. Absent ones are NULL. False only if it is not an object. */
+bool read_members(struct reader *reader, const json_t *object, const struct record_type *type,
+                  const char *const *extra, size_t extra_count, json_t **values);
+
+/* Any text without a NUL. */
+bool read_raw_text(struct reader *reader, const json_t *value, const char **out);
+/* Text that XML can carry, except in a message. */
+bool read_text(struct reader *reader, const json_t *value, const char **out);
+bool read_bool(struct reader *reader, const json_t *value, bool *out);
+bool read_int(struct reader *reader, const json_t *value, int32_t least, int32_t most,
+              int32_t *out);
+bool read_seconds(struct reader *reader, const json_t *value, double *out);
+bool read_date(struct reader *reader, const json_t *value, wds_date *out);
+bool read_state(struct reader *reader, const json_t *value, wds_state *out);
+
+#endif

@@ -1,0 +1,126 @@
+#include "contract/records.h"
+
+#include "contract/errors.h"
+#include "contract/text/ascii.h"
+
+static const struct {
+    int32_t code;
+    const char *phrase;
+} reason_phrases[] = {
+    {100, "Continue"},
+    {101, "Switching Protocols"},
+    {102, "Processing"},
+    {103, "Early Hints"},
+    {200, "OK"},
+    {201, "Created"},
+    {202, "Accepted"},
+    {203, "Non-Authoritative Information"},
+    {204, "No Content"},
+    {205, "Reset Content"},
+    {206, "Partial Content"},
+    {207, "Multi-Status"},
+    {208, "Already Reported"},
+    {226, "IM Used"},
+    {300, "Multiple Choices"},
+    {301, "Moved Permanently"},
+    {302, "Found"},
+    {303, "See Other"},
+    {304, "Not Modified"},
+    {305, "Use Proxy"},
+    {307, "Temporary Redirect"},
+    {308, "Permanent Redirect"},
+    {400, "Bad Request"},
+    {401, "Unauthorized"},
+    {402, "Payment Required"},
+    {403, "Forbidden"},
+    {404, "Not Found"},
+    {405, "Method Not Allowed"},
+    {406, "Not Acceptable"},
+    {407, "Proxy Authentication Required"},
+    {408, "Request Timeout"},
+    {409, "Conflict"},
+    {410, "Gone"},
+    {411, "Length Required"},
+    {412, "Precondition Failed"},
+    {413, "Content Too Large"},
+    {414, "URI Too Long"},
+    {415, "Unsupported Media Type"},
+    {416, "Range Not Satisfiable"},
+    {417, "Expectation Failed"},
+    {418, "I'm a teapot"},
+    {421, "Misdirected Request"},
+    {422, "Unprocessable Content"},
+    {423, "Locked"},
+    {424, "Failed Dependency"},
+    {425, "Too Early"},
+    {426, "Upgrade Required"},
+    {428, "Precondition Required"},
+    {429, "Too Many Requests"},
+    {431, "Request Header Fields Too Large"},
+    {451, "Unavailable For Legal Reasons"},
+    {500, "Internal Server Error"},
+    {501, "Not Implemented"},
+    {502, "Bad Gateway"},
+    {503, "Service Unavailable"},
+    {504, "Gateway Timeout"},
+    {505, "HTTP Version Not Supported"},
+    {506, "Variant Also Negotiates"},
+    {507, "Insufficient Storage"},
+    {508, "Loop Detected"},
+    {510, "Not Extended"},
+    {511, "Network Authentication Required"},
+};
+
+const char *standard_reason_phrase(int32_t code) {
+    for (size_t i = 0; i < COUNT_OF(reason_phrases); i++)
+        if (reason_phrases[i].code == code)
+            return reason_phrases[i].phrase;
+    return "";
+}
+
+void attempt_fill_defaults(wds_download_info *attempt, field_set given) {
+    static const void *const no_items[1];
+    static const struct list empty = {(const void **)no_items, 0};
+    for (size_t i = 0; i < attempt_type.count; i++) {
+        const struct field *field = &attempt_type.fields[i];
+        if (given >> i & 1)
+            continue;
+        if (field->kind == FIELD_LIST)
+            memcpy((char *)attempt + field->offset, &empty, sizeof empty);
+        else if (field->offset == offsetof(wds_download_info, is_success))
+            attempt->is_success = is_success_code(attempt->http_status_code);
+        else if (field->offset == offsetof(wds_download_info, reason_phrase))
+            attempt->reason_phrase = standard_reason_phrase(attempt->http_status_code);
+        else if (field->offset == offsetof(wds_download_info, request_date_utc))
+            attempt->request_date_utc = DEFAULT_DATE;
+    }
+}
+
+size_t status_attempt_count(const wds_status *status) {
+    return status->intermed_results.count + (status->result != NULL);
+}
+
+const wds_download_info *status_attempt(const wds_status *status, size_t index) {
+    return index < status->intermed_results.count ? status->intermed_results.items[index]
+                                                  : status->result;
+}
+
+const char *header_value(wds_header_list headers, const char *name) {
+    for (size_t i = 0; i < headers.count; i++)
+        if (headers.items[i]->values.count && same_word(headers.items[i]->name, name))
+            return headers.items[i]->values.items[0];
+    return NULL;
+}
+
+wds_error_kind wds_download_task_validate(const wds_download_task *task, wds_error *error) {
+    const char *missing = !task                                 ? "value"
+                          : task->error                         ? NULL
+                          : !task->server || !task->server->uri ? "Server"
+                          : !task->id || !*task->id             ? "Id"
+                          : !task->url || !*task->url           ? "Url"
+                                                                : NULL;
+    return missing ? error_set(error, WDS_ERROR_ARGUMENT, "the task has no %s", missing)
+                   : error_clear(error);
+}
+
+void wds_status_free(wds_status *status) { owned_free(status); }

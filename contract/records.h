@@ -1,0 +1,24 @@
+/* Small questions about the contract's records, and their defaults. */
+#ifndef CONTRACT_RECORDS_H
+#define CONTRACT_RECORDS_H
+
+#include "contract/fields.h"
+
+/* 2025-01-01T00:00:00Z: the date of an attempt that has none, so output never needs the clock. */
+#define DEFAULT_DATE INT64_C(638712864000000000)
+
+static inline bool is_success_code(int32_t code) { return code >= 200 && code <= 299; }
+
+/* "" for a code that has no standard phrase. */
+const char *standard_reason_phrase(int32_t code);
+/* Gives each field that is not in `given` the value that a fixture may leave out. */
+void attempt_fill_defaults(wds_download_info *attempt, field_set given);
+
+/* A status's attempts in the order made: IntermedResults, then Result. */
+size_t status_attempt_count(const wds_status *status);
+const wds_download_info *status_attempt(const wds_status *status, size_t index);
+
+/* The first value of the header with this name, in any case; or NULL. */
+const char *header_value(wds_header_list headers, const char *name);
+
+#endif

@@ -1,0 +1,77 @@
+#include "contract/redact.h"
+
+#include "contract/support/buffer.h"
+#include "contract/text/ascii.h"
+
+#define REDACTED "redacted"
+
+/* "name=value" becomes "name=redacted", and a bare value goes whole. */
+static void add_pair(struct buffer *out, struct span pair) {
+    struct span name;
+    if (span_trim(pair).length == 0)
+        return;
+    span_split(&pair, '=', &name);
+    if (pair.start)
+        buffer_format(out, "%.*s=", SPAN_ARGS(name));
+    buffer_add(out, REDACTED);
+}
+
+/* Some tools join Set-Cookie lines with commas, so another cookie may follow an attribute. */
+static void add_attribute(struct buffer *out, struct span attribute) {
+    const char *comma = memchr(attribute.start, ',', attribute.length);
+    size_t kept = comma ? (size_t)(comma - attribute.start) : attribute.length;
+    bool hides_cookie = memchr(attribute.start + kept, '=', attribute.length - kept);
+    buffer_append(out, attribute.start, hides_cookie ? kept : attribute.length);
+    if (hides_cookie)
+        add_pair(out, span_from(attribute, kept));
+}
+
+static const char *without_cookie_values(const char *text, bool has_attributes,
+                                         struct arena *arena) {
+    struct buffer out = {0};
+    struct span rest = span_of(text), piece;
+    for (bool is_first = true; span_split(&rest, ';', &piece); is_first = false) {
+        buffer_add(&out, is_first ? "" : ";");
+        (has_attributes && !is_first ? add_attribute : add_pair)(&out, piece);
+    }
+    const char *redacted = arena_take(arena, &out);
+    return redacted ? redacted : REDACTED;
+}
+
+static void redact_headers(wds_header_list headers, struct arena *arena) {
+    for (size_t i = 0; i < headers.count; i++) {
+        struct span name = span_trim(span_of(headers.items[i]->name));
+        wds_string_list values = headers.items[i]->values;
+        for (size_t v = 0; v < values.count; v++) {
+            if (span_ends_with(name, "Authorization"))
+                values.items[v] = REDACTED;
+            else if (span_is(name, "Cookie") || span_starts_with(name, "Set-Cookie"))
+                values.items[v] =
+                    without_cookie_values(values.items[v], !span_is(name, "Cookie"), arena);
+        }
+    }
+}
+
+static const char *without_joined_cookie(const char *attribute, struct arena *arena) {
+    struct buffer out = {0};
+    if (!attribute || !strchr(attribute, ','))
+        return attribute;
+    add_attribute(&out, span_of(attribute));
+    return arena_take(arena, &out);
+}
+
+static void redact_cookies(wds_cookie_list cookies, struct arena *arena) {
+    for (size_t i = 0; i < cookies.count; i++) {
+        wds_cookie *cookie = (wds_cookie *)cookies.items[i];
+        cookie->value = cookie->value ? REDACTED : NULL;
+        cookie->domain = without_joined_cookie(cookie->domain, arena);
+        cookie->path = without_joined_cookie(cookie->path, arena);
+    }
+}
+
+void redact_attempt(const wds_download_info *attempt, struct arena *arena) {
+    redact_headers(attempt->request_headers, arena);
+    redact_headers(attempt->response_headers, arena);
+    redact_cookies(attempt->request_cookies, arena);
+    redact_cookies(attempt->response_cookies, arena);
+}

@@ -1,0 +1,44 @@
+#include "contract/states.h"
+
+#include "contract/text/numbers.h"
+
+const struct state_info state_table[STATE_COUNT] = {
+    {"Handled", WDS_STATE_HANDLED, true},
+    {"AccessDeniedForRobots", WDS_STATE_ACCESS_DENIED_FOR_ROBOTS, true},
+    {"AllRequestGatesExhausted", WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED, true},
+    {"Created", WDS_STATE_CREATED, false},
+    {"InProgress", WDS_STATE_IN_PROGRESS, false},
+    {"Deleted", WDS_STATE_DELETED, true},
+};
+
+static const struct state_info *find(int64_t number) {
+    for (size_t i = 0; i < STATE_COUNT; i++)
+        if (state_table[i].state == number)
+            return &state_table[i];
+    return NULL;
+}
+
+const char *wds_state_name(wds_state state) {
+    const struct state_info *info = find(state);
+    return info ? info->name : NULL;
+}
+
+bool wds_state_is_terminal(wds_state state) {
+    const struct state_info *info = find(state);
+    return info && info->terminal;
+}
+
+bool state_from_number(wds_state *out, int64_t number) {
+    const struct state_info *info = find(number);
+    if (info)
+        *out = info->state;
+    return info != NULL;
+}
+
+bool state_parse(wds_state *out, struct span text) {
+    int64_t number;
+    for (size_t i = 0; i < STATE_COUNT; i++)
+        if (span_is(text, state_table[i].name))
+            return state_from_number(out, state_table[i].state);
+    return whole_parse(&number, text) && state_from_number(out, number);
+}

@@ -1,0 +1,271 @@
+#include "contract/text/dates.h"
+
+#include "contract/text/numbers.h"
+
+#include <math.h>
+
+#define TICKS_PER_DAY (86400 * WDS_TICKS_PER_SEC)
+
+struct civil {
+    int year, month, day, hour, minute, second;
+    int64_t ticks;
+    int zone_minutes;
+};
+
+static int days_in_month(int year, int month) {
+    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return days[month - 1] + (month == 2 && leap);
+}
+
+static int days_before_year(int year) {
+    int past = year - 1;
+    return past * 365 + past / 4 - past / 100 + past / 400;
+}
+
+static bool from_civil(wds_date *out, const struct civil *c) {
+    if (c->year < 1 || c->month < 1 || c->month > 12 || c->day < 1 ||
+        c->day > days_in_month(c->year, c->month) || c->hour > 23 || c->minute > 59 ||
+        c->second > 59)
+        return false;
+    int64_t days = days_before_year(c->year) + c->day - 1;
+    for (int month = 1; month < c->month; month++)
+        days += days_in_month(c->year, month);
+    int64_t minutes = (days * 24 + c->hour) * 60 + c->minute - c->zone_minutes;
+    *out = (minutes * 60 + c->second) * WDS_TICKS_PER_SEC + c->ticks;
+    return *out >= 0 && *out <= DATE_MAX;
+}
+
+static char *put_digits(char *at, int64_t value, int count, char then) {
+    for (int i = count - 1; i >= 0; i--, value /= 10)
+        at[i] = (char)('0' + value % 10);
+    at[count] = then;
+    return at + count + 1;
+}
+
+const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
+    if (date < 0 || date > DATE_MAX) {
+        text[0] = '\0';
+        return text;
+    }
+    int days = (int)(date / TICKS_PER_DAY), year = days / 366 + 1, month = 1;
+    while (days_before_year(year + 1) <= days)
+        year++;
+    for (days -= days_before_year(year); days >= days_in_month(year, month); month++)
+        days -= days_in_month(year, month);
+    int64_t seconds = date % TICKS_PER_DAY / WDS_TICKS_PER_SEC;
+    char *at = put_digits(text, year, 4, '-');
+    at = put_digits(at, month, 2, '-');
+    at = put_digits(at, days + 1, 2, 'T');
+    at = put_digits(at, seconds / 3600, 2, ':');
+    at = put_digits(at, seconds / 60 % 60, 2, ':');
+    at = put_digits(at, seconds % 60, 2, '.');
+    at = put_digits(at, date % WDS_TICKS_PER_SEC, 7, 'Z') - 1;
+    while (at[-1] == '0')
+        at--;
+    if (at[-1] == '.')
+        at--;
+    at[0] = 'Z';
+    at[1] = '\0';
+    return text;
+}
+
+wds_date date_add_seconds(wds_date date, double seconds) {
+    if (fabs(seconds) > 4e11)
+        return seconds < 0 ? 0 : DATE_MAX;
+    wds_date sum = date + llround(seconds * (double)WDS_TICKS_PER_SEC);
+    return sum < 0 ? 0 : sum > DATE_MAX ? DATE_MAX : sum;
+}
+
+/* Each take_ function moves `text` past what it matched. */
+
+static bool take_word(struct span *text, const char *word) {
+    if (!span_starts_with(*text, word))
+        return false;
+    *text = span_from(*text, strlen(word));
+    return true;
+}
+
+static bool take_one_of(struct span *text, const char *bytes) {
+    if (text->length == 0 || text->start[0] == '\0' || !strchr(bytes, text->start[0]))
+        return false;
+    *text = span_from(*text, 1);
+    return true;
+}
+
+static bool at_digit(const struct span *text) {
+    return text->length && ascii_is_digit(text->start[0]);
+}
+
+static bool take_number(struct span *text, int fewest, int most, int *out) {
+    int count = 0;
+    for (*out = 0; count < most && at_digit(text); count++) {
+        *out = *out * 10 + (text->start[0] - '0');
+        *text = span_from(*text, 1);
+    }
+    return count >= fewest;
+}
+
+static bool take_fraction(struct span *text, struct civil *c) {
+    bool any = at_digit(text);
+    for (int64_t weight = WDS_TICKS_PER_SEC / 10; at_digit(text); weight /= 10) {
+        c->ticks += (text->start[0] - '0') * weight;
+        *text = span_from(*text, 1);
+    }
+    return any;
+}
+
+/* Also true if there is no offset. */
+static bool take_offset(struct span *text, struct civil *c, bool wire) {
+    int sign = take_word(text, "+") ? 1 : take_word(text, "-") ? -1 : 0, hours, minutes = 0;
+    if (sign == 0)
+        return true;
+    if (!take_number(text, 2, 2, &hours))
+        return false;
+    bool colon = take_word(text, ":");
+    if ((wire && !colon) || ((colon || at_digit(text)) && !take_number(text, 2, 2, &minutes)))
+        return false;
+    c->zone_minutes = sign * (hours * 60 + minutes);
+    return hours <= 14 && minutes <= 59;
+}
+
+bool date_parse_wire(wds_date *out, struct span text) {
+    struct civil c = {0};
+    return take_number(&text, 4, 4, &c.year) && take_word(&text, "-") &&
+           take_number(&text, 2, 2, &c.month) && take_word(&text, "-") &&
+           take_number(&text, 2, 2, &c.day) && take_one_of(&text, "T") &&
+           take_number(&text, 2, 2, &c.hour) && take_word(&text, ":") &&
+           take_number(&text, 2, 2, &c.minute) && take_word(&text, ":") &&
+           take_number(&text, 2, 2, &c.second) &&
+           (!take_word(&text, ".") || take_fraction(&text, &c)) &&
+           (take_one_of(&text, "Z") || take_offset(&text, &c, true)) && text.length == 0 &&
+           from_civil(out, &c);
+}
+
+/* hh:mm, optional seconds, fraction and zone, to the end of the text. `basic` has no colons. */
+static bool take_time_and_zone(struct span text, struct civil *c, bool basic) {
+    if (!take_number(&text, basic ? 2 : 1, 2, &c->hour) || !(take_word(&text, ":") || basic) ||
+        !take_number(&text, 2, 2, &c->minute))
+        return false;
+    if ((take_word(&text, ":") || (basic && at_digit(&text))) &&
+        (!take_number(&text, 2, 2, &c->second) ||
+         (take_one_of(&text, ".,") && !take_fraction(&text, c))))
+        return false;
+    text = span_trim(text);
+    if (!take_word(&text, "Z") && !take_word(&text, "UTC"))
+        take_word(&text, "GMT");
+    return take_offset(&text, c, false) && text.length == 0;
+}
+
+static bool parse_year_first(wds_date *out, struct span text) {
+    struct civil c = {0};
+    if (!take_number(&text, 4, 4, &c.year))
+        return false;
+    bool basic = !take_one_of(&text, "-/.");
+    int fewest = basic ? 2 : 1;
+    if (!take_number(&text, fewest, 2, &c.month) || (!basic && !take_one_of(&text, "-/.")) ||
+        !take_number(&text, fewest, 2, &c.day))
+        return false;
+    if (text.length &&
+        !(take_one_of(&text, "Tt ") && take_time_and_zone(span_trim(text), &c, basic)))
+        return false;
+    return from_civil(out, &c);
+}
+
+static bool take_month(struct span *text, int *out) {
+    static const char *const names[] = {"jan", "feb", "mar", "apr", "may", "jun",
+                                        "jul", "aug", "sep", "oct", "nov", "dec"};
+    for (int i = 0; i < 12; i++) {
+        if (take_word(text, names[i])) {
+            *out = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "Tue, 13 May 2025 18:21:40 GMT"; the weekday is optional, and the zone may be an offset. */
+static bool parse_day_and_month_name(wds_date *out, struct span text) {
+    struct civil c = {0};
+    if (text.length > 4 && ascii_is_letter(text.start[0]) && text.start[3] == ',')
+        text = span_trim(span_from(text, 4));
+    return take_number(&text, 1, 2, &c.day) && take_one_of(&text, " -") &&
+           take_month(&text, &c.month) && take_one_of(&text, " -") &&
+           take_number(&text, 4, 4, &c.year) &&
+           (text.length == 0 || (take_word(&text, " ") && take_time_and_zone(text, &c, false))) &&
+           from_civil(out, &c);
+}
+
+/* An offset after the number only names the writer's zone. */
+static bool parse_dotnet(wds_date *out, struct span text) {
+    int64_t ms;
+    if (!take_word(&text, "/Date(") || !span_ends_with(text, ")/"))
+        return false;
+    text.length -= 2;
+    if (text.length > 5 &&
+        (text.start[text.length - 5] == '+' || text.start[text.length - 5] == '-'))
+        text.length -= 5;
+    if (!whole_parse(&ms, text) || ms < -WDS_UNIX_EPOCH / 10000 ||
+        ms > (DATE_MAX - WDS_UNIX_EPOCH) / 10000)
+        return false;
+    *out = WDS_UNIX_EPOCH + ms * 10000;
+    return true;
+}
+
+bool date_parse(wds_date *out, struct span text) {
+    text = span_trim(text);
+    return parse_year_first(out, text) || parse_day_and_month_name(out, text) ||
+           parse_dotnet(out, text);
+}
+
+static bool is_cookie_delimiter(char c) {
+    return c == '\t' ||
+           (c >= ' ' && c <= '~' && c != ':' && !ascii_is_digit(c) && !ascii_is_letter(c));
+}
+
+static bool token_is_number(struct span token, int fewest, int most, int *out) {
+    int value;
+    if (!take_number(&token, fewest, most, &value) || at_digit(&token))
+        return false;
+    *out = value;
+    return true;
+}
+
+static bool token_is_time(struct span token, struct civil *c) {
+    return take_number(&token, 1, 2, &c->hour) && take_word(&token, ":") &&
+           take_number(&token, 1, 2, &c->minute) && take_word(&token, ":") &&
+           token_is_number(token, 1, 2, &c->second);
+}
+
+bool date_parse_cookie(wds_date *out, struct span text) {
+    struct civil c = {0};
+    bool time = false, day = false, month = false, year = false;
+    while (text.length) {
+        struct span token = {text.start, 0};
+        while (token.length < text.length && !is_cookie_delimiter(text.start[token.length]))
+            token.length++;
+        text = span_from(text, token.length ? token.length : 1);
+        if (!time && token_is_time(token, &c))
+            time = true;
+        else if (!day && token_is_number(token, 1, 2, &c.day))
+            day = true;
+        else if (!month && take_month(&token, &c.month))
+            month = true;
+        else if (!year && token_is_number(token, 2, 4, &c.year))
+            year = true;
+    }
+    if (c.year < 100)
+        c.year += c.year < 70 ? 2000 : 1900;
+    return time && day && month && year && c.year >= 1601 && from_civil(out, &c);
+}
+
+double retry_after_seconds(const char *value, wds_date now) {
+    struct span text = span_trim(span_of(value));
+    double seconds;
+    wds_date date;
+    if (real_parse(&seconds, text))
+        return seconds;
+    if (!date_parse_cookie(&date, text))
+        return -1;
+    return date > now ? (double)(date - now) / (double)WDS_TICKS_PER_SEC : 0;
+}

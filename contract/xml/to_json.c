@@ -1,0 +1,173 @@
+#include "contract/xml/to_json.h"
+
+#include "contract/text/numbers.h"
+#include "contract/xml/document.h"
+
+#include <stdio.h>
+
+/* Each converter returns a new reference, or NULL without memory. */
+
+static json_t *convert_record(struct reader *reader, const struct xml_element *element,
+                              const struct record_type *type);
+
+static bool is_named(const struct reader *reader, const struct xml_element *element,
+                     const char *name) {
+    return reader->mode == READ_FIXTURE ? same_word(element->name, name)
+                                        : strcmp(element->name, name) == 0;
+}
+
+static void check_namespace(struct reader *reader, const struct xml_element *element) {
+    if (reader->mode == READ_STRICT && element->has_namespace &&
+        !(element->parent && element->parent->has_namespace))
+        FAULT(reader->faults,
+              "<%.60s> is in a namespace; the vendor's client reads only elements that have none",
+              element->name);
+}
+
+static json_t *convert_text(struct reader *reader, const struct xml_element *element) {
+    if (reader->mode == READ_STRICT && element->has_raw_cr)
+        FAULT(reader->faults, "holds a raw CR, which the vendor's client loses; write &#xD;");
+    if (reader->mode == READ_STRICT && *element->text && !element->keeps_space &&
+        span_trim(span_of(element->text)).length == 0)
+        FAULT(reader->faults, "is white space only, which the vendor's client reads as empty; add "
+                              "xml:space=\"preserve\"");
+    return json_string(element->text);
+}
+
+static json_t *convert_scalar(struct reader *reader, const struct xml_element *element,
+                              enum field_kind kind) {
+    struct span text = span_trim(span_of(element->text));
+    int64_t whole;
+    double real;
+    if (element->first_child)
+        return json_object();
+    if (kind == FIELD_TEXT)
+        return convert_text(reader, element);
+    if (kind == FIELD_STATE)
+        return json_string(element->text);
+    if (kind == FIELD_INT && whole_parse(&whole, text))
+        return json_integer(whole);
+    if (kind == FIELD_REAL && real_parse(&real, text))
+        return json_real(real);
+    static const char *const bools[] = {"false", "true", "0", "1"};
+    for (size_t i = 0; kind == FIELD_BOOL && i < COUNT_OF(bools); i++)
+        if (span_is(text, bools[i]) &&
+            (reader->mode != READ_STRICT || strstr(element->text, bools[i])))
+            return json_boolean(i % 2);
+    return json_stringn(text.start, text.length);
+}
+
+static bool holds_only_text(const struct xml_element *element) {
+    return span_trim(span_of(element->text)).length > 0;
+}
+
+static json_t *convert_list(struct reader *reader, const struct xml_element *element,
+                            const struct record_type *type) {
+    if (holds_only_text(element))
+        return json_string(element->text);
+    const char *item_name = type ? type->name : "string";
+    json_t *array = json_array();
+    for (const struct xml_element *child = element->first_child; array && child;
+         child = child->next) {
+        if (!is_named(reader, child, item_name)) {
+            FAULT(reader->faults, "holds <%.60s>, but its items must be <%s>", child->name,
+                  item_name);
+            continue;
+        }
+        faults_enter_index(reader->faults, json_array_size(array));
+        check_namespace(reader, child);
+        json_t *item = child->is_nil ? json_null()
+                       : type        ? convert_record(reader, child, type)
+                                     : convert_scalar(reader, child, FIELD_TEXT);
+        faults_leave(reader->faults);
+        if (json_array_append_new(array, item) != 0) {
+            json_decref(array);
+            array = NULL;
+        }
+    }
+    return array;
+}
+
+static json_t *convert_field(struct reader *reader, const struct xml_element *element,
+                             const struct field *field) {
+    check_namespace(reader, element);
+    if (element->is_nil) {
+        if (reader->mode == READ_STRICT && field_can_be_null(field) && !(field->flags & NULLABLE))
+            FAULT(reader->faults, "is xsi:nil, which the vendor's client reads as a blank value; "
+                                  "leave the element out");
+        return json_null();
+    }
+    if (field->kind == FIELD_RECORD)
+        return convert_record(reader, element, field->type);
+    if (field->kind == FIELD_LIST)
+        return convert_list(reader, element, field->type);
+    return convert_scalar(reader, element, field->kind);
+}
+
+/* False without memory. */
+static bool add_member(struct reader *reader, json_t *object, const struct xml_element *child,
+                       const struct record_type *type) {
+    for (const struct field *field = type->fields; field < type->fields + type->count; field++) {
+        if ((field->flags & ALIAS) && reader->mode != READ_FIXTURE)
+            continue;
+        if (!is_named(reader, child, field->name)) {
+            if (reader->mode == READ_STRICT && same_word(child->name, field->name))
+                FAULT_AT(reader->faults, field->name,
+                         "is spelled <%s>, which the vendor's client ignores", child->name);
+            continue;
+        }
+        faults_enter(reader->faults, field->name);
+        if (json_object_get(object, field->name))
+            FAULT(reader->faults, "is given twice");
+        json_t *value = convert_field(reader, child, field);
+        faults_leave(reader->faults);
+        return json_object_set_new(object, field->name, value) == 0;
+    }
+    /* The fixture reader judges unknown elements, Id among them. Of a peer's, only Error matters.
+     */
+    if (reader->mode != READ_FIXTURE && strcmp(child->name, "Error") != 0)
+        return true;
+    bool is_null = child->is_nil || (!*child->text && same_word(child->name, "Error"));
+    return json_object_set_new(object, child->name,
+                               is_null ? json_null() : json_string(child->text)) == 0;
+}
+
+static json_t *convert_record(struct reader *reader, const struct xml_element *element,
+                              const struct record_type *type) {
+    if (holds_only_text(element))
+        return json_string(element->text);
+    json_t *object = json_object();
+    bool ok = object != NULL;
+    for (const struct xml_element *child = element->first_child; ok && child; child = child->next)
+        ok = add_member(reader, object, child, type);
+    /* XML leaves null out, so what is absent must not get a fixture's default. */
+    for (const struct field *field = type->fields; ok && field < type->fields + type->count;
+         field++)
+        if (field_can_be_null(field) && !json_object_get(object, field->name))
+            ok = json_object_set_new(object, field->name, json_null()) == 0;
+    if (ok)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+json_t *xml_to_json(struct reader *reader, struct span text, const struct record_type *type,
+                    bool is_list) {
+    char root_name[64];
+    snprintf(root_name, sizeof root_name, "%s%s", is_list ? "ArrayOf" : "",
+             type ? type->name : "String");
+    struct arena elements = {0};
+    json_t *tree = NULL;
+    const struct xml_element *root = parse_xml(&elements, text, reader->faults);
+    if (root && !is_named(reader, root, root_name)) {
+        FAULT(reader->faults, "the root element is <%.60s>; expected <%s>", root->name, root_name);
+    } else if (root) {
+        check_namespace(reader, root);
+        tree = is_list || !type ? convert_list(reader, root, type)
+                                : convert_record(reader, root, type);
+        if (!tree)
+            FAULT_NO_MEMORY(reader->faults);
+    }
+    arena_free(&elements);
+    return tree;
+}
