@@ -1,0 +1,32 @@
+#include "db/migrate.h"
+
+#include "contract/support/macros.h"
+#include "db/file_guard.h"
+
+#include <stdio.h>
+
+EMBED(migration_001, "db/migrations/001_tasks.sql");
+
+static const char *const scripts[] = {migration_001};
+const struct migrations released_migrations = {scripts, COUNT_OF(scripts)};
+
+int format_of(sqlite3 *db, int *format) {
+    sqlite3_stmt *statement;
+    int result = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &statement, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    *format = sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int(statement, 0) : 0;
+    return sqlite3_finalize(statement);
+}
+
+int migrate(sqlite3 *db, int format, const struct migrations *migrations) {
+    if (format >= migrations->count)
+        return SQLITE_OK;
+    char stamp[96];
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+             APPLICATION_ID, migrations->count);
+    int result = sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
+    for (; result == SQLITE_OK && format < migrations->count; format++)
+        result = sqlite3_exec(db, migrations->scripts[format], NULL, NULL, NULL);
+    return result == SQLITE_OK ? sqlite3_exec(db, stamp, NULL, NULL, NULL) : result;
+}

@@ -1,0 +1,22 @@
+/* Brings a database to the newest format. Its format is its user_version: the number of migrations
+ * that it has been through. */
+#ifndef DB_MIGRATE_H
+#define DB_MIGRATE_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+struct migrations {
+    const char *const *scripts; /* scripts[n] leads from format n to n + 1 */
+    int count;
+};
+
+extern const struct migrations released_migrations;
+
+/* These two return SQLite's result code. */
+int format_of(sqlite3 *db, int *format);
+/* Runs the migrations after `format` in one transaction. On failure the caller reads the error
+ * and closes the database, which rolls back. */
+int migrate(sqlite3 *db, int format, const struct migrations *migrations);
+
+#endif
