@@ -1,0 +1,57 @@
+#include "server/cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOMENT_NS = 20 * 1000 * 1000 };
+
+static sigset_t watched, unblocked;
+
+void child_prepare(void) {
+    static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    signal(SIGCHLD, SIG_DFL); /* if it was ignored, no exit code would come */
+    sigemptyset(&watched);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&watched, numbers[i]);
+    sigprocmask(SIG_BLOCK, &watched, &unblocked);
+}
+
+int child_start(struct child *child, const char *const *argv, const int *captured,
+                struct faults *faults) {
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_init(&attributes);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_setsigmask(&attributes, &unblocked);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | (captured ? POSIX_SPAWN_SETPGROUP : 0));
+    if (captured) {
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        posix_spawn_file_actions_adddup2(&actions, captured[0], STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, captured[1], STDERR_FILENO);
+    }
+    *child = (struct child){0};
+    int error =
+        posix_spawnp(&child->pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    if (error)
+        FAULT(faults, "cannot run %s: %s", argv[0], strerror(error));
+    return error == ENOENT ? 127 : error ? 126 : 0;
+}
+
+enum child_event child_wait(struct child *child, siginfo_t *signal) {
+    int number = sigtimedwait(&watched, signal, &(struct timespec){0, MOMENT_NS});
+    if (number > 0 && number != SIGCHLD)
+        return CHILD_SIGNALLED;
+    return waitpid(child->pid, &child->status, WNOHANG) == 0 ? CHILD_RUNS : CHILD_ENDED;
+}
+
+void child_kill_group(struct child *child) {
+    kill(-child->pid, SIGKILL);
+    waitpid(child->pid, NULL, 0);
+}

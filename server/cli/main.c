@@ -1,0 +1,78 @@
+/* The wdsmock program: its tables of commands and flags. */
+#include "server/cli/commands.h"
+
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CHECK = 32 };
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct flag flags[] = {
+    {"host", "ADDRESS", FLAG_TEXT, SERVE, AT(server.host), "WDSMOCK_HOST",
+     "where to listen (127.0.0.1)"},
+    {"port", "N", FLAG_PORT, SERVE, AT(server.port), "WDSMOCK_PORT",
+     "0 is any free one (2807; for run, 0)"},
+    {"port-file", "FILE", FLAG_TEXT, SERVE, AT(port_file), "WDSMOCK_PORT_FILE",
+     "gets the port, once ready"},
+    {"db", "FILE", FLAG_TEXT, SERVE | SEED, AT(server.db), "WDSMOCK_DB",
+     "the SQLite file to keep tasks in"},
+    {"db", "FILE", FLAG_TEXT, EXPORT, AT(server.db), NULL,
+     "the SQLite file to read, in place of PATH"},
+    {"fixtures", "PATH", FLAG_LIST, SERVE, AT(fixtures), "WDSMOCK_FIXTURES",
+     "a file, a folder or -; repeatable"},
+    {"no-builtins", NULL, FLAG_SWITCH, SERVE, AT(server.no_builtins), "WDSMOCK_NO_BUILTINS",
+     "leave out the built-in tasks"},
+    {"json-case", "pascal|camel", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",
+     "the case of JSON keys (pascal)"},
+    {"keep-secrets", NULL, FLAG_SWITCH, SERVE | SEED | EXPORT | VALIDATE, AT(server.keep_secrets),
+     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files"},
+    {"tls-cert", "FILE", FLAG_TEXT, SERVE, AT(server.tls_cert), "WDSMOCK_TLS_CERT",
+     "serve HTTPS with this PEM certificate"},
+    {"tls-key", "FILE", FLAG_TEXT, SERVE, AT(server.tls_key), "WDSMOCK_TLS_KEY",
+     "and this PEM key"},
+    {"auth", "USER:PASSWORD", FLAG_TEXT, SERVE, AT(server.auth), "WDSMOCK_AUTH",
+     "demand these on the service routes"},
+    {"admin-token", "TOKEN", FLAG_TEXT, SERVE, AT(server.admin_token), "WDSMOCK_ADMIN_TOKEN",
+     "demand this on the control routes"},
+    {"verbose", NULL, FLAG_SWITCH, SERVE, AT(server.verbose), "WDSMOCK_VERBOSE",
+     "log each request to stderr"},
+    {"tenant", "NAME", FLAG_TEXT, EXPORT, AT(tenant), NULL,
+     "whose view of --db to export (default)"},
+    {"strict", NULL, FLAG_SWITCH, RUN, AT(strict), NULL,
+     "exit 1 on any finding that is not allowed"},
+    {"allow", "RULE", FLAG_LIST, RUN, AT(allowed), NULL, "allow this rule's findings; repeatable"},
+    {"junit", "FILE", FLAG_TEXT, RUN | CHECK, AT(junit), NULL,
+     "also write the results as JUnit XML"},
+    {"timeout", "SEC", FLAG_SECONDS, CHECK, AT(timeout_sec), NULL, "of each case (10)"},
+    {"skip", "CASE", FLAG_LIST, CHECK, AT(skipped), NULL, "leave out this case; repeatable"},
+};
+
+static const struct command commands[] = {
+    {"serve", "", 0, 0, SERVE, false, command_serve, "Serve tasks until SIGINT or SIGTERM."},
+    {"health", "", 0, 0, SERVE, false, command_health,
+     "Exit 0 if the local server with these flags is ready."},
+    {"validate", "PATH...", 1, SIZE_MAX, VALIDATE, false, command_validate,
+     "Report every fault in fixture files."},
+    {"seed", "PATH...", 1, SIZE_MAX, SEED, false, command_seed,
+     "Store fixtures in --db, all or nothing."},
+    {"export", "[PATH...]", 0, SIZE_MAX, EXPORT, false, command_export,
+     "Print fixtures, or --db, as canonical JSON."},
+    {"run", "-- COMMAND...", 1, SIZE_MAX, SERVE | RUN, true, command_run,
+     "Serve while COMMAND runs with WDS_SERVER and WDS_URL, and report on its conduct."},
+    {"check-client", "-- COMMAND...", 1, SIZE_MAX, CHECK, true, command_check_client,
+     "Grade a client: COMMAND SERVER ID must print the status as JSON, or fail."},
+};
+
+static const struct program program = {
+    "wdsmock", "A mock and reference server for the task-status API of Web Data Source.",
+    commands,  COUNT_OF(commands),
+    flags,     COUNT_OF(flags),
+    getenv};
+
+int main(int argc, char **argv) {
+    struct settings settings = {.server = {.version = WDSMOCK_OPTIONS_VERSION, .port = -1}};
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* spares each allocation a global lock */
+    return program_run(&program, argc, argv, &settings);
+}

@@ -1,0 +1,120 @@
+/* wdsmock run: serves for the life of one command, and reports on its conduct. */
+#include "server/cli/commands.h"
+
+#include "contract/program/checks.h"
+#include "contract/text/unicode.h"
+#include "contract/text/url.h"
+#include "server/cli/child.h"
+#include "server/conduct/findings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+static int refuse_rule(const char *name) {
+    struct buffer message = {0};
+    buffer_add(&message, "there is no rule \"");
+    printable_add(&message, name);
+    buffer_add(&message, "\"; --allow takes");
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        buffer_format(&message, "%s %s", i ? "," : "", rule_names[i]);
+    int code = bad_usage(buffer_text(&message));
+    buffer_free(&message);
+    return code;
+}
+
+static bool export_addresses(const wdsmock *mock, const wdsmock_options *options) {
+    struct buffer server = {0};
+    struct span password = span_of(options->auth), user;
+    buffer_add(&server, "wds://");
+    if (span_split(&password, ':', &user)) {
+        percent_encode(&server, user);
+        buffer_put(&server, ':');
+        percent_encode(&server, password);
+        buffer_put(&server, '@');
+    }
+    buffer_format(&server, "%.*s%s", SPAN_ARGS(url_split(wdsmock_url(mock)).authority),
+                  options->tls_cert ? "?https=true" : "");
+    bool ok = !server.failed && setenv("WDS_SERVER", buffer_text(&server), 1) == 0 &&
+              setenv("WDS_URL", wdsmock_url(mock), 1) == 0;
+    buffer_free(&server);
+    return ok;
+}
+
+static int run_to_its_end(const char *const *argv) {
+    struct faults faults = printed_faults();
+    struct child child;
+    siginfo_t signal;
+    child_prepare();
+    int code = child_start(&child, argv, NULL, &faults);
+    if (code)
+        return code;
+    /* What the terminal sends, such as Ctrl-C, has reached the child already. */
+    for (enum child_event event; (event = child_wait(&child, &signal)) != CHILD_ENDED;)
+        if (event == CHILD_SIGNALLED && signal.si_code != SI_KERNEL)
+            kill(child.pid, signal.si_signo);
+    return WIFEXITED(child.status) ? WEXITSTATUS(child.status) : 128 + WTERMSIG(child.status);
+}
+
+/* One check for each rule, which fails with its findings unless it is allowed. */
+static void report_rule(struct checks *checks, const wdsmock_findings *findings, const char *rule,
+                        bool is_allowed) {
+    struct faults *faults = check_begin(checks);
+    for (size_t i = 0; i < findings->count; i++) {
+        const wdsmock_finding *finding = findings->items[i];
+        char raw[2 * FAULT_LINE_SIZE], line[2 * FAULT_LINE_SIZE];
+        if (strcmp(finding->rule, rule) != 0)
+            continue;
+        snprintf(raw, sizeof raw, "[%s] %s%s: %.200s%s%s", finding->tenant, rule,
+                 is_allowed ? " (allowed)" : "", finding->task ? finding->task : "",
+                 finding->task ? ": " : "", finding->message);
+        printable_copy(line, sizeof line, raw);
+        puts(line);
+        if (!is_allowed)
+            FAULT(faults, "%s", line);
+    }
+    check_end(checks, "%s", rule);
+}
+
+static int report(wdsmock *mock, const struct settings *settings, int code) {
+    wdsmock_findings *findings;
+    wdsmock_error error;
+    if (wdsmock_report_all(&findings, mock, &error) != 0) {
+        print_error(error.message);
+        return code ? code : EXIT_BAD_INPUT;
+    }
+    struct checks checks = {"wdsmock.run", settings->junit, .is_quiet = true};
+    struct faults *faults = check_begin(&checks);
+    if (code)
+        FAULT(faults, "the command exited with %d", code);
+    check_end(&checks, "command");
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        report_rule(&checks, findings, rule_names[i],
+                    index_among(settings->allowed.items, settings->allowed.count, rule_names[i]) >=
+                        0);
+    fprintf(stderr, "wdsmock: %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
+    wdsmock_findings_free(findings);
+    bool is_good = checks_finish(&checks) && !(settings->strict && checks.failed);
+    return code || is_good ? code : EXIT_BAD_INPUT;
+}
+
+int command_run(void *context, wds_string_list operands) {
+    struct settings *settings = context;
+    for (size_t i = 0; i < settings->allowed.count; i++)
+        if (index_among(rule_names, RULE_COUNT, settings->allowed.items[i]) < 0)
+            return refuse_rule(settings->allowed.items[i]);
+
+    wdsmock *mock = NULL;
+    settings->server.keep_findings = true;
+    int code = start_server(&mock, settings, 0);
+    if (code != EXIT_GOOD)
+        return code;
+    if (export_addresses(mock, &settings->server)) {
+        code = report(mock, settings, run_to_its_end(operands.items));
+    } else {
+        print_error("out of memory");
+        code = EXIT_BAD_INPUT;
+    }
+    stop_server(mock, settings);
+    return code;
+}

@@ -1,0 +1,109 @@
+#include "server/grading/compare.h"
+
+#include "contract/json/emit.h"
+#include "contract/json/values.h"
+#include "contract/text/ascii.h"
+
+static void compare_record(const struct record_type *type, const void *record, field_set fields,
+                           const json_t *got, struct faults *faults);
+
+static bool is_spelling_of(const char *key, const char *name) {
+    for (; *key; key++)
+        if (*key != '_' && ascii_lower(*key) != ascii_lower(*name++))
+            return false;
+    return *name == '\0';
+}
+
+static const json_t *member_for(const json_t *object, const char *name) {
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value) {
+        if (is_spelling_of(key, name))
+            return value;
+    }
+    return NULL;
+}
+
+static void report(const struct field *field, const void *member, const json_t *got,
+                   struct faults *faults) {
+    struct buffer expected = {0}, actual = {0};
+    emit_field(&(struct emitter){.out = &expected}, field, member);
+    if (got)
+        emit_tree(&(struct emitter){.out = &actual}, got);
+    /* All numbers were parsed as reals. */
+    if (json_is_real(got) && span_ends_with(span_of(buffer_text(&actual)), ".0"))
+        actual.size -= 2;
+    FAULT(faults, "expected %.300s, got %.300s", buffer_text(&expected),
+          got ? buffer_text(&actual) : "no such key");
+    buffer_free(&expected);
+    buffer_free(&actual);
+}
+
+static bool is_same_scalar(enum field_kind kind, const void *member, const json_t *got) {
+    struct reader quiet = {NULL, &(struct faults){0}, READ_MESSAGE};
+    wds_date date;
+    wds_state state;
+    switch (kind) {
+    case FIELD_TEXT:
+        return json_is_string(got) && json_string_length(got) == strlen(pointer_at(member)) &&
+               strcmp(json_string_value(got), pointer_at(member)) == 0;
+    case FIELD_BOOL:
+        return json_is_boolean(got) && json_is_true(got) == *(const bool *)member;
+    case FIELD_INT:
+        return json_is_number(got) && json_number_value(got) == *(const int32_t *)member;
+    case FIELD_REAL:
+        return json_is_number(got) && json_number_value(got) == *(const double *)member;
+    case FIELD_DATE:
+        return read_date(&quiet, got, &date) && date == *(const wds_date *)member;
+    case FIELD_STATE:
+        return read_state(&quiet, got, &state) && state == *(const wds_state *)member;
+    default:
+        return false;
+    }
+}
+
+static void compare_field(const struct field *field, const void *member, const json_t *got,
+                          struct faults *faults) {
+    if (field_is_null(field, member)) {
+        if (!is_absent(got))
+            report(field, member, got, faults);
+    } else if (field->kind == FIELD_RECORD && json_is_object(got)) {
+        compare_record(field->type, pointer_at(member), ALL_FIELDS, got, faults);
+    } else if (field->kind == FIELD_LIST && json_is_array(got)) {
+        struct list list = list_at(member);
+        struct field item = {.kind = field->type ? FIELD_RECORD : FIELD_TEXT, .type = field->type};
+        if (list.count != json_array_size(got))
+            FAULT(faults, "expected %zu items, got %zu", list.count, json_array_size(got));
+        for (size_t i = 0; i < list.count && i < json_array_size(got); i++) {
+            faults_enter_index(faults, i);
+            compare_field(&item, &list.items[i], json_array_get(got, i), faults);
+            faults_leave(faults);
+        }
+    } else if (!is_same_scalar(field->kind, member, got)) {
+        report(field, member, got, faults);
+    }
+}
+
+static void compare_record(const struct record_type *type, const void *record, field_set fields,
+                           const json_t *got, struct faults *faults) {
+    bool alias_was_given = false;
+    for (size_t i = 0; i < type->count; i++) {
+        const struct field *field = &type->fields[i];
+        const json_t *value = member_for(got, field->name);
+        bool may_be_absent = (field->flags & ALIAS) || alias_was_given;
+        alias_was_given = (field->flags & ALIAS) && !is_absent(value);
+        faults_enter(faults, field->name);
+        if ((fields >> i & 1) && !(may_be_absent && is_absent(value)))
+            compare_field(field, field_in(record, field), value, faults);
+        faults_leave(faults);
+    }
+}
+
+void compare_status(const wds_status *expected, const json_t *got, bool with_url,
+                    struct faults *faults) {
+    if (json_is_object(got))
+        compare_record(&status_type, expected, with_url ? ALL_FIELDS : ~STATUS_FIELD(url), got,
+                       faults);
+    else
+        wrong_type(&(struct reader){NULL, faults, READ_MESSAGE}, got, "the status as an object");
+}

@@ -1,0 +1,187 @@
+#include "server/http/dispatch.h"
+
+#include "contract/records.h"
+#include "contract/text/unicode.h"
+#include "server/http/access.h"
+#include "server/http/trail.h"
+#include "server/world/tenants.h"
+
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <stdio.h>
+
+static bool is_for_tests(enum area area) { return area == AREA_CONTROL || area == AREA_PAGE; }
+
+static bool read_tenant(struct request *request, struct span prefix) {
+    const char *name = prefix.start ? NULL : request_header(request, "X-Tenant-Id");
+    if (prefix.start && !request_decode(&name, request, prefix))
+        return false;
+    if (!prefix.start && (!name || !*name))
+        name = DEFAULT_TENANT;
+    else if (!check_tenant_name(name, request->call.faults))
+        return false;
+    request->call.tenant = name;
+    return true;
+}
+
+static const struct route *find_route(const char *method, struct span path,
+                                      struct span *parameter) {
+    for (const struct route *route = route_table; route < route_table + route_count; route++)
+        if (route_fits(route, path, parameter) && strcmp(route->method, method) == 0)
+            return route;
+    return NULL;
+}
+
+enum { ALLOW_SIZE = 64 };
+
+/* The value of an Allow header; empty if no route has this path. */
+static void list_methods(char allow[ALLOW_SIZE], struct span path) {
+    struct span parameter;
+    size_t used = 0;
+    allow[0] = '\0';
+    for (const struct route *route = route_table; route < route_table + route_count; route++)
+        if (route_fits(route, path, &parameter) && !strstr(allow, route->method))
+            used += (size_t)snprintf(allow + used, ALLOW_SIZE - used, "%s, %s", route->method,
+                                     strcmp(route->method, "GET") == 0 ? "HEAD, " : "");
+    if (used)
+        snprintf(allow + used, ALLOW_SIZE - used, "OPTIONS");
+}
+
+/* Any path passes a preflight, so that a browser's script can read the 404 that follows. */
+static bool answer_options(const struct request *request, enum area area, struct span path,
+                           struct reply *reply) {
+    char allow[ALLOW_SIZE];
+    list_methods(allow, path);
+    reply->outcome.code = MHD_HTTP_NO_CONTENT;
+    reply_header(reply, "Allow", *allow ? arena_text(request->call.arena, allow) : "OPTIONS");
+    if (is_for_tests(area))
+        return access_is_granted(request, AREA_PAGE, reply);
+    const char *asked = request_header(request, "Access-Control-Request-Headers");
+    bool can_echo = asked && *asked && strlen(asked) < 2048 && is_printable(asked);
+    reply_header(reply, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, OPTIONS");
+    reply_header(reply, "Access-Control-Allow-Headers", can_echo ? asked : "Authorization, *");
+    return true;
+}
+
+static bool is_crawl_or_scrape(struct span path) {
+    struct span rest = path, segment;
+    bool found = false;
+    while (span_split(&rest, '/', &segment))
+        found = span_starts_with(segment, "crawl") || span_starts_with(segment, "scrape");
+    return found && span_starts_with(path, "/api/");
+}
+
+static bool refuse_route(const struct request *request, struct span path, struct reply *reply) {
+    char allow[ALLOW_SIZE];
+    list_methods(allow, path);
+    if (*allow) {
+        reply->outcome.code = MHD_HTTP_METHOD_NOT_ALLOWED;
+        reply_header(reply, "Allow", arena_text(request->call.arena, allow));
+        return FAULT(request->call.faults, "%.20s is not allowed on %.300s; it takes %s",
+                     request->method, request->path, allow);
+    }
+    if (is_crawl_or_scrape(path)) {
+        reply->outcome.code = MHD_HTTP_NOT_IMPLEMENTED;
+        return FAULT(request->call.faults,
+                     "wdsmock does not crawl or scrape; it starts jobs and serves "
+                     "the status of their tasks");
+    }
+    return FAULT_OF(request->call.faults, CAUSE_NOT_FOUND, "there is no route %.20s %.300s",
+                    request->method, request->path);
+}
+
+static int16_t code_for(enum fault_cause cause) {
+    static const int16_t codes[] = {
+        [CAUSE_INPUT] = 400,    [CAUSE_TOO_LARGE] = 413, [CAUSE_NOT_FOUND] = 404,
+        [CAUSE_CONFLICT] = 409, [CAUSE_CAPACITY] = 507,  [CAUSE_STORAGE] = 507,
+        [CAUSE_SYSTEM] = 500,   [CAUSE_MEMORY] = 500};
+    return codes[cause];
+}
+
+static void write_error(const struct request *request, enum area area, struct reply *reply) {
+    int16_t code = reply->outcome.code;
+    if (code < 400 || request->call.faults->cause != CAUSE_INPUT)
+        code = code_for(request->call.faults->cause);
+    reply->outcome = (struct outcome){.code = code, .step = NOT_SET};
+    reply->plan = (struct step_plan)ONE_POLL;
+    reply->scripted_headers = (wds_header_list){0};
+    reply->cache_step = NULL;
+    reply->body->size = 0;
+    reply->body->failed = false;
+    if (!is_for_tests(area)) {
+        reply->content_type = "text/plain; charset=utf-8";
+        buffer_format(reply->body, "%s\n", request->call.faults->first);
+        return;
+    }
+    struct emitter json = reply_json(reply);
+    reply->content_type = "application/problem+json";
+    emit_text(emit_key(&json, "type"), "about:blank");
+    emit_text(emit_key(&json, "title"), standard_reason_phrase(code));
+    emit_int(emit_key(&json, "status"), code);
+    emit_text(emit_key(&json, "detail"), request->call.faults->first);
+    emit_close(&json, '}');
+}
+
+static void add_common_headers(const struct request *request, enum area area, struct reply *reply) {
+    if (reply->outcome.code >= 400)
+        reply_header(reply, "X-Trace-Id",
+                     arena_format(request->call.arena, "%016" PRIx64, request->number));
+    if (is_for_tests(area))
+        reply_header(reply, "Cache-Control", "no-store");
+    else
+        reply_header(reply, "Access-Control-Allow-Origin", "*");
+    if (!is_for_tests(area) &&
+        (reply->outcome.code != MHD_HTTP_OK || reply->scripted_headers.count))
+        reply_header(reply, "Access-Control-Expose-Headers", "*");
+    if (!reply->cache_step)
+        reply_header(reply, "X-Content-Type-Options", "nosniff");
+}
+
+static void keep_warning(void *context, bool is_warning, const char *line) {
+    enum { MOST_BYTES = 64 * 1024 };
+    struct buffer *warnings = context;
+    if (is_warning && warnings->size < MOST_BYTES)
+        buffer_append(warnings, line, strlen(line) + 1);
+}
+
+static bool handle(struct request *request, enum area area, struct span path, struct span parameter,
+                   struct reply *reply) {
+    if (!request->route && strcmp(request->method, "OPTIONS") == 0)
+        return answer_options(request, area, path, reply);
+    if (!access_is_granted(request, area, reply))
+        return false;
+    if (!request->route)
+        return refuse_route(request, path, reply);
+    if (parameter.start && !request_decode(&request->parameter, request, parameter))
+        return false;
+    return request->route->handle(request, reply) &&
+           (!reply->body->failed || FAULT_NO_MEMORY(request->call.faults));
+}
+
+void dispatch(struct request *request, struct refusal refusal, struct reply *reply) {
+    struct span tenant, parameter = {0},
+                        path = path_without_tenant(span_of(request->path), &tenant);
+    request->number = ++request->call.world->request_count;
+    request->is_head = strcmp(request->method, "HEAD") == 0;
+    request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
+    request->call.faults->listener = keep_warning;
+    request->call.faults->context = reply->warnings;
+    enum area area = request->route                     ? request->route->area
+                     : span_starts_with(path, "/_mock") ? AREA_CONTROL
+                                                        : AREA_SERVICE;
+    reply->outcome = (struct outcome){.code = (int16_t)(refusal.code ? refusal.code : MHD_HTTP_OK),
+                                      .step = NOT_SET};
+    reply->plan = (struct step_plan)ONE_POLL;
+
+    bool ok = read_tenant(request, tenant) &&
+              (refusal.code ? FAULT(request->call.faults, "%s", refusal.reason)
+                            : handle(request, area, path, parameter, reply));
+    if (!ok)
+        write_error(request, area, reply);
+    if (!reply->cached)
+        add_common_headers(request, area, reply);
+    if (!is_for_tests(area) && !(request->route && (request->route->traits & UNJOURNALLED)))
+        note_in_journal(request, reply);
+    if (request->settings->log_request)
+        log_request(request, reply);
+}

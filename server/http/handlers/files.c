@@ -1,0 +1,67 @@
+/* The files that are embedded in the program: the dashboard, and the two schemas. */
+#include "server/http/handlers.h"
+
+#include "contract/text/url.h"
+#include "server/http/routes.h"
+
+EMBED(fixture_schema, "fixtures/fixture.schema.json");
+EMBED(openapi, "server/http/openapi.json");
+EMBED(index_html, "server/dashboard/index.html");
+EMBED(style_css, "server/dashboard/style.css");
+EMBED(icon_svg, "server/dashboard/icon.svg");
+EMBED(api_js, "server/dashboard/api.js");
+EMBED(attempts_js, "server/dashboard/attempts.js");
+EMBED(dom_js, "server/dashboard/dom.js");
+EMBED(lists_js, "server/dashboard/lists.js");
+EMBED(main_js, "server/dashboard/main.js");
+EMBED(place_js, "server/dashboard/place.js");
+EMBED(task_js, "server/dashboard/task.js");
+
+#define SCRIPT "text/javascript; charset=utf-8"
+#define POLICY                                                                                     \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "            \
+    "require-trusted-types-for 'script'"
+
+/* A file's name is its route's parameter or, if there is none, its route's pattern. */
+static const struct {
+    const char *name, *content_type, *text;
+} files[] = {
+    {"/_mock/fixture.schema.json", "application/schema+json", fixture_schema},
+    {"/_mock/openapi.json", "application/json", openapi},
+    {"/_mock", "text/html; charset=utf-8", index_html},
+    {"style.css", "text/css; charset=utf-8", style_css},
+    {"icon.svg", "image/svg+xml", icon_svg},
+    {"api.js", SCRIPT, api_js},
+    {"attempts.js", SCRIPT, attempts_js},
+    {"dom.js", SCRIPT, dom_js},
+    {"lists.js", SCRIPT, lists_js},
+    {"main.js", SCRIPT, main_js},
+    {"place.js", SCRIPT, place_js},
+    {"task.js", SCRIPT, task_js},
+};
+
+bool get_file(const struct request *request, struct reply *reply) {
+    const char *name = request->parameter ? request->parameter : request->route->pattern;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (strcmp(files[i].name, name) == 0) {
+            reply->content_type = files[i].content_type;
+            reply_header(reply, "Content-Security-Policy", POLICY);
+            buffer_add(reply->body, files[i].text);
+            return true;
+        }
+    }
+    return FAULT_OF(request->call.faults, CAUSE_NOT_FOUND, "there is no file \"%.200s\"", name);
+}
+
+bool get_root(const struct request *request, struct reply *reply) {
+    struct buffer location = {0};
+    if (strcmp(request->call.tenant, DEFAULT_TENANT) != 0) {
+        buffer_add(&location, "/t/");
+        percent_encode(&location, span_of(request->call.tenant));
+    }
+    buffer_add(&location, "/_mock/");
+    reply->outcome.code = 302;
+    reply_header(reply, "Location", arena_take(request->call.arena, &location));
+    return true;
+}

@@ -1,0 +1,87 @@
+#include "server/http/listener.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BACKLOG = 4096 };
+
+union address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+bool resolve_host(struct addrinfo **out, const char *host, int port, struct faults *faults) {
+    char name[256], service[16];
+    size_t length = strlen(host);
+    bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
+    snprintf(name, sizeof name, "%.*s", (int)(bracketed ? length - 2 : length), host + bracketed);
+    snprintf(service, sizeof service, "%d", port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int result = getaddrinfo(name, service, &hints, out);
+    if (result == EAI_MEMORY)
+        return FAULT_NO_MEMORY(faults);
+    return (result == 0 && *out) ||
+           FAULT_OF(faults, CAUSE_SYSTEM, "cannot resolve the host \"%s\": %s", name,
+                    gai_strerror(result));
+}
+
+static bool cannot_listen(const char *host, int port, struct faults *faults) {
+    return FAULT_OF(faults, CAUSE_SYSTEM, "cannot listen on %s:%d: %s%s", host, port,
+                    strerror(errno),
+                    errno == EADDRINUSE ? "; choose another port, or 0 for any free one" : "");
+}
+
+static bool describe(struct listener *listener) {
+    union address address = {0};
+    socklen_t size = sizeof address;
+    if (getsockname(listener->socket, &address.any, &size) != 0)
+        return false;
+    if (address.any.sa_family == AF_INET) {
+        uint32_t number = ntohl(address.v4.sin_addr.s_addr);
+        listener->port = ntohs(address.v4.sin_port);
+        listener->is_loopback = number >> 24 == 127;
+        if (number == INADDR_ANY)
+            address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+        return inet_ntop(AF_INET, &address.v4.sin_addr, listener->host, sizeof listener->host);
+    }
+    char text[INET6_ADDRSTRLEN] = "::1";
+    listener->port = ntohs(address.v6.sin6_port);
+    listener->is_loopback = IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
+    if (!IN6_IS_ADDR_UNSPECIFIED(&address.v6.sin6_addr))
+        inet_ntop(AF_INET6, &address.v6.sin6_addr, text, sizeof text);
+    snprintf(listener->host, sizeof listener->host, "[%s]", text);
+    return true;
+}
+
+bool listener_bind(struct listener *out, const char *host, int port, struct faults *faults) {
+    struct addrinfo *found;
+    *out = (struct listener){.socket = -1};
+    if (port < 0 || port > 65535)
+        return FAULT(faults, "the port must be from 0 to 65535, not %d", port);
+    if (!resolve_host(&found, host, port, faults))
+        return false;
+    /* For a name such as localhost, IPv4 is what every client tries. */
+    const struct addrinfo *chosen = found;
+    for (const struct addrinfo *other = found; other && chosen->ai_family != AF_INET;
+         other = other->ai_next)
+        if (other->ai_family == AF_INET)
+            chosen = other;
+    int on = 1;
+    out->socket = socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool ok = (out->socket >= 0 &&
+               setsockopt(out->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+               bind(out->socket, chosen->ai_addr, chosen->ai_addrlen) == 0 && describe(out)) ||
+              cannot_listen(host, port, faults);
+    freeaddrinfo(found);
+    return ok;
+}
+
+bool listener_listen(const struct listener *listener, struct faults *faults) {
+    return listen(listener->socket, BACKLOG) == 0 ||
+           cannot_listen(listener->host, listener->port, faults);
+}

@@ -1,0 +1,24 @@
+/* The listening socket. We make it ourselves, so that a failure can name its cause. */
+#ifndef SERVER_HTTP_LISTENER_H
+#define SERVER_HTTP_LISTENER_H
+
+#include "contract/support/faults.h"
+
+#include <netinet/in.h>
+
+struct listener {
+    int socket; /* -1 if there is none */
+    int port;
+    bool is_loopback;
+    char host[INET6_ADDRSTRLEN + 2]; /* where a local client reaches it, as written in a URL */
+};
+
+/* Takes the address, but accepts nobody yet. Port 0 is any free one. */
+bool listener_bind(struct listener *out, const char *host, int port, struct faults *faults);
+bool listener_listen(const struct listener *listener, struct faults *faults);
+
+/* Resolves a name or address, with or without brackets. Release *out with freeaddrinfo. */
+struct addrinfo;
+bool resolve_host(struct addrinfo **out, const char *host, int port, struct faults *faults);
+
+#endif

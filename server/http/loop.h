@@ -1,0 +1,24 @@
+/* The HTTP server's thread. It runs libmicrohttpd from a loop of our own: the library's own epoll
+ * thread stalls when 128 events come at once, and has no timers. */
+#ifndef SERVER_HTTP_LOOP_H
+#define SERVER_HTTP_LOOP_H
+
+#include "server/http/request.h"
+
+#include <pthread.h>
+
+struct loop_options {
+    int socket; /* listening; the loop takes it over, even if it fails to start */
+    const char *tls_cert, *tls_key; /* PEM text, or NULL */
+    struct http_settings settings;  /* its texts must outlive the loop */
+    struct world *world;
+    pthread_mutex_t *world_lock;
+};
+
+struct loop;
+
+bool loop_start(struct loop **out, const struct loop_options *options, struct faults *faults);
+/* Drops every connection, and returns when the thread has ended. */
+void loop_stop(struct loop *loop);
+
+#endif

@@ -1,0 +1,95 @@
+#include "server/http/request.h"
+
+#include "contract/json/parse.h"
+#include "contract/text/numbers.h"
+#include "contract/text/url.h"
+#include "server/stated_limits.h"
+
+#include <microhttpd.h>
+
+const char *request_header(const struct request *request, const char *name) {
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+bool request_decode(const char **out, const struct request *request, struct span text) {
+    char *decoded = arena_alloc(request->call.arena, text.length + 1);
+    *out = decoded;
+    if (!decoded)
+        return FAULT_NO_MEMORY(request->call.faults);
+    return percent_decode(decoded, text) || FAULT(request->call.faults, "the URL holds %%00");
+}
+
+bool request_query(const char **out, const struct request *request, const char *name) {
+    const char *raw = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+    *out = NULL;
+    return !raw || !*raw || request_decode(out, request, span_of(raw));
+}
+
+bool request_query_number(int64_t *out, const struct request *request, const char *name,
+                          int64_t least) {
+    const char *text;
+    if (!request_query(&text, request, name))
+        return false;
+    return !text || (whole_parse(out, span_of(text)) && *out >= least) ||
+           FAULT(request->call.faults, "%s must be a whole number from %d up, not \"%.60s\"", name,
+                 (int)least, text);
+}
+
+/* Keeps escapes, and escapes what may not stand in a header. */
+static void add_url_part(struct buffer *url, const char *text) {
+    for (; *text; text++) {
+        if (*text > ' ' && *text < 0x7F)
+            buffer_put(url, *text);
+        else
+            percent_encode(url, (struct span){text, 1});
+    }
+}
+
+static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
+                                    const char *value) {
+    (void)kind;
+    struct buffer *url = context;
+    buffer_put(url, strchr(buffer_text(url), '?') ? '&' : '?');
+    add_url_part(url, key);
+    if (value) {
+        buffer_put(url, '=');
+        add_url_part(url, value);
+    }
+    return MHD_YES;
+}
+
+const char *request_url(const struct request *request) {
+    const char *host = request_header(request, "Host");
+    struct buffer url = {0};
+    if (host && *host && !strpbrk(host, "/?#@\\")) {
+        buffer_add(&url, request->settings->tls ? "https://" : "http://");
+        add_url_part(&url, host);
+    }
+    add_url_part(&url, request->path);
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &url);
+    return arena_take(request->call.arena, &url);
+}
+
+json_t *request_json(const struct request *request) {
+    if (request->body.length <= MAX_TASK_BYTES)
+        return parse_json(skip_bom(request->body), JSON_REJECT_DUPLICATES, request->call.faults);
+    FAULT_OF(request->call.faults, CAUSE_TOO_LARGE, "the document is over the limit of %zu MiB",
+             MAX_TASK_BYTES / MIB);
+    return NULL;
+}
+
+void reply_header(struct reply *reply, const char *name, const char *value) {
+    if (!value || reply->header_count == MAX_OWN_HEADERS) {
+        reply->body->failed = true;
+        return;
+    }
+    reply->headers[reply->header_count].name = name;
+    reply->headers[reply->header_count++].value = value;
+}
+
+struct emitter reply_json(struct reply *reply) {
+    struct emitter json = {.out = reply->body};
+    reply->content_type = wire_content_type(WIRE_JSON);
+    emit_open(&json, '{');
+    return json;
+}

@@ -1,0 +1,39 @@
+/* The table of routes, and finding a path in it. */
+#ifndef SERVER_HTTP_ROUTES_H
+#define SERVER_HTTP_ROUTES_H
+
+#include "server/http/request.h"
+
+enum area {
+    AREA_SERVICE, /* the mocked API: any origin, --auth, plain-text errors, journalled */
+    AREA_PROBE,   /* as a service route, without --auth */
+    AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json */
+    AREA_PAGE     /* as a control route, but fixed text, so it needs no token */
+};
+
+enum route_trait {
+    PREFERS_XML = 1, /* when Accept has no preference */
+    API_V3 = 2,      /* a status has its Url, and a start is answered with ids */
+    UNJOURNALLED = 4
+};
+
+struct route {
+    const char *method;
+    /* At most one {parameter}. It may span slashes, since the vendor's client does not escape ids.
+     */
+    const char *pattern;
+    handler *handle;
+    enum area area;
+    unsigned traits;
+};
+
+extern const struct route route_table[];
+extern const size_t route_count;
+
+/* Whether the path fits, in any case. If so, *parameter is still escaped, or has a NULL start. */
+bool route_fits(const struct route *route, struct span path, struct span *parameter);
+
+/* Takes any /t/{tenant} off the path, into *tenant, and slashes that are doubled or trailing. */
+struct span path_without_tenant(struct span path, struct span *tenant);
+
+#endif

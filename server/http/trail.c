@@ -1,0 +1,46 @@
+#include "server/http/trail.h"
+
+#include "contract/text/unicode.h"
+#include "server/world/report.h"
+#include "server/world/tenants.h"
+
+#include <microhttpd.h>
+#include <stdio.h>
+
+/* A scripted 404 has no fault, and a browser asks for its icon unbidden. */
+static void note_misconduct(const struct request *request, struct tenant *tenant,
+                            const struct reply *reply) {
+    const struct faults *faults = request->call.faults;
+    bool is_unknown =
+        faults->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
+    if (faults->count && is_unknown && strcmp(request->path, "/favicon.ico") != 0)
+        report_note(request->call.world, tenant,
+                    &(struct finding){request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE,
+                                      tenant->link.key, reply->task, faults->first});
+}
+
+void note_in_journal(const struct request *request, const struct reply *reply) {
+    struct tenant *tenant =
+        request->call.tenant ? tenant_get(request->call.world, request->call.tenant, NULL) : NULL;
+    if (!tenant)
+        return; /* past the limit of tenants */
+    note_misconduct(request, tenant, reply);
+    tenant->request_count++;
+    struct journal_entry entry = {request->number, tenant->serial,
+                                  tenant_now(request->call.world, tenant),
+                                  .outcome = reply->outcome};
+    journal_add(&request->call.world->journal, entry, request->method, request->path, reply->task);
+}
+
+void log_request(const struct request *request, const struct reply *reply) {
+    char outcome[OUTCOME_TEXT_SIZE], step[32] = "", raw[2 * FAULT_LINE_SIZE],
+                                     line[2 * FAULT_LINE_SIZE];
+    if (reply->outcome.step != NOT_SET)
+        snprintf(step, sizeof step, ", step %d", reply->outcome.step);
+    snprintf(raw, sizeof raw, "[%s] %.20s %.500s -> %s%s%s%s",
+             request->call.tenant ? request->call.tenant : "?", request->method, request->path,
+             outcome_text(outcome, &reply->outcome), step, request->call.faults->count ? ": " : "",
+             request->call.faults->first);
+    printable_copy(line, sizeof line, raw);
+    request->settings->log_request(request->settings->log_context, line);
+}

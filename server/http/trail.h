@@ -1,0 +1,12 @@
+/* What an answered request leaves behind. */
+#ifndef SERVER_HTTP_TRAIL_H
+#define SERVER_HTTP_TRAIL_H
+
+#include "server/http/request.h"
+
+/* Also notes a finding, if it asked for something unknown. */
+void note_in_journal(const struct request *request, const struct reply *reply);
+/* The settings must have a log_request. */
+void log_request(const struct request *request, const struct reply *reply);
+
+#endif

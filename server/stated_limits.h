@@ -1,0 +1,31 @@
+/* Every stated limit. docs/limits.md lists them for users. */
+#ifndef SERVER_STATED_LIMITS_H
+#define SERVER_STATED_LIMITS_H
+
+#include "contract/support/macros.h"
+
+#define MAX_BODY_BYTES (64 * MIB)
+#define MAX_UPLOADING_BYTES (256 * MIB) /* of all bodies that are arriving at one time */
+#define MAX_FILE_BYTES (512 * MIB)
+#define MAX_TASK_BYTES (16 * MIB)
+#define MAX_JOB_BYTES (16 * MIB)
+#define MAX_CACHE_BYTES (64 * MIB)
+
+enum {
+    MAX_ATTEMPTS = 1000,
+    MAX_STEPS = 10000,
+    MAX_ID_BYTES = 1024,
+    MAX_TENANT_BYTES = 256,
+    MAX_TENANTS = 10000,
+    MAX_CONNECTIONS = 10000,
+    MAX_START_URLS = 10000,
+    /* Of a request and its reply together. libmicrohttpd zeroes this much for each request, and its
+       default of twice as much costs a sixth of the speed. */
+    MAX_HEADER_BYTES = 16384,
+    MAX_REPLY_HEADER_BYTES = 8192, /* of an Http step */
+    MAX_JOURNAL_ENTRIES = 100000,
+    MAX_TENANT_FINDINGS = 1000, /* of those that are noted by name; more are only counted */
+    MAX_NOTED_FINDINGS = 100000
+};
+
+#endif

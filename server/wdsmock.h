@@ -1,0 +1,119 @@
+/* libwdsmock: the mock server inside your own process.
+ *
+ * Each instance runs on a thread of its own, and shares nothing with any other. Every call but
+ * wdsmock_stop may be made from any thread at any time. The library never prints or exits, and
+ * leaves the host's signals, limits and locale alone.
+ *
+ * A function that returns int gives 0 or, with `error` filled in, -1. `error` may be NULL. A NULL
+ * `tenant` is "default". */
+#ifndef WDSMOCK_H
+#define WDSMOCK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WDSMOCK_API __attribute__((visibility("default")))
+
+typedef struct wdsmock wdsmock;
+
+/* Owned by the caller. */
+typedef struct wdsmock_error {
+    char message[1024]; /* the first fault, with its place, as one printable line */
+} wdsmock_error;
+
+/* Numbers are never reused. */
+typedef enum wdsmock_log_level {
+    WDSMOCK_LOG_ERROR = 1, /* each fault that stops wdsmock_start */
+    WDSMOCK_LOG_WARNING = 2,
+    WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
+} wdsmock_log_level;
+
+#define WDSMOCK_OPTIONS_VERSION 1
+
+/* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
+ * wdsmock_start, except log_context. */
+typedef struct wdsmock_options {
+    unsigned version;
+    int port;                    /* 0: any free one */
+    const char *host;            /* default 127.0.0.1 */
+    const char *db;              /* a SQLite file; default in memory */
+    const char *const *fixtures; /* files and folders, lowest layer first */
+    size_t fixture_count;
+    bool no_builtins;
+    bool camel_case;   /* lower the first letter of JSON keys */
+    bool keep_secrets; /* do not redact HAR files */
+    bool verbose;
+    bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
+    const char *tls_cert, *tls_key; /* paths of PEM files */
+    const char *auth;               /* "user:password", demanded on the service routes */
+    const char *admin_token;        /* demanded on the control routes */
+    /* Gets printable lines, on any thread. It must not call into this instance. */
+    void (*log)(void *log_context, wdsmock_log_level level, const char *line);
+    void *log_context;
+} wdsmock_options;
+
+#ifdef __cplusplus
+#define WDSMOCK_OPTIONS_INIT                                                                       \
+    [] {                                                                                           \
+        wdsmock_options options_{};                                                                \
+        options_.version = WDSMOCK_OPTIONS_VERSION;                                                \
+        return options_;                                                                           \
+    }()
+#else
+#define WDSMOCK_OPTIONS_INIT                                                                       \
+    { .version = WDSMOCK_OPTIONS_VERSION }
+#endif
+
+/* Returns once the fixtures are loaded and the socket listens. `options` may be NULL. On failure
+ * *out is NULL. */
+WDSMOCK_API int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *error);
+/* Drops every connection and frees the instance. NULL is allowed. */
+WDSMOCK_API void wdsmock_stop(wdsmock *mock);
+
+/* Such as "http://127.0.0.1:40123". It lasts until wdsmock_stop. */
+WDSMOCK_API const char *wdsmock_url(const wdsmock *mock);
+WDSMOCK_API int wdsmock_port(const wdsmock *mock);
+
+/* Adds fixtures in any form, all or nothing, as POST /_mock/tasks does. */
+WDSMOCK_API int wdsmock_seed(wdsmock *mock, const char *tenant, const char *fixtures,
+                             wdsmock_error *error);
+/* How often the task has been polled since it was seeded; -1 if there is no such task. */
+WDSMOCK_API int64_t wdsmock_polls(wdsmock *mock, const char *tenant, const char *id);
+/* These two move and stop the tenant's clock. */
+WDSMOCK_API int wdsmock_advance(wdsmock *mock, const char *tenant, double seconds,
+                                wdsmock_error *error);
+WDSMOCK_API int wdsmock_freeze(wdsmock *mock, const char *tenant, bool frozen,
+                               wdsmock_error *error);
+/* Returns the tenant to the base set, and frees all that it held. */
+WDSMOCK_API int wdsmock_reset(wdsmock *mock, const char *tenant, wdsmock_error *error);
+
+/* Something that a client did wrong. A later release may append fields. */
+typedef struct wdsmock_finding {
+    const char *rule; /* such as "ignored-retry-after" */
+    const char *tenant;
+    const char *task; /* may be NULL */
+    const char *message;
+} wdsmock_finding;
+
+typedef struct wdsmock_findings {
+    const wdsmock_finding **items;
+    size_t count;
+} wdsmock_findings;
+
+/* The findings so far, of one tenant or of all. *out is the caller's, and may outlive the instance;
+ * on failure it is NULL. */
+WDSMOCK_API int wdsmock_report(wdsmock_findings **out, wdsmock *mock, const char *tenant,
+                               wdsmock_error *error);
+WDSMOCK_API int wdsmock_report_all(wdsmock_findings **out, wdsmock *mock, wdsmock_error *error);
+WDSMOCK_API void wdsmock_findings_free(wdsmock_findings *findings);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
