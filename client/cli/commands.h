@@ -1,0 +1,28 @@
+/* The wdsclient program's subcommands, and what they share. */
+#ifndef CLIENT_CLI_COMMANDS_H
+#define CLIENT_CLI_COMMANDS_H
+
+#include "client/wdsclient.h"
+#include "contract/program/program.h"
+
+/* What the flags set. */
+struct settings {
+    wds_client_options client;
+    int api; /* 0 is v1 */
+    double timeout_sec;
+    const char *start_url, *junit;
+    bool wait, json, keep_secrets;
+};
+
+/* Each takes a struct settings, has SERVER as its first operand, and returns the exit code. */
+typedef int subcommand(void *settings, wds_string_list operands);
+subcommand command_ready, command_status, command_start, command_record, command_check_server;
+
+/* Prints the error, if there is one, and returns the exit code for it. */
+int exit_code_of(const wds_error *error);
+wds_error_kind open_client(wds_client **out, const struct settings *settings, const char *server,
+                           wds_error *error);
+/* Prints and frees the text; false if it ran out of memory. */
+bool print_buffer(struct buffer *text);
+
+#endif

@@ -1,0 +1,77 @@
+/* The wdsclient program: its tables of commands and flags. */
+#include "client/cli/commands.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum group { ANY = 1, STATUS = 2, START = 4, RECORD = 8, CHECK = 16 };
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct flag flags[] = {
+    {"api", "v1|v2|v3", FLAG_CHOICE, ANY, AT(api), NULL, "the API generation (v3)"},
+    {"xml", NULL, FLAG_SWITCH, ANY, AT(client.xml), NULL, "speak XML, as the vendor's client does"},
+    {"tenant", "NAME", FLAG_TEXT, ANY, AT(client.tenant), NULL, "send it as X-Tenant-Id"},
+    {"cacert", "FILE", FLAG_TEXT, ANY, AT(client.cacert), NULL, "trust this PEM certificate"},
+    {"timeout", "SEC", FLAG_SECONDS, ANY, AT(timeout_sec), NULL,
+     "of a call (30), or of polling a task to its end (60)"},
+    {"wait", NULL, FLAG_SWITCH, STATUS, AT(wait), NULL,
+     "poll to the end, showing each change of state"},
+    {"json", NULL, FLAG_SWITCH, STATUS | START, AT(json), NULL, "print JSON"},
+    {"keep-secrets", NULL, FLAG_SWITCH, RECORD, AT(keep_secrets), NULL,
+     "do not redact cookies and Authorization"},
+    {"start", "URL", FLAG_TEXT, CHECK, AT(start_url), NULL,
+     "also start a job with this URL, and check its task"},
+    {"junit", "FILE", FLAG_TEXT, CHECK, AT(junit), NULL, "also write the results as JUnit XML"},
+};
+
+static const struct command commands[] = {
+    {"ready", "SERVER", 1, 1, ANY, false, command_ready, "Exit 0 if the server is ready."},
+    {"status", "SERVER ID", 2, 2, ANY | STATUS, false, command_status,
+     "Print a task's state and attempts."},
+    {"start", "SERVER JOB URL...", 3, SIZE_MAX, ANY | START, false, command_start,
+     "Start a job, and print the id of each URL's task."},
+    {"record", "SERVER ID...", 2, SIZE_MAX, ANY | RECORD, false, command_record,
+     "Poll tasks to their end, and print what was seen as fixtures."},
+    {"check-server", "SERVER [ID...]", 1, SIZE_MAX, ANY | CHECK, false, command_check_server,
+     "Check a server's raw replies against the contract."},
+};
+
+static const struct program program = {"wdsclient",
+                                       "A client for the task-status API of Web Data Source. "
+                                       "SERVER is wds://host:port or an HTTP URL.",
+                                       commands,
+                                       COUNT_OF(commands),
+                                       flags,
+                                       COUNT_OF(flags),
+                                       getenv};
+
+int exit_code_of(const wds_error *error) {
+    if (error->kind == WDS_OK)
+        return EXIT_GOOD;
+    print_error(error->message);
+    return EXIT_BAD_INPUT;
+}
+
+wds_error_kind open_client(wds_client **out, const struct settings *settings, const char *server,
+                           wds_error *error) {
+    wds_client_options options = settings->client;
+    options.api = (wds_api)(settings->api + 1);
+    options.timeout_sec = settings->timeout_sec;
+    return wds_client_new(out, server, &options, error);
+}
+
+bool print_buffer(struct buffer *text) {
+    bool ok = !text->failed;
+    fputs(ok ? buffer_text(text) : "wdsclient: out of memory\n", ok ? stdout : stderr);
+    fflush(stdout);
+    buffer_free(text);
+    return ok;
+}
+
+int main(int argc, char **argv) {
+    struct settings settings = {.client = WDS_CLIENT_OPTIONS_INIT, .api = 2};
+    signal(SIGPIPE, SIG_IGN);
+    return program_run(&program, argc, argv, &settings);
+}

@@ -1,0 +1,14 @@
+/* What one poll got, as the step of a script that would give the same. */
+#ifndef CLIENT_CLI_RECORDED_STEP_H
+#define CLIENT_CLI_RECORDED_STEP_H
+
+#include "client/library/transport.h"
+
+#include <jansson.h>
+
+/* `status` is the reply as read, which gets redacted; or NULL, and `kind` says why. The result is a
+ * new tree, or NULL without memory. */
+json_t *step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
+                      bool keep_secrets);
+
+#endif

@@ -1,0 +1,102 @@
+/* wdsclient ready, status and start. */
+#include "client/cli/commands.h"
+
+#include "contract/json/emit.h"
+#include "contract/records.h"
+#include "contract/text/unicode.h"
+
+#include <stdio.h>
+
+int command_ready(void *settings, wds_string_list operands) {
+    wds_client *client;
+    wds_error error;
+    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK &&
+        wds_server_ready(client, &error) == WDS_OK)
+        puts("ready");
+    wds_client_free(client);
+    return exit_code_of(&error);
+}
+
+static void describe_attempt(struct buffer *out, size_t number, const wds_download_info *attempt) {
+    buffer_format(out, "  %zu. ", number);
+    printable_add(out, attempt->method);
+    buffer_put(out, ' ');
+    printable_add(out, attempt->url);
+    buffer_format(out, attempt->http_status_code ? " -> %d" : " -> no response",
+                  attempt->http_status_code);
+    if (attempt->reason_phrase && *attempt->reason_phrase) {
+        buffer_put(out, ' ');
+        printable_add(out, attempt->reason_phrase);
+    }
+    buffer_format(out, " in %g s", attempt->download_time_sec);
+    if (attempt->wait_time_sec > 0)
+        buffer_format(out, ", after waiting %g s", attempt->wait_time_sec);
+    buffer_add(out, attempt->via_proxy ? ", via proxy\n" : "\n");
+}
+
+static bool print_status(const wds_status *status, bool as_json) {
+    struct buffer out = {0};
+    if (as_json) {
+        emit_record(&(struct emitter){.out = &out, .pretty = true}, &status_type, status,
+                    ALL_FIELDS);
+        buffer_put(&out, '\n');
+    } else {
+        buffer_format(&out, "%s\n", wds_state_name(status->state));
+        for (size_t i = 0; i < status_attempt_count(status); i++)
+            describe_attempt(&out, i + 1, status_attempt(status, i));
+    }
+    return print_buffer(&out);
+}
+
+/* The last state is printed with its attempts. With --json, stdout is kept for the one document. */
+static void show_change(void *context, const wds_status *status) {
+    const struct settings *settings = context;
+    if (!settings->json && wds_state_is_terminal(status->state))
+        return;
+    fprintf(settings->json ? stderr : stdout, "%s\n", wds_state_name(status->state));
+    fflush(stdout);
+}
+
+int command_status(void *context, wds_string_list operands) {
+    struct settings *settings = context;
+    wds_download_task task = {.id = operands.items[1]};
+    wds_wait_options wait = {WDS_WAIT_OPTIONS_VERSION, settings->timeout_sec,
+                             .on_change = show_change, .context = settings};
+    wds_client *client;
+    wds_status *status = NULL;
+    wds_error error;
+    if (settings->wait && settings->timeout_sec > 30)
+        settings->timeout_sec = 0; /* one poll that hangs must not use up a long wait */
+    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK) {
+        if (settings->wait)
+            wds_task_wait(&status, client, &task, &wait, &error);
+        else
+            wds_task_status(&status, client, &task, &error);
+    }
+    bool printed = !status || print_status(status, settings->json);
+    wds_status_free(status);
+    wds_client_free(client);
+    return printed ? exit_code_of(&error) : EXIT_BAD_INPUT;
+}
+
+int command_start(void *context, wds_string_list operands) {
+    const struct settings *settings = context;
+    wds_client *client;
+    wds_task_list *tasks = NULL;
+    wds_error error;
+    struct buffer out = {0};
+    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK)
+        wds_job_start(&tasks, client, operands.items[1], operands.items + 2, operands.count - 2,
+                      &error);
+    if (tasks && settings->json) {
+        emit_list(&(struct emitter){.out = &out, .pretty = true}, &task_type, tasks);
+        buffer_put(&out, '\n');
+    }
+    for (size_t i = 0; tasks && !settings->json && i < tasks->count; i++) {
+        printable_add(&out, tasks->items[i]->id);
+        buffer_put(&out, '\n');
+    }
+    wds_task_list_free(tasks);
+    wds_client_free(client);
+    return print_buffer(&out) ? exit_code_of(&error) : EXIT_BAD_INPUT;
+}

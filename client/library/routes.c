@@ -1,0 +1,58 @@
+#include "client/library/routes.h"
+
+#include "contract/text/url.h"
+
+static const char *prefix_of(const wds_client *client, bool for_vendor) {
+    if (client->api == WDS_API_V1)
+        return "/api/v1";
+    if (client->api == WDS_API_V2)
+        return for_vendor ? "/api/mssql/v2" : "/api/v2";
+    return for_vendor ? "/api/mssql/v3" : "/api/v3";
+}
+
+/* `name`, which may be NULL, is escaped and goes between `before` and `after`. */
+static struct http_request request_for(wds_client *client, const wds_server_config *server,
+                                       const char *prefix, const char *before, const char *name,
+                                       const char *after) {
+    struct buffer url = {0};
+    arena_clear(&client->scratch);
+    client->met_202 = client->met_new_redirect = false;
+    client->reply = (struct http_reply){
+        .body = {client->reply.body.data, 0, client->reply.body.capacity, false},
+        .retry_after_sec = -1};
+    buffer_format(&url, "%s%s%s", server->uri, prefix, before);
+    percent_encode(&url, span_of(name));
+    buffer_add(&url, after);
+    return (struct http_request){server, arena_take(&client->scratch, &url),
+                                 client->format == WIRE_XML ? "application/xml"
+                                                            : "application/json",
+                                 NULL, seconds_now() + client->timeout_sec};
+}
+
+struct http_request ready_request(wds_client *client) {
+    bool v1 = client->api == WDS_API_V1;
+    struct http_request request =
+        request_for(client, &client->server, v1 ? "" : prefix_of(client, true),
+                    v1 ? "/ready" : "/status/ready", NULL, "");
+    request.accept = "text/plain";
+    return request;
+}
+
+struct http_request status_request(wds_client *client, const wds_server_config *server,
+                                   const char *id) {
+    return request_for(client, server, prefix_of(client, client->format == WIRE_XML), "/tasks/", id,
+                       client->api == WDS_API_V3 ? "/download-status" : "/info");
+}
+
+struct http_request start_request(wds_client *client, const struct job_config *job) {
+    bool v1 = client->api == WDS_API_V1;
+    struct http_request request =
+        request_for(client, &client->server, prefix_of(client, client->format == WIRE_XML),
+                    v1 ? "/jobs" : "/jobs/", v1 ? NULL : job->job_name, "/start");
+    struct buffer body = {0};
+    field_set name = field_bit(&job_config_type, offsetof(struct job_config, job_name));
+    message_write_record(&body, client->format, &job_config_type, job, v1 ? ALL_FIELDS : ~name);
+    if (!(request.body = arena_take(&client->scratch, &body)))
+        request.url = NULL;
+    return request;
+}

@@ -1,0 +1,56 @@
+/* HTTP exchanges, on libcurl. The inside of a wds_client. */
+#ifndef CLIENT_LIBRARY_TRANSPORT_H
+#define CLIENT_LIBRARY_TRANSPORT_H
+
+#include "client/wdsclient.h"
+#include "contract/message.h"
+#include "contract/support/stopwatch.h"
+
+struct http_request {
+    const wds_server_config *server; /* its credentials go only to its own origin */
+    const char *url, *accept;
+    const char *body; /* not NULL: a POST in the client's format */
+    double deadline;  /* on the clock of seconds_now */
+};
+
+/* The last reply, or as much of it as came. It lasts until the next exchange. */
+struct http_reply {
+    int code;
+    struct buffer body;
+    const char *content_type, *location, *retry_after, *trace_id; /* each may be NULL */
+    double retry_after_sec;                                       /* negative if there is none */
+    bool was_cut, was_reset;
+};
+
+/* Made by owned_new. */
+struct wds_client {
+    wds_server_config server;
+    wds_api api;
+    enum wire_format format;
+    const char *tenant, *cacert;
+    double timeout_sec;
+    /* For tools that must see every reply: libcurl silently repeats a request whose reused
+     * connection drops. */
+    bool never_reuses;
+    void *curl;
+    struct arena scratch; /* of the current call */
+    struct http_reply reply;
+    bool met_202, met_new_redirect; /* on the way, in the current call; the latter is 303 or 308 */
+};
+
+void sleep_seconds(double seconds);
+
+bool transport_open(wds_client *client);
+void transport_close(wds_client *client);
+
+/* One exchange, following redirects. Any code is WDS_OK; the reply is client->reply. */
+wds_error_kind http_send(wds_client *client, const struct http_request *request, wds_error *error);
+/* The same, and follows 202. Only 200 is WDS_OK. */
+wds_error_kind http_fetch(wds_client *client, struct http_request request, wds_error *error);
+/* Copies client->reply's code, body, trace id and Retry-After into `error`, and returns `kind`. */
+wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_error *error);
+
+/* client->reply as an error of kind WDS_ERROR_HTTP. `note` follows its code. */
+wds_error_kind http_error(wds_client *client, const char *note, wds_error *error);
+
+#endif
