@@ -1,0 +1,111 @@
+# make          builds the programs and libraries into build/, and installs nothing
+# make run      serves on port 2807; ARGS="--port 0 ..." passes flags
+# make test     runs the tests; ONLY=word picks those whose name has it
+# make test-peers  tests against .NET, a browser and an OpenAPI validator
+# make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
+# make bench    measures against nginx and WireMock; ONLY=word picks measures
+# make lint     formatters, linters and type checkers
+# make image    builds the container image and tests it
+# make install  into PREFIX (/usr/local) under DESTDIR; also uninstall, and dist for an archive
+# run, the tests, fuzz, bench, lint and image first install whatever packages they lack.
+
+VERSION := 1.0.0
+ABI := 1
+BUILD ?= build
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+OBJCOPY ?= objcopy
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
+
+SERVER_PACKAGES := libmicrohttpd sqlite3 jansson expat
+CLIENT_PACKAGES := libcurl jansson expat
+packages = $(shell $(PKG_CONFIG) --silence-errors $1 2>/dev/null)
+SERVER_LIBS = $(call packages,--libs $(SERVER_PACKAGES)) -lm -pthread
+CLIENT_LIBS = $(call packages,--libs $(CLIENT_PACKAGES)) -lm -pthread
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wformat=2 -Wno-format-nonliteral -Wundef $(if $(WERROR),-Werror)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+C_OPTIONS := -std=c11 -D_GNU_SOURCE -DPROJECT_VERSION='"$(VERSION)"' -I. -Icontract \
+	$(foreach name,$(sort $(SERVER_PACKAGES) $(CLIENT_PACKAGES)),$(call packages,--cflags $(name)))
+COMPILE = $(CC) $(C_OPTIONS) $(WARNINGS) -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread \
+	$(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $1 -name '*.c')))
+PROGRAM := $(call objects,contract/program)
+CONTRACT := $(filter-out $(PROGRAM),$(call objects,contract))
+SERVER_CLI := $(call objects,server/cli server/grading) $(PROGRAM)
+CLIENT_CLI := $(call objects,client/cli) $(PROGRAM)
+SERVER := $(filter-out $(SERVER_CLI),$(call objects,server db))
+CLIENT := $(filter-out $(CLIENT_CLI),$(call objects,client))
+LIBRARIES := $(foreach name,wdsmock wdsclient,$(BUILD)/lib$(name).a $(BUILD)/lib$(name).so)
+
+.PHONY: all run test test-peers test-programs bench fuzz fuzzers lint format image clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/wdsmock $(BUILD)/wdsclient $(LIBRARIES)
+
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -MMD -MP -c $< -o $@
+	@sed -n 's|^EMBED(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
+
+$(BUILD)/obj:
+	@$(PKG_CONFIG) --exists $(SERVER_PACKAGES) || \
+		{ echo "Libraries are missing; .ci/install build installs them."; exit 1; }
+	@mkdir -p $@
+
+$(BUILD)/wdsmock: $(SERVER_CLI) $(SERVER) $(CONTRACT)
+	@echo "LD $@"
+	@$(LINK) $^ $(SERVER_LIBS) -o $@
+
+$(BUILD)/wdsclient: $(CLIENT_CLI) $(CLIENT) $(CONTRACT)
+	@echo "LD $@"
+	@$(LINK) $^ $(CLIENT_LIBS) -o $@
+
+# Each library is one object in which only its public names are global. So nothing can clash with
+# the host's names, and one program can link both, though each has a copy of contract/.
+$(BUILD)/obj/wdsmock.o: $(SERVER) $(CONTRACT)
+$(BUILD)/obj/wdsclient.o: $(CLIENT) $(CONTRACT)
+$(BUILD)/obj/wdsmock.o $(BUILD)/obj/wdsclient.o:
+	@$(LD) -r $^ -o $@
+	@$(OBJCOPY) --wildcard --keep-global-symbol='$(if $(findstring mock,$(@F)),wdsmock,wds)_*' $@
+
+$(BUILD)/lib%.a: $(BUILD)/obj/%.o
+	@echo "AR $@"
+	@rm -f $@ && $(AR) rcs $@ $<
+
+$(BUILD)/lib%.so: $(BUILD)/obj/%.o
+	@echo "LD $@"
+	@$(LINK) -shared -Wl,-soname,$(@F).$(ABI) $< \
+		$(if $(findstring mock,$*),$(SERVER_LIBS),$(CLIENT_LIBS)) -o $@.$(VERSION)
+	@ln -sf $(@F).$(VERSION) $@.$(ABI) && ln -sf $(@F).$(ABI) $@
+
+run:
+	@.ci/install build
+	@$(SUBMAKE) $(BUILD)/wdsmock $(BUILD)/wdsclient
+	@exec $(BUILD)/wdsmock serve $(ARGS)
+
+include install.mk
+include tests/tests.mk
+
+lint: .ci/node_modules
+	@.ci/install build test lint
+	@.ci/lint $(C_OPTIONS)
+
+format:
+	@.ci/install lint
+	clang-format -i $$(find . -name '*.[ch]' -not -path './build/*' -not -path '*/node_modules/*')
+
+image:
+	@.ci/image
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

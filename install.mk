@@ -1,0 +1,49 @@
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+
+HEADERS := server/wdsmock.h client/wdsclient.h contract/wdscontract.h
+NAMES := wdsmock wdsclient
+DIST := wdsmock-$(VERSION)
+comma := ,
+
+# Outside /usr the loader may not find the libraries by itself.
+RPATH := $(if $(filter /usr,$(PREFIX)),, -Wl$(comma)-rpath$(comma)$${libdir})
+
+# $1: the name; $2: what it is; $3: the packages that it links.
+define pkg_config_file
+printf '%s\n' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' 'Name: $1' \
+	'Description: $2 for the task-status API of Web Data Source' 'Version: $(VERSION)' \
+	'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -l$1$(RPATH)' \
+	'Libs.private: $(strip $(call packages,--libs $3)) -lm -pthread' >"$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc"
+endef
+
+.PHONY: install uninstall dist
+
+install: all
+	install -D -t "$(DESTDIR)$(BINDIR)" $(NAMES:%=$(BUILD)/%)
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(HEADERS)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(NAMES:%=$(BUILD)/lib%.a) $(NAMES:%=$(BUILD)/lib%.so.$(VERSION))
+	cp -P $(NAMES:%=$(BUILD)/lib%.so) $(NAMES:%=$(BUILD)/lib%.so.$(ABI)) "$(DESTDIR)$(LIBDIR)"
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(NAMES:%=docs/man/%.1)
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man3" $(NAMES:%=docs/man/lib%.3)
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/wdsmock" fixtures/fixture.schema.json
+	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	@$(call pkg_config_file,wdsmock,A mock server,$(SERVER_PACKAGES))
+	@$(call pkg_config_file,wdsclient,A client,$(CLIENT_PACKAGES))
+
+uninstall:
+	rm -f $(foreach header,$(notdir $(HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(header)")
+	rm -f $(foreach name,$(NAMES),"$(DESTDIR)$(BINDIR)/$(name)" "$(DESTDIR)$(LIBDIR)/pkgconfig/$(name).pc" \
+		$(foreach suffix,a so so.$(ABI) so.$(VERSION),"$(DESTDIR)$(LIBDIR)/lib$(name).$(suffix)") \
+		"$(DESTDIR)$(DATADIR)/man/man1/$(name).1" "$(DESTDIR)$(DATADIR)/man/man3/lib$(name).3")
+	rm -rf "$(DESTDIR)$(DATADIR)/wdsmock"
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/$(DIST).tar.gz --transform 's|^|$(DIST)/|' --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --exclude=node_modules \
+		.ci .clang-format .clang-tidy .dockerignore .gitattributes .gitignore Dockerfile LICENSE Makefile \
+		README.md client contract db docs fixtures install.mk ruff.toml server tests

@@ -1,0 +1,189 @@
+/* libwdsmock as a guest in someone else's process. */
+#include "tests/support/testing.h"
+
+#include <dirent.h>
+#include <locale.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static int count_entries(const char *path) {
+    DIR *folder = opendir(path);
+    int count = 0;
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
+}
+
+/* A thread that was joined may stay listed for a moment. */
+static void assert_threads(int expected) {
+    for (int tries = 0; tries < 5000 && count_entries("/proc/self/task") > expected; tries++)
+        usleep(1000);
+    assert_true(count_entries("/proc/self/task") <= expected);
+}
+
+static void cycle(void) {
+    wdsmock *mock;
+    assert_int_equal(wdsmock_start(&mock, NULL, NULL), 0);
+    wds_client *client = client_of(mock, WDS_API_V3, false);
+    assert_string_equal(poll_state(client, "lifecycle"), "Created");
+    wdsmock_stop(mock); /* with the connection still open */
+    wds_client_free(client);
+}
+
+static void a_thousand_cycles_leak_nothing(void **state) {
+    for (int i = 0; i < 20; i++)
+        cycle();
+    int descriptors = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
+    size_t in_use = mallinfo2().uordblks;
+    for (int i = 0; i < 1000; i++)
+        cycle();
+    assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+    assert_threads(threads);
+    assert_true(mallinfo2().uordblks < in_use + 16 * 1000); /* less than malloc's least, a cycle */
+}
+
+static void a_failed_start_leaves_nothing(void **state) {
+    const char *missing = "no/such/file";
+    const wdsmock_options cases[] = {
+        {WDSMOCK_OPTIONS_VERSION, .port = wdsmock_port(*state)},
+        {WDSMOCK_OPTIONS_VERSION, .fixtures = &missing, .fixture_count = 1},
+        {WDSMOCK_OPTIONS_VERSION, .db = missing},
+        {WDSMOCK_OPTIONS_VERSION, .tls_cert = "LICENSE", .tls_key = "LICENSE"},
+        {0},
+    };
+    int descriptors = count_entries("/proc/self/fd");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        wdsmock *mock;
+        wdsmock_error error;
+        assert_int_equal(wdsmock_start(&mock, &cases[i], &error), -1);
+        assert_null(mock);
+        assert_string_not_equal(error.message, "");
+        assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+    }
+}
+
+enum { WORKERS = 8, ROUNDS = 50 };
+
+struct worker {
+    wdsmock *mock;
+    char tenant[16];
+    int good_rounds;
+};
+
+/* cmocka's assertions are for the main thread only. */
+static void *work(void *context) {
+    struct worker *worker = context;
+    wds_client *client;
+    wds_client_options options = {WDS_CLIENT_OPTIONS_VERSION, .tenant = worker->tenant};
+    wds_wait_options hurry = {WDS_WAIT_OPTIONS_VERSION, .first_pause_sec = 1e-6};
+    wds_client_new(&client, wdsmock_url(worker->mock), &options, NULL);
+    for (int i = 0; i < ROUNDS; i++) {
+        wds_status *status = NULL;
+        wdsmock_findings *findings = NULL;
+        worker->good_rounds +=
+            wdsmock_seed(worker->mock, worker->tenant,
+                         JSON({"Id": "t", "Steps": [10, 11, 0]}), NULL) == 0 &&
+                              wdsmock_advance(worker->mock, worker->tenant, 1, NULL) == 0 &&
+                              wds_task_wait(&status, client, &(wds_download_task){"t"}, &hurry,
+                                            NULL) == WDS_OK &&
+                              wdsmock_polls(worker->mock, worker->tenant, "t") == 3 &&
+                              wdsmock_report(&findings, worker->mock, worker->tenant, NULL) == 0 &&
+                              findings->count == 0 &&
+                              wdsmock_reset(worker->mock, worker->tenant, NULL) == 0;
+        wdsmock_findings_free(findings);
+        wds_status_free(status);
+    }
+    wds_client_free(client);
+    return NULL;
+}
+
+static void two_instances_serve_many_threads(void **state) {
+    wdsmock *mocks[2] = {*state};
+    struct worker workers[WORKERS];
+    pthread_t threads[WORKERS];
+    assert_int_equal(wdsmock_start(&mocks[1], NULL, NULL), 0);
+    for (int i = 0; i < WORKERS; i++) {
+        workers[i] = (struct worker){mocks[i % 2]};
+        snprintf(workers[i].tenant, sizeof workers[i].tenant, "%d", i / 2); /* the same in both */
+        pthread_create(&threads[i], NULL, work, &workers[i]);
+    }
+    for (int i = 0; i < WORKERS; i++)
+        pthread_join(threads[i], NULL);
+    wdsmock_stop(mocks[1]);
+    for (int i = 0; i < WORKERS; i++)
+        assert_int_equal(workers[i].good_rounds, ROUNDS);
+}
+
+static void signals_and_limits_are_left_alone(void **state) {
+    struct rlimit before, low, after;
+    struct sigaction action;
+    sigset_t blocked;
+    getrlimit(RLIMIT_NOFILE, &before);
+    low = (struct rlimit){256, before.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &low);
+    signal(SIGPIPE, SIG_DFL);
+    cycle();
+    getrlimit(RLIMIT_NOFILE, &after);
+    setrlimit(RLIMIT_NOFILE, &before);
+    assert_int_equal(after.rlim_cur, 256);
+    sigaction(SIGPIPE, NULL, &action);
+    assert_ptr_equal(action.sa_handler, SIG_DFL);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    assert_false(sigismember(&blocked, SIGPIPE) || sigismember(&blocked, SIGTERM));
+}
+
+/* Turkish has a decimal comma, and its own rules for the case of I. tests.mk builds the locale. */
+static void the_hosts_locale_changes_nothing(void **state) {
+    assert_non_null(getenv("TEST_LOCALES"));
+    setenv("LOCPATH", getenv("TEST_LOCALES"), 1); /* only here: with it, glibc's newlocale leaks */
+    assert_non_null(setlocale(LC_ALL, "tr_TR.UTF-8"));
+    unsetenv("LOCPATH");
+    seed(*state, JSON({"id": "t", "state": "inprogress", "Attempts": [{"WAITTIMESEC": 1.5e-9}]}));
+    for (int xml = 0; xml < 2; xml++) {
+        wds_client *client = client_of(*state, WDS_API_V3, xml);
+        wds_status *status = status_of(client, "t");
+        assert_true(status->intermed_results.items[0]->wait_time_sec == 1.5e-9);
+        wds_status_free(status);
+        wds_client_free(client);
+    }
+    assert_string_equal(localeconv()->decimal_point, ",");
+    setlocale(LC_ALL, "C");
+}
+
+static void the_report_outlives_the_instance(void **state) {
+    wdsmock *mock;
+    wdsmock_findings *own, *all;
+    assert_int_equal(
+        wdsmock_start(&mock, &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .keep_findings = true},
+                      NULL),
+        0);
+    assert_int_equal(
+        wdsmock_seed(mock, "a", JSON({"Id": "t", "State": 0, "Expect": {"MinPolls": 1}}), NULL), 0);
+    assert_int_equal(wdsmock_reset(mock, "a", NULL), 0);
+    assert_int_equal(wdsmock_report(&own, mock, "a", NULL), 0);
+    assert_int_equal(wdsmock_report_all(&all, mock, NULL), 0);
+    wdsmock_stop(mock);
+    assert_int_equal(own->count, 0);
+    assert_int_equal(all->count, 1);
+    assert_string_equal(all->items[0]->rule, "expectation");
+    assert_string_equal(all->items[0]->tenant, "a");
+    assert_string_equal(all->items[0]->task, "t");
+    wdsmock_findings_free(own);
+    wdsmock_findings_free(all);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_thousand_cycles_leak_nothing),
+        MOCK_TEST(a_failed_start_leaves_nothing),
+        MOCK_TEST(two_instances_serve_many_threads),
+        cmocka_unit_test(signals_and_limits_are_left_alone),
+        MOCK_TEST(the_hosts_locale_changes_nothing),
+        cmocka_unit_test(the_report_outlives_the_instance),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

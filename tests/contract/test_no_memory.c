@@ -1,0 +1,186 @@
+/* Fails each allocation in turn: our own, which the linker wraps, and those that Jansson and SQLite
+ * make for us. Each call must give its result or an error, and leak nothing. */
+#include "tests/support/testing.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <malloc.h>
+#include <sqlite3.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static atomic_long countdown; /* the allocation that takes it from 1 to 0 fails */
+
+static bool fails(void) {
+    long left = countdown;
+    while (left > 0 && !atomic_compare_exchange_weak(&countdown, &left, left - 1)) {
+    }
+    errno = left == 1 ? ENOMEM : errno;
+    return left == 1;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+#define WRAP(name, parameters, arguments)                                                          \
+    void *__real_##name parameters, *__wrap_##name parameters;                                     \
+    void *__wrap_##name parameters { return fails() ? NULL : __real_##name arguments; }
+WRAP(malloc, (size_t size), (size))
+WRAP(calloc, (size_t count, size_t size), (count, size))
+WRAP(realloc, (void *memory, size_t size), (memory, size))
+WRAP(strdup, (const char *text), (text))
+
+/* Jansson 2.14 ignores a failure to grow its token buffer, whose sizes are powers of two, and may
+ * then read past it. */
+static void *jansson_malloc(size_t size) {
+    return (size & (size - 1) ? __wrap_malloc : __real_malloc)(size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static sqlite3_mem_methods sqlite_methods;
+static void *sqlite_malloc(int size) { return fails() ? NULL : sqlite_methods.xMalloc(size); }
+static void *sqlite_realloc(void *memory, int size) {
+    return fails() ? NULL : sqlite_methods.xRealloc(memory, size);
+}
+
+static int hook_libraries(void **state) {
+    json_set_alloc_funcs(jansson_malloc, free);
+    sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_methods);
+    sqlite3_mem_methods failing = sqlite_methods;
+    failing.xMalloc = sqlite_malloc;
+    failing.xRealloc = sqlite_realloc;
+    return sqlite3_config(SQLITE_CONFIG_MALLOC, &failing);
+}
+
+static const char tasks[] = JSON([
+    {"Id": "t", "Expect": {"MinPolls": 9}, "Steps": [{"Http": 202, "Headers": {"A": "b"}, "Body": "c"},
+      {"State": "Handled", "Attempts": [{"ResponseHeaders": {"Location": "/x", "Set-Cookie": "a=1"}}, 200]}]},
+    {"Match": "*/m", "State": 0, "Attempts": [404]},
+    {"Crawler": "c", "Task": {"running_content": [{"task_id": 0, "url": "u/m"}], "running_status": "error"}}]);
+
+/* True if it did all its work. `mock` has `tasks`. */
+typedef bool action(wdsmock *mock, const char *argument);
+
+static void fail_each_allocation(action *act, const char *argument) {
+    size_t in_use = 0;
+    long errors = 0, turn = 0;
+    for (bool has_failed = true; has_failed; turn++) {
+        wdsmock *mock;
+        assert_int_equal(
+            wdsmock_start(&mock, &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .no_builtins = true},
+                          NULL),
+            0);
+        seed(mock, tasks);
+        countdown = turn; /* turn 0 fails nothing, and lets the libraries set themselves up */
+        bool ok = act(mock, argument);
+        has_failed = atomic_exchange(&countdown, 0) == 0;
+        errors += !ok;
+        assert_true(ok || (has_failed && turn > 0));
+        seed(mock, tasks); /* it is still sound */
+        wdsmock_stop(mock);
+        if (turn == 0)
+            in_use = mallinfo2().uordblks;
+    }
+    assert_true(errors > 0);
+    assert_in_range(mallinfo2().uordblks, 0, in_use + 1024);
+}
+
+static bool start_with_a_database(wdsmock *mock, const char *path) {
+    const char *fixtures = "tests/data/wire/state-Created.xml";
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .db = path, .fixtures = &fixtures,
+                               .fixture_count = 1, .no_builtins = true};
+    wdsmock_error error;
+    bool ok = wdsmock_start(&mock, &options, &error) == 0;
+    assert_true(ok ? wdsmock_polls(mock, NULL, "t") == 0 : *error.message);
+    wdsmock_stop(mock);
+    return ok;
+}
+
+static void starting(void **state) {
+    char path[] = "/tmp/wdsmock-XXXXXX";
+    wdsmock *mock;
+    close(mkstemp(path));
+    assert_int_equal(
+        wdsmock_start(&mock, &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .db = path}, NULL), 0);
+    seed(mock, tasks);
+    wdsmock_stop(mock);
+    fail_each_allocation(start_with_a_database, path);
+    unlink(path);
+}
+
+static bool seed_report_and_reset(wdsmock *mock, const char *text) {
+    wdsmock_findings *findings = NULL;
+    wdsmock_error error;
+    bool ok = wdsmock_seed(mock, "new", text, &error) == 0 &&
+              wdsmock_report(&findings, mock, NULL, &error) == 0 &&
+              wdsmock_reset(mock, "new", &error) == 0;
+    assert_true(!findings || findings->count == 1);
+    if (!ok)
+        assert_contains(error.message, "out of memory");
+    wdsmock_findings_free(findings);
+    return ok;
+}
+
+static void seeding(void **state) {
+    static const char *const paths[] = {"tests/data/login.har", "tests/data/wire/full.xml"};
+    fail_each_allocation(seed_report_and_reset, tasks);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        char *text = read_text_file(paths[i]);
+        fail_each_allocation(seed_report_and_reset, text);
+        free(text);
+    }
+}
+
+static bool use_the_client(wdsmock *mock, const char *format) {
+    const char *url = "https://example.com/m";
+    wds_client *client;
+    wds_status *status = NULL;
+    wds_task_list *started = NULL;
+    wds_server_config *config = NULL;
+    wds_http_header *header = NULL;
+    wds_client_options options = {WDS_CLIENT_OPTIONS_VERSION, .xml = *format == 'x',
+                                  .tenant = "default"};
+    bool ok = wds_client_new(&client, wdsmock_url(mock), &options, NULL) == WDS_OK &&
+              wds_task_status(&status, client, &(wds_download_task){"t"}, NULL) == WDS_OK &&
+              wds_job_start(&started, client, "job", &url, 1, NULL) == WDS_OK &&
+              wds_server_config_parse(&config, "wds://u:p@h/b", NULL) == WDS_OK &&
+              wds_http_header_parse(&header, "Name: a; Values: b", NULL) == WDS_OK;
+    if (status)
+        assert_string_equal(status->result->request_cookies.items[0]->value, "1");
+    wds_http_header_free(header);
+    wds_server_config_free(config);
+    wds_task_list_free(started);
+    wds_status_free(status);
+    wds_client_free(client);
+    return ok;
+}
+
+static void asking(void **state) {
+    fail_each_allocation(use_the_client, "json");
+    fail_each_allocation(use_the_client, "xml");
+}
+
+/* Each line is a method, a path and a body. */
+static bool send_requests(wdsmock *mock, const char *lines) {
+    char method[8], path[64], body[128];
+    bool ok = true;
+    for (int length; ok && sscanf(lines, "%7s %63s %127s%n", method, path, body, &length) == 3;
+         lines += length)
+        ok = http_code_of(mock, method, path, body) / 100 == 2;
+    return ok;
+}
+
+static void controlling(void **state) {
+    fail_each_allocation(
+        send_requests,
+        "GET /_mock/tasks?q=t - GET /_mock/tasks/t - GET /_mock/report - "
+        "POST /_mock/clock {\"Frozen\":true} GET /_mock/requests - DELETE /_mock/tasks/t -");
+    fail_each_allocation(send_requests,
+                         "POST /_mock/crawlers/c/takeover {\"By\":\"b\"} "
+                         "GET /smoothcrawler/node/b/task - GET /smoothcrawler/node/b/task - "
+                         "GET /api/v2/tasks/b.0/info - GET /smoothcrawler/node/b/task -");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(starting), cmocka_unit_test(seeding),
+                                       cmocka_unit_test(asking), cmocka_unit_test(controlling)};
+    return cmocka_run_group_tests(tests, hook_libraries, NULL);
+}

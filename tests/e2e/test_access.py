@@ -1,0 +1,50 @@
+"""TLS, credentials and origins."""
+
+from harness import Case, status_path
+
+
+class Access(Case):
+    def test_the_client_verifies_tls(self):
+        tls = self.certificate()
+        server = self.serve(*tls)
+        address = server.wds + "?https=true"
+        self.assertEqual(
+            self.client("status", address, "deleted", "--cacert", tls[1]).stdout, "Deleted\n"
+        )
+        self.assertIn("certificate", self.client("status", address, "deleted", code=1).stderr)
+        self.mock("health", "--port", str(server.port), *tls)
+        self.mock("health", "--port", str(server.port), code=1)
+
+    def test_a_bad_key_gets_one_line(self):
+        cert = self.certificate()[1]
+        done = self.mock("serve", "--port", "0", "--tls-cert", cert, "--tls-key", cert, code=1)
+        (line,) = done.stderr.splitlines()
+        self.assertIn("TLS certificate and key", line)
+
+    def test_auth_guards_the_service_routes(self):
+        server = self.serve("--auth", "ann:p@ss:w")
+        reply = server.get(status_path("lifecycle"))
+        self.assertEqual(reply.code, 401)
+        self.assertIn("Basic", reply.headers["WWW-Authenticate"])
+        wrong, right = (server.wds.replace("//", f"//ann:{word}@") for word in ("p", "p%40ss:w"))
+        self.assertIn("401", self.client("status", wrong, "lifecycle", code=1).stderr)
+        self.assertEqual(self.client("status", right, "lifecycle").stdout, "Created\n")
+
+    def test_the_admin_token_guards_the_control_routes(self):
+        server = self.serve("--admin-token", "s3cret")
+        for token, code in {"": 401, "s3cre": 401, "s3crets3cret": 401, "s3cret": 200}.items():
+            reply = server.get("/t/a/_mock/tasks", {"Authorization": f"Bearer {token}"})
+            self.assertEqual(reply.code, code)
+        self.assertEqual(server.poll("handled"), ["Handled"])
+
+    def test_another_site_cannot_use_the_control_routes(self):
+        server = self.serve()
+        for origin, code in {"https://example.net": 403, "null": 403, server.url: 200}.items():
+            reply = server.request("POST", "/_mock/reset", headers={"Origin": origin})
+            self.assertEqual(reply.code, code)
+            self.assertNotIn("Access-Control-Allow-Origin", reply.headers)
+
+    def test_listening_beyond_loopback_without_a_token_warns(self):
+        self.assertIn("--admin-token", self.serve("--host", "0.0.0.0").log())
+        self.assertEqual(self.serve("--host", "0.0.0.0", "--admin-token", "t").log(), "")
+        self.assertEqual(self.serve().log(), "")

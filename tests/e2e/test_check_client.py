@@ -1,0 +1,77 @@
+"""wdsmock check-client passes right clients, and leads to the bug in wrong ones."""
+
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+from harness import ROOT, WDSCLIENT, Case
+
+EXAMPLES = ROOT / "docs/examples"
+BUGS = {
+    "dropped-field": "$.Result.CrawlDelaySec: expected 7, got no such key",
+    "truncated-double": "$.Result.WaitTimeSec: expected 2.75, got 2\n",
+    "single-precision": "DownloadTimeSec: expected 0.30000000000000004, got 0.3\n",
+    "swapped-flags": "$.Result.RequestCookies[0].HttpOnly: expected true, got false",
+    "swapped-headers": '$.Result.RequestHeaders[0].Name: expected "X-Zulu", got "Vary"',
+    "first-value-only": "$.Result.RequestHeaders[0].Values: expected 3 items, got 1",
+    "sorted-values": '$.Result.RequestHeaders[0].Values[0]: expected "z2", got "z1"',
+    "computed-success": "FAIL is-success-as-sent\n     $.Result.IsSuccess: expected true",
+    "local-time": '$.Result.RequestDateUtc: expected "2025-05-13T18:21:40.125Z"',
+    "latin-1": 'FAIL text-unicode\n     $.Result.ReasonPhrase: expected "Très',
+    "null-as-empty": "FAIL null-history\n     $.IntermedResults: expected null, got []",
+    "short-history": "$.IntermedResults: expected 299 items, got 255",
+    "state-by-index": '$.State: expected "Created", got 3',
+    "chatter": "as JSON and nothing else",
+    "hang": "FAIL state-deleted\n     the command timed out",
+    "crash": "FAIL state-deleted\n     the command crashed",
+    "error-as-handled": "FAIL error-reset\n     expected an error and a non-zero exit",
+}
+
+
+class CheckClient(Case):
+    def test_our_client_passes_in_every_generation_and_format(self):
+        for api in "v1", "v2", "v3":
+            for form in [], ["--xml"]:
+                self.mock("check-client", "--", WDSCLIENT, "status", "--json", "--api", api, *form)
+
+    def test_any_tenant_will_do_and_only_one_case_needs_more_than_milliseconds(self):
+        script = r""""$0" status --json --tenant z "$@" | sed -E 's/(:..\....)[0-9]+Z/\1Z/' """
+        adapter = ["bash", "-o", "pipefail", "-c", script, WDSCLIENT]
+        self.assertIn(" 1 failed", self.mock("check-client", *adapter, code=1).stdout)
+        self.mock("check-client", "--skip", "date-ticks", *adapter)
+
+    def test_the_python_example_passes(self):
+        done = self.mock(
+            "check-client", "--junit", "out.xml", sys.executable, EXAMPLES / "adapter.py"
+        )
+        cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
+        self.assertIn(f"{len(cases)} passed, 0 failed", done.stdout)
+
+    def test_values_are_compared_by_meaning(self):
+        respell = (
+            r's/"WaitTime/"wait_time_/; s/Z"/+00:00"/; s/"State": "Deleted"/"x": 1/; s/"Handled"/0/'
+        )
+        script = f'set -o pipefail; "$0" status --json "$@" | sed \'{respell}\''
+        self.mock("check-client", "bash", "-c", script, WDSCLIENT)
+
+    def test_each_broken_adapter_fails_with_a_message_that_leads_to_its_bug(self):
+        def grade(bug):
+            adapter = [sys.executable, "-S", ROOT / "tests/e2e/broken_adapter.py", bug]
+            variables = os.environ | {"PYTHONPATH": str(EXAMPLES)}
+            return self.mock(
+                "check-client", "--timeout", "5", *adapter, env=variables, code=1
+            ).stdout
+
+        with ThreadPoolExecutor(3) as pool:
+            for bug, printed in zip(BUGS, pool.map(grade, BUGS), strict=True):
+                self.assertIn(BUGS[bug], printed, bug)
+
+    def test_a_command_that_only_fails_passes_nothing(self):
+        done = self.mock("check-client", "sh", "-c", "echo why >&2; exit 1", code=1)
+        self.assertTrue(re.search(r"^0 passed", done.stdout, re.M))
+        self.assert_has(done.stdout, "never asked", "stderr: why")
+        self.assertEqual(
+            self.mock("check-client", "./nothing", code=1).stderr.count("cannot run"), 1
+        )

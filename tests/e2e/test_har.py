@@ -1,0 +1,196 @@
+"""HAR files, as loosely as tools write them."""
+
+import json
+
+from harness import Case
+
+HOST = "https://example.com"
+
+
+def pairs(headers):
+    return [{"name": name, "value": value} for name, value in headers]
+
+
+def entry(path, status=200, at=0.0, headers=(), sent=(), **response):
+    return {
+        "startedDateTime": f"2025-03-01T13:00:{at:06.3f}+01:00",
+        "time": 100,
+        "request": {
+            "method": "GET",
+            "url": HOST + path if path[0] == "/" else path,
+            "headers": pairs(sent),
+        },
+        "response": {"status": status, "statusText": "", "headers": pairs(headers), **response},
+    }
+
+
+def attempts(task):
+    return task["IntermedResults"] + ([task["Result"]] if task["Result"] else [])
+
+
+class Har(Case):
+    def tasks(self, *entries, flags=()):
+        har = {"_by": "test", "log": {"version": "1.2", "entries": entries, "pages": []}}
+        done = self.mock("export", *flags, self.write("site.har", har))
+        self.printed, self.warnings = done.stdout, done.stderr
+        self.assertEqual(self.mock("export", "-", input=done.stdout).stdout, done.stdout)
+        return json.loads(done.stdout)["Tasks"]
+
+    def chains(self, *entries):
+        return [
+            [a["Url"].removeprefix(HOST) for a in attempts(task)] for task in self.tasks(*entries)
+        ]
+
+    def test_a_chain_is_one_task_with_real_timings(self):
+        first, second = self.tasks(
+            entry("/a", 301, 1, redirectURL=HOST + "/b"),
+            entry("/other", 404, 1.1),
+            entry("/b", at=1.25),
+        )
+        self.assertEqual(
+            (first["Id"], first["Url"], first["State"]), ("site-1", HOST + "/a", "Handled")
+        )
+        self.assertEqual((second["Id"], second["Result"]["ReasonPhrase"]), ("site-2", "Not Found"))
+        timings = [
+            first["Result"][key] for key in ("RequestDateUtc", "DownloadTimeSec", "WaitTimeSec")
+        ]
+        self.assertEqual(timings, ["2025-03-01T12:00:01.25Z", 0.1, 0.15])
+
+    def test_however_the_target_is_written(self):
+        for written in [
+            {"redirectURL": "b c"},
+            {"redirectURL": "", "headers": [("location", "/b%20c#top")]},
+            {"redirectURL": None, "headers": [("Location", " HTTPS://Example.com:443/x/../b%20c")]},
+            {"redirectURL": "/wrong", "headers": [("Location", "//example.com/b%20c")]},
+        ]:
+            chains = self.chains(entry("/a", 302, **written), entry("/b%20c", at=1))
+            self.assertEqual(chains, [["/a", "/b%20c"]], written)
+
+    def test_only_a_redirect_leads_on(self):
+        for code in 200, 201, 304, 404:
+            chains = self.chains(entry("/a", code, headers=[("Location", "/b")]), entry("/b", at=1))
+            self.assertEqual(chains, [["/a"], ["/b"]])
+
+    def test_a_chain_that_returns_and_entries_out_of_order(self):
+        entries = [
+            entry("/a", 200, 9),
+            entry("/a", 200, 3),
+            entry("/login", 302, 2, redirectURL="/a"),
+            entry("/a", 302, 1, redirectURL="/login"),
+        ]
+        self.assertEqual(self.chains(*entries), [["/a", "/login", "/a"], ["/a"]])
+
+    def test_a_target_stamped_just_before_its_redirect(self):
+        redirect = entry("/a", 302, 5, redirectURL="/b")
+        self.assertEqual(self.chains(entry("/b", at=4.999), redirect), [["/a", "/b"]])
+        self.assertEqual(self.chains(entry("/b", at=1), redirect), [["/b"], ["/a"]])
+
+    def test_neither_a_preflight_nor_a_much_later_request_follows_a_redirect(self):
+        redirect, preflight = entry("/a", 307, redirectURL="/b"), entry("/b", 204, 1)
+        preflight["request"]["method"] = "OPTIONS"
+        tasks = self.tasks(redirect, preflight, entry("/b", 201, 2))
+        self.assertEqual([task["Result"]["HttpStatusCode"] for task in tasks], [201, 204])
+        later = entry("/b") | {"startedDateTime": "2025-03-01T15:00:00Z"}
+        self.assertEqual(self.chains(redirect, later), [["/a"], ["/b"]])
+
+    def test_the_cookies_array_corrects_a_header_that_was_joined_with_commas(self):
+        cookies = [{"name": "a", "path": "/", "secure": False}, {"name": "b", "secure": True}]
+        (task,) = self.tasks(
+            entry("/", headers=[("Set-Cookie", "a=1; Path=/, b=2; Secure")], cookies=cookies)
+        )
+        self.assertEqual([c["Secure"] for c in task["Result"]["ResponseCookies"]], [False, True])
+
+    def test_every_entry_is_in_exactly_one_task(self):
+        loop = [entry("/a", 302, redirectURL="/b"), entry("/b", 302, redirectURL="/a")]
+        twins = [entry(f"/{n}", 302, n, redirectURL="/end") for n in (1, 2)]
+        others = [
+            entry("/end", at=3),
+            entry("data:image/png;base64,AA"),
+            entry("wss://example.com/"),
+        ]
+        self.assertEqual(
+            self.chains(*loop, *twins, *others), [["/a", "/b"], ["/1", "/end"], ["/2"]]
+        )
+
+    def test_no_response_and_no_timings(self):
+        timings = {"time": -1, "timings": {"blocked": -1, "connect": 20, "ssl": 15, "wait": 5.5}}
+        for failed in entry("/a", 0), entry("/a", -1), entry("/a") | {"response": None}:
+            (task,) = self.tasks(failed | timings)
+            self.assertEqual((task["State"], task["Result"]), ("AllRequestGatesExhausted", None))
+            (attempt,) = task["IntermedResults"]
+            self.assertEqual((attempt["HttpStatusCode"], attempt["DownloadTimeSec"]), (0, 0.0255))
+
+    def test_headers_are_merged_and_set_cookie_is_never_split_on_commas(self):
+        dated = "a=1; Expires=Tue, 01 Jan 2030 00:00:00 GMT"
+        headers = [
+            (":status", "200"),
+            ("Set-Cookie", dated),
+            ("Age", 5),
+            ("set-cookie", "b=2\nc=3"),
+        ]
+        (task,) = self.tasks(entry("/", headers=headers, cookies=[]), flags=["--keep-secrets"])
+        self.assertEqual(
+            task["Result"]["ResponseHeaders"],
+            [
+                {"Name": "Set-Cookie", "Values": [dated, "b=2", "c=3"]},
+                {"Name": "Age", "Values": ["5"]},
+            ],
+        )
+        cookies = [(c["Name"], c["Value"], c["Expires"]) for c in task["Result"]["ResponseCookies"]]
+        self.assertEqual(
+            cookies, [("a", "1", "2030-01-01T00:00:00Z"), ("b", "2", None), ("c", "3", None)]
+        )
+
+    def test_cookie_dates(self):
+        dates = [
+            "NaN-NaN-NaN",
+            "1969-12-31T23:59:59.000Z",
+            -1,
+            None,
+            "2030-01-01T00:00:00.000Z",
+            1893456000,
+        ]
+        cookies = [{"name": f"c{n}", "value": "", "expires": date} for n, date in enumerate(dates)]
+        (task,) = self.tasks(entry("/", cookies=cookies))
+        expires = [cookie["Expires"] for cookie in task["Result"]["ResponseCookies"]]
+        self.assertEqual(expires, [None] * 4 + ["2030-01-01T00:00:00Z"] * 2)
+        (warning,) = self.warnings.splitlines()
+        self.assert_has(warning, "warning", "$.log.entries[0]", "NaN-NaN-NaN")
+
+    def test_secrets_are_redacted(self):
+        sent = [
+            ("cookie", "a=SECRET; SECRET"),
+            ("Authorization", "Bearer SECRET"),
+            ("Proxy-Authorization", "SECRET"),
+        ]
+        joined = [("Set-Cookie", "b=SECRET,SECRET; Path=/, c=SECRET; Secure")]
+        (task,) = self.tasks(
+            entry("/", sent=sent, headers=joined, cookies=[{"name": "d", "value": "SECRET"}])
+        )
+        self.assertNotIn("SECRET", self.printed)
+        self.assertEqual(task["Result"]["RequestHeaders"][0]["Values"], ["a=redacted;redacted"])
+        self.assertEqual(task["Result"]["RequestCookies"][0]["Name"], "a")
+
+    def test_odd_bodies_and_text_do_not_stop_the_file(self):
+        content = {"text": "\0\ud83d \\ud83d 🕷", "size": 2**70}
+        (task,) = self.tasks(entry("/", "200", headers=[("X", "a\x01🕷")], content=content))
+        self.assertEqual(task["Result"]["ResponseHeaders"][0]["Values"], ["a\ufffd🕷"])
+        self.assertIn("XML cannot carry", self.warnings)
+
+    def test_a_broken_file_names_its_fault(self):
+        for har, message in [
+            (
+                {"log": {"entries": [entry("/"), {}]}},
+                "$.log.entries[1]: a HAR entry needs a request",
+            ),
+            ({"log": {}}, "needs entries"),
+            (json.dumps({"log": {"entries": [entry("/")]}})[:-20], "invalid JSON"),
+        ]:
+            self.assertIn(message, self.mock("validate", self.write("x.har", har), code=1).stderr)
+
+    def test_posting_one(self):
+        server = self.serve()
+        har = {"log": {"entries": [entry("/", cookies=[{"name": "a", "expires": "soon"}])]}}
+        reply = server.control("tasks?name=shop", har)
+        self.assertEqual((reply["Ids"], len(reply["Warnings"])), (["shop-1"], 1))
+        self.assertEqual(server.poll("shop-1"), ["Handled"])

@@ -1,0 +1,18 @@
+/* A database's packed steps: whatever unpacks must be safe to serve. */
+#include "tests/fuzz/fuzz.h"
+
+#include "contract/message.h"
+#include "db/packed.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct arena arena = {0};
+    struct buffer out = {0};
+    wds_status status = {0};
+    if (unpack_attempts(&status, (struct span){(const char *)data, size}, &arena)) {
+        message_write_record(&out, WIRE_XML, &status_type, &status, ALL_FIELDS);
+        message_write_record(&out, WIRE_JSON, &status_type, &status, ALL_FIELDS);
+    }
+    buffer_free(&out);
+    arena_free(&arena);
+    return 0;
+}

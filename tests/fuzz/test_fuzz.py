@@ -1,0 +1,55 @@
+"""Runs each libFuzzer target: a short, seeded pass, or for FUZZ_SECONDS."""
+
+import contextlib
+import os
+import sqlite3
+
+from harness import BUILD, DATA, ROOT, Case
+
+SECONDS = os.environ.get("FUZZ_SECONDS")
+TEXTS = [
+    "2025-05-13T18:21:40.1234567+02:00",
+    "/Date(1000+0100)/",
+    "a=1; Expires=Tue, 01 Jan 2030 00:00:00 GMT; Max-Age=5; Domain=.b.c; Path=/d\nhttps://a.b.c/d/e",
+    "wds://u:p%40@[::1]:2807/t/a?https=true&x=1",
+    "Name: a; Values: b,,c;",
+    "/t/a%20b/api/mssql/v3/tasks/a%2Fb/download-status/",
+    "../g/./h?q#f\nhttp://a/b/c/d;p?q",
+    "application/xml;q=0.5, */*\n*/x?l*",
+]
+
+
+def contents(*patterns):
+    return [path.read_bytes() for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+
+
+class Fuzz(Case):
+    def fuzz(self, target, seeds, longest=8192):
+        for number, seed in enumerate(seeds):
+            self.write(f"corpus/{number}", seed)
+        length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", "-runs=20000"]
+        limits = [f"-max_len={longest}", "-timeout=20", f"-artifact_prefix={BUILD}/fuzz/"]
+        done = self.call(
+            BUILD / "fuzz/tests/fuzz" / target, *length, *limits, "corpus", timeout=None
+        )
+        self.assertRegex(done.stderr, r"Done \d+ runs")
+        print(self.id(), done.stderr.splitlines()[-1])
+
+    def test_fixtures(self):
+        forms = "fixtures/**/[!f]*.json", "tests/data/wire/*.*", "tests/data/smoothcrawler/t*"
+        self.fuzz("fixtures", contents(*forms))
+
+    def test_har(self):
+        self.fuzz("fixtures", contents("tests/data/*.har"))
+
+    def test_replies(self):
+        self.fuzz("replies", contents("tests/data/wire/*.*"))
+
+    def test_texts(self):
+        self.fuzz("texts", TEXTS, 300)
+
+    def test_packed(self):
+        with contextlib.closing(
+            sqlite3.connect(f"file:{DATA}/formats/1.db?immutable=1", uri=True)
+        ) as db:
+            self.fuzz("packed", [row[0] for row in db.execute("SELECT attempts FROM packed_steps")])

@@ -1,0 +1,71 @@
+/* The small parsers. The input's first line is their text, and the rest a URL or a pattern. */
+#include "tests/fuzz/fuzz.h"
+
+#include "contract/text/dates.h"
+#include "contract/text/url.h"
+#include "server/download/cookie_jar.h"
+#include "server/http/negotiate.h"
+#include "server/http/routes.h"
+#include "server/scenario/glob.h"
+
+#include <stdlib.h>
+
+static void fuzz_dates(struct span text) {
+    bool (*const parsers[])(wds_date *, struct span) = {date_parse, date_parse_wire,
+                                                        date_parse_cookie};
+    char written[WDS_DATE_TEXT_SIZE];
+    wds_date date, again;
+    for (size_t i = 0; i < COUNT_OF(parsers); i++) {
+        bool ok =
+            !parsers[i](&date, text) ||
+            (date_parse_wire(&again, span_of(wds_date_format(written, date))) && again == date);
+        assert(ok);
+    }
+    retry_after_seconds(text.start, WDS_UNIX_EPOCH);
+}
+
+static void fuzz_cookies(struct arena *arena, struct span text, const char *address) {
+    struct url url = url_split(address);
+    struct cookie_jar jar = {arena};
+    bool host_only;
+    const wds_cookie *cookie = set_cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &host_only);
+    if (cookie)
+        cookie_jar_store(&jar, cookie, host_only, &url);
+    cookie_jar_select(&jar, &url, WDS_UNIX_EPOCH);
+    cookie_jar_free(&jar);
+}
+
+static void fuzz_paths(struct span text) {
+    struct span tenant, parameter, path = path_without_tenant(text, &tenant);
+    char *decoded = malloc(text.length + 1);
+    for (size_t i = 0; i < route_count; i++)
+        if (route_fits(&route_table[i], path, &parameter))
+            percent_decode(decoded, parameter);
+    free(decoded);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const char *end = memchr(data, '\n', size);
+    size_t length = end ? (size_t)(end - (const char *)data) : size;
+    char *text = strndup((const char *)data, length),
+         *other = strndup(end ? end + 1 : "", end ? size - length - 1 : 0);
+    struct arena arena = {0};
+    wds_server_config *config;
+    wds_http_header *header;
+
+    fuzz_dates(span_of(text));
+    fuzz_cookies(&arena, span_of(text), other);
+    fuzz_paths(span_of(text));
+    wds_server_config_parse(&config, text, &(wds_error){0});
+    wds_http_header_parse(&header, text, &(wds_error){0});
+    url_resolve(&arena, other, text);
+    accept_prefers_xml(text, false);
+    glob_fits(other, text);
+
+    wds_server_config_free(config);
+    wds_http_header_free(header);
+    arena_free(&arena);
+    free(text);
+    free(other);
+    return 0;
+}

@@ -1,0 +1,121 @@
+"""What a user gets from `make install`, outside the checkout."""
+
+import os
+import re
+import shlex
+
+from harness import BUILD, DATA, ROOT, Case
+
+# A make of our own must not inherit the options of the one that runs the tests.
+CLEAN = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "no_proxy")}
+
+
+class Install(Case):
+    def make(self, source, *arguments):
+        self.call(
+            "make",
+            f"-j{os.cpu_count()}",
+            "-C",
+            source,
+            "CFLAGS=-O0",
+            *arguments,
+            env=CLEAN,
+            timeout=900,
+        )
+
+    def flags(self, *arguments):
+        variables = CLEAN | {"PKG_CONFIG_PATH": str(self.folder / "prefix/lib/pkgconfig")}
+        return shlex.split(self.call("pkg-config", *arguments, env=variables).stdout)
+
+    def install_and_use(self, source):
+        prefix = self.folder / "prefix"
+        self.make(source, "install", f"PREFIX={prefix}")
+        example = self.write("suite.c", (source / "docs/examples/cmocka_suite.c").read_text())
+        source = source.rename(self.folder / "moved")
+        self.call(
+            prefix / "bin/wdsmock", "check-client", prefix / "bin/wdsclient", "status", "--json"
+        )
+        version = self.flags("--modversion", "wdsmock")
+        self.assertEqual(
+            self.call(prefix / "bin/wdsclient", "--version").stdout.split()[1:], version
+        )
+
+        shared = self.flags("--cflags", "--libs", "wdsmock", "wdsclient", "cmocka")
+        static = self.flags("--cflags", "--libs", "--static", "wdsmock", "wdsclient", "cmocka")
+        static = [f"-l:lib{flag[2:]}.a" if flag.startswith("-lwds") else flag for flag in static]
+        for flags, needs_library in (shared, True), (static, False):
+            self.call("cc", "-Wall", "-Wextra", "-Werror", example, *flags, "-o", "suite")
+            self.assertEqual("libwdsmock.so.1 " in self.call("ldd", "suite").stdout, needs_library)
+            self.assertIn("[  PASSED  ] 1", self.call("./suite", env=CLEAN).stderr)
+        return source
+
+    def test_from_the_archive(self):
+        self.make(ROOT, "dist", f"BUILD={self.folder}")
+        (archive,) = self.folder.glob("*.tar.gz")
+        self.call("tar", "-xzf", archive)
+        source = self.install_and_use(self.folder / archive.name.removesuffix(".tar.gz"))
+
+        self.write("use.cpp", CPLUSPLUS)
+        flags = self.flags("--cflags", "--libs", "wdsmock", "wdsclient")
+        self.call(
+            "g++", "-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror", "use.cpp", *flags
+        )
+        self.call("./a.out")
+
+        staged = [f"DESTDIR={self.folder}/a stage", "PREFIX=/usr"]
+        self.make(source, "install", *staged)
+        self.assertIn(
+            "libdir=/usr/lib\n", (self.folder / "a stage/usr/lib/pkgconfig/wdsmock.pc").read_text()
+        )
+        self.make(source, "uninstall", *staged)
+        self.assertEqual(
+            [path for path in (self.folder / "a stage").rglob("*") if not path.is_dir()], []
+        )
+
+    def test_from_a_clone(self):
+        if not (ROOT / ".git").exists():
+            self.skipTest("this is not a checkout")
+        self.call("git", "clone", "--quiet", ROOT, "clone")
+        self.install_and_use(self.folder / "clone")
+
+
+class Interface(Case):
+    def test_each_library_exports_its_list_and_nothing_else(self):
+        for name in "wdsmock", "wdsclient":
+            expected = (DATA / f"exports/{name}.txt").read_text().split()
+            for table, suffix in ("-D", "so"), ("-g", "a"):
+                listing = self.call(
+                    "nm", table, "--defined-only", BUILD / f"lib{name}.{suffix}"
+                ).stdout
+                self.assertEqual(sorted(re.findall(r"^\w+ \w (\S+)", listing, re.M)), expected)
+
+    def test_the_server_does_not_link_libcurl(self):
+        for name in "wdsmock", "libwdsmock.so":
+            self.assertNotIn("curl", self.call("ldd", BUILD / name).stdout)
+
+    def test_the_man_pages_and_the_manual_have_every_command_and_flag(self):
+        manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+        for name in "wdsmock", "wdsclient":
+            page = (ROOT / f"docs/man/{name}.1").read_text().replace("\\-", "-")
+            for command in re.findall(r"^  (\S+)", self.call(BUILD / name, "--help").stdout, re.M):
+                flags = re.findall(
+                    r"^  (--\S+)", self.call(BUILD / name, command, "--help").stdout, re.M
+                )
+                for text in page, manual:
+                    self.assert_has(text, command, *flags)
+
+
+CPLUSPLUS = """
+#include <wdsclient.h>
+#include <wdsmock.h>
+
+int main() {
+    wdsmock_options options = WDSMOCK_OPTIONS_INIT;
+    wds_client_options client_options = WDS_CLIENT_OPTIONS_INIT;
+    wdsmock *mock;
+    wds_client *client;
+    return wdsmock_start(&mock, &options, nullptr) ||
+           wds_client_new(&client, wdsmock_url(mock), &client_options, nullptr) ||
+           wds_server_ready(client, nullptr);
+}
+"""

@@ -1,0 +1,194 @@
+"""What the Python suites share: running the two programs, and talking to a real server."""
+
+import contextlib
+import http.client
+import json
+import os
+import resource
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+from urllib.parse import quote
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests/data"
+BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
+WDSMOCK, WDSCLIENT = BUILD / "wdsmock", BUILD / "wdsclient"
+SANITIZED = bool(os.environ.get("SANITIZE"))
+PATIENCE = 120  # seconds; only a hang should ever reach it
+
+STATES = {
+    "created": "Created",
+    "in-progress": "InProgress",
+    "handled": "Handled",
+    "access-denied-for-robots": "AccessDeniedForRobots",
+    "all-request-gates-exhausted": "AllRequestGatesExhausted",
+    "deleted": "Deleted",
+}
+
+# A sanitizer's verdict must not look like our own "bad input".
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+os.environ["no_proxy"] = "127.0.0.1,localhost"
+for variable in [name for name in os.environ if name.startswith("WDSMOCK_")]:
+    del os.environ[variable]
+
+
+def status_path(task, tenant=None):
+    return (f"/t/{tenant}" if tenant else "") + f"/api/v3/tasks/{quote(task, '')}/download-status"
+
+
+def as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else json.dumps(content)).encode()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+class Reply:
+    def __init__(self, response):
+        self.code, self.headers, self.body = response.status, response.headers, response.read()
+
+    @property
+    def text(self):
+        return self.body.decode()
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Server:
+    """A `wdsmock serve` process on a free port."""
+
+    def __init__(self, *flags, program=WDSMOCK, **popen):
+        self.log_file = tempfile.TemporaryFile()
+        self.process = subprocess.Popen(
+            [program, "serve", "--port", "0", *flags],
+            stdout=subprocess.PIPE,
+            stderr=self.log_file,
+            text=True,
+            **popen,
+        )
+        line = self.process.stdout.readline()
+        assert line, self.log()
+        self.url = line.split()[-1]
+        self.port = int(self.url.rsplit(":", 1)[1])
+        self.wds = f"wds://127.0.0.1:{self.port}"
+
+    def log(self):
+        return os.pread(self.log_file.fileno(), 1 << 24, 0).decode()
+
+    def stop(self, kill=False):
+        if self.log_file.closed:
+            return
+        self.process.kill() if kill else self.process.terminate()
+        code, log = self.process.wait(PATIENCE), self.log()
+        self.process.stdout.close()
+        self.log_file.close()
+        assert kill or code == 0, f"the server exited with {code}:\n{log}"
+
+    def connect(self):
+        return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE))
+
+    def socket(self, send=b""):
+        connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        connection.sendall(as_bytes(send))
+        return connection
+
+    def request(self, method, path, body=None, headers=None):
+        with self.connect() as connection:
+            connection.request(
+                method, path, body if body is None else as_bytes(body), headers or {}
+            )
+            return Reply(connection.getresponse())
+
+    def get(self, path, headers=None):
+        return self.request("GET", path, headers=headers)
+
+    def control(self, path, body=None, tenant=None, method=None):
+        """Calls a control route that must succeed."""
+        method = method or ("GET" if body is None else "POST")
+        reply = self.request(method, (f"/t/{tenant}" if tenant else "") + "/_mock/" + path, body)
+        assert reply.code < 300, reply.text
+        return reply.json if reply.body else None
+
+    def seed(self, *tasks, tenant=None):
+        return self.control("tasks", list(tasks), tenant)["Ids"]
+
+    def status(self, task, tenant=None):
+        reply = self.get(status_path(task, tenant))
+        assert reply.code == 200, reply.text
+        return reply.json
+
+    def poll(self, task, tenant=None, times=1):
+        """What each poll got: a state, or else an HTTP code."""
+        replies = [self.get(status_path(task, tenant)) for _ in range(times)]
+        return [reply.json["State"] if reply.code == 200 else reply.code for reply in replies]
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+
+def read_reply(connection, method="GET"):
+    response = http.client.HTTPResponse(connection, method=method)
+    response.begin()
+    return Reply(response)
+
+
+class Case(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="wdsmock-"))
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_bytes(content))
+        return path
+
+    def serve(self, *flags, **popen):
+        server = Server(*flags, **popen)
+        self.addCleanup(server.stop)
+        return server
+
+    def call(self, *command, code=0, **popen):
+        """Runs a command that must exit with `code`."""
+        popen = {"timeout": PATIENCE, "cwd": self.folder, **popen}
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", **popen)
+        self.assertEqual(done.returncode, code, (done.stdout + done.stderr)[-4000:])
+        return done
+
+    def mock(self, *arguments, **options):
+        return self.call(WDSMOCK, *arguments, **options)
+
+    def client(self, *arguments, **options):
+        return self.call(WDSCLIENT, *arguments, **options)
+
+    def export(self, *arguments):
+        return json.loads(self.mock("export", *arguments).stdout)["Tasks"]
+
+    def certificate(self):
+        """The flags that serve TLS; the second is the certificate."""
+        cert, key = self.folder / "cert.pem", self.folder / "key.pem"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=wdsmock"
+        names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+        self.call("openssl", *request.split(), *names, "-out", cert, "-keyout", key)
+        return "--tls-cert", cert, "--tls-key", key
+
+    def assert_has(self, text, *parts):
+        for part in parts:
+            self.assertIn(part, text)

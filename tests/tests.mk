@@ -1,0 +1,64 @@
+# Unit tests see the inside. Contract tests link the two libraries, as a user's program does.
+TEST_SUPPORT := $(call objects,tests/support)
+TEST_OBJECTS := $(call objects,tests/unit tests/contract)
+TEST_PROGRAMS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(TEST_OBJECTS))
+TEST_LIBS = $(SERVER_LIBS) $(CLIENT_LIBS) $(call packages,--libs cmocka)
+
+$(BUILD)/obj/tests/%.o: WARNINGS += -Wno-unused-parameter -Wno-conversion -Wno-missing-field-initializers
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(SERVER) $(CLIENT) $(CONTRACT)
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(TEST_LIBS) -o $@
+
+$(BUILD)/tests/contract/%: $(BUILD)/obj/tests/contract/%.o $(TEST_SUPPORT) $(BUILD)/libwdsmock.a $(BUILD)/libwdsclient.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(TEST_LIBS) -o $@
+
+$(BUILD)/tests/contract/test_no_memory: LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
+
+$(BUILD)/locales/tr_TR.UTF-8:
+	@mkdir -p $(@D)
+	@localedef -i tr_TR -f UTF-8 $@
+
+test-programs: all $(TEST_PROGRAMS) $(BUILD)/locales/tr_TR.UTF-8
+
+# Folders of tests/. Those that are left out need larger tools, and have targets of their own.
+SUITES ?= unit contract e2e $(if $(SANITIZE),,packaging)
+RUN_TESTS = BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTHON) tests/run.py $(ONLY)
+
+test:
+	@.ci/install build test
+	@$(SUBMAKE) test-programs
+	@$(RUN_TESTS) $(SUITES:%=--suite %)
+
+.ci/node_modules: .ci/package.json
+	@.ci/install node
+	npm install --silent --no-audit --ignore-scripts --prefix .ci && touch $@
+
+test-peers: .ci/node_modules
+	@.ci/install build test peers
+	@$(SUBMAKE) all
+	@$(RUN_TESTS) --suite peers
+
+$(BUILD)/tests/bench/bare_parse: $(BUILD)/obj/tests/bench/bare_parse.o
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(SERVER_LIBS) -o $@
+
+bench:
+	@.ci/install build bench node
+	@$(SUBMAKE) all $(BUILD)/tests/bench/bare_parse
+	@test -d $(BUILD)/wiremock/node_modules || npm install --silent --prefix $(BUILD)/wiremock wiremock@3.13.2
+	@BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) tests/bench/bench.py $(ONLY)
+
+# Each target is linked by clang, with libFuzzer.
+FUZZERS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/fuzz))
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(SERVER) $(CONTRACT)
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer $^ $(SERVER_LIBS) -o $@
+
+fuzzers: $(FUZZERS)
+
+fuzz:
+	@.ci/install build test fuzz
+	@$(SUBMAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="-O1 -g" SANITIZE=fuzzer-no-link,address,undefined
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) --suite fuzz
