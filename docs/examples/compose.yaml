@@ -1,0 +1,12 @@
+services:
+  wds:
+    image: wdsmock
+    volumes:
+      - ./fixtures:/fixtures:ro
+  tests:
+    build: .
+    environment:
+      WDS_SERVER: wds://wds:2807
+    depends_on:
+      wds:
+        condition: service_healthy
