@@ -93,6 +93,15 @@ class Har(Case):
         later = entry("/b") | {"startedDateTime": "2025-03-01T15:00:00Z"}
         self.assertEqual(self.chains(redirect, later), [["/a"], ["/b"]])
 
+    def test_a_proxy_tunnel_does_not_follow_a_redirect(self):
+        redirect = entry("http://example.com/", 301, redirectURL=HOST + "/")
+        for url in HOST, HOST + ":443":
+            tunnel = entry(url, 200, 1)
+            tunnel["request"]["method"] = "CONNECT"
+            tasks = self.tasks(redirect, tunnel, entry("/", 404, 2))
+            codes = [[a["HttpStatusCode"] for a in attempts(task)] for task in tasks]
+            self.assertEqual(codes, [[301, 404], [200]])
+
     def test_the_cookies_array_corrects_a_header_that_was_joined_with_commas(self):
         cookies = [{"name": "a", "path": "/", "secure": False}, {"name": "b", "secure": True}]
         (task,) = self.tasks(
