@@ -76,6 +76,12 @@ static inline const void *field_in(const void *record, const struct field *field
     return (const char *)record + field->offset;
 }
 
+/* What each item of a FIELD_LIST is. */
+static inline struct field item_field(const struct field *list) {
+    return (struct field){
+        .kind = list->type ? FIELD_RECORD : FIELD_TEXT, .flags = REQUIRED, .type = list->type};
+}
+
 static inline struct list list_at(const void *member) {
     struct list list;
     memcpy(&list, member, sizeof list);

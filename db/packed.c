@@ -12,11 +12,6 @@ static void pack_number(struct buffer *out, uint64_t number) {
     buffer_put(out, (char)number);
 }
 
-static struct field item_of(const struct field *list) {
-    return (struct field){
-        .kind = list->type ? FIELD_RECORD : FIELD_TEXT, .flags = REQUIRED, .type = list->type};
-}
-
 static void pack_field(struct buffer *out, const struct field *field, const void *member) {
     uint64_t bits;
     if (field->kind == FIELD_BOOL) {
@@ -39,7 +34,7 @@ static void pack_field(struct buffer *out, const struct field *field, const void
                        field_in(pointer_at(member), &field->type->fields[i]));
     } else {
         struct list list = list_at(member);
-        struct field item = item_of(field);
+        struct field item = item_field(field);
         pack_number(out, list.count + 1);
         for (size_t i = 0; i < list.count; i++)
             pack_field(out, &item, &list.items[i]);
@@ -85,7 +80,7 @@ static bool unpack_contents(void *member, const struct field *field, size_t size
         return ok;
     }
     struct list list = {arena_array(arena, size - 1, sizeof(void *)), size - 1};
-    struct field item = item_of(field);
+    struct field item = item_field(field);
     bool ok = list.items != NULL;
     for (size_t i = 0; ok && i < list.count; i++)
         ok = unpack_field(&list.items[i], &item, rest, arena);

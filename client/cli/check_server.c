@@ -32,7 +32,7 @@ static bool read_reply(struct checker *checker, const struct record_type *type, 
                        void *out) {
     wds_client *client = checker->client;
     struct reader reader = {&checker->arena, &checker->checks.faults, READ_STRICT};
-    struct span body = {buffer_text(&client->reply.body), client->reply.body.size};
+    struct span body = reply_body(client);
     bool wants_xml = client->format == WIRE_XML;
     bool ok = message_read(&reader, body, type, is_list, out);
     if (span_trim(body).length && message_is_xml(body) != wants_xml)

@@ -64,11 +64,9 @@ static wds_status *ask(struct recording *task, wds_client *client) {
         request.url = arena_text(&client->scratch, task->next_url);
     free(task->next_url);
     task->next_url = NULL;
-    if (!request.url)
-        error_no_memory(&task->error);
-    else if (http_send(client, &request, &task->error) != WDS_OK)
+    if (http_send(client, &request, &task->error) != WDS_OK)
         return NULL;
-    else if (reply->code == 200)
+    if (reply->code == 200)
         status_from_reply(&status, client, &task->error);
     else
         http_error(client, "", &task->error);

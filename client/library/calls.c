@@ -50,16 +50,8 @@ void wds_client_free(wds_client *client) {
     owned_free(client);
 }
 
-static wds_error_kind fetch(wds_client *client, struct http_request request, wds_error *error) {
-    return request.url ? http_fetch(client, request, error) : error_no_memory(error);
-}
-
 wds_error_kind wds_server_ready(wds_client *client, wds_error *error) {
-    return fetch(client, ready_request(client), error);
-}
-
-static struct span reply_body(wds_client *client) {
-    return (struct span){buffer_text(&client->reply.body), client->reply.body.size};
+    return http_fetch(client, ready_request(client), error);
 }
 
 static wds_error_kind bad_reply(const wds_client *client, const struct faults *faults,
@@ -113,7 +105,7 @@ wds_error_kind task_status_by(wds_status **out, wds_client *client, const wds_do
     struct http_request request =
         status_request(client, task->server ? task->server : &client->server, task->id);
     request.deadline = fmin(request.deadline, deadline);
-    wds_error_kind kind = fetch(client, request, error);
+    wds_error_kind kind = http_fetch(client, request, error);
     return kind == WDS_OK ? status_from_reply(out, client, error) : kind;
 }
 
@@ -165,7 +157,7 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
         return error_set(
             error, WDS_ERROR_ARGUMENT,
             "a job needs a name and at least one URL, each UTF-8 without control characters");
-    wds_error_kind kind = fetch(client, start_request(client, &job), error);
+    wds_error_kind kind = http_fetch(client, start_request(client, &job), error);
     if (kind != WDS_OK)
         return kind;
     wds_task_list *tasks = owned_new(sizeof *tasks);

@@ -17,9 +17,7 @@ static struct http_request request_for(wds_client *client, const wds_server_conf
     struct buffer url = {0};
     arena_clear(&client->scratch);
     client->met_202 = client->met_new_redirect = false;
-    client->reply = (struct http_reply){
-        .body = {client->reply.body.data, 0, client->reply.body.capacity, false},
-        .retry_after_sec = -1};
+    reply_clear(&client->reply);
     buffer_format(&url, "%s%s%s", server->uri, prefix, before);
     percent_encode(&url, span_of(name));
     buffer_add(&url, after);

@@ -71,10 +71,6 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     return size * count;
 }
 
-static struct span port_of(const struct url *url) {
-    return url->port.length ? url->port : span_of(span_is(url->scheme, "https") ? "443" : "80");
-}
-
 static bool same_text(struct span a, struct span b) {
     for (size_t i = 0; i < a.length && a.length == b.length; i++)
         if (ascii_lower(a.start[i]) != ascii_lower(b.start[i]))
@@ -84,7 +80,7 @@ static bool same_text(struct span a, struct span b) {
 
 static bool same_origin(const struct url *a, const struct url *b) {
     return same_text(a->scheme, b->scheme) && same_text(a->host, b->host) &&
-           same_text(port_of(a), port_of(b));
+           same_text(url_port(a), url_port(b));
 }
 
 static bool add_header(struct curl_slist **headers, struct arena *arena, const char *name,
@@ -160,6 +156,15 @@ static wds_error_kind kind_of(CURLcode result) {
     }
 }
 
+void reply_clear(struct http_reply *reply) {
+    *reply = (struct http_reply){.body = {reply->body.data, 0, reply->body.capacity, false},
+                                 .retry_after_sec = -1};
+}
+
+struct span reply_body(wds_client *client) {
+    return (struct span){buffer_text(&client->reply.body), client->reply.body.size};
+}
+
 wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_error *error) {
     const struct http_reply *reply = &client->reply;
     if (!error)
@@ -174,8 +179,9 @@ wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_err
 
 wds_error_kind http_send(wds_client *client, const struct http_request *request, wds_error *error) {
     struct http_reply *reply = &client->reply;
-    *reply = (struct http_reply){.body = {reply->body.data, 0, reply->body.capacity, false},
-                                 .retry_after_sec = -1};
+    reply_clear(reply);
+    if (!request->url)
+        return error_no_memory(error);
     struct curl_slist *headers = NULL;
     char detail[CURL_ERROR_SIZE] = "";
     long code = 0;

@@ -43,7 +43,12 @@ void sleep_seconds(double seconds);
 bool transport_open(wds_client *client);
 void transport_close(wds_client *client);
 
-/* One exchange, following redirects. Any code is WDS_OK; the reply is client->reply. */
+/* Forgets the reply, and keeps its body's memory. */
+void reply_clear(struct http_reply *reply);
+struct span reply_body(wds_client *client);
+
+/* One exchange, following redirects. Any code is WDS_OK; the reply is client->reply. A NULL URL
+ * is a lack of memory. */
 wds_error_kind http_send(wds_client *client, const struct http_request *request, wds_error *error);
 /* The same, and follows 202. Only 200 is WDS_OK. */
 wds_error_kind http_fetch(wds_client *client, struct http_request request, wds_error *error);

@@ -46,6 +46,10 @@ struct url url_split(const char *text) {
     return url;
 }
 
+struct span url_port(const struct url *url) {
+    return url->port.length ? url->port : span_of(span_is(url->scheme, "https") ? "443" : "80");
+}
+
 /* RFC 3986, 5.2.4. */
 static void add_without_dot_segments(struct buffer *out, struct span path) {
     size_t root = out->size;

@@ -12,6 +12,8 @@ struct url {
 };
 
 struct url url_split(const char *text);
+/* As written; else 443 for https, and 80 for any other scheme. */
+struct span url_port(const struct url *url);
 /* The target of `reference` from `base`; NULL without memory. */
 const char *url_resolve(struct arena *arena, const char *base, const char *reference);
 

@@ -71,7 +71,7 @@ static void compare_field(const struct field *field, const void *member, const j
         compare_record(field->type, pointer_at(member), ALL_FIELDS, got, faults);
     } else if (field->kind == FIELD_LIST && json_is_array(got)) {
         struct list list = list_at(member);
-        struct field item = {.kind = field->type ? FIELD_RECORD : FIELD_TEXT, .type = field->type};
+        struct field item = item_field(field);
         if (list.count != json_array_size(got))
             FAULT(faults, "expected %zu items, got %zu", list.count, json_array_size(got));
         for (size_t i = 0; i < list.count && i < json_array_size(got); i++) {

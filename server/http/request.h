@@ -50,7 +50,7 @@ struct reply {
     unsigned cache_variant;
 };
 
-/* False: the reply is the first of request->faults. */
+/* False: the reply is the first of request->call.faults. */
 typedef bool handler(const struct request *request, struct reply *reply);
 
 /* NULL if it is absent. */
