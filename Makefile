@@ -35,8 +35,8 @@ COMPILE = $(CC) $(C_OPTIONS) $(WARNINGS) -fPIC -fvisibility=hidden -fno-strict-a
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $1 -name '*.c')))
-PROGRAM := $(call objects,contract/program)
-CONTRACT := $(filter-out $(PROGRAM),$(call objects,contract))
+PROGRAM := $(call objects,util/program)
+COMMON := $(filter-out $(PROGRAM),$(call objects,util contract))
 SERVER_CLI := $(call objects,server/cli server/grading) $(PROGRAM)
 CLIENT_CLI := $(call objects,client/cli) $(PROGRAM)
 SERVER := $(filter-out $(SERVER_CLI),$(call objects,server db))
@@ -60,18 +60,18 @@ $(BUILD)/obj:
 		{ echo "Libraries are missing; .ci/install build installs them."; exit 1; }
 	@mkdir -p $@
 
-$(BUILD)/wdsmock: $(SERVER_CLI) $(SERVER) $(CONTRACT)
+$(BUILD)/wdsmock: $(SERVER_CLI) $(SERVER) $(COMMON)
 	@echo "LD $@"
 	@$(LINK) $^ $(SERVER_LIBS) -o $@
 
-$(BUILD)/wdsclient: $(CLIENT_CLI) $(CLIENT) $(CONTRACT)
+$(BUILD)/wdsclient: $(CLIENT_CLI) $(CLIENT) $(COMMON)
 	@echo "LD $@"
 	@$(LINK) $^ $(CLIENT_LIBS) -o $@
 
 # Each library is one object in which only its public names are global. So nothing can clash with
-# the host's names, and one program can link both, though each has a copy of contract/.
-$(BUILD)/obj/wdsmock.o: $(SERVER) $(CONTRACT)
-$(BUILD)/obj/wdsclient.o: $(CLIENT) $(CONTRACT)
+# the host's names, and one program can link both, though each has a copy of util/ and contract/.
+$(BUILD)/obj/wdsmock.o: $(SERVER) $(COMMON)
+$(BUILD)/obj/wdsclient.o: $(CLIENT) $(COMMON)
 $(BUILD)/obj/wdsmock.o $(BUILD)/obj/wdsclient.o:
 	@$(LD) -r $^ -o $@
 	@$(OBJCOPY) --wildcard --keep-global-symbol='$(if $(findstring mock,$(@F)),wdsmock,wds)_*' $@

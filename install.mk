@@ -46,4 +46,4 @@ dist:
 	tar -czf $(BUILD)/$(DIST).tar.gz --transform 's|^|$(DIST)/|' --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --exclude=node_modules \
 		.ci .clang-format .clang-tidy .dockerignore .gitattributes .gitignore Dockerfile LICENSE Makefile \
-		README.md client contract db docs fixtures install.mk ruff.toml server tests
+		README.md client contract db docs fixtures install.mk ruff.toml server tests util

@@ -1,6 +1,6 @@
 #include "contract/errors.h"
 
-#include "contract/text/unicode.h"
+#include "util/text/unicode.h"
 
 #include <stdarg.h>
 #include <stdio.h>

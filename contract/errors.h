@@ -3,8 +3,8 @@
 #ifndef CONTRACT_ERRORS_H
 #define CONTRACT_ERRORS_H
 
-#include "contract/support/faults.h"
 #include "contract/wdscontract.h"
+#include "util/faults.h"
 
 wds_error_kind error_clear(wds_error *error);
 wds_error_kind error_set(wds_error *error, wds_error_kind kind, const char *format, ...)

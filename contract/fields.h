@@ -3,9 +3,9 @@
 #ifndef CONTRACT_FIELDS_H
 #define CONTRACT_FIELDS_H
 
-#include "contract/support/arena.h"
-#include "contract/support/macros.h"
 #include "contract/wdscontract.h"
+#include "util/arena.h"
+#include "util/macros.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "contract/message.h"
 
 #include "contract/json/emit.h"
-#include "contract/json/parse.h"
 #include "contract/json/read.h"
 #include "contract/xml/to_json.h"
 #include "contract/xml/write.h"
+#include "util/json/parse.h"
 
 const char *wire_content_type(enum wire_format format) {
     return format == WIRE_XML ? "application/xml; charset=utf-8"

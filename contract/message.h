@@ -3,8 +3,8 @@
 #define CONTRACT_MESSAGE_H
 
 #include "contract/json/values.h"
-#include "contract/support/buffer.h"
-#include "contract/text/ascii.h"
+#include "util/buffer.h"
+#include "util/text/ascii.h"
 
 enum wire_format { WIRE_JSON, WIRE_JSON_CAMEL, WIRE_XML };
 

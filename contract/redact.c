@@ -1,7 +1,7 @@
 #include "contract/redact.h"
 
-#include "contract/support/buffer.h"
-#include "contract/text/ascii.h"
+#include "util/buffer.h"
+#include "util/text/ascii.h"
 
 #define REDACTED "redacted"
 

@@ -2,8 +2,8 @@
 #ifndef CONTRACT_REDACT_H
 #define CONTRACT_REDACT_H
 
-#include "contract/support/arena.h"
 #include "contract/wdscontract.h"
+#include "util/arena.h"
 
 /* Replaces the values of cookies, in headers too, and of Authorization headers. The attempt and its
  * lists must be writable memory of `arena`, which records any lack of memory. */

@@ -1,6 +1,6 @@
 #include "contract/states.h"
 
-#include "contract/text/numbers.h"
+#include "util/text/numbers.h"
 
 const struct state_info state_table[STATE_COUNT] = {
     {"Handled", WDS_STATE_HANDLED, true},

@@ -2,8 +2,8 @@
 #ifndef CONTRACT_STATES_H
 #define CONTRACT_STATES_H
 
-#include "contract/text/ascii.h"
 #include "contract/wdscontract.h"
+#include "util/text/ascii.h"
 
 enum { STATE_COUNT = 6 };
 

@@ -1,7 +1,7 @@
 #include "db/connection.h"
 
-#include "contract/support/buffer.h"
 #include "contract/text/dates.h"
+#include "util/buffer.h"
 
 #include <math.h>
 

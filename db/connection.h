@@ -2,9 +2,9 @@
 #ifndef DB_CONNECTION_H
 #define DB_CONNECTION_H
 
-#include "contract/text/ascii.h"
 #include "db/file_guard.h"
 #include "db/store.h"
+#include "util/text/ascii.h"
 
 #include <sqlite3.h>
 

@@ -3,7 +3,7 @@
 #ifndef DB_FILE_GUARD_H
 #define DB_FILE_GUARD_H
 
-#include "contract/support/faults.h"
+#include "util/faults.h"
 
 /* "WDSM", in the header's application_id. */
 enum { APPLICATION_ID = 0x5744534D };

@@ -1,7 +1,7 @@
 #include "db/migrate.h"
 
-#include "contract/support/macros.h"
 #include "db/file_guard.h"
+#include "util/macros.h"
 
 #include <stdio.h>
 

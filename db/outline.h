@@ -3,8 +3,8 @@
 #ifndef DB_OUTLINE_H
 #define DB_OUTLINE_H
 
-#include "contract/support/map.h"
-#include "db/fixture.h"
+#include "contract/fixture.h"
+#include "util/map.h"
 
 struct outline_step {
     struct step_plan plan;

@@ -2,7 +2,7 @@
 #include "db/connection.h"
 
 #include "contract/states.h"
-#include "contract/support/buffer.h"
+#include "util/buffer.h"
 
 #include <stdlib.h>
 

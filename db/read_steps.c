@@ -1,8 +1,8 @@
 /* Rows into statuses, steps and whole fixtures. */
 #include "db/connection.h"
 
-#include "contract/support/buffer.h"
 #include "db/packed.h"
+#include "util/buffer.h"
 
 /* The attempts of one step, in key order, while their headers and cookies are read. */
 struct step_reader {

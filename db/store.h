@@ -2,9 +2,9 @@
 #ifndef DB_STORE_H
 #define DB_STORE_H
 
-#include "contract/support/arena.h"
-#include "contract/support/faults.h"
 #include "db/outline.h"
+#include "util/arena.h"
+#include "util/faults.h"
 
 /* The tenant of the rows that every tenant sees. */
 #define BASE_SET ""

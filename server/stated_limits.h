@@ -2,7 +2,7 @@
 #ifndef SERVER_STATED_LIMITS_H
 #define SERVER_STATED_LIMITS_H
 
-#include "contract/support/macros.h"
+#include "util/macros.h"
 
 #define MAX_BODY_BYTES (64 * MIB)
 #define MAX_UPLOADING_BYTES (256 * MIB) /* of all bodies that are arriving at one time */

@@ -6,7 +6,7 @@ TEST_LIBS = $(SERVER_LIBS) $(CLIENT_LIBS) $(call packages,--libs cmocka)
 
 $(BUILD)/obj/tests/%.o: WARNINGS += -Wno-unused-parameter -Wno-conversion -Wno-missing-field-initializers
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(SERVER) $(CLIENT) $(CONTRACT)
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(SERVER) $(CLIENT) $(COMMON)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(TEST_LIBS) -o $@
 
@@ -52,7 +52,7 @@ bench:
 
 # Each target is linked by clang, with libFuzzer.
 FUZZERS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/fuzz))
-$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(SERVER) $(CONTRACT)
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(SERVER) $(COMMON)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $^ $(SERVER_LIBS) -o $@
 

@@ -3,7 +3,7 @@
 
 #include "client/library/routes.h"
 #include "contract/json/read.h"
-#include "contract/program/checks.h"
+#include "util/program/checks.h"
 
 #define JOB_NAME "wdsclient-check"
 #define UNKNOWN_ID "00000000000000000000000000000000"

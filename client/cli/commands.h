@@ -3,7 +3,7 @@
 #define CLIENT_CLI_COMMANDS_H
 
 #include "client/wdsclient.h"
-#include "contract/program/program.h"
+#include "util/program/program.h"
 
 /* What the flags set. */
 struct settings {

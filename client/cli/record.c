@@ -6,7 +6,7 @@
 #include "client/library/routes.h"
 #include "contract/errors.h"
 #include "contract/json/emit.h"
-#include "contract/text/url.h"
+#include "util/text/url.h"
 
 #include <math.h>
 #include <signal.h>

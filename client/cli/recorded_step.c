@@ -1,10 +1,10 @@
 #include "client/cli/recorded_step.h"
 
 #include "contract/json/emit.h"
-#include "contract/json/parse.h"
 #include "contract/message.h"
 #include "contract/records.h"
 #include "contract/redact.h"
+#include "util/json/parse.h"
 
 enum { BODY_BYTES_KEPT = 4096 };
 

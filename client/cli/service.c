@@ -3,7 +3,7 @@
 
 #include "contract/json/emit.h"
 #include "contract/records.h"
-#include "contract/text/unicode.h"
+#include "util/text/unicode.h"
 
 #include <stdio.h>
 

@@ -2,10 +2,10 @@
 
 #include "client/library/routes.h"
 #include "contract/errors.h"
-#include "contract/json/parse.h"
 #include "contract/json/read.h"
 #include "contract/text/server_config.h"
-#include "contract/text/unicode.h"
+#include "util/json/parse.h"
+#include "util/text/unicode.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "client/library/routes.h"
 
-#include "contract/text/url.h"
+#include "util/text/url.h"
 
 static const char *prefix_of(const wds_client *client, bool for_vendor) {
     if (client->api == WDS_API_V1)

@@ -3,7 +3,7 @@
 #include "contract/errors.h"
 #include "contract/records.h"
 #include "contract/text/dates.h"
-#include "contract/text/url.h"
+#include "util/text/url.h"
 
 #include <curl/curl.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 
 #include "client/wdsclient.h"
 #include "contract/message.h"
-#include "contract/support/stopwatch.h"
+#include "util/stopwatch.h"
 
 struct http_request {
     const wds_server_config *server; /* its credentials go only to its own origin */

@@ -1,7 +1,7 @@
 #include "contract/json/emit.h"
 
-#include "contract/text/numbers.h"
-#include "contract/text/unicode.h"
+#include "util/text/numbers.h"
+#include "util/text/unicode.h"
 
 static bool breaks_lines(const struct emitter *json) {
     return json->pretty && !json->one_line_from;

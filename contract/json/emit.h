@@ -4,7 +4,7 @@
 #define CONTRACT_JSON_EMIT_H
 
 #include "contract/fields.h"
-#include "contract/support/buffer.h"
+#include "util/buffer.h"
 
 #include <jansson.h>
 

@@ -1,9 +1,9 @@
 #include "contract/json/read.h"
 
-#include "contract/json/parse.h"
 #include "contract/records.h"
 #include "contract/text/http_header.h"
-#include "contract/text/unicode.h"
+#include "util/json/parse.h"
+#include "util/text/unicode.h"
 
 static bool takes_short_headers(const struct reader *reader, const struct record_type *type) {
     return reader->mode == READ_FIXTURE && type == &header_type;

@@ -2,7 +2,7 @@
 
 #include "contract/states.h"
 #include "contract/text/dates.h"
-#include "contract/text/unicode.h"
+#include "util/text/unicode.h"
 
 #include <math.h>
 

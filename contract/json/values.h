@@ -4,8 +4,8 @@
 #define CONTRACT_JSON_VALUES_H
 
 #include "contract/fields.h"
-#include "contract/support/arena.h"
-#include "contract/support/faults.h"
+#include "util/arena.h"
+#include "util/faults.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "contract/text/dates.h"
 
-#include "contract/text/numbers.h"
+#include "util/text/numbers.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef CONTRACT_TEXT_DATES_H
 #define CONTRACT_TEXT_DATES_H
 
-#include "contract/text/ascii.h"
 #include "contract/wdscontract.h"
+#include "util/text/ascii.h"
 
 /* 9999-12-31T23:59:59.9999999Z */
 #define DATE_MAX INT64_C(3155378975999999999)

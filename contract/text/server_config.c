@@ -1,9 +1,9 @@
 #include "contract/text/server_config.h"
 
 #include "contract/errors.h"
-#include "contract/support/map.h"
-#include "contract/text/numbers.h"
-#include "contract/text/url.h"
+#include "util/map.h"
+#include "util/text/numbers.h"
+#include "util/text/url.h"
 
 static const char *decoded(struct arena *arena, struct span text, struct faults *faults) {
     char *out = arena_alloc(arena, text.length + 1);

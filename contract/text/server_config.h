@@ -2,9 +2,9 @@
 #ifndef CONTRACT_TEXT_SERVER_CONFIG_H
 #define CONTRACT_TEXT_SERVER_CONFIG_H
 
-#include "contract/support/arena.h"
-#include "contract/support/faults.h"
 #include "contract/wdscontract.h"
+#include "util/arena.h"
+#include "util/faults.h"
 
 /* Reads the contract's wds:// text and, if `plain_too`, an http or https URL. */
 bool server_config_read(wds_server_config *out, struct arena *arena, const char *text,

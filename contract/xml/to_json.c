@@ -1,7 +1,7 @@
 #include "contract/xml/to_json.h"
 
-#include "contract/text/numbers.h"
-#include "contract/xml/document.h"
+#include "util/text/numbers.h"
+#include "util/xml/document.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "contract/xml/write.h"
 
-#include "contract/text/numbers.h"
-#include "contract/text/unicode.h"
+#include "util/text/numbers.h"
+#include "util/text/unicode.h"
 
 #define NAMESPACES                                                                                 \
     " xmlns:xsd=\"http://www.w3.org/2001/XMLSchema\""                                              \

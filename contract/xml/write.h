@@ -3,7 +3,7 @@
 #define CONTRACT_XML_WRITE_H
 
 #include "contract/fields.h"
-#include "contract/support/buffer.h"
+#include "util/buffer.h"
 
 #define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>"
 

@@ -1,13 +1,13 @@
 /* wdsmock check-client: runs the user's command once for each case. */
 #include "server/cli/commands.h"
 
-#include "contract/json/parse.h"
-#include "contract/program/checks.h"
-#include "contract/support/stopwatch.h"
 #include "server/cli/child.h"
 #include "server/fixtures/load.h"
 #include "server/grading/compare.h"
 #include "server/library/instance.h"
+#include "util/json/parse.h"
+#include "util/program/checks.h"
+#include "util/stopwatch.h"
 
 #include <errno.h>
 #include <pthread.h>

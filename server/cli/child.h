@@ -2,7 +2,7 @@
 #ifndef SERVER_CLI_CHILD_H
 #define SERVER_CLI_CHILD_H
 
-#include "contract/support/faults.h"
+#include "util/faults.h"
 
 #include <signal.h>
 

@@ -2,8 +2,8 @@
 #ifndef SERVER_CLI_COMMANDS_H
 #define SERVER_CLI_COMMANDS_H
 
-#include "contract/program/program.h"
 #include "server/wdsmock.h"
+#include "util/program/program.h"
 
 enum { DEFAULT_PORT = 2807 };
 

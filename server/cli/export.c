@@ -1,8 +1,8 @@
 /* wdsmock export. Files go through a scratch database, so they come out just as stored ones do. */
 #include "server/cli/commands.h"
 
-#include "server/world/export.h"
-#include "server/world/tenants.h"
+#include "server/service/export.h"
+#include "server/state/tenants.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* wdsmock health: the image has no curl, so the program checks itself. */
 #include "server/cli/commands.h"
 
-#include "contract/text/numbers.h"
 #include "server/http/listener.h"
+#include "util/text/numbers.h"
 
 #include <errno.h>
 #include <netdb.h>

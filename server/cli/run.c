@@ -1,11 +1,11 @@
 /* wdsmock run: serves for the life of one command, and reports on its conduct. */
 #include "server/cli/commands.h"
 
-#include "contract/program/checks.h"
-#include "contract/text/unicode.h"
-#include "contract/text/url.h"
 #include "server/cli/child.h"
-#include "server/conduct/findings.h"
+#include "server/rules/findings.h"
+#include "util/program/checks.h"
+#include "util/text/unicode.h"
+#include "util/text/url.h"
 
 #include <stdio.h>
 #include <stdlib.h>

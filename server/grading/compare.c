@@ -2,7 +2,7 @@
 
 #include "contract/json/emit.h"
 #include "contract/json/values.h"
-#include "contract/text/ascii.h"
+#include "util/text/ascii.h"
 
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
                            const json_t *got, struct faults *faults);

@@ -2,8 +2,8 @@
 #ifndef SERVER_GRADING_COMPARE_H
 #define SERVER_GRADING_COMPARE_H
 
-#include "contract/support/faults.h"
 #include "contract/wdscontract.h"
+#include "util/faults.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "server/http/access.h"
 
-#include "contract/text/url.h"
+#include "util/text/url.h"
 
 #include <microhttpd.h>
 

@@ -1,10 +1,10 @@
 #include "server/http/dispatch.h"
 
 #include "contract/records.h"
-#include "contract/text/unicode.h"
 #include "server/http/access.h"
 #include "server/http/trail.h"
-#include "server/world/tenants.h"
+#include "server/state/tenants.h"
+#include "util/text/unicode.h"
 
 #include <inttypes.h>
 #include <microhttpd.h>

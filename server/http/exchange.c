@@ -1,8 +1,8 @@
 #include "server/http/exchange.h"
 
-#include "contract/text/numbers.h"
 #include "server/http/render.h"
 #include "server/stated_limits.h"
+#include "util/text/numbers.h"
 
 #define LONGEST_DRAINED (1024 * MIB)
 #define ALWAYS_ACCEPTED (MIB / 16)

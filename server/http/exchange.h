@@ -2,8 +2,8 @@
 #ifndef SERVER_HTTP_EXCHANGE_H
 #define SERVER_HTTP_EXCHANGE_H
 
-#include "contract/support/stopwatch.h"
 #include "server/http/connections.h"
+#include "util/stopwatch.h"
 
 #include <microhttpd.h>
 #include <pthread.h>

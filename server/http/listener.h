@@ -2,7 +2,7 @@
 #ifndef SERVER_HTTP_LISTENER_H
 #define SERVER_HTTP_LISTENER_H
 
-#include "contract/support/faults.h"
+#include "util/faults.h"
 
 #include <netinet/in.h>
 

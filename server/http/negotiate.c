@@ -1,6 +1,6 @@
 #include "server/http/negotiate.h"
 
-#include "contract/text/numbers.h"
+#include "util/text/numbers.h"
 
 static double quality_of(struct span parameters) {
     struct span parameter;

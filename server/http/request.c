@@ -1,9 +1,9 @@
 #include "server/http/request.h"
 
-#include "contract/json/parse.h"
-#include "contract/text/numbers.h"
-#include "contract/text/url.h"
 #include "server/stated_limits.h"
+#include "util/json/parse.h"
+#include "util/text/numbers.h"
+#include "util/text/url.h"
 
 #include <microhttpd.h>
 

@@ -4,7 +4,7 @@
 
 #include "contract/json/emit.h"
 #include "contract/message.h"
-#include "server/world/world.h"
+#include "server/state/world.h"
 
 struct http_settings {
     enum wire_format json_format;

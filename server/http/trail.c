@@ -1,8 +1,8 @@
 #include "server/http/trail.h"
 
-#include "contract/text/unicode.h"
-#include "server/world/report.h"
-#include "server/world/tenants.h"
+#include "server/service/report.h"
+#include "server/state/tenants.h"
+#include "util/text/unicode.h"
 
 #include <microhttpd.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 #include "server/library/instance.h"
 
 #include "contract/fields.h"
-#include "server/world/changes.h"
-#include "server/world/polls.h"
-#include "server/world/report.h"
-#include "server/world/tenants.h"
+#include "server/service/changes.h"
+#include "server/service/polls.h"
+#include "server/service/report.h"
+#include "server/state/tenants.h"
 
 struct locked_call {
     wdsmock *mock;

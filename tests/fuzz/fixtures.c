@@ -1,9 +1,9 @@
 /* Any file that the loader takes: what it accepts must export as a fixture that loads the same. */
 #include "tests/fuzz/fuzz.h"
 
-#include "contract/text/unicode.h"
 #include "server/fixtures/load.h"
 #include "server/fixtures/writer.h"
+#include "util/text/unicode.h"
 
 static bool write_out(void *context, const struct fixture *fixture) {
     write_fixture(&(struct emitter){.out = context}, fixture);

@@ -2,8 +2,8 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
-#include "contract/support/buffer.h"
-#include "contract/text/ascii.h"
+#include "util/buffer.h"
+#include "util/text/ascii.h"
 
 #include <assert.h>
 #include <stdint.h>

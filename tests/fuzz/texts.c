@@ -2,11 +2,11 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "contract/text/dates.h"
-#include "contract/text/url.h"
-#include "server/download/cookie_jar.h"
 #include "server/http/negotiate.h"
 #include "server/http/routes.h"
-#include "server/scenario/glob.h"
+#include "server/rules/cookie_jar.h"
+#include "server/rules/glob.h"
+#include "util/text/url.h"
 
 #include <stdlib.h>
 

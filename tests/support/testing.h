@@ -10,8 +10,8 @@
 #include <cmocka.h>
 
 #include "client/wdsclient.h"
-#include "contract/support/macros.h"
 #include "server/wdsmock.h"
+#include "util/macros.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Scripts, clocks and globs. They take the time as an argument, so nothing here sleeps. */
 #include "tests/support/testing.h"
 
-#include "server/scenario/clock.h"
-#include "server/scenario/glob.h"
-#include "server/scenario/script.h"
+#include "server/rules/clock.h"
+#include "server/rules/glob.h"
+#include "server/rules/script.h"
 
 #define SEC WDS_TICKS_PER_SEC
 

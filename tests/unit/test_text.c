@@ -2,8 +2,8 @@
 #include "tests/support/testing.h"
 
 #include "contract/text/dates.h"
-#include "contract/text/numbers.h"
-#include "contract/text/url.h"
+#include "util/text/numbers.h"
+#include "util/text/url.h"
 
 #include <math.h>
 

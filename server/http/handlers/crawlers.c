@@ -2,7 +2,7 @@
 #include "server/http/handlers.h"
 
 #include "contract/json/values.h"
-#include "server/world/crawlers.h"
+#include "server/service/crawlers.h"
 
 static bool reply_with_node(const struct request *request, const char *name, bool moves,
                             struct reply *reply) {

@@ -1,8 +1,8 @@
 /* The files that are embedded in the program: the dashboard, and the two schemas. */
 #include "server/http/handlers.h"
 
-#include "contract/text/url.h"
 #include "server/http/routes.h"
+#include "util/text/url.h"
 
 EMBED(fixture_schema, "fixtures/fixture.schema.json");
 EMBED(openapi, "server/http/openapi.json");

@@ -4,10 +4,10 @@
 #include "contract/records.h"
 #include "server/http/negotiate.h"
 #include "server/http/routes.h"
+#include "server/service/jobs.h"
+#include "server/service/polls.h"
+#include "server/state/tenants.h"
 #include "server/stated_limits.h"
-#include "server/world/jobs.h"
-#include "server/world/polls.h"
-#include "server/world/tenants.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

@@ -3,9 +3,9 @@
 
 #include "contract/states.h"
 #include "server/fixtures/writer.h"
-#include "server/world/changes.h"
-#include "server/world/listing.h"
-#include "server/world/tenants.h"
+#include "server/service/changes.h"
+#include "server/service/listing.h"
+#include "server/state/tenants.h"
 
 enum { DEFAULT_PAGE_SIZE = 100, LARGEST_PAGE_SIZE = 10000 };
 

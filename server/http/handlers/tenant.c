@@ -1,9 +1,9 @@
 /* The control routes about a tenant as a whole. */
 #include "server/http/handlers.h"
 
-#include "server/world/changes.h"
-#include "server/world/report.h"
-#include "server/world/tenants.h"
+#include "server/service/changes.h"
+#include "server/service/report.h"
+#include "server/state/tenants.h"
 
 #include <inttypes.h>
 #include <stdio.h>

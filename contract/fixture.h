@@ -1,0 +1,64 @@
+/* What the store keeps: a task and its script, a Match fixture, or a crawler. */
+#ifndef CONTRACT_FIXTURE_H
+#define CONTRACT_FIXTURE_H
+
+#include "contract/fields.h"
+
+/* In a count that is optional. */
+enum { NOT_SET = -1 };
+
+enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_COUNT };
+enum step_kind { STEP_STATUS, STEP_HTTP, STEP_DROP };
+enum drop_kind { DROP_RESET, DROP_CLOSE, DROP_HANG, DROP_COUNT };
+
+extern const char *const fixture_kind_names[KIND_COUNT], *const drop_kind_names[DROP_COUNT];
+
+/* How long a step lasts and what sort of reply it gives. */
+struct step_plan {
+    enum step_kind kind;
+    wds_state state;     /* STEP_STATUS */
+    int32_t http_code;   /* STEP_HTTP */
+    enum drop_kind drop; /* STEP_DROP */
+    int32_t polls;       /* NOT_SET: it lasts `seconds` */
+    int32_t delay_ms;
+    int32_t cut_after_bytes; /* or NOT_SET */
+    double seconds;
+};
+
+#define ONE_POLL                                                                                   \
+    { .polls = 1, .cut_after_bytes = NOT_SET }
+
+struct step {
+    struct step_plan plan;
+    const char *description;
+
+    wds_status status; /* STEP_STATUS */
+    const char *content;
+    /* Attempts that are not worked out yet, and the fields that each was given. */
+    wds_download_info_list short_form;
+    const field_set *short_form_given;
+
+    wds_header_list headers; /* STEP_HTTP */
+    const char *body;
+};
+
+struct expectation {
+    int32_t min_polls, max_polls; /* or NOT_SET */
+};
+
+#define NO_EXPECTATION                                                                             \
+    { NOT_SET, NOT_SET }
+
+struct fixture {
+    enum fixture_kind kind;
+    bool removed;   /* only hides the task of this id in a lower layer */
+    bool scripted;  /* it was written with Steps */
+    const char *id; /* the Id, the Match glob or the crawler's name */
+    const char *url, *description;
+    struct expectation expect;
+    struct step *steps; /* a task has at least one */
+    size_t step_count;
+    const char *document; /* a match or a crawler, as fixture JSON */
+};
+
+#endif

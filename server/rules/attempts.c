@@ -1,0 +1,129 @@
+#include "server/rules/attempts.h"
+
+#include "contract/records.h"
+#include "contract/text/dates.h"
+#include "server/rules/cookie_jar.h"
+#include "server/stated_limits.h"
+
+/* About what these take as JSON, beyond their text. */
+enum { ATTEMPT_OVERHEAD = 320, COOKIE_OVERHEAD = 96 };
+
+struct download {
+    struct arena *arena;
+    struct cookie_jar jar;
+    const char *next_url;
+    wds_date now;
+    size_t added_bytes; /* a short text can stand for a vast history, so this is limited too */
+};
+
+static bool has_room(const struct download *download) {
+    return download->added_bytes <= MAX_TASK_BYTES && !download->arena->failed;
+}
+
+static void count_cookie(struct download *download, const wds_cookie *cookie) {
+    download->added_bytes += COOKIE_OVERHEAD + strlen(cookie->name) +
+                             span_of(cookie->value).length + span_of(cookie->domain).length +
+                             span_of(cookie->path).length;
+}
+
+static wds_cookie_list receive_cookies(struct download *download, wds_header_list headers,
+                                       const struct url *url) {
+    size_t most = 0;
+    for (size_t i = 0; i < headers.count; i++)
+        most += headers.items[i]->values.count;
+    wds_cookie_list cookies = {arena_array(download->arena, most, sizeof(void *)), 0};
+    for (size_t i = 0; cookies.items && i < headers.count; i++) {
+        wds_string_list values = headers.items[i]->values;
+        if (!same_word(headers.items[i]->name, "Set-Cookie"))
+            continue;
+        for (size_t v = 0; v < values.count && has_room(download); v++) {
+            bool host_only;
+            const wds_cookie *cookie = set_cookie_parse(download->arena, span_of(values.items[v]),
+                                                        url, download->now, &host_only);
+            if (!cookie)
+                continue;
+            cookies.items[cookies.count++] = cookie;
+            cookie_jar_store(&download->jar, cookie, host_only, url);
+            count_cookie(download, cookie);
+        }
+    }
+    return cookies;
+}
+
+static void exchange_cookies(struct download *download, wds_download_info *attempt,
+                             field_set given) {
+    struct url url = url_split(attempt->url);
+    if (!(given & ATTEMPT_FIELD(request_cookies))) {
+        attempt->request_cookies = cookie_jar_select(&download->jar, &url, download->now);
+        for (size_t i = 0; i < attempt->request_cookies.count; i++)
+            count_cookie(download, attempt->request_cookies.items[i]);
+    }
+    if (!(given & ATTEMPT_FIELD(response_cookies))) {
+        attempt->response_cookies = receive_cookies(download, attempt->response_headers, &url);
+        return;
+    }
+    for (size_t i = 0; i < attempt->response_cookies.count; i++)
+        cookie_jar_store(&download->jar, attempt->response_cookies.items[i], false, &url);
+}
+
+static void work_out_attempt(struct download *download, wds_download_info *attempt,
+                             field_set given) {
+    attempt_fill_defaults(attempt, given);
+    if (!attempt->method)
+        attempt->method = "GET";
+    if (!attempt->url)
+        attempt->url = download->next_url;
+    if (!(given & ATTEMPT_FIELD(request_date_utc)))
+        attempt->request_date_utc = date_add_seconds(download->now, attempt->wait_time_sec);
+    download->now = attempt->request_date_utc;
+    exchange_cookies(download, attempt, given);
+    download->now = date_add_seconds(download->now, attempt->download_time_sec);
+    download->added_bytes += ATTEMPT_OVERHEAD + strlen(attempt->url);
+
+    const char *location = header_value(attempt->response_headers, "Location");
+    if (location)
+        location = span_copy(download->arena, span_trim(span_of(location)));
+    const char *target = location ? url_resolve(download->arena, attempt->url, location) : NULL;
+    download->next_url = target && *target ? target : attempt->url;
+}
+
+void status_set_attempts(wds_status *status, wds_download_info_list attempts) {
+    if (status->state == WDS_STATE_HANDLED && attempts.count > 0)
+        status->result = attempts.items[--attempts.count];
+    status->intermed_results = attempts;
+}
+
+static void work_out_step(struct download *download, struct step *step) {
+    size_t count = step->short_form.count;
+    wds_download_info *attempts = arena_array(download->arena, count, sizeof *attempts);
+    wds_download_info_list list = {arena_array(download->arena, count, sizeof(void *)), count};
+    for (size_t i = 0; i < count && has_room(download); i++) {
+        attempts[i] = *step->short_form.items[i];
+        work_out_attempt(download, &attempts[i], step->short_form_given[i]);
+        list.items[i] = &attempts[i];
+    }
+    if (has_room(download))
+        status_set_attempts(&step->status, list);
+    step->short_form = (wds_download_info_list){0};
+}
+
+bool work_out_task(struct fixture *task, const char *url, struct arena *arena,
+                   struct faults *faults) {
+    struct download download = {.arena = arena};
+    task->url = url;
+    for (size_t i = 0; i < task->step_count && has_room(&download); i++) {
+        task->steps[i].status.url = url;
+        if (!task->steps[i].short_form.items)
+            continue;
+        download =
+            (struct download){arena, {.arena = arena}, url, DEFAULT_DATE, download.added_bytes};
+        work_out_step(&download, &task->steps[i]);
+        cookie_jar_free(&download.jar);
+    }
+    if (arena->failed)
+        return FAULT_NO_MEMORY(faults);
+    return has_room(&download) ||
+           FAULT_OF(faults, CAUSE_TOO_LARGE,
+                    "with its Attempts worked out, the task is over the limit of %zu MiB",
+                    MAX_TASK_BYTES / MIB);
+}

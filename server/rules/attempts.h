@@ -1,0 +1,17 @@
+/* The reference model of a download: works out a step's Attempts as a downloader would. */
+#ifndef SERVER_RULES_ATTEMPTS_H
+#define SERVER_RULES_ATTEMPTS_H
+
+#include "contract/fixture.h"
+#include "util/arena.h"
+#include "util/faults.h"
+
+/* Gives the task this Url, and turns each step's short form into Result and IntermedResults. */
+bool work_out_task(struct fixture *task, const char *url, struct arena *arena,
+                   struct faults *faults);
+
+/* Splits a whole history: in state Handled the last attempt is Result, the others IntermedResults;
+ * in any other state all are IntermedResults. */
+void status_set_attempts(wds_status *status, wds_download_info_list attempts);
+
+#endif

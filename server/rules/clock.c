@@ -1,0 +1,22 @@
+#include "server/rules/clock.h"
+
+#include "contract/text/dates.h"
+
+wds_date clock_read(const struct clock *clock, wds_date real_now) {
+    wds_date now = clock->frozen ? clock->frozen_at : real_now + clock->offset;
+    return now < DATE_MAX ? now : DATE_MAX;
+}
+
+static void set(struct clock *clock, wds_date now, wds_date real_now) {
+    clock->frozen_at = now;
+    clock->offset = now - real_now;
+}
+
+void clock_set_frozen(struct clock *clock, bool frozen, wds_date real_now) {
+    set(clock, clock_read(clock, real_now), real_now);
+    clock->frozen = frozen;
+}
+
+void clock_advance(struct clock *clock, double seconds, wds_date real_now) {
+    set(clock, date_add_seconds(clock_read(clock, real_now), seconds), real_now);
+}

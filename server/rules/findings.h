@@ -1,0 +1,44 @@
+/* What a client did wrong. */
+#ifndef SERVER_RULES_FINDINGS_H
+#define SERVER_RULES_FINDINGS_H
+
+#include "util/map.h"
+
+#include <stdbool.h>
+
+enum rule {
+    RULE_UNKNOWN_TASK,
+    RULE_UNKNOWN_ROUTE,
+    RULE_IGNORED_RETRY_AFTER,
+    RULE_POLLED_AFTER_TERMINAL,
+    RULE_GAVE_UP_EARLY,
+    RULE_EXPECTATION,
+    RULE_COUNT
+};
+
+extern const char *const rule_names[RULE_COUNT];
+
+struct finding {
+    enum rule rule;
+    const char *tenant, *task, *message; /* `task` may be NULL */
+};
+
+/* Where findings go. A finding lasts only for the call. */
+struct finding_sink {
+    void (*take)(void *context, const struct finding *finding);
+    void *context;
+};
+
+/* Findings that nothing else remembers. Equal ones are counted, and so are those for which there
+ * is no room. A zeroed notebook is empty. */
+struct notebook {
+    struct map notes;
+    uint64_t left_out[RULE_COUNT];
+};
+
+void notebook_add(struct notebook *notebook, const struct finding *finding, bool has_room);
+/* `tenant` is for the counts of those left out. */
+void notebook_read(const struct notebook *notebook, const char *tenant, struct finding_sink sink);
+void notebook_free(struct notebook *notebook);
+
+#endif

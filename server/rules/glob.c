@@ -1,0 +1,27 @@
+#include "server/rules/glob.h"
+
+#include "util/text/unicode.h"
+
+/* Only the last star is ever retried, so no pattern takes exponential time. */
+bool glob_fits(const char *pattern, const char *text) {
+    const char *after_star = NULL, *star_ends = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_ends = text;
+        } else if (*pattern == '?') {
+            pattern++;
+            utf8_next(&text);
+        } else if (*pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            utf8_next(&star_ends);
+            text = star_ends;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

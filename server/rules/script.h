@@ -1,0 +1,21 @@
+/* Where one tenant is in one task's script. */
+#ifndef SERVER_RULES_SCRIPT_H
+#define SERVER_RULES_SCRIPT_H
+
+#include "db/outline.h"
+
+/* Zeroed: not polled yet. */
+struct script_position {
+    size_t step;      /* the one that answered the last poll */
+    uint64_t served;  /* how many polls that step has answered */
+    wds_date started; /* the time of the first of them */
+};
+
+/* The step that a poll at `now` would get. No step is ever skipped, since each lasts from the first
+ * poll that it answers. */
+size_t script_peek(const struct script_position *position, const struct outline *task,
+                   wds_date now);
+/* The same, and counts the poll. */
+size_t script_poll(struct script_position *position, const struct outline *task, wds_date now);
+
+#endif

@@ -1,0 +1,13 @@
+/* All that a tenant sees, as one canonical {"Tasks": [...]} in load order. */
+#ifndef SERVER_SERVICE_EXPORT_H
+#define SERVER_SERVICE_EXPORT_H
+
+#include "server/state/world.h"
+#include "util/text/ascii.h"
+
+/* `write` gets the text a fixture at a time. */
+bool export_tenant(const struct world *world, const char *tenant,
+                   void (*write)(void *context, struct span text), void *context,
+                   struct faults *faults);
+
+#endif

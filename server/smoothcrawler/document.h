@@ -1,0 +1,24 @@
+/* SmoothCrawler-Cluster's Task document. Much of it is free-form, so it stays a Jansson tree. */
+#ifndef SERVER_SMOOTHCRAWLER_DOCUMENT_H
+#define SERVER_SMOOTHCRAWLER_DOCUMENT_H
+
+#include "contract/json/values.h"
+
+#define RUNNING_CONTENT "running_content"
+#define IN_PROGRESSING_ID "in_progressing_id"
+#define RUNNING_RESULT "running_result"
+#define RUNNING_STATUS "running_status"
+#define RESULT_DETAIL "result_detail"
+#define SUCCESS_COUNT "success_count"
+#define FAIL_COUNT "fail_count"
+
+/* Whether the object has any key of a Task document. */
+bool has_task_document_key(const json_t *object);
+
+/* A new, valid document that has every key, in the library's order and spelling; or NULL. */
+json_t *read_task_document(struct reader *reader, const json_t *object);
+
+/* A task_id or in_progressing_id, which may be an integer or text. */
+bool item_number(int64_t *out, const json_t *value);
+
+#endif

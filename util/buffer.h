@@ -1,0 +1,37 @@
+/* Growing text. A zeroed buffer is empty. A failed allocation sticks, so check once, at the end. */
+#ifndef UTIL_BUFFER_H
+#define UTIL_BUFFER_H
+
+#include "util/macros.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+struct buffer {
+    char *data;
+    size_t size, capacity;
+    bool failed;
+};
+
+/* Makes room for `more` bytes and a NUL after data + size. */
+bool buffer_reserve(struct buffer *buffer, size_t more);
+void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The content with a NUL after it, valid until the next change; "" if there is none. */
+const char *buffer_text(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);
+
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
+    if (size > 0 && ((buffer->data && buffer->capacity - buffer->size > size) ||
+                     buffer_reserve(buffer, size))) {
+        memcpy(buffer->data + buffer->size, bytes, size);
+        buffer->size += size;
+    }
+}
+
+static inline void buffer_add(struct buffer *buffer, const char *text) {
+    buffer_append(buffer, text, strlen(text));
+}
+
+static inline void buffer_put(struct buffer *buffer, char byte) { buffer_append(buffer, &byte, 1); }
+
+#endif

@@ -1,0 +1,140 @@
+#include "util/json/parse.h"
+
+#include "util/text/numbers.h"
+#include "util/text/unicode.h"
+
+#include <errno.h>
+
+struct span skip_bom(struct span text) {
+    return span_starts_with(text, UTF8_BOM) ? span_from(text, strlen(UTF8_BOM)) : text;
+}
+
+static size_t count_byte(struct span text, char byte) {
+    size_t count = 0;
+    for (struct span piece; span_split(&text, byte, &piece) && text.start;)
+        count++;
+    return count;
+}
+
+/* Jansson recurses, and its own limit of 2,048 levels needs a megabyte of stack. */
+static bool nests_too_deep(struct span text) {
+    if (count_byte(text, '[') + count_byte(text, '{') <= MAX_NESTING)
+        return false;
+    size_t depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < text.length && depth <= MAX_NESTING; i++) {
+        char c = text.start[i];
+        if (c == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += c == '\\';
+        else if (c == '[' || c == '{')
+            depth++;
+        else if (depth && (c == ']' || c == '}'))
+            depth--;
+    }
+    return depth > MAX_NESTING;
+}
+
+/* Advice for what people write in place of JSON, by the token that Jansson quotes. */
+static const char *advice_for(const json_error_t *error) {
+    static const char *const advice[][2] = {
+        {"near 'None'", "; None is Python: write null"},
+        {"near 'True'", "; write true"},
+        {"near 'False'", "; write false"},
+        {"near '''", "; write text in double quotes"},
+        {"near '\xE2\x80\x9C'", "; write text in straight double quotes"},
+        {"near '\xC2\xA0'", "; that is a no-break space: write an ordinary one"},
+        {"near '/'", "; JSON has no comments"},
+        {"near '`'", "; remove the Markdown fence"},
+        {"end of file expected near '{'", "; JSON Lines needs a line feed after each task"},
+        {"near '#'", "; JSON has no comments"},
+        {"expected near '}'", "; is there a comma too many?"},
+        {"token near ']'", "; is there a comma too many?"},
+    };
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (span_ends_with(span_of(error->text), advice[i][0]))
+            return advice[i][1];
+    return "";
+}
+
+static void report(const json_error_t *error, struct faults *faults) {
+    size_t line = faults->line, column = faults->column, depth = faults->depth;
+    bool not_utf8 = json_error_code(error) == json_error_invalid_utf8;
+    faults->line = (line ? line - 1 : 0) + (size_t)error->line;
+    faults->column = (error->line == 1 && column ? column - 1 : 0) + (size_t)error->column +
+                     (not_utf8 || error->column == 0);
+    faults->depth = 0;
+    if (not_utf8)
+        FAULT(faults, "not UTF-8 (%s); save the text as UTF-8", error->text);
+    else
+        FAULT(faults, "invalid JSON: %s%s", error->text, advice_for(error));
+    faults->line = line;
+    faults->column = column;
+    faults->depth = depth;
+}
+
+/* Whether the text starts with \uD and one of these digits. */
+static bool is_surrogate(struct span text, const char *third_digits) {
+    return text.length >= 6 && span_starts_with(text, "\\ud") && text.start[3] &&
+           strchr(third_digits, text.start[3]);
+}
+
+/* Gives the text itself, unless it needs a mended copy. */
+static struct span with_whole_surrogates(struct span text, struct buffer *copy) {
+    for (size_t at = 0; at < text.length; at++) {
+        if (text.start[at] != '\\')
+            continue;
+        struct span rest = span_from(text, at++);
+        if (is_surrogate(rest, "89abAB") && is_surrogate(span_from(rest, 6), "cdefCDEF")) {
+            at += 10;
+        } else if (is_surrogate(rest, "89abcdefABCDEF")) {
+            if (!copy->data)
+                buffer_append(copy, text.start, text.length);
+            for (size_t i = 0; copy->data && i < 4; i++)
+                copy->data[at + 1 + i] = "FFFD"[i];
+        }
+    }
+    return copy->data ? (struct span){copy->data, copy->size} : text;
+}
+
+json_t *parse_json(struct span text, size_t flags, struct faults *faults) {
+    if (flags & MEND_SURROGATES) {
+        struct buffer copy = {0};
+        text = with_whole_surrogates(text, &copy);
+        json_t *value = !copy.failed || FAULT_NO_MEMORY(faults)
+                            ? parse_json(text, flags ^ MEND_SURROGATES, faults)
+                            : NULL;
+        buffer_free(&copy);
+        return value;
+    }
+    if (nests_too_deep(text)) {
+        FAULT(faults, "JSON nests deeper than the limit of %d levels", MAX_NESTING);
+        return NULL;
+    }
+    json_error_t error;
+    locale_t previous = c_locale_enter();
+    errno = 0;
+    json_t *value = json_loadb(text.start ? text.start : "", text.length,
+                               flags | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    /* Jansson reports a failed allocation as a syntax error, or as nothing. */
+    bool no_memory = errno == ENOMEM;
+    c_locale_leave(previous);
+    if (!value && (no_memory || error.line < 1))
+        FAULT_NO_MEMORY(faults);
+    else if (!value)
+        report(&error, faults);
+    return value;
+}
+
+json_t *member_named(const json_t *object, const char *name) {
+    json_t *value = json_object_get(object, name);
+    const char *key;
+    if (value || !json_is_object(object))
+        return value;
+    json_object_foreach ((json_t *)object, key, value) {
+        if (same_word(key, name))
+            return value;
+    }
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/* The few macros that every folder uses. */
+#ifndef UTIL_MACROS_H
+#define UTIL_MACROS_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define MIB ((size_t)1024 * 1024)
+
+/* Defines `const char name[]` as the text of a file, given from the project's root. */
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");       \
+    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT */
+
+#endif

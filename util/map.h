@@ -1,0 +1,38 @@
+/* Records by text key, in the order added. The link lives in the record, so adding cannot fail.
+ * A zeroed map is empty. */
+#ifndef UTIL_MAP_H
+#define UTIL_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Must be the first member of its record. */
+struct map_link {
+    const char *key; /* owned by the record */
+    struct map_link *same_bucket, *previous, *next;
+    uint32_t hash;
+};
+
+struct map {
+    struct map_link **buckets; /* NULL while the map is small */
+    struct map_link *first, *last;
+    size_t count, bucket_count;
+};
+
+/* The loop may free the current record. NOLINTBEGIN(bugprone-macro-parentheses): a type */
+#define MAP_EACH(type, record, map)                                                                \
+    for (type * (record) = (type *)(map)->first, *following_;                                      \
+         (record) && (following_ = (type *)((struct map_link *)(record))->next, 1);                \
+         (record) = following_)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+void *map_find(const struct map *map, const char *key);
+/* The key must not be in the map already. */
+void map_add(struct map *map, struct map_link *link);
+void map_remove(struct map *map, struct map_link *link);
+/* Adds a zeroed record of `size` bytes that holds a copy of its key; free() releases it. */
+void *map_add_new(struct map *map, const char *key, size_t size);
+/* Empties the map, calling release, unless NULL, on each record. */
+void map_free(struct map *map, void (*release)(void *record));
+
+#endif

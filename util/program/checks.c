@@ -1,0 +1,96 @@
+#include "util/program/checks.h"
+
+#include "contract/xml/write.h"
+#include "util/program/program.h"
+#include "util/stopwatch.h"
+#include "util/text/ascii.h"
+#include "util/text/unicode.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { FAULTS_SHOWN = 10 };
+
+static void keep_line(void *context, bool is_warning, const char *line) {
+    struct checks *checks = context;
+    if (is_warning || checks->faults.count <= FAULTS_SHOWN)
+        buffer_format(&checks->lines, "     %s\n", line);
+    else if (checks->faults.count == FAULTS_SHOWN + 1)
+        buffer_add(&checks->lines, "     and more\n");
+}
+
+struct faults *check_begin(struct checks *checks) {
+    checks->faults = (struct faults){.listener = keep_line, .context = checks};
+    checks->lines.size = 0;
+    checks->started = seconds_now();
+    return &checks->faults;
+}
+
+static void add_attribute(struct buffer *out, const char *name, const char *value) {
+    buffer_format(out, " %s=\"", name);
+    xml_escape(out, value, true);
+    buffer_put(out, '"');
+}
+
+static void add_case(struct checks *checks, const char *name) {
+    struct buffer *out = &checks->cases;
+    buffer_add(out, "    <testcase");
+    add_attribute(out, "classname", checks->suite);
+    add_attribute(out, "name", name);
+    buffer_format(out, " time=\"%.3f\">", seconds_now() - checks->started);
+    if (checks->faults.count) {
+        buffer_add(out, "<failure type=\"contract\"");
+        add_attribute(out, "message", checks->faults.first);
+        buffer_put(out, '>');
+        xml_escape(out, buffer_text(&checks->lines), false);
+        buffer_add(out, "</failure>");
+    }
+    buffer_add(out, "</testcase>\n");
+}
+
+void check_end(struct checks *checks, const char *name_format, ...) {
+    char raw[FAULT_LINE_SIZE], name[FAULT_LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, name_format);
+    vsnprintf(raw, sizeof raw, name_format, arguments);
+    va_end(arguments);
+    printable_copy(name, sizeof name, raw);
+
+    bool has_failed = checks->faults.count > 0;
+    ++*(has_failed ? &checks->failed : &checks->passed);
+    add_case(checks, name);
+    if (!checks->is_quiet)
+        printf("%s %s\n%s", has_failed ? "FAIL" : "ok  ", name,
+               has_failed ? buffer_text(&checks->lines) : "");
+    fflush(stdout);
+}
+
+static bool write_junit(struct checks *checks) {
+    struct faults faults = printed_faults();
+    size_t count = checks->passed + checks->failed;
+    if (checks->cases.failed)
+        return FAULT_NO_MEMORY(&faults);
+    FILE *file = fopen(checks->junit_path, "we");
+    bool ok =
+        file &&
+        fprintf(
+            file,
+            XML_DECLARATION
+            "\n<testsuites tests=\"%zu\" failures=\"%zu\">\n"
+            "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"0\">\n"
+            "%s  </testsuite>\n</testsuites>\n",
+            count, checks->failed, checks->suite, count, checks->failed,
+            buffer_text(&checks->cases)) > 0;
+    return (file && fclose(file) == 0 && ok) ||
+           FAULT(&faults, "cannot write %s: %s", checks->junit_path, strerror(errno));
+}
+
+bool checks_finish(struct checks *checks) {
+    if (!checks->is_quiet)
+        printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
+    bool ok = !checks->junit_path || write_junit(checks);
+    buffer_free(&checks->cases);
+    buffer_free(&checks->lines);
+    return ok;
+}

@@ -1,0 +1,28 @@
+/* A run of named checks, as lines on stdout and as a JUnit file. */
+#ifndef UTIL_PROGRAM_CHECKS_H
+#define UTIL_PROGRAM_CHECKS_H
+
+#include "util/buffer.h"
+#include "util/faults.h"
+
+/* Set the first three members; the others start at zero. */
+struct checks {
+    const char *suite;
+    const char *junit_path; /* or NULL */
+    bool is_quiet;          /* only for the JUnit file */
+    size_t passed, failed;
+    struct buffer cases;
+
+    /* The current check fails if it has a fault. Its warnings are shown only then. */
+    struct faults faults;
+    struct buffer lines;
+    double started;
+};
+
+struct faults *check_begin(struct checks *checks);
+void check_end(struct checks *checks, const char *name_format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints the counts and writes the file. False if it cannot be written. */
+bool checks_finish(struct checks *checks);
+
+#endif

@@ -1,0 +1,195 @@
+#include "util/program/command_line.h"
+
+#include "util/text/ascii.h"
+#include "util/text/numbers.h"
+
+struct parser {
+    const struct program *program;
+    struct invocation *out;
+    char *settings;
+    struct faults *faults;
+    uint64_t given; /* a bit for each flag */
+};
+
+static void write_program_help(struct buffer *out, const struct program *program) {
+    buffer_format(out, "%s\n\nUsage: %s COMMAND [FLAG]...\n\n", program->summary, program->name);
+    for (size_t i = 0; i < program->command_count; i++)
+        buffer_format(out, "  %-14s%s\n", program->commands[i].name, program->commands[i].help);
+    buffer_format(out, "\n'%s COMMAND --help' lists a command's flags; --version, the version.\n",
+                  program->name);
+}
+
+static void write_command_help(struct buffer *out, const struct program *program,
+                               const struct command *command) {
+    buffer_format(out, "Usage: %s %s [FLAG]...%s%s\n\n%s\n\n", program->name, command->name,
+                  *command->operands ? " " : "", command->operands, command->help);
+    for (const struct flag *flag = program->flags; flag < program->flags + program->flag_count;
+         flag++) {
+        if (!(flag->groups & command->groups))
+            continue;
+        buffer_format(out, "  --%s %-*s %s", flag->name, 22 - (int)strlen(flag->name),
+                      flag->value_name ? flag->value_name : "", flag->help);
+        if (flag->variable)
+            buffer_format(out, " [%s]", flag->variable);
+        buffer_put(out, '\n');
+    }
+}
+
+static bool append(struct parser *parser, wds_string_list *list, const char *item) {
+    const char **items = arena_array(&parser->out->arena, list->count + 1, sizeof *items);
+    if (!items || !item)
+        return FAULT_NO_MEMORY(parser->faults);
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = list->items[i];
+    items[list->count++] = item;
+    list->items = items;
+    return true;
+}
+
+/* The position of `word` in "a|b|c", or -1. */
+static int choice_of(const char *choices, const char *word) {
+    struct span rest = span_of(choices), choice;
+    for (int index = 0; span_split(&rest, '|', &choice); index++)
+        if (span_is(choice, word))
+            return index;
+    return -1;
+}
+
+/* `origin` is how the user spelled the flag, for the message. */
+static bool set_flag(struct parser *parser, const struct flag *flag, const char *origin,
+                     const char *value) {
+    void *member = parser->settings + flag->offset;
+    int64_t whole;
+    int choice;
+    switch (flag->kind) {
+    case FLAG_SWITCH:
+        choice = choice_of("0|1|false|true|no|yes|off|on", value);
+        *(bool *)member = choice % 2 == 1;
+        return choice >= 0 ||
+               FAULT(parser->faults, "%s must be true or false, not \"%s\"", origin, value);
+    case FLAG_TEXT:
+        *(const char **)member = value;
+        return *value || FAULT(parser->faults, "%s must not be empty", origin);
+    case FLAG_LIST:
+        return append(parser, member, value);
+    case FLAG_CHOICE:
+        *(int *)member = choice_of(flag->value_name, value);
+        return *(int *)member >= 0 ||
+               FAULT(parser->faults, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
+    case FLAG_PORT:
+        if (!whole_parse(&whole, span_of(value)) || whole < 0 || whole > 65535)
+            return FAULT(parser->faults, "%s must be from 0 to 65535, not \"%s\"", origin, value);
+        *(int *)member = (int)whole;
+        return true;
+    case FLAG_SECONDS:
+        return (real_parse(member, span_of(value)) && *(double *)member > 0 &&
+                *(double *)member <= 1e6) ||
+               FAULT(parser->faults, "%s must be seconds, above 0 and up to 1000000, not \"%s\"",
+                     origin, value);
+    }
+    return false;
+}
+
+static bool read_variable(struct parser *parser, const struct flag *flag) {
+    const char *value = parser->program->lookup_variable(flag->variable);
+    /* Kubernetes and Docker links set NAME_PORT=tcp://... for a service of that name. */
+    if (!value || !*value || (flag->kind == FLAG_PORT && strstr(value, "://")))
+        return true;
+    if (flag->kind != FLAG_LIST)
+        return set_flag(parser, flag, flag->variable, value);
+    struct span rest = span_of(value), item;
+    while (span_split(&rest, ':', &item))
+        if (item.length &&
+            !set_flag(parser, flag, flag->variable, span_copy(&parser->out->arena, item)))
+            return false;
+    return true;
+}
+
+/* Reads the flag at argv[*at], and moves *at to its value if that is a separate argument. */
+static bool read_flag(struct parser *parser, char **argv, int *at) {
+    const struct program *program = parser->program;
+    size_t length = strcspn(argv[*at], "=");
+    const char *value = argv[*at][length] ? argv[*at] + length + 1 : NULL;
+    const char *spelled = arena_copy(&parser->out->arena, argv[*at], length);
+    if (!spelled)
+        return FAULT_NO_MEMORY(parser->faults);
+    for (size_t i = 0; i < program->flag_count; i++) {
+        const struct flag *flag = &program->flags[i];
+        if (!(flag->groups & parser->out->command->groups) || spelled[1] != '-' ||
+            strcmp(spelled + 2, flag->name) != 0)
+            continue;
+        if (!value)
+            value = flag->kind == FLAG_SWITCH ? "true" : argv[++*at];
+        if (!value)
+            return FAULT(parser->faults, "%s needs a value: %s", spelled, flag->value_name);
+        parser->given |= UINT64_C(1) << i;
+        return set_flag(parser, flag, spelled, value);
+    }
+    return FAULT(parser->faults, "%s has no flag %s", parser->out->command->name, spelled);
+}
+
+static bool is_help(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static bool read_arguments(struct parser *parser, int argc, char **argv) {
+    struct invocation *out = parser->out;
+    const struct command *command = out->command;
+    out->operands.items = arena_array(&out->arena, (size_t)argc, sizeof(char *));
+    if (!out->operands.items)
+        return FAULT_NO_MEMORY(parser->faults);
+    bool in_flags = true;
+    for (int at = 2; at < argc; at++) {
+        if (!in_flags || argv[at][0] != '-' || argv[at][1] == '\0') {
+            out->operands.items[out->operands.count++] = argv[at];
+            in_flags = in_flags && !command->runs_command;
+        } else if (strcmp(argv[at], "--") == 0) {
+            in_flags = false;
+        } else if (is_help(argv[at])) {
+            write_command_help(&out->answer, parser->program, command);
+            out->command = NULL;
+            return true;
+        } else if (!read_flag(parser, argv, &at)) {
+            return false;
+        }
+    }
+    if (out->operands.count < command->min_operands)
+        return FAULT(parser->faults, "%s needs %s", command->name, command->operands);
+    if (out->operands.count > command->max_operands)
+        return FAULT(parser->faults, "%s does not expect \"%s\"", command->name,
+                     out->operands.items[command->max_operands]);
+    for (size_t i = 0; i < parser->program->flag_count; i++) {
+        const struct flag *flag = &parser->program->flags[i];
+        if (flag->variable && (flag->groups & command->groups) && !(parser->given >> i & 1) &&
+            !read_variable(parser, flag))
+            return false;
+    }
+    return true;
+}
+
+bool command_line_parse(struct invocation *out, const struct program *program, int argc,
+                        char **argv, void *settings, struct faults *faults) {
+    *out = (struct invocation){0};
+    if (argc < 2)
+        return FAULT(faults, "a command is needed, such as %s", program->commands[0].name);
+    if (is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+        write_program_help(&out->answer, program);
+        return true;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        buffer_format(&out->answer, "%s %s\n", program->name, PROJECT_VERSION);
+        return true;
+    }
+    for (size_t i = 0; i < program->command_count; i++)
+        if (strcmp(argv[1], program->commands[i].name) == 0)
+            out->command = &program->commands[i];
+    if (!out->command)
+        return FAULT(faults, "there is no command \"%s\"", argv[1]);
+    struct parser parser = {program, out, settings, faults, 0};
+    return read_arguments(&parser, argc, argv);
+}
+
+void invocation_free(struct invocation *invocation) {
+    buffer_free(&invocation->answer);
+    arena_free(&invocation->arena);
+}

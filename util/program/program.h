@@ -1,0 +1,16 @@
+/* What the two programs' mains share. This folder prints, so it is in neither library. */
+#ifndef UTIL_PROGRAM_PROGRAM_H
+#define UTIL_PROGRAM_PROGRAM_H
+
+#include "util/program/command_line.h"
+
+/* Parses the arguments into `settings`, runs the command, and returns the exit code. */
+int program_run(const struct program *program, int argc, char **argv, void *settings);
+
+/* Faults that go to stderr as they are found, under the program's name. */
+struct faults printed_faults(void);
+void print_error(const char *line);
+/* Prints the message, and returns EXIT_BAD_USAGE. */
+int bad_usage(const char *message);
+
+#endif

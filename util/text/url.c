@@ -1,0 +1,139 @@
+#include "util/text/url.h"
+
+static struct span take_until(const char **text, const char *stops) {
+    struct span part = {*text, strcspn(*text, stops)};
+    *text += part.length;
+    return part;
+}
+
+static void split_authority(struct url *url) {
+    struct span rest = url->authority;
+    const char *at = memrchr(rest.start, '@', rest.length);
+    if (at) {
+        url->userinfo = (struct span){rest.start, (size_t)(at - rest.start)};
+        rest = span_from(rest, url->userinfo.length + 1);
+    }
+    const char *bracket = span_starts_with(rest, "[") ? memchr(rest.start, ']', rest.length) : NULL;
+    size_t skip = bracket ? (size_t)(bracket - rest.start) : 0;
+    const char *colon = memchr(rest.start + skip, ':', rest.length - skip);
+    url->host = (struct span){rest.start, colon ? (size_t)(colon - rest.start) : rest.length};
+    if (colon)
+        url->port = span_from(rest, url->host.length + 1);
+}
+
+struct url url_split(const char *text) {
+    struct url url = {0};
+    size_t length = 0;
+    while (ascii_is_letter(text[length]) ||
+           (length && text[length] && strchr("0123456789+-.", text[length])))
+        length++;
+    if (length && text[length] == ':') {
+        url.scheme = (struct span){text, length};
+        text += length + 1;
+    }
+    if (text[0] == '/' && text[1] == '/') {
+        text += 2;
+        url.authority = take_until(&text, "/?#");
+        split_authority(&url);
+    }
+    url.path = take_until(&text, "?#");
+    if (*text == '?') {
+        text++;
+        url.query = take_until(&text, "#");
+    }
+    if (*text == '#')
+        url.fragment = span_of(text + 1);
+    return url;
+}
+
+struct span url_port(const struct url *url) {
+    return url->port.length ? url->port : span_of(span_is(url->scheme, "https") ? "443" : "80");
+}
+
+/* RFC 3986, 5.2.4. */
+static void add_without_dot_segments(struct buffer *out, struct span path) {
+    size_t root = out->size;
+    while (path.length) {
+        if (span_starts_with(path, "../")) {
+            path = span_from(path, 3);
+        } else if (span_starts_with(path, "./") || span_starts_with(path, "/./")) {
+            path = span_from(path, 2);
+        } else if (span_is(path, "/.")) {
+            path.length = 1;
+        } else if (span_starts_with(path, "/../") || span_is(path, "/..")) {
+            path = path.length == 3 ? (struct span){path.start, 1} : span_from(path, 3);
+            while (out->size > root && out->data[--out->size] != '/') {
+            }
+        } else if (span_is(path, ".") || span_is(path, "..")) {
+            path.length = 0;
+        } else {
+            const char *slash = memchr(path.start + 1, '/', path.length - 1);
+            size_t length = slash ? (size_t)(slash - path.start) : path.length;
+            buffer_append(out, path.start, length);
+            path = span_from(path, length);
+        }
+    }
+}
+
+static void add_part(struct buffer *out, const char *before, struct span part, const char *after) {
+    if (part.start)
+        buffer_format(out, "%s%.*s%s", before, SPAN_ARGS(part), after);
+}
+
+const char *url_resolve(struct arena *arena, const char *base, const char *reference) {
+    struct url from = url_split(base), to = url_split(reference);
+    bool same_host = !to.scheme.start && !to.authority.start;
+    struct buffer out = {0}, merged = {0};
+    add_part(&out, "", to.scheme.start ? to.scheme : from.scheme, ":");
+    add_part(&out, "//", same_host ? from.authority : to.authority, "");
+    if (same_host && to.path.length == 0) {
+        add_part(&out, "", from.path, "");
+        if (!to.query.start)
+            to.query = from.query;
+    } else {
+        if (same_host && to.path.start[0] != '/') {
+            const char *slash = memrchr(from.path.start, '/', from.path.length);
+            if (slash)
+                buffer_append(&merged, from.path.start, (size_t)(slash - from.path.start) + 1);
+            else if (from.authority.start)
+                buffer_put(&merged, '/');
+        }
+        add_part(&merged, "", to.path, "");
+        add_without_dot_segments(&out, span_of(buffer_text(&merged)));
+    }
+    add_part(&out, "?", to.query, "");
+    add_part(&out, "#", to.fragment, "");
+    out.failed |= merged.failed;
+    buffer_free(&merged);
+    return arena_take(arena, &out);
+}
+
+void percent_encode(struct buffer *out, struct span text) {
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.start[i];
+        if (ascii_is_letter(c) || ascii_is_digit(c) || (c && strchr("-._~", c)))
+            buffer_put(out, c);
+        else
+            buffer_format(out, "%%%02X", (unsigned char)c);
+    }
+}
+
+static int hex_value(char c) {
+    c = ascii_lower(c);
+    return ascii_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+bool percent_decode(char *out, struct span text) {
+    for (size_t i = 0; i < text.length; i++, out++) {
+        *out = text.start[i];
+        if (*out == '%' && i + 2 < text.length && hex_value(text.start[i + 1]) >= 0 &&
+            hex_value(text.start[i + 2]) >= 0) {
+            *out = (char)(hex_value(text.start[i + 1]) * 16 + hex_value(text.start[i + 2]));
+            i += 2;
+        }
+        if (*out == '\0')
+            return false;
+    }
+    *out = '\0';
+    return true;
+}

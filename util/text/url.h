@@ -1,0 +1,26 @@
+/* URLs by RFC 3986. */
+#ifndef UTIL_TEXT_URL_H
+#define UTIL_TEXT_URL_H
+
+#include "util/buffer.h"
+#include "util/text/ascii.h"
+
+/* Parts of the text, without their delimiters. An absent part has a NULL start. */
+struct url {
+    struct span scheme, authority, path, query, fragment;
+    struct span userinfo, host, port; /* of the authority; an IPv6 host keeps its brackets */
+};
+
+struct url url_split(const char *text);
+/* As written; else 443 for https, and 80 for any other scheme. */
+struct span url_port(const struct url *url);
+/* The target of `reference` from `base`; NULL without memory. */
+const char *url_resolve(struct arena *arena, const char *base, const char *reference);
+
+/* Escapes every byte but the unreserved ones. */
+void percent_encode(struct buffer *out, struct span text);
+/* Decodes once into `out`, which needs text.length + 1 bytes. A % that starts no escape stays as it
+ * is. False if the text holds %00. */
+bool percent_decode(char *out, struct span text);
+
+#endif

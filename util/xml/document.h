@@ -1,0 +1,21 @@
+/* UTF-8 text to a tree of elements, on expat. A DOCTYPE is refused, so entities never expand. */
+#ifndef UTIL_XML_DOCUMENT_H
+#define UTIL_XML_DOCUMENT_H
+
+#include "util/faults.h"
+#include "util/text/ascii.h"
+
+struct xml_element {
+    const char *name; /* without its namespace */
+    const char *text; /* never NULL; empty if there are children */
+    struct xml_element *parent, *first_child, *last_child, *next;
+    bool has_namespace;
+    bool is_nil;      /* xsi:nil="true" */
+    bool keeps_space; /* xml:space="preserve", or its text is a CDATA section */
+    bool has_raw_cr;  /* its text has a CR that was not written as &#xD; */
+};
+
+/* The root element, or NULL. A fault's line counts from faults->line, if that is set. */
+const struct xml_element *parse_xml(struct arena *arena, struct span text, struct faults *faults);
+
+#endif
