@@ -1,7 +1,7 @@
 #include "contract/message.h"
 
-#include "contract/json/emit.h"
 #include "contract/json/read.h"
+#include "contract/json/write.h"
 #include "contract/xml/to_json.h"
 #include "contract/xml/write.h"
 #include "util/json/parse.h"

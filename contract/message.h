@@ -4,7 +4,7 @@
 
 #include "contract/json/values.h"
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 enum wire_format { WIRE_JSON, WIRE_JSON_CAMEL, WIRE_XML };
 

@@ -1,7 +1,7 @@
 #include "contract/records.h"
 
 #include "contract/errors.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 static const struct {
     int32_t code;

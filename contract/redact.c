@@ -1,7 +1,7 @@
 #include "contract/redact.h"
 
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #define REDACTED "redacted"
 

@@ -3,7 +3,7 @@
 #define CONTRACT_STATES_H
 
 #include "contract/wdscontract.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 enum { STATE_COUNT = 6 };
 

@@ -4,7 +4,7 @@
 
 #include "db/file_guard.h"
 #include "db/store.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #include <sqlite3.h>
 

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-const char *const fixture_kind_names[KIND_COUNT] = {"task", "match", "crawler"};
-const char *const drop_kind_names[DROP_COUNT] = {"reset", "close", "hang"};
-
 struct outline *outline_new(const struct fixture *fixture, struct store *store, int64_t key) {
     const char *url = fixture->url ? fixture->url : "";
     size_t size = sizeof(struct outline) + fixture->step_count * sizeof(struct outline_step);

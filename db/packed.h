@@ -4,7 +4,7 @@
 #define DB_PACKED_H
 
 #include "contract/fields.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 void pack_attempts(struct buffer *out, const wds_status *status);
 

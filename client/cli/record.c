@@ -5,7 +5,7 @@
 #include "client/library/calls.h"
 #include "client/library/routes.h"
 #include "contract/errors.h"
-#include "contract/json/emit.h"
+#include "contract/json/write.h"
 #include "util/text/url.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "client/cli/recorded_step.h"
 
-#include "contract/json/emit.h"
+#include "contract/json/write.h"
 #include "contract/message.h"
 #include "contract/records.h"
 #include "contract/redact.h"

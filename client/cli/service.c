@@ -1,7 +1,7 @@
 /* wdsclient ready, status and start. */
 #include "client/cli/commands.h"
 
-#include "contract/json/emit.h"
+#include "contract/json/write.h"
 #include "contract/records.h"
 #include "util/text/unicode.h"
 

@@ -3,7 +3,7 @@
 #define CONTRACT_TEXT_DATES_H
 
 #include "contract/wdscontract.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 /* 9999-12-31T23:59:59.9999999Z */
 #define DATE_MAX INT64_C(3155378975999999999)

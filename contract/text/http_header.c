@@ -1,7 +1,7 @@
 #include "contract/text/http_header.h"
 
 #include "contract/errors.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 static wds_string_list split_values(struct arena *arena, struct span text) {
     size_t most = 1;

@@ -5,7 +5,7 @@
 #define CONTRACT_XML_TO_JSON_H
 
 #include "contract/json/values.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 /* A document whose root is a record of `type` or, if `is_list`, an ArrayOf them (of strings if
  * `type` is NULL). NULL if it cannot be read at all. */

@@ -10,28 +10,6 @@
 static void write_fields(struct buffer *out, size_t depth, const struct record_type *type,
                          const void *record, field_set fields);
 
-void xml_escape(struct buffer *out, const char *text, bool in_attribute) {
-    while (*text) {
-        const char *run = text;
-        while ((signed char)*text >= 0x20 && *text != '&' && *text != '<' && *text != '>' &&
-               *text != '"')
-            text++;
-        buffer_append(out, run, (size_t)(text - run));
-        if (!*text)
-            break;
-        run = text;
-        int32_t code = utf8_next(&text);
-        if (code == '&' || code == '<' || code == '>')
-            buffer_add(out, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&gt;");
-        else if (!xml_can_carry(code))
-            buffer_add(out, UTF8_REPLACEMENT);
-        else if (code == '\r' || (in_attribute && code < 0x80))
-            buffer_format(out, "&#x%X;", (unsigned)code);
-        else
-            buffer_append(out, run, (size_t)(text - run));
-    }
-}
-
 static void new_line(struct buffer *out, size_t depth) {
     static const char indent[] = "\n                ";
     buffer_append(out, indent, depth * 2 < sizeof indent - 1 ? 1 + depth * 2 : sizeof indent - 1);

@@ -3,12 +3,7 @@
 #define CONTRACT_XML_WRITE_H
 
 #include "contract/fields.h"
-#include "util/buffer.h"
-
-#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>"
-
-/* Escapes text for an element or an attribute. What XML cannot carry becomes U+FFFD. */
-void xml_escape(struct buffer *out, const char *text, bool in_attribute);
+#include "util/xml/escape.h"
 
 /* A document of one record, with the members that are in `fields`. */
 void xml_write_record(struct buffer *out, const struct record_type *type, const void *record,

@@ -2,7 +2,7 @@
 #include "server/cli/commands.h"
 
 #include "server/cli/child.h"
-#include "server/fixtures/load.h"
+#include "server/fixtures/loader.h"
 #include "server/grading/compare.h"
 #include "server/library/instance.h"
 #include "util/json/parse.h"

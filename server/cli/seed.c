@@ -2,7 +2,7 @@
 #include "server/cli/commands.h"
 
 #include "db/store.h"
-#include "server/fixtures/load.h"
+#include "server/fixtures/loader.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "server/grading/compare.h"
 
-#include "contract/json/emit.h"
 #include "contract/json/values.h"
-#include "util/text/ascii.h"
+#include "contract/json/write.h"
+#include "util/text/span.h"
 
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
                            const json_t *got, struct faults *faults);

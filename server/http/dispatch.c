@@ -2,7 +2,7 @@
 
 #include "contract/records.h"
 #include "server/http/access.h"
-#include "server/http/trail.h"
+#include "server/http/request_log.h"
 #include "server/state/tenants.h"
 #include "util/text/unicode.h"
 

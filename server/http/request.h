@@ -2,7 +2,7 @@
 #ifndef SERVER_HTTP_REQUEST_H
 #define SERVER_HTTP_REQUEST_H
 
-#include "contract/json/emit.h"
+#include "contract/json/write.h"
 #include "contract/message.h"
 #include "server/state/world.h"
 

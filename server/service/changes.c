@@ -1,6 +1,6 @@
 #include "server/service/changes.h"
 
-#include "server/fixtures/load.h"
+#include "server/fixtures/loader.h"
 #include "server/service/crawlers.h"
 #include "server/service/polls.h"
 #include "server/service/report.h"

@@ -4,7 +4,7 @@
 
 #include "server/state/world.h"
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 struct change {
     struct world *world;

@@ -3,7 +3,7 @@
 #ifndef SERVER_SERVICE_CRAWLERS_H
 #define SERVER_SERVICE_CRAWLERS_H
 
-#include "contract/json/emit.h"
+#include "contract/json/write.h"
 #include "server/service/task_view.h"
 #include "server/state/world.h"
 

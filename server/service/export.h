@@ -3,7 +3,7 @@
 #define SERVER_SERVICE_EXPORT_H
 
 #include "server/state/world.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 /* `write` gets the text a fixture at a time. */
 bool export_tenant(const struct world *world, const char *tenant,

@@ -2,7 +2,7 @@
 
 #include "server/service/crawlers.h"
 #include "server/state/tenants.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 struct selection {
     const struct task_filter *filter;

@@ -1,6 +1,6 @@
 #include "server/state/world.h"
 
-#include "server/fixtures/load.h"
+#include "server/fixtures/loader.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
 

@@ -8,7 +8,7 @@
 #include "server/rules/conduct.h"
 #include "server/state/journal.h"
 #include "server/state/reply_cache.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #define DEFAULT_TENANT "default"
 

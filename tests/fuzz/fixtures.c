@@ -1,7 +1,7 @@
 /* Any file that the loader takes: what it accepts must export as a fixture that loads the same. */
 #include "tests/fuzz/fuzz.h"
 
-#include "server/fixtures/load.h"
+#include "server/fixtures/loader.h"
 #include "server/fixtures/writer.h"
 #include "util/text/unicode.h"
 

@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_FUZZ_H
 
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #include <assert.h>
 #include <stdint.h>

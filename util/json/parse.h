@@ -3,7 +3,7 @@
 #define UTIL_JSON_PARSE_H
 
 #include "util/faults.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #include <jansson.h>
 

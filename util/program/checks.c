@@ -1,10 +1,10 @@
 #include "util/program/checks.h"
 
-#include "contract/xml/write.h"
 #include "util/program/program.h"
 #include "util/stopwatch.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 #include "util/text/unicode.h"
+#include "util/xml/escape.h"
 
 #include <errno.h>
 #include <stdarg.h>

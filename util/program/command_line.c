@@ -1,7 +1,7 @@
 #include "util/program/command_line.h"
 
-#include "util/text/ascii.h"
 #include "util/text/numbers.h"
+#include "util/text/span.h"
 
 struct parser {
     const struct program *program;

@@ -3,7 +3,7 @@
 #define UTIL_TEXT_NUMBERS_H
 
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #include <locale.h>
 #include <stdint.h>

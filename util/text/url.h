@@ -3,7 +3,7 @@
 #define UTIL_TEXT_URL_H
 
 #include "util/buffer.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 /* Parts of the text, without their delimiters. An absent part has a NULL start. */
 struct url {

@@ -3,7 +3,7 @@
 #define UTIL_XML_DOCUMENT_H
 
 #include "util/faults.h"
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 struct xml_element {
     const char *name; /* without its namespace */

@@ -1,4 +1,4 @@
-#include "server/http/trail.h"
+#include "server/http/request_log.h"
 
 #include "server/service/report.h"
 #include "server/state/tenants.h"

@@ -1,12 +1,12 @@
 /* Writes JSON text. Jansson's own writer is not used: it cannot print the shortest double, and
  * building a tree first costs more than the rest of a reply. */
-#ifndef CONTRACT_JSON_EMIT_H
-#define CONTRACT_JSON_EMIT_H
+#ifndef UTIL_JSON_EMIT_H
+#define UTIL_JSON_EMIT_H
 
-#include "contract/fields.h"
 #include "util/buffer.h"
 
 #include <jansson.h>
+#include <stdint.h>
 
 /* Set the first three members; the others start at zero. */
 struct emitter {
@@ -31,17 +31,7 @@ void emit_text(struct emitter *json, const char *text);
 void emit_bool(struct emitter *json, bool value);
 void emit_int(struct emitter *json, int64_t value);
 void emit_real(struct emitter *json, double value);
-void emit_date(struct emitter *json, wds_date date);
 /* Any tree, with its keys as they are. */
 void emit_tree(struct emitter *json, const json_t *value);
-
-void emit_field(struct emitter *json, const struct field *field, const void *member);
-/* The members that are in `fields`, into an object that is already open. */
-void emit_fields(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields);
-void emit_record(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields);
-/* Any wds_*_list of records of `type`, or of strings if that is NULL. */
-void emit_list(struct emitter *json, const struct record_type *type, const void *list);
 
 #endif

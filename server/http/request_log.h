@@ -1,6 +1,6 @@
 /* What an answered request leaves behind. */
-#ifndef SERVER_HTTP_TRAIL_H
-#define SERVER_HTTP_TRAIL_H
+#ifndef SERVER_HTTP_REQUEST_LOG_H
+#define SERVER_HTTP_REQUEST_LOG_H
 
 #include "server/http/request.h"
 

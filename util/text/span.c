@@ -1,0 +1,47 @@
+#include "util/text/span.h"
+
+bool span_starts_with(struct span span, const char *prefix) {
+    for (size_t i = 0; prefix[i]; i++)
+        if (i == span.length || ascii_lower(span.start[i]) != ascii_lower(prefix[i]))
+            return false;
+    return true;
+}
+
+bool span_is(struct span span, const char *word) {
+    return span_starts_with(span, word) && strlen(word) == span.length;
+}
+
+bool span_ends_with(struct span span, const char *suffix) {
+    size_t length = strlen(suffix);
+    return length <= span.length && span_starts_with(span_from(span, span.length - length), suffix);
+}
+
+struct span span_trim(struct span span) {
+    while (span.length && ascii_is_space(span.start[0]))
+        span = span_from(span, 1);
+    while (span.length && ascii_is_space(span.start[span.length - 1]))
+        span.length--;
+    return span;
+}
+
+bool span_split(struct span *rest, char separator, struct span *piece) {
+    *piece = *rest;
+    if (!rest->start)
+        return false;
+    const char *found = memchr(rest->start, separator, rest->length);
+    if (found)
+        piece->length = (size_t)(found - rest->start);
+    *rest = found ? span_from(*rest, piece->length + 1) : (struct span){0};
+    return true;
+}
+
+char *span_copy(struct arena *arena, struct span span) {
+    return arena_copy(arena, span.start ? span.start : "", span.length);
+}
+
+char *span_copy_lower(struct arena *arena, struct span span) {
+    char *copy = span_copy(arena, span);
+    for (size_t i = 0; copy && i < span.length; i++)
+        copy[i] = ascii_lower(copy[i]);
+    return copy;
+}

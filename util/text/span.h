@@ -1,0 +1,40 @@
+/* Cutting and comparing parts of a text, by ASCII's rules. */
+#ifndef UTIL_TEXT_SPAN_H
+#define UTIL_TEXT_SPAN_H
+
+#include "util/arena.h"
+#include "util/text/ascii.h"
+#include "util/text/strings.h"
+
+#include <string.h>
+
+/* Part of a text. A NULL start means that there is no such part. */
+struct span {
+    const char *start;
+    size_t length;
+};
+
+/* For "%.*s". */
+#define SPAN_ARGS(span) (int)(span).length, (span).start
+
+static inline struct span span_of(const char *text) {
+    return (struct span){text, text ? strlen(text) : 0};
+}
+
+static inline struct span span_from(struct span span, size_t offset) {
+    return (struct span){span.start + offset, span.length - offset};
+}
+
+/* These three ignore case. */
+bool span_is(struct span span, const char *word);
+bool span_starts_with(struct span span, const char *prefix);
+bool span_ends_with(struct span span, const char *suffix);
+
+struct span span_trim(struct span span);
+/* Takes the next piece off `rest`; false once none is left. "a," has the pieces "a" and "". After
+ * the last piece rest->start is NULL. */
+bool span_split(struct span *rest, char separator, struct span *piece);
+char *span_copy(struct arena *arena, struct span span);
+char *span_copy_lower(struct arena *arena, struct span span);
+
+#endif

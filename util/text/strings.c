@@ -1,0 +1,10 @@
+#include "util/text/strings.h"
+
+#include <string.h>
+
+int index_among(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
+}

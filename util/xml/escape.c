@@ -1,0 +1,25 @@
+#include "util/xml/escape.h"
+
+#include "util/text/unicode.h"
+
+void xml_escape(struct buffer *out, const char *text, bool in_attribute) {
+    while (*text) {
+        const char *run = text;
+        while ((signed char)*text >= 0x20 && *text != '&' && *text != '<' && *text != '>' &&
+               *text != '"')
+            text++;
+        buffer_append(out, run, (size_t)(text - run));
+        if (!*text)
+            break;
+        run = text;
+        int32_t code = utf8_next(&text);
+        if (code == '&' || code == '<' || code == '>')
+            buffer_add(out, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&gt;");
+        else if (!xml_can_carry(code))
+            buffer_add(out, UTF8_REPLACEMENT);
+        else if (code == '\r' || (in_attribute && code < 0x80))
+            buffer_format(out, "&#x%X;", (unsigned)code);
+        else
+            buffer_append(out, run, (size_t)(text - run));
+    }
+}
