@@ -21,7 +21,7 @@ wds_error_kind error_set(wds_error *error, wds_error_kind kind, const char *form
     va_end(arguments);
     error_clear(error);
     error->kind = kind;
-    printable_copy(error->message, sizeof error->message, raw);
+    unicode_copy_printable(error->message, sizeof error->message, raw);
     return kind;
 }
 
@@ -29,8 +29,8 @@ wds_error_kind error_no_memory(wds_error *error) {
     return error_set(error, WDS_ERROR_MEMORY, "out of memory");
 }
 
-wds_error_kind error_from_faults(wds_error *error, wds_error_kind kind,
-                                 const struct faults *faults) {
-    return faults->cause == CAUSE_MEMORY ? error_no_memory(error)
-                                         : error_set(error, kind, "%s", faults->first);
+wds_error_kind error_from_diagnostics(wds_error *error, wds_error_kind kind,
+                                      const struct diagnostics *diag) {
+    return diag->cause == CAUSE_MEMORY ? error_no_memory(error)
+                                       : error_set(error, kind, "%s", diag->first);
 }

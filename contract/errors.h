@@ -4,14 +4,14 @@
 #define CONTRACT_ERRORS_H
 
 #include "contract/wdscontract.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 wds_error_kind error_clear(wds_error *error);
 wds_error_kind error_set(wds_error *error, wds_error_kind kind, const char *format, ...)
     PRINTF_LIKE(3, 4);
 wds_error_kind error_no_memory(wds_error *error);
-/* The first fault as an error of `kind`, unless it was a lack of memory. */
-wds_error_kind error_from_faults(wds_error *error, wds_error_kind kind,
-                                 const struct faults *faults);
+/* The first error as an error of `kind`, unless it was a lack of memory. */
+wds_error_kind error_from_diagnostics(wds_error *error, wds_error_kind kind,
+                                      const struct diagnostics *diag);
 
 #endif

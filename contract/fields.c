@@ -9,7 +9,8 @@ static const struct field header_fields[] = {
     FIELD(wds_http_header, "Name", name, FIELD_TEXT, REQUIRED, NULL),
     FIELD(wds_http_header, "Values", values, FIELD_LIST, REQUIRED, NULL),
 };
-const struct record_type header_type = RECORD_TYPE("HttpHeader", wds_http_header, header_fields);
+const struct record_type fields_of_header =
+    RECORD_TYPE("HttpHeader", wds_http_header, header_fields);
 
 static const struct field cookie_fields[] = {
     FIELD(wds_cookie, "Name", name, FIELD_TEXT, REQUIRED, NULL),
@@ -20,7 +21,7 @@ static const struct field cookie_fields[] = {
     FIELD(wds_cookie, "Secure", secure, FIELD_BOOL, 0, NULL),
     FIELD(wds_cookie, "Expires", expires, FIELD_DATE, NULLABLE, NULL),
 };
-const struct record_type cookie_type = RECORD_TYPE("Cookie", wds_cookie, cookie_fields);
+const struct record_type fields_of_cookie = RECORD_TYPE("Cookie", wds_cookie, cookie_fields);
 
 #define ATTEMPT(...) FIELD(wds_download_info, __VA_ARGS__)
 static const struct field attempt_fields[] = {
@@ -29,40 +30,42 @@ static const struct field attempt_fields[] = {
     ATTEMPT("IsSuccess", is_success, FIELD_BOOL, 0, NULL),
     ATTEMPT("HttpStatusCode", http_status_code, FIELD_INT, 0, NULL),
     ATTEMPT("ReasonPhrase", reason_phrase, FIELD_TEXT, 0, NULL),
-    ATTEMPT("RequestHeaders", request_headers, FIELD_LIST, 0, &header_type),
-    ATTEMPT("ResponseHeaders", response_headers, FIELD_LIST, 0, &header_type),
-    ATTEMPT("RequestCookies", request_cookies, FIELD_LIST, 0, &cookie_type),
-    ATTEMPT("ResponseCookies", response_cookies, FIELD_LIST, 0, &cookie_type),
+    ATTEMPT("RequestHeaders", request_headers, FIELD_LIST, 0, &fields_of_header),
+    ATTEMPT("ResponseHeaders", response_headers, FIELD_LIST, 0, &fields_of_header),
+    ATTEMPT("RequestCookies", request_cookies, FIELD_LIST, 0, &fields_of_cookie),
+    ATTEMPT("ResponseCookies", response_cookies, FIELD_LIST, 0, &fields_of_cookie),
     ATTEMPT("RequestDateUtc", request_date_utc, FIELD_DATE, 0, NULL),
     ATTEMPT("DownloadTimeSec", download_time_sec, FIELD_REAL, NOT_NEGATIVE, NULL),
     ATTEMPT("ViaProxy", via_proxy, FIELD_BOOL, 0, NULL),
     ATTEMPT("WaitTimeSec", wait_time_sec, FIELD_REAL, NOT_NEGATIVE, NULL),
     ATTEMPT("CrawlDelaySec", crawl_delay_sec, FIELD_INT, NOT_NEGATIVE, NULL),
 };
-const struct record_type attempt_type =
+const struct record_type fields_of_attempt =
     RECORD_TYPE("DownloadInfo", wds_download_info, attempt_fields);
 
 static const struct field status_fields[] = {
     FIELD(wds_status, "Url", url, FIELD_TEXT, 0, NULL),
     FIELD(wds_status, "TaskState", state, FIELD_STATE, ALIAS, NULL),
     FIELD(wds_status, "State", state, FIELD_STATE, REQUIRED, NULL),
-    FIELD(wds_status, "Result", result, FIELD_RECORD, 0, &attempt_type),
-    FIELD(wds_status, "IntermedResults", intermed_results, FIELD_LIST, 0, &attempt_type),
+    FIELD(wds_status, "Result", result, FIELD_RECORD, 0, &fields_of_attempt),
+    FIELD(wds_status, "IntermedResults", intermed_results, FIELD_LIST, 0, &fields_of_attempt),
 };
-const struct record_type status_type = RECORD_TYPE("DownloadTaskStatus", wds_status, status_fields);
+const struct record_type fields_of_status =
+    RECORD_TYPE("DownloadTaskStatus", wds_status, status_fields);
 
 /* Server and Error belong to the client, and are never on the wire. */
 static const struct field task_fields[] = {
     FIELD(wds_download_task, "Id", id, FIELD_TEXT, REQUIRED, NULL),
     FIELD(wds_download_task, "Url", url, FIELD_TEXT, REQUIRED, NULL),
 };
-const struct record_type task_type = RECORD_TYPE("DownloadTask", wds_download_task, task_fields);
+const struct record_type fields_of_task =
+    RECORD_TYPE("DownloadTask", wds_download_task, task_fields);
 
 static const struct field job_config_fields[] = {
     FIELD(struct job_config, "JobName", job_name, FIELD_TEXT, 0, NULL),
     FIELD(struct job_config, "StartUrls", start_urls, FIELD_LIST, REQUIRED, NULL),
 };
-const struct record_type job_config_type =
+const struct record_type fields_of_job_config =
     RECORD_TYPE("JobConfig", struct job_config, job_config_fields);
 
 field_set field_bit(const struct record_type *type, size_t offset) {
@@ -88,7 +91,7 @@ bool field_is_null(const struct field *field, const void *member) {
 }
 
 /* The room doubles each time that the count is a power of two. */
-void list_append(struct arena *arena, void *member, const void *item) {
+void field_list_append(struct arena *arena, void *member, const void *item) {
     struct list list = list_at(member);
     if ((list.count & (list.count - 1)) == 0) {
         const void **items = arena_array(arena, list.count * 2 + 1, sizeof *items);

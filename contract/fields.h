@@ -50,8 +50,8 @@ typedef uint32_t field_set;
 #define ALL_FIELDS UINT32_MAX
 
 /* The bit of the field that is stored in a member of wds_download_info, or of wds_status. */
-#define ATTEMPT_FIELD(member) field_bit(&attempt_type, offsetof(wds_download_info, member))
-#define STATUS_FIELD(member) field_bit(&status_type, offsetof(wds_status, member))
+#define ATTEMPT_FIELD(member) field_bit(&fields_of_attempt, offsetof(wds_download_info, member))
+#define STATUS_FIELD(member) field_bit(&fields_of_status, offsetof(wds_status, member))
 field_set field_bit(const struct record_type *type, size_t offset);
 
 /* The fields of a status that hold its attempts. */
@@ -69,8 +69,8 @@ struct job_config {
     wds_string_list start_urls;
 };
 
-extern const struct record_type status_type, attempt_type, header_type, cookie_type, task_type,
-    job_config_type;
+extern const struct record_type fields_of_status, fields_of_attempt, fields_of_header,
+    fields_of_cookie, fields_of_task, fields_of_job_config;
 
 static inline const void *field_in(const void *record, const struct field *field) {
     return (const char *)record + field->offset;
@@ -96,7 +96,7 @@ static inline const void *pointer_at(const void *member) {
 
 /* Appends to any wds_*_list that only this function has grown. A NULL item is left out, and `arena`
  * records any lack of memory. */
-void list_append(struct arena *arena, void *member, const void *item);
+void field_list_append(struct arena *arena, void *member, const void *item);
 
 bool field_can_be_null(const struct field *field);
 bool field_is_null(const struct field *field, const void *member);

@@ -11,7 +11,7 @@ enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_COUNT };
 enum step_kind { STEP_STATUS, STEP_HTTP, STEP_DROP };
 enum drop_kind { DROP_RESET, DROP_CLOSE, DROP_HANG, DROP_COUNT };
 
-extern const char *const fixture_kind_names[KIND_COUNT], *const drop_kind_names[DROP_COUNT];
+extern const char *const fixture_kind_names[KIND_COUNT], *const fixture_drop_names[DROP_COUNT];
 
 /* How long a step lasts and what sort of reply it gives. */
 struct step_plan {

@@ -1,12 +1,12 @@
 #include "contract/message.h"
 
-#include "contract/json/read.h"
+#include "contract/json/read_records.h"
 #include "contract/json/write.h"
 #include "contract/xml/to_json.h"
 #include "contract/xml/write.h"
 #include "util/json/parse.h"
 
-const char *wire_content_type(enum wire_format format) {
+const char *message_content_type(enum wire_format format) {
     return format == WIRE_XML ? "application/xml; charset=utf-8"
                               : "application/json; charset=utf-8";
 }
@@ -16,8 +16,8 @@ void message_write_record(struct buffer *out, enum wire_format format,
     if (format == WIRE_XML)
         xml_write_record(out, type, record, fields);
     else
-        emit_record(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type, record,
-                    fields);
+        write_json_record(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type,
+                          record, fields);
 }
 
 void message_write_list(struct buffer *out, enum wire_format format, const struct record_type *type,
@@ -25,29 +25,32 @@ void message_write_list(struct buffer *out, enum wire_format format, const struc
     if (format == WIRE_XML)
         xml_write_list(out, type, list);
     else
-        emit_list(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type, list);
+        write_json_list(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type,
+                        list);
 }
 
-bool message_is_xml(struct span body) { return span_starts_with(span_trim(skip_bom(body)), "<"); }
+bool message_is_xml(struct span body) {
+    return span_starts_with(span_trim(span_skip_bom(body)), "<");
+}
 
 json_t *message_parse(struct reader *reader, struct span body, const struct record_type *type,
                       bool is_list) {
-    body = skip_bom(body);
+    body = span_skip_bom(body);
     if (span_trim(body).length == 0) {
-        FAULT(reader->faults, "the body is empty");
+        FAIL(reader->diag, "the body is empty");
         return NULL;
     }
     if (message_is_xml(body))
         return xml_to_json(reader, body, type, is_list);
-    return parse_json(body, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, reader->faults);
+    return parse_json(body, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, reader->diag);
 }
 
 bool message_read(struct reader *reader, struct span body, const struct record_type *type,
                   bool is_list, void *out) {
-    size_t faults_before = reader->faults->count;
+    size_t errors_before = reader->diag->count;
     json_t *tree = message_parse(reader, body, type, is_list);
     if (tree)
         (is_list ? read_list : read_record)(reader, tree, type, out);
     json_decref(tree);
-    return reader->faults->count == faults_before;
+    return reader->diag->count == errors_before;
 }

@@ -2,13 +2,13 @@
 #ifndef CONTRACT_MESSAGE_H
 #define CONTRACT_MESSAGE_H
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 #include "util/buffer.h"
 #include "util/text/span.h"
 
 enum wire_format { WIRE_JSON, WIRE_JSON_CAMEL, WIRE_XML };
 
-const char *wire_content_type(enum wire_format format);
+const char *message_content_type(enum wire_format format);
 
 void message_write_record(struct buffer *out, enum wire_format format,
                           const struct record_type *type, const void *record, field_set fields);

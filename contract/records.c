@@ -71,18 +71,18 @@ static const struct {
     {511, "Network Authentication Required"},
 };
 
-const char *standard_reason_phrase(int32_t code) {
+const char *record_reason_phrase(int32_t code) {
     for (size_t i = 0; i < COUNT_OF(reason_phrases); i++)
         if (reason_phrases[i].code == code)
             return reason_phrases[i].phrase;
     return "";
 }
 
-void attempt_fill_defaults(wds_download_info *attempt, field_set given) {
+void record_fill_attempt_defaults(wds_download_info *attempt, field_set given) {
     static const void *const no_items[1];
     static const struct list empty = {(const void **)no_items, 0};
-    for (size_t i = 0; i < attempt_type.count; i++) {
-        const struct field *field = &attempt_type.fields[i];
+    for (size_t i = 0; i < fields_of_attempt.count; i++) {
+        const struct field *field = &fields_of_attempt.fields[i];
         if (given >> i & 1)
             continue;
         if (field->kind == FIELD_LIST)
@@ -90,24 +90,24 @@ void attempt_fill_defaults(wds_download_info *attempt, field_set given) {
         else if (field->offset == offsetof(wds_download_info, is_success))
             attempt->is_success = is_success_code(attempt->http_status_code);
         else if (field->offset == offsetof(wds_download_info, reason_phrase))
-            attempt->reason_phrase = standard_reason_phrase(attempt->http_status_code);
+            attempt->reason_phrase = record_reason_phrase(attempt->http_status_code);
         else if (field->offset == offsetof(wds_download_info, request_date_utc))
             attempt->request_date_utc = DEFAULT_DATE;
     }
 }
 
-size_t status_attempt_count(const wds_status *status) {
+size_t record_attempt_count(const wds_status *status) {
     return status->intermed_results.count + (status->result != NULL);
 }
 
-const wds_download_info *status_attempt(const wds_status *status, size_t index) {
+const wds_download_info *record_attempt_at(const wds_status *status, size_t index) {
     return index < status->intermed_results.count ? status->intermed_results.items[index]
                                                   : status->result;
 }
 
-const char *header_value(wds_header_list headers, const char *name) {
+const char *record_header_value(wds_header_list headers, const char *name) {
     for (size_t i = 0; i < headers.count; i++)
-        if (headers.items[i]->values.count && same_word(headers.items[i]->name, name))
+        if (headers.items[i]->values.count && ascii_same_word(headers.items[i]->name, name))
             return headers.items[i]->values.items[0];
     return NULL;
 }
@@ -123,4 +123,4 @@ wds_error_kind wds_download_task_validate(const wds_download_task *task, wds_err
                    : error_clear(error);
 }
 
-void wds_status_free(wds_status *status) { owned_free(status); }
+void wds_status_free(wds_status *status) { arena_owner_free(status); }

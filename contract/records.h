@@ -10,15 +10,15 @@
 static inline bool is_success_code(int32_t code) { return code >= 200 && code <= 299; }
 
 /* "" for a code that has no standard phrase. */
-const char *standard_reason_phrase(int32_t code);
+const char *record_reason_phrase(int32_t code);
 /* Gives each field that is not in `given` the value that a fixture may leave out. */
-void attempt_fill_defaults(wds_download_info *attempt, field_set given);
+void record_fill_attempt_defaults(wds_download_info *attempt, field_set given);
 
 /* A status's attempts in the order made: IntermedResults, then Result. */
-size_t status_attempt_count(const wds_status *status);
-const wds_download_info *status_attempt(const wds_status *status, size_t index);
+size_t record_attempt_count(const wds_status *status);
+const wds_download_info *record_attempt_at(const wds_status *status, size_t index);
 
 /* The first value of the header with this name, in any case; or NULL. */
-const char *header_value(wds_header_list headers, const char *name);
+const char *record_header_value(wds_header_list headers, const char *name);
 
 #endif

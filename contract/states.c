@@ -40,5 +40,5 @@ bool state_parse(wds_state *out, struct span text) {
     for (size_t i = 0; i < STATE_COUNT; i++)
         if (span_is(text, state_table[i].name))
             return state_from_number(out, state_table[i].state);
-    return whole_parse(&number, text) && state_from_number(out, number);
+    return number_parse_whole(&number, text) && state_from_number(out, number);
 }

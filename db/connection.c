@@ -17,23 +17,23 @@ static const char *name_of(const struct store *store) {
     return store->file.name ? store->file.name : "the in-memory database";
 }
 
-bool store_damaged(struct store *store, const char *detail, struct faults *faults) {
-    return FAULT_OF(faults, CAUSE_STORAGE, "%s is damaged: %s", name_of(store), detail);
+bool store_damaged(struct store *store, const char *detail, struct diagnostics *diag) {
+    return FAIL_AS(diag, CAUSE_STORAGE, "%s is damaged: %s", name_of(store), detail);
 }
 
-bool store_failed(struct store *store, struct faults *faults) {
+bool store_failed(struct store *store, struct diagnostics *diag) {
     int code = sqlite3_errcode(store->db) & 0xFF, system_error = sqlite3_system_errno(store->db);
     if (code == SQLITE_NOMEM)
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        return store_damaged(store, sqlite3_errmsg(store->db), faults);
+        return store_damaged(store, sqlite3_errmsg(store->db), diag);
     if (code == SQLITE_READONLY)
-        return FAULT_OF(faults, CAUSE_STORAGE, "%s is read-only, so nothing was changed",
-                        name_of(store));
+        return FAIL_AS(diag, CAUSE_STORAGE, "%s is read-only, so nothing was changed",
+                       name_of(store));
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error)
-        return FAULT_OF(faults, CAUSE_STORAGE, "%s: %s (%s)", name_of(store),
-                        sqlite3_errmsg(store->db), strerror(system_error));
-    return FAULT_OF(faults, CAUSE_STORAGE, "%s: %s", name_of(store), sqlite3_errmsg(store->db));
+        return FAIL_AS(diag, CAUSE_STORAGE, "%s: %s (%s)", name_of(store),
+                       sqlite3_errmsg(store->db), strerror(system_error));
+    return FAIL_AS(diag, CAUSE_STORAGE, "%s: %s", name_of(store), sqlite3_errmsg(store->db));
 }
 
 static void write_sql(struct buffer *sql, enum query query) {
@@ -54,21 +54,21 @@ static void write_sql(struct buffer *sql, enum query query) {
 
 static void check(struct cursor *cursor, int result) {
     if (result != SQLITE_OK && !cursor->failed)
-        cursor->failed = !store_failed(cursor->store, cursor->faults);
+        cursor->failed = !store_failed(cursor->store, cursor->diag);
 }
 
 void cursor_damaged(struct cursor *cursor, const char *detail) {
     if (!cursor->failed)
-        cursor->failed = !store_damaged(cursor->store, detail, cursor->faults);
+        cursor->failed = !store_damaged(cursor->store, detail, cursor->diag);
 }
 
 void cursor_no_memory(struct cursor *cursor) {
     if (!cursor->failed)
-        cursor->failed = !FAULT_NO_MEMORY(cursor->faults);
+        cursor->failed = !FAIL_NO_MEMORY(cursor->diag);
 }
 
-struct cursor cursor_open(struct store *store, enum query query, struct faults *faults) {
-    struct cursor cursor = {store, faults, store->statements[query], 1, false};
+struct cursor cursor_open(struct store *store, enum query query, struct diagnostics *diag) {
+    struct cursor cursor = {store, diag, store->statements[query], 1, false};
     if (cursor.statement)
         return cursor;
     struct buffer sql = {0};
@@ -84,8 +84,8 @@ struct cursor cursor_open(struct store *store, enum query query, struct faults *
 }
 
 struct cursor cursor_over(struct store *store, enum query query, int64_t first, int64_t last,
-                          struct faults *faults) {
-    struct cursor cursor = cursor_open(store, query, faults);
+                          struct diagnostics *diag) {
+    struct cursor cursor = cursor_open(store, query, diag);
     bind_int(&cursor, first);
     bind_int(&cursor, last);
     return cursor;

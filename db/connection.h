@@ -19,9 +19,9 @@
     X(FIND_ANY_TASK, find_any_task, NULL)                                                          \
     X(INSERT_TASK, insert_task, NULL)                                                              \
     X(INSERT_STEP, insert_step, NULL)                                                              \
-    X(INSERT_ATTEMPT, insert_attempt, &attempt_type)                                               \
+    X(INSERT_ATTEMPT, insert_attempt, &fields_of_attempt)                                          \
     X(INSERT_HEADER, insert_header, NULL)                                                          \
-    X(INSERT_COOKIE, insert_cookie, &cookie_type)                                                  \
+    X(INSERT_COOKIE, insert_cookie, &fields_of_cookie)                                             \
     X(INSERT_PACKED, insert_packed, NULL)                                                          \
     X(DELETE_TASKS, delete_tasks, NULL)                                                            \
     X(DELETE_STEPS, delete_steps, NULL)                                                            \
@@ -34,9 +34,9 @@
     X(SELECT_STEPS, select_steps, NULL)                                                            \
     X(SELECT_STEP_TEXTS, select_step_texts, NULL)                                                  \
     X(SELECT_PACKED, select_packed, NULL)                                                          \
-    X(SELECT_ATTEMPTS, select_attempts, &attempt_type)                                             \
+    X(SELECT_ATTEMPTS, select_attempts, &fields_of_attempt)                                        \
     X(SELECT_HEADERS, select_headers, NULL)                                                        \
-    X(SELECT_COOKIES, select_cookies, &cookie_type)
+    X(SELECT_COOKIES, select_cookies, &fields_of_cookie)
 
 #define AS_ENUM(upper, lower, type) QUERY_##upper,
 enum query { QUERIES(AS_ENUM) QUERY_COUNT };
@@ -52,17 +52,17 @@ struct store {
 };
 
 /* Reports SQLite's last error, and is false. */
-bool store_failed(struct store *store, struct faults *faults);
-bool store_damaged(struct store *store, const char *detail, struct faults *faults);
+bool store_failed(struct store *store, struct diagnostics *diag);
+bool store_damaged(struct store *store, const char *detail, struct diagnostics *diag);
 
 /* Opens a read transaction unless one is open. It stays open until the next write, since nobody
  * else writes, and taking the file's lock anew would cost each read two system calls. */
-bool keep_reading(struct store *store, struct faults *faults);
+bool keep_reading(struct store *store, struct diagnostics *diag);
 
 /* The statement, reset, with its parameters in use from `next` and its columns from 0. */
 struct cursor {
     struct store *store;
-    struct faults *faults;
+    struct diagnostics *diag;
     sqlite3_stmt *statement;
     int next;
     bool failed;
@@ -70,10 +70,10 @@ struct cursor {
 
 /* A cursor that failed ignores every call, so only cursor_close needs checking. Text that is
  * bound must outlive the cursor. */
-struct cursor cursor_open(struct store *store, enum query query, struct faults *faults);
+struct cursor cursor_open(struct store *store, enum query query, struct diagnostics *diag);
 /* As cursor_open, with a range of keys bound. */
 struct cursor cursor_over(struct store *store, enum query query, int64_t first, int64_t last,
-                          struct faults *faults);
+                          struct diagnostics *diag);
 void bind_null(struct cursor *cursor);
 void bind_int(struct cursor *cursor, int64_t value);
 /* NOT_SET is NULL. */

@@ -3,7 +3,7 @@
 #ifndef DB_FILE_GUARD_H
 #define DB_FILE_GUARD_H
 
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 /* "WDSM", in the header's application_id. */
 enum { APPLICATION_ID = 0x5744534D };
@@ -19,7 +19,7 @@ struct file_guard {
 
 /* If `to_write`, creates a missing file and takes the writer's lock, or sets write_error. */
 bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
-                     struct faults *faults);
+                     struct diagnostics *diag);
 /* Call after SQLite has closed the file, whether or not file_guard_take succeeded. */
 void file_guard_release(struct file_guard *guard, bool remove_if_created);
 

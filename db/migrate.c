@@ -8,9 +8,9 @@
 EMBED(migration_001, "db/migrations/001_tasks.sql");
 
 static const char *const scripts[] = {migration_001};
-const struct migrations released_migrations = {scripts, COUNT_OF(scripts)};
+const struct migrations migrate_released = {scripts, COUNT_OF(scripts)};
 
-int format_of(sqlite3 *db, int *format) {
+int migrate_read_format(sqlite3 *db, int *format) {
     sqlite3_stmt *statement;
     int result = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &statement, NULL);
     if (result != SQLITE_OK)

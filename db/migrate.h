@@ -11,10 +11,10 @@ struct migrations {
     int count;
 };
 
-extern const struct migrations released_migrations;
+extern const struct migrations migrate_released;
 
 /* These two return SQLite's result code. */
-int format_of(sqlite3 *db, int *format);
+int migrate_read_format(sqlite3 *db, int *format);
 /* Runs the migrations after `format` in one transaction. On failure the caller reads the error
  * and closes the database, which rolls back. */
 int migrate(sqlite3 *db, int format, const struct migrations *migrations);

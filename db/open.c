@@ -10,17 +10,17 @@ static bool is_writable(const struct store *store) {
     return store->mode != STORE_READ && !store->file.write_error;
 }
 
-static bool check_integrity(struct store *store, struct faults *faults) {
+static bool check_integrity(struct store *store, struct diagnostics *diag) {
     sqlite3_stmt *statement = NULL;
     bool ok =
         sqlite3_prepare_v2(store->db, "PRAGMA quick_check(1)", -1, &statement, NULL) == SQLITE_OK &&
         sqlite3_step(statement) == SQLITE_ROW;
     const char *verdict = ok ? (const char *)sqlite3_column_text(statement, 0) : NULL;
     if (!verdict)
-        ok = store_failed(store, faults);
+        ok = store_failed(store, diag);
     else if (strcmp(verdict, "ok") != 0)
-        ok = store_damaged(store, strchr(verdict, '\n') ? strchr(verdict, '\n') + 1 : verdict,
-                           faults);
+        ok =
+            store_damaged(store, strchr(verdict, '\n') ? strchr(verdict, '\n') + 1 : verdict, diag);
     sqlite3_finalize(statement);
     return ok;
 }
@@ -28,36 +28,35 @@ static bool check_integrity(struct store *store, struct faults *faults) {
 /* A seed that was killed leaves a journal, and only a connection that may write can roll it back.
  * That changes nothing that was ever stored. */
 static int format_after_recovery(struct store *store, int *format) {
-    int result = format_of(store->db, format);
+    int result = migrate_read_format(store->db, format);
     if (sqlite3_extended_errcode(store->db) != SQLITE_READONLY_ROLLBACK)
         return result;
     sqlite3 *writer;
     if (sqlite3_open_v2(store->file.path, &writer, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK)
-        format_of(writer, format);
+        migrate_read_format(writer, format);
     sqlite3_close(writer);
-    return format_of(store->db, format);
+    return migrate_read_format(store->db, format);
 }
 
-static bool bring_up_to_date(struct store *store, struct faults *faults) {
-    int format = 0, newest = released_migrations.count;
+static bool bring_up_to_date(struct store *store, struct diagnostics *diag) {
+    int format = 0, newest = migrate_released.count;
     if (store->file.path && format_after_recovery(store, &format) != SQLITE_OK)
-        return store_failed(store, faults);
+        return store_failed(store, diag);
     if (format > newest || format < 0)
-        return FAULT_OF(
-            faults, CAUSE_STORAGE,
+        return FAIL_AS(
+            diag, CAUSE_STORAGE,
             "%s has format %d, which is newer than this wdsmock's %d; it was left untouched",
             store->file.name, format, newest);
-    if (format > 0 && !check_integrity(store, faults))
+    if (format > 0 && !check_integrity(store, diag))
         return false;
     if (format == 0 && !is_writable(store))
-        return FAULT_OF(faults, CAUSE_STORAGE, "%s is empty%s", store->file.name,
-                        store->mode == STORE_READ ? "" : " and cannot be written");
+        return FAIL_AS(diag, CAUSE_STORAGE, "%s is empty%s", store->file.name,
+                       store->mode == STORE_READ ? "" : " and cannot be written");
 
-    return migrate(store->db, format, &released_migrations) == SQLITE_OK ||
-           store_failed(store, faults);
+    return migrate(store->db, format, &migrate_released) == SQLITE_OK || store_failed(store, diag);
 }
 
-static bool connect_to(struct store *store, struct faults *faults) {
+static bool connect_to(struct store *store, struct diagnostics *diag) {
     const char *path = store->file.path              ? store->file.path
                        : store->mode == STORE_MEMORY ? ":memory:"
                                                      : "";
@@ -65,11 +64,11 @@ static bool connect_to(struct store *store, struct faults *faults) {
         SQLITE_OPEN_NOMUTEX |
         (is_writable(store) ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     if (sqlite3_open_v2(path, &store->db, flags, NULL) != SQLITE_OK)
-        return store_failed(store, faults);
+        return store_failed(store, diag);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     /* A file that is refused must not even be checkpointed. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    if (!bring_up_to_date(store, faults))
+    if (!bring_up_to_date(store, diag))
         return false;
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     store->accepted = true;
@@ -82,23 +81,24 @@ static bool connect_to(struct store *store, struct faults *faults) {
     return true;
 }
 
-bool store_open(struct store **out, const char *path, enum store_mode mode, struct faults *faults) {
+bool store_open(struct store **out, const char *path, enum store_mode mode,
+                struct diagnostics *diag) {
     struct store *store = calloc(1, sizeof *store);
     *out = NULL;
     if (!store)
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     store->mode = mode;
-    bool ok = !path || file_guard_take(&store->file, path, mode != STORE_READ, faults);
+    bool ok = !path || file_guard_take(&store->file, path, mode != STORE_READ, diag);
     if (ok && store->file.write_error && mode == STORE_SEED)
-        ok = FAULT_OF(faults, CAUSE_STORAGE, "cannot write the database %s: %s", path,
-                      strerror(store->file.write_error));
-    if (!ok || !connect_to(store, faults)) {
+        ok = FAIL_AS(diag, CAUSE_STORAGE, "cannot write the database %s: %s", path,
+                     strerror(store->file.write_error));
+    if (!ok || !connect_to(store, diag)) {
         store_close(store);
         return false;
     }
     if (store->file.write_error)
-        faults_warn(faults, "cannot write the database %s: %s; serving it read-only", path,
-                    strerror(store->file.write_error));
+        diagnostics_warn(diag, "cannot write the database %s: %s; serving it read-only", path,
+                         strerror(store->file.write_error));
     *out = store;
     return true;
 }
@@ -120,35 +120,35 @@ void store_close(struct store *store) {
     free(store);
 }
 
-static bool run(struct store *store, enum query query, struct faults *faults) {
-    struct cursor cursor = cursor_open(store, query, faults);
+static bool run(struct store *store, enum query query, struct diagnostics *diag) {
+    struct cursor cursor = cursor_open(store, query, diag);
     return cursor_run(&cursor);
 }
 
-bool keep_reading(struct store *store, struct faults *faults) {
-    return !sqlite3_get_autocommit(store->db) || run(store, QUERY_BEGIN_READ, faults);
+bool keep_reading(struct store *store, struct diagnostics *diag) {
+    return !sqlite3_get_autocommit(store->db) || run(store, QUERY_BEGIN_READ, diag);
 }
 
 static void leave_transaction(struct store *store) {
-    struct faults ignored = {0};
+    struct diagnostics ignored = {0};
     if (!sqlite3_get_autocommit(store->db) && !run(store, QUERY_ROLLBACK, &ignored))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
-bool store_begin(struct store *store, struct faults *faults) {
+bool store_begin(struct store *store, struct diagnostics *diag) {
     leave_transaction(store); /* the one that reads keep open */
     /* Prepared now, so that giving up never needs memory. */
-    if (cursor_open(store, QUERY_ROLLBACK, faults).failed || !run(store, QUERY_BEGIN_WRITE, faults))
+    if (cursor_open(store, QUERY_ROLLBACK, diag).failed || !run(store, QUERY_BEGIN_WRITE, diag))
         return false;
-    struct cursor last = cursor_open(store, QUERY_LAST_KEY, faults);
+    struct cursor last = cursor_open(store, QUERY_LAST_KEY, diag);
     store->last_key = cursor_next(&last) ? take_int(&last) : 0;
     if (store->last_key < 0 || store->last_key > INT64_MAX / 2)
         cursor_damaged(&last, "a key is out of range");
-    return cursor_close(&last) || store_end(store, false, faults);
+    return cursor_close(&last) || store_end(store, false, diag);
 }
 
-bool store_end(struct store *store, bool keep, struct faults *faults) {
-    bool stored = keep && run(store, QUERY_COMMIT, faults);
+bool store_end(struct store *store, bool keep, struct diagnostics *diag) {
+    bool stored = keep && run(store, QUERY_COMMIT, diag);
     store->has_committed |= stored;
     leave_transaction(store);
     return stored;

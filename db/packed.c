@@ -43,9 +43,10 @@ static void pack_field(struct buffer *out, const struct field *field, const void
 
 void pack_attempts(struct buffer *out, const wds_status *status) {
     field_set fields = STATUS_HISTORY;
-    for (size_t i = 0; i < status_type.count; i++)
+    for (size_t i = 0; i < fields_of_status.count; i++)
         if (fields >> i & 1)
-            pack_field(out, &status_type.fields[i], field_in(status, &status_type.fields[i]));
+            pack_field(out, &fields_of_status.fields[i],
+                       field_in(status, &fields_of_status.fields[i]));
 }
 
 static bool unpack_number(uint64_t *out, struct span *rest) {
@@ -117,9 +118,9 @@ static bool unpack_field(void *member, const struct field *field, struct span *r
 bool unpack_attempts(wds_status *status, struct span packed, struct arena *arena) {
     field_set fields = STATUS_HISTORY;
     wds_status read = {.url = status->url, .state = status->state};
-    for (size_t i = 0; i < status_type.count; i++)
-        if ((fields >> i & 1) && !unpack_field((char *)&read + status_type.fields[i].offset,
-                                               &status_type.fields[i], &packed, arena))
+    for (size_t i = 0; i < fields_of_status.count; i++)
+        if ((fields >> i & 1) && !unpack_field((char *)&read + fields_of_status.fields[i].offset,
+                                               &fields_of_status.fields[i], &packed, arena))
             return false;
     if (packed.length == 0)
         *status = read;

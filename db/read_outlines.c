@@ -13,7 +13,7 @@ static struct outline_step take_step(struct cursor *row) {
     step.last_key = take_int(row);
     const char *state = take_text(row, NULL);
     int32_t http_code = take_count(row);
-    int drop = index_among(drop_kind_names, DROP_COUNT, take_text(row, NULL));
+    int drop = strings_index(fixture_drop_names, DROP_COUNT, take_text(row, NULL));
     if (state && state_parse(&plan->state, span_of(state)))
         plan->kind = STEP_STATUS;
     else if (http_code >= 200 && http_code <= 599)
@@ -37,7 +37,7 @@ static struct outline *take_outline(struct cursor *row, const char **tenant, str
     struct fixture task = {0};
     int64_t key = take_int(row), last_key = take_int(row);
     *tenant = take_text(row, NULL);
-    int kind = index_among(fixture_kind_names, KIND_COUNT, take_text(row, NULL));
+    int kind = strings_index(fixture_kind_names, KIND_COUNT, take_text(row, NULL));
     task.kind = (enum fixture_kind)kind;
     task.id = take_text(row, NULL);
     task.removed = take_int(row) != 0;
@@ -47,7 +47,7 @@ static struct outline *take_outline(struct cursor *row, const char **tenant, str
     task.scripted = take_int(row) != 0;
 
     steps->size = 0;
-    struct cursor rows = cursor_over(row->store, QUERY_SELECT_STEPS, key, last_key, row->faults);
+    struct cursor rows = cursor_over(row->store, QUERY_SELECT_STEPS, key, last_key, row->diag);
     for (; cursor_next(&rows); task.step_count++) {
         struct outline_step step = take_step(&rows);
         buffer_append(steps, &step, sizeof step);
@@ -66,10 +66,10 @@ static struct outline *take_outline(struct cursor *row, const char **tenant, str
 }
 
 bool store_each_outline(struct store *store, outline_taker *take, void *context,
-                        struct faults *faults) {
+                        struct diagnostics *diag) {
     struct buffer steps = {0};
-    bool ok = keep_reading(store, faults);
-    struct cursor rows = cursor_open(store, QUERY_SELECT_TASKS, faults);
+    bool ok = keep_reading(store, diag);
+    struct cursor rows = cursor_open(store, QUERY_SELECT_TASKS, diag);
     while (ok && cursor_next(&rows)) {
         const char *tenant;
         struct outline *outline = take_outline(&rows, &tenant, &steps);

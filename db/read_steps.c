@@ -7,7 +7,7 @@
 /* The attempts of one step, in key order, while their headers and cookies are read. */
 struct step_reader {
     struct store *store;
-    struct faults *faults;
+    struct diagnostics *diag;
     struct arena *arena;
     const struct outline_step *step;
     size_t row_count; /* no list can be longer */
@@ -22,7 +22,7 @@ struct step_reader {
 
 static struct cursor rows_of(struct step_reader *reader, enum query query) {
     return cursor_over(reader->store, query, reader->step->key, reader->step->last_key,
-                       reader->faults);
+                       reader->diag);
 }
 
 static void *allocate(struct cursor *rows, struct arena *arena, size_t count, size_t size) {
@@ -49,7 +49,7 @@ static bool load_attempts(struct step_reader *reader) {
     while (cursor_next(&rows) && (*end = allocate(&rows, reader->arena, 1, sizeof **end))) {
         (*end)->key = take_int(&rows);
         reader->has_result = take_int(&rows) != 0;
-        take_fields(&rows, &attempt_type, &(*end)->info, reader->arena, reader->row_count);
+        take_fields(&rows, &fields_of_attempt, &(*end)->info, reader->arena, reader->row_count);
         end = &(*end)->next;
         reader->attempt_count++;
     }
@@ -112,7 +112,7 @@ static bool load_cookies(struct step_reader *reader) {
     while (cursor_next(&rows) && take_owner(&rows, &attempt) &&
            (cookie = allocate(&rows, reader->arena, 1, sizeof *cookie))) {
         bool is_request = take_int(&rows) != 0;
-        take_fields(&rows, &cookie_type, cookie, reader->arena, 0);
+        take_fields(&rows, &fields_of_cookie, cookie, reader->arena, 0);
         append(&rows, is_request ? &attempt->info.request_cookies : &attempt->info.response_cookies,
                cookie);
     }
@@ -120,22 +120,22 @@ static bool load_cookies(struct step_reader *reader) {
 }
 
 static struct step_reader reader_of(const struct outline *outline, size_t index,
-                                    struct arena *arena, struct faults *faults) {
+                                    struct arena *arena, struct diagnostics *diag) {
     const struct outline_step *step = &outline->steps[index];
-    return (struct step_reader){outline->store, faults, arena, step,
+    return (struct step_reader){outline->store, diag, arena, step,
                                 .row_count = (size_t)(step->last_key - step->key)};
 }
 
 static bool load_status_rows(wds_status *out, const struct outline *outline, size_t step,
-                             struct arena *arena, struct faults *faults) {
-    struct step_reader reader = reader_of(outline, step, arena, faults);
+                             struct arena *arena, struct diagnostics *diag) {
+    struct step_reader reader = reader_of(outline, step, arena, diag);
     *out = (wds_status){.url = outline->url, .state = reader.step->plan.state};
-    if (reader.row_count && !(keep_reading(reader.store, faults) && load_attempts(&reader) &&
+    if (reader.row_count && !(keep_reading(reader.store, diag) && load_attempts(&reader) &&
                               load_headers(&reader) && load_cookies(&reader)))
         return false;
     wds_download_info_list history = {arena_array(arena, reader.attempt_count, sizeof(void *)), 0};
     if (!history.items)
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     for (const struct keyed_attempt *attempt = reader.first; attempt; attempt = attempt->next) {
         if (!attempt->next && reader.has_result)
             out->result = &attempt->info;
@@ -148,18 +148,17 @@ static bool load_status_rows(wds_status *out, const struct outline *outline, siz
 }
 
 bool store_load_status(wds_status *out, const struct outline *outline, size_t step,
-                       struct arena *arena, struct faults *faults) {
+                       struct arena *arena, struct diagnostics *diag) {
     const struct outline_step *stored = &outline->steps[step];
     if (stored->last_key == stored->key) /* no attempts, so nothing was packed */
-        return load_status_rows(out, outline, step, arena, faults);
+        return load_status_rows(out, outline, step, arena, diag);
     *out = (wds_status){.url = outline->url, .state = stored->plan.state};
-    if (!keep_reading(outline->store, faults))
+    if (!keep_reading(outline->store, diag))
         return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_PACKED, faults);
+    struct cursor row = cursor_open(outline->store, QUERY_SELECT_PACKED, diag);
     bind_int(&row, stored->key);
     bool is_unpacked = cursor_next(&row) && unpack_attempts(out, take_bytes(&row, arena), arena);
-    return cursor_close(&row) &&
-           (is_unpacked || load_status_rows(out, outline, step, arena, faults));
+    return cursor_close(&row) && (is_unpacked || load_status_rows(out, outline, step, arena, diag));
 }
 
 /* An Http step owns its headers as an attempt does. */
@@ -168,7 +167,7 @@ static bool load_reply_headers(wds_header_list *out, struct step_reader reader) 
     owner.info.response_headers.items =
         arena_array(reader.arena, reader.row_count + 1, sizeof(void *));
     if (!owner.info.response_headers.items)
-        return FAULT_NO_MEMORY(reader.faults);
+        return FAIL_NO_MEMORY(reader.diag);
     reader.first = &owner;
     bool ok = load_headers(&reader);
     *out = owner.info.response_headers;
@@ -176,11 +175,11 @@ static bool load_reply_headers(wds_header_list *out, struct step_reader reader) 
 }
 
 bool store_load_step(struct step *out, const struct outline *outline, size_t step,
-                     struct arena *arena, struct faults *faults) {
+                     struct arena *arena, struct diagnostics *diag) {
     *out = (struct step){.plan = outline->steps[step].plan};
-    if (!keep_reading(outline->store, faults))
+    if (!keep_reading(outline->store, diag))
         return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_STEP_TEXTS, faults);
+    struct cursor row = cursor_open(outline->store, QUERY_SELECT_STEP_TEXTS, diag);
     bind_int(&row, outline->steps[step].key);
     if (cursor_next(&row)) {
         out->body = take_text(&row, arena);
@@ -190,13 +189,13 @@ bool store_load_step(struct step *out, const struct outline *outline, size_t ste
     if (!cursor_close(&row))
         return false;
     if (out->plan.kind == STEP_HTTP)
-        return load_reply_headers(&out->headers, reader_of(outline, step, arena, faults));
+        return load_reply_headers(&out->headers, reader_of(outline, step, arena, diag));
     return out->plan.kind == STEP_DROP ||
-           load_status_rows(&out->status, outline, step, arena, faults);
+           load_status_rows(&out->status, outline, step, arena, diag);
 }
 
 bool store_load_fixture(struct fixture *out, const struct outline *outline, struct arena *arena,
-                        struct faults *faults) {
+                        struct diagnostics *diag) {
     *out = (struct fixture){.kind = outline->kind,
                             .scripted = outline->scripted,
                             .id = outline->link.key,
@@ -205,10 +204,10 @@ bool store_load_fixture(struct fixture *out, const struct outline *outline, stru
                             .steps = arena_array(arena, outline->step_count, sizeof(struct step)),
                             .step_count = outline->step_count};
     if (!out->steps)
-        return FAULT_NO_MEMORY(faults);
-    if (!keep_reading(outline->store, faults))
+        return FAIL_NO_MEMORY(diag);
+    if (!keep_reading(outline->store, diag))
         return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_TASK_TEXTS, faults);
+    struct cursor row = cursor_open(outline->store, QUERY_SELECT_TASK_TEXTS, diag);
     bind_int(&row, outline->key);
     if (cursor_next(&row)) {
         out->description = take_text(&row, arena);
@@ -218,6 +217,6 @@ bool store_load_fixture(struct fixture *out, const struct outline *outline, stru
         cursor_damaged(&row, "a match or a crawler has no document");
     bool ok = cursor_close(&row);
     for (size_t i = 0; ok && i < outline->step_count; i++)
-        ok = store_load_step(&out->steps[i], outline, i, arena, faults);
+        ok = store_load_step(&out->steps[i], outline, i, arena, diag);
     return ok;
 }

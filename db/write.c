@@ -8,12 +8,12 @@
 
 struct writer {
     struct store *store;
-    struct faults *faults;
+    struct diagnostics *diag;
     int64_t task, step;
 };
 
 static struct cursor insert(struct writer *writer, enum query query, int64_t key) {
-    struct cursor row = cursor_open(writer->store, query, writer->faults);
+    struct cursor row = cursor_open(writer->store, query, writer->diag);
     bind_int(&row, key);
     return row;
 }
@@ -44,7 +44,7 @@ static bool put_cookies(struct writer *writer, int64_t owner, const char *side,
         struct cursor row = insert(writer, QUERY_INSERT_COOKIE, new_key(writer));
         bind_int(&row, owner);
         bind_text(&row, side);
-        bind_fields(&row, &cookie_type, cookies.items[i]);
+        bind_fields(&row, &fields_of_cookie, cookies.items[i]);
         if (!cursor_run(&row))
             return false;
     }
@@ -52,14 +52,14 @@ static bool put_cookies(struct writer *writer, int64_t owner, const char *side,
 }
 
 static bool put_attempt(struct writer *writer, const wds_status *status, size_t position) {
-    const wds_download_info *attempt = status_attempt(status, position);
+    const wds_download_info *attempt = record_attempt_at(status, position);
     int64_t key = new_key(writer);
     struct cursor row = insert(writer, QUERY_INSERT_ATTEMPT, key);
     bind_int(&row, writer->task);
     bind_int(&row, writer->step);
     bind_int(&row, (int64_t)position);
     bind_int(&row, position == status->intermed_results.count);
-    bind_fields(&row, &attempt_type, attempt);
+    bind_fields(&row, &fields_of_attempt, attempt);
     return cursor_run(&row) && put_headers(writer, key, "request", attempt->request_headers) &&
            put_headers(writer, key, "response", attempt->response_headers) &&
            put_cookies(writer, key, "request", attempt->request_cookies) &&
@@ -80,10 +80,10 @@ static bool put_step(struct writer *writer, const struct step *step, size_t posi
     const struct step_plan *plan = &step->plan;
     wds_download_info_list history = step->status.intermed_results;
     writer->step = new_key(writer);
-    for (size_t i = 0; i < status_attempt_count(&step->status); i++)
+    for (size_t i = 0; i < record_attempt_count(&step->status); i++)
         if (!put_attempt(writer, &step->status, i))
             return false;
-    if ((status_attempt_count(&step->status) && !put_packed(writer, &step->status)) ||
+    if ((record_attempt_count(&step->status) && !put_packed(writer, &step->status)) ||
         !put_headers(writer, writer->step, "response", step->headers))
         return false;
     struct cursor row = insert(writer, QUERY_INSERT_STEP, writer->step);
@@ -92,7 +92,7 @@ static bool put_step(struct writer *writer, const struct step *step, size_t posi
     bind_int(&row, (int64_t)position);
     bind_text(&row, plan->kind == STEP_STATUS ? wds_state_name(plan->state) : NULL);
     bind_count(&row, plan->kind == STEP_HTTP ? plan->http_code : NOT_SET);
-    bind_text(&row, plan->kind == STEP_DROP ? drop_kind_names[plan->drop] : NULL);
+    bind_text(&row, plan->kind == STEP_DROP ? fixture_drop_names[plan->drop] : NULL);
     bind_count(&row, plan->polls);
     if (plan->polls == NOT_SET)
         bind_real(&row, plan->seconds);
@@ -124,13 +124,13 @@ static bool put_task(struct writer *writer, const char *tenant, const struct fix
 }
 
 bool store_put(struct store *store, const char *tenant, const struct fixture *fixture,
-               struct outline **outline, struct faults *faults) {
-    if (!store_delete(store, tenant, fixture->kind, fixture->id, faults))
+               struct outline **outline, struct diagnostics *diag) {
+    if (!store_delete(store, tenant, fixture->kind, fixture->id, diag))
         return false;
-    struct writer writer = {.store = store, .faults = faults};
+    struct writer writer = {.store = store, .diag = diag};
     writer.task = new_key(&writer);
     struct outline *made = outline ? outline_new(fixture, store, writer.task) : NULL;
-    bool ok = made || !outline || FAULT_NO_MEMORY(faults);
+    bool ok = made || !outline || FAIL_NO_MEMORY(diag);
     for (size_t i = 0; ok && i < fixture->step_count; i++) {
         const struct step *step = &fixture->steps[i];
         ok = put_step(&writer, step, i);
@@ -157,15 +157,15 @@ static bool delete_found(struct cursor *found, bool *any) {
     bool ok = cursor_close(found);
     for (enum query query = QUERY_DELETE_TASKS; ok && *any && query <= QUERY_DELETE_COOKIES;
          query++) {
-        struct cursor rows = cursor_over(found->store, query, first, last, found->faults);
+        struct cursor rows = cursor_over(found->store, query, first, last, found->diag);
         ok = cursor_run(&rows);
     }
     return ok;
 }
 
 bool store_delete(struct store *store, const char *tenant, enum fixture_kind kind, const char *id,
-                  struct faults *faults) {
-    struct cursor found = cursor_open(store, QUERY_FIND_TASK, faults);
+                  struct diagnostics *diag) {
+    struct cursor found = cursor_open(store, QUERY_FIND_TASK, diag);
     bind_text(&found, tenant);
     bind_text(&found, fixture_kind_names[kind]);
     bind_text(&found, id);
@@ -173,9 +173,9 @@ bool store_delete(struct store *store, const char *tenant, enum fixture_kind kin
     return delete_found(&found, &any);
 }
 
-bool store_delete_tenant(struct store *store, const char *tenant, struct faults *faults) {
+bool store_delete_tenant(struct store *store, const char *tenant, struct diagnostics *diag) {
     for (bool any = true; any;) {
-        struct cursor found = cursor_open(store, QUERY_FIND_ANY_TASK, faults);
+        struct cursor found = cursor_open(store, QUERY_FIND_ANY_TASK, diag);
         bind_text(&found, tenant);
         if (!delete_found(&found, &any))
             return false;

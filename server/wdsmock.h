@@ -23,12 +23,12 @@ typedef struct wdsmock wdsmock;
 
 /* Owned by the caller. */
 typedef struct wdsmock_error {
-    char message[1024]; /* the first fault, with its place, as one printable line */
+    char message[1024]; /* the first error, with its place, as one printable line */
 } wdsmock_error;
 
 /* Numbers are never reused. */
 typedef enum wdsmock_log_level {
-    WDSMOCK_LOG_ERROR = 1, /* each fault that stops wdsmock_start */
+    WDSMOCK_LOG_ERROR = 1, /* each error that stops wdsmock_start */
     WDSMOCK_LOG_WARNING = 2,
     WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
 } wdsmock_log_level;

@@ -105,18 +105,18 @@ void arena_free(struct arena *arena) {
     arena->failed = false;
 }
 
-void *owned_new(size_t size) {
+void *arena_owner_new(size_t size) {
     struct owned *owned = calloc(1, sizeof *owned + size);
     return owned ? owned->object : NULL;
 }
 
-struct arena *owned_arena(void *object) {
+struct arena *arena_of_owner(void *object) {
     return &CONTAINER_OF(object, struct owned, object)->arena;
 }
 
-void owned_free(void *object) {
+void arena_owner_free(void *object) {
     if (!object)
         return;
-    arena_free(owned_arena(object));
+    arena_free(arena_of_owner(object));
     free(CONTAINER_OF(object, struct owned, object));
 }

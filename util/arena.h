@@ -27,8 +27,8 @@ void arena_clear(struct arena *arena);
 void arena_free(struct arena *arena);
 
 /* A zeroed object that has an arena of its own, so that one call frees all that it points to. */
-void *owned_new(size_t size);
-struct arena *owned_arena(void *object);
-void owned_free(void *object);
+void *arena_owner_new(size_t size);
+struct arena *arena_of_owner(void *object);
+void arena_owner_free(void *object);
 
 #endif

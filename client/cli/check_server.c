@@ -2,7 +2,7 @@
 #include "client/cli/commands.h"
 
 #include "client/library/routes.h"
-#include "contract/json/read.h"
+#include "contract/json/read_records.h"
 #include "util/program/checks.h"
 
 #define JOB_NAME "wdsclient-check"
@@ -15,53 +15,52 @@ struct checker {
 };
 
 /* True if the reply, after any 202, is a 200. */
-static bool fetch(wds_client *client, struct http_request request, struct faults *faults) {
+static bool fetch(wds_client *client, struct http_request request, struct diagnostics *diag) {
     wds_error error;
     if (!request.url)
-        return FAULT_NO_MEMORY(faults);
-    faults_warn(faults, "%s %s", request.body ? "POST" : "GET", request.url);
-    bool ok = http_fetch(client, request, &error) == WDS_OK;
+        return FAIL_NO_MEMORY(diag);
+    diagnostics_warn(diag, "%s %s", request.body ? "POST" : "GET", request.url);
+    bool ok = transport_fetch(client, request, &error) == WDS_OK;
     if (client->met_202 && client->api != WDS_API_V3)
-        FAULT(faults, "answered 202, from which the vendor's v1 and v2 clients never return");
+        FAIL(diag, "answered 202, from which the vendor's v1 and v2 clients never return");
     if (client->met_new_redirect)
-        FAULT(faults, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
-    return ok || FAULT(faults, "%s", error.message);
+        FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
+    return ok || FAIL(diag, "%s", error.message);
 }
 
 static bool read_reply(struct checker *checker, const struct record_type *type, bool is_list,
                        void *out) {
     wds_client *client = checker->client;
-    struct reader reader = {&checker->arena, &checker->checks.faults, READ_STRICT};
-    struct span body = reply_body(client);
+    struct reader reader = {&checker->arena, &checker->checks.diag, READ_STRICT};
+    struct span body = transport_reply_body(client);
     bool wants_xml = client->format == WIRE_XML;
     bool ok = message_read(&reader, body, type, is_list, out);
     if (span_trim(body).length && message_is_xml(body) != wants_xml)
-        FAULT(reader.faults, "the body is not %s, which Accept asked for",
-              wants_xml ? "XML" : "JSON");
+        FAIL(reader.diag, "the body is not %s, which Accept asked for", wants_xml ? "XML" : "JSON");
     return ok;
 }
 
 static void check_ready(struct checker *checker) {
-    fetch(checker->client, ready_request(checker->client), check_begin(&checker->checks));
+    fetch(checker->client, route_ready(checker->client), check_begin(&checker->checks));
     check_end(&checker->checks, "ready");
 }
 
 static void check_status(struct checker *checker, const char *id) {
     wds_client *client = checker->client;
-    if (fetch(client, status_request(client, &client->server, id), check_begin(&checker->checks)))
-        read_reply(checker, &status_type, false, &(wds_status){0});
+    if (fetch(client, route_status(client, &client->server, id), check_begin(&checker->checks)))
+        read_reply(checker, &fields_of_status, false, &(wds_status){0});
     check_end(&checker->checks, "status of %s", id);
 }
 
 static void check_unknown_task(struct checker *checker) {
     wds_client *client = checker->client;
-    struct faults *faults = check_begin(&checker->checks);
+    struct diagnostics *diag = check_begin(&checker->checks);
     wds_status *status;
     wds_error error;
     if (wds_task_status(&status, client, &(wds_download_task){.id = UNKNOWN_ID}, &error) !=
             WDS_ERROR_HTTP ||
         error.http_code != 404)
-        FAULT(faults, "expected 404, got %s", error.kind ? error.message : "a status");
+        FAIL(diag, "expected 404, got %s", error.kind ? error.message : "a status");
     wds_status_free(status);
     check_end(&checker->checks, "an unknown task");
 }
@@ -69,29 +68,29 @@ static void check_unknown_task(struct checker *checker) {
 static void check_start(struct checker *checker, const char *url) {
     wds_client *client = checker->client;
     struct job_config job = {JOB_NAME, {&url, 1}};
-    struct faults *faults = check_begin(&checker->checks);
+    struct diagnostics *diag = check_begin(&checker->checks);
     struct list tasks = {0};
     bool only_ids = client->api == WDS_API_V3;
-    bool ok = fetch(client, start_request(client, &job), faults) &&
-              read_reply(checker, only_ids ? NULL : &task_type, true, &tasks) &&
-              (tasks.count == 1 ||
-               FAULT(faults, "expected 1 task for 1 start URL, got %zu", tasks.count));
+    bool ok =
+        fetch(client, route_start(client, &job), diag) &&
+        read_reply(checker, only_ids ? NULL : &fields_of_task, true, &tasks) &&
+        (tasks.count == 1 || FAIL(diag, "expected 1 task for 1 start URL, got %zu", tasks.count));
     const char *id = !ok        ? NULL
                      : only_ids ? tasks.items[0]
                                 : ((const wds_download_task *)tasks.items[0])->id;
     if (id && !*id)
-        FAULT(faults, "$[0]: the id is empty");
+        FAIL(diag, "$[0]: the id is empty");
     check_end(&checker->checks, "start");
     if (id && *id)
         check_status(checker, id);
 }
 
-int command_check_server(void *context, wds_string_list operands) {
+int command_check_server(void *context, struct strings operands) {
     const struct settings *settings = context;
     struct checker checker = {.checks = {"wdsclient.check-server", .junit_path = settings->junit}};
     wds_error error;
-    if (open_client(&checker.client, settings, operands.items[0], &error) != WDS_OK)
-        return exit_code_of(&error);
+    if (command_open_client(&checker.client, settings, operands.items[0], &error) != WDS_OK)
+        return command_exit_code(&error);
     checker.client->never_reuses = true;
     check_ready(&checker);
     if (operands.count == 1 && !settings->start_url)

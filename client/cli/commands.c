@@ -2,22 +2,22 @@
 
 #include <stdio.h>
 
-int exit_code_of(const wds_error *error) {
+int command_exit_code(const wds_error *error) {
     if (error->kind == WDS_OK)
         return EXIT_GOOD;
-    print_error(error->message);
+    program_print_error(error->message);
     return EXIT_BAD_INPUT;
 }
 
-wds_error_kind open_client(wds_client **out, const struct settings *settings, const char *server,
-                           wds_error *error) {
+wds_error_kind command_open_client(wds_client **out, const struct settings *settings,
+                                   const char *server, wds_error *error) {
     wds_client_options options = settings->client;
     options.api = (wds_api)(settings->api + 1);
     options.timeout_sec = settings->timeout_sec;
     return wds_client_new(out, server, &options, error);
 }
 
-bool print_buffer(struct buffer *text) {
+bool command_print(struct buffer *text) {
     bool ok = !text->failed;
     fputs(ok ? buffer_text(text) : "wdsclient: out of memory\n", ok ? stdout : stderr);
     fflush(stdout);

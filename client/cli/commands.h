@@ -15,14 +15,14 @@ struct settings {
 };
 
 /* Each takes a struct settings, has SERVER as its first operand, and returns the exit code. */
-typedef int subcommand(void *settings, wds_string_list operands);
+typedef int subcommand(void *settings, struct strings operands);
 subcommand command_ready, command_status, command_start, command_record, command_check_server;
 
 /* Prints the error, if there is one, and returns the exit code for it. */
-int exit_code_of(const wds_error *error);
-wds_error_kind open_client(wds_client **out, const struct settings *settings, const char *server,
-                           wds_error *error);
+int command_exit_code(const wds_error *error);
+wds_error_kind command_open_client(wds_client **out, const struct settings *settings,
+                                   const char *server, wds_error *error);
 /* Prints and frees the text; false if it ran out of memory. */
-bool print_buffer(struct buffer *text);
+bool command_print(struct buffer *text);
 
 #endif

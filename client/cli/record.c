@@ -52,24 +52,25 @@ static bool add_step(struct recording *task, json_t *step) {
 /* Notes the reply, or how it failed to come. False without memory. */
 static bool note(struct recording *task, wds_client *client, wds_status *status,
                  bool keep_secrets) {
-    return add_step(task, step_of_reply(&client->reply, task->error.kind, status, keep_secrets)) &&
+    return add_step(task, recorded_step_of_reply(&client->reply, task->error.kind, status,
+                                                 keep_secrets)) &&
            (!status || !status->url || task->url || (task->url = strdup(status->url)));
 }
 
 static wds_status *ask(struct recording *task, wds_client *client) {
-    struct http_request request = status_request(client, &client->server, task->id);
+    struct http_request request = route_status(client, &client->server, task->id);
     const struct http_reply *reply = &client->reply;
     wds_status *status = NULL;
     if (task->next_url)
         request.url = arena_text(&client->scratch, task->next_url);
     free(task->next_url);
     task->next_url = NULL;
-    if (http_send(client, &request, &task->error) != WDS_OK)
+    if (transport_send(client, &request, &task->error) != WDS_OK)
         return NULL;
     if (reply->code == 200)
-        status_from_reply(&status, client, &task->error);
+        call_read_status(&status, client, &task->error);
     else
-        http_error(client, "", &task->error);
+        transport_http_error(client, "", &task->error);
     const char *target = reply->code == 202 && reply->location
                              ? url_resolve(&client->scratch, request.url, reply->location)
                              : NULL;
@@ -82,7 +83,7 @@ static void poll_once(struct recording *task, wds_client *client, bool keep_secr
     wds_error_kind kind = task->error.kind;
     bool reached_server =
         kind != WDS_ERROR_CONNECT && kind != WDS_ERROR_TLS && kind != WDS_ERROR_MEMORY;
-    bool is_refusal = !status && !is_worth_retrying(kind, task->error.http_code);
+    bool is_refusal = !status && !wait_is_worth_retrying(kind, task->error.http_code);
     task->refusals = is_refusal ? task->refusals + 1 : 0;
     task->is_worth_keeping |= reached_server && !is_refusal;
     task->has_ended =
@@ -92,24 +93,25 @@ static void poll_once(struct recording *task, wds_client *client, bool keep_secr
         error_no_memory(&task->error);
         task->has_ended = true;
     }
-    task->due = seconds_now() + fmax(task->pause, client->reply.retry_after_sec);
+    task->due = stopwatch_seconds() + fmax(task->pause, client->reply.retry_after_sec);
     wds_status_free(status);
 }
 
 static void watch(struct recording *tasks, size_t count, wds_client *client,
                   const struct settings *settings) {
     double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : 60;
-    double deadline = seconds_now() + timeout;
+    double deadline = stopwatch_seconds() + timeout;
     client->never_reuses = true;
     client->timeout_sec = fmin(timeout / 2, LONGEST_POLL_SEC);
-    for (bool is_open = true; is_open && !is_interrupted && seconds_now() < deadline;) {
+    for (bool is_open = true; is_open && !is_interrupted && stopwatch_seconds() < deadline;) {
         is_open = false;
         for (struct recording *task = tasks; task < tasks + count && !is_interrupted; task++) {
-            if (!task->has_ended && task->due <= seconds_now() && seconds_now() < deadline)
+            if (!task->has_ended && task->due <= stopwatch_seconds() &&
+                stopwatch_seconds() < deadline)
                 poll_once(task, client, settings->keep_secrets);
             is_open |= !task->has_ended;
         }
-        sleep_seconds(is_open ? FIRST_PAUSE_SEC / 2 : 0);
+        transport_sleep(is_open ? FIRST_PAUSE_SEC / 2 : 0);
     }
 }
 
@@ -143,23 +145,23 @@ static bool print_recordings(const struct recording *tasks, size_t count) {
                       task->has_ended  ? task->error.message
                       : is_interrupted ? "interrupted"
                                        : "timed out");
-        ok &= exit_code_of(&error) == EXIT_GOOD;
+        ok &= command_exit_code(&error) == EXIT_GOOD;
     }
     emit_close(&json, ']');
     emit_close(&json, '}');
     buffer_put(&out, '\n');
-    return print_buffer(&out) && ok;
+    return command_print(&out) && ok;
 }
 
-int command_record(void *settings, wds_string_list operands) {
+int command_record(void *settings, struct strings operands) {
     wds_client *client;
     wds_error error;
-    if (open_client(&client, settings, operands.items[0], &error) != WDS_OK)
-        return exit_code_of(&error);
+    if (command_open_client(&client, settings, operands.items[0], &error) != WDS_OK)
+        return command_exit_code(&error);
     struct recording *tasks = calloc(operands.count, sizeof *tasks);
     size_t count = 0;
     for (size_t i = 1; tasks && i < operands.count; i++)
-        if (index_among(operands.items + 1, i - 1, operands.items[i]) < 0)
+        if (strings_index(operands.items + 1, i - 1, operands.items[i]) < 0)
             tasks[count++] =
                 (struct recording){operands.items[i], .steps = json_array(), .polls = json_array()};
     signal(SIGINT, on_interrupt);
@@ -167,7 +169,7 @@ int command_record(void *settings, wds_string_list operands) {
     watch(tasks, count, client, settings);
     if (!tasks)
         error_no_memory(&error);
-    bool ok = exit_code_of(&error) == EXIT_GOOD && print_recordings(tasks, count);
+    bool ok = command_exit_code(&error) == EXIT_GOOD && print_recordings(tasks, count);
     for (size_t i = 0; i < count; i++) {
         free(tasks[i].url);
         free(tasks[i].next_url);

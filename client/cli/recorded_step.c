@@ -34,29 +34,31 @@ static void write_other_reply(struct emitter *json, struct http_reply *reply, bo
 }
 
 static void write_status(struct emitter *json, wds_status *status, bool keep_secrets) {
-    for (size_t i = 0; !keep_secrets && i < status_attempt_count(status); i++)
-        redact_attempt(status_attempt(status, i), owned_arena(status));
-    json->out->failed |= owned_arena(status)->failed;
+    for (size_t i = 0; !keep_secrets && i < record_attempt_count(status); i++)
+        redact_attempt(record_attempt_at(status, i), arena_of_owner(status));
+    json->out->failed |= arena_of_owner(status)->failed;
 
     /* A fixture can break the contract only as an Http step. */
     struct buffer body = {0};
-    struct reader reader = {owned_arena(status), &(struct faults){0}, READ_FIXTURE};
-    message_write_record(&body, WIRE_JSON, &status_type, status, ALL_FIELDS);
-    if (message_read(&reader, span_of(buffer_text(&body)), &status_type, false, &(wds_status){0})) {
+    struct reader reader = {arena_of_owner(status), &(struct diagnostics){0}, READ_FIXTURE};
+    message_write_record(&body, WIRE_JSON, &fields_of_status, status, ALL_FIELDS);
+    if (message_read(&reader, span_of(buffer_text(&body)), &fields_of_status, false,
+                     &(wds_status){0})) {
         emit_text(emit_key(json, "State"), wds_state_name(status->state));
-        emit_fields(json, &status_type, status,
-                    (status->result ? STATUS_FIELD(result) : 0) |
-                        (status->intermed_results.items ? STATUS_FIELD(intermed_results) : 0));
+        write_json_fields(
+            json, &fields_of_status, status,
+            (status->result ? STATUS_FIELD(result) : 0) |
+                (status->intermed_results.items ? STATUS_FIELD(intermed_results) : 0));
     } else {
-        struct http_reply reply = {.code = 200, .content_type = wire_content_type(WIRE_JSON)};
+        struct http_reply reply = {.code = 200, .content_type = message_content_type(WIRE_JSON)};
         write_http(json, &reply, buffer_text(&body));
     }
     json->out->failed |= body.failed;
     buffer_free(&body);
 }
 
-json_t *step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
-                      bool keep_secrets) {
+json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
+                               bool keep_secrets) {
     struct buffer text = {0};
     struct emitter json = {.out = &text};
     emit_open(&json, '{');
@@ -71,7 +73,7 @@ json_t *step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status 
                                                                      : "close");
     emit_close(&json, '}');
     json_t *step =
-        text.failed ? NULL : parse_json(span_of(buffer_text(&text)), 0, &(struct faults){0});
+        text.failed ? NULL : parse_json(span_of(buffer_text(&text)), 0, &(struct diagnostics){0});
     buffer_free(&text);
     return step;
 }

@@ -8,7 +8,7 @@
 
 /* `status` is the reply as read, which gets redacted; or NULL, and `kind` says why. The result is a
  * new tree, or NULL without memory. */
-json_t *step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
-                      bool keep_secrets);
+json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
+                               bool keep_secrets);
 
 #endif

@@ -7,26 +7,26 @@
 
 #include <stdio.h>
 
-int command_ready(void *settings, wds_string_list operands) {
+int command_ready(void *settings, struct strings operands) {
     wds_client *client;
     wds_error error;
-    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK &&
+    if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK &&
         wds_server_ready(client, &error) == WDS_OK)
         puts("ready");
     wds_client_free(client);
-    return exit_code_of(&error);
+    return command_exit_code(&error);
 }
 
 static void describe_attempt(struct buffer *out, size_t number, const wds_download_info *attempt) {
     buffer_format(out, "  %zu. ", number);
-    printable_add(out, attempt->method);
+    unicode_add_printable(out, attempt->method);
     buffer_put(out, ' ');
-    printable_add(out, attempt->url);
+    unicode_add_printable(out, attempt->url);
     buffer_format(out, attempt->http_status_code ? " -> %d" : " -> no response",
                   attempt->http_status_code);
     if (attempt->reason_phrase && *attempt->reason_phrase) {
         buffer_put(out, ' ');
-        printable_add(out, attempt->reason_phrase);
+        unicode_add_printable(out, attempt->reason_phrase);
     }
     buffer_format(out, " in %g s", attempt->download_time_sec);
     if (attempt->wait_time_sec > 0)
@@ -37,15 +37,15 @@ static void describe_attempt(struct buffer *out, size_t number, const wds_downlo
 static bool print_status(const wds_status *status, bool as_json) {
     struct buffer out = {0};
     if (as_json) {
-        emit_record(&(struct emitter){.out = &out, .pretty = true}, &status_type, status,
-                    ALL_FIELDS);
+        write_json_record(&(struct emitter){.out = &out, .pretty = true}, &fields_of_status, status,
+                          ALL_FIELDS);
         buffer_put(&out, '\n');
     } else {
         buffer_format(&out, "%s\n", wds_state_name(status->state));
-        for (size_t i = 0; i < status_attempt_count(status); i++)
-            describe_attempt(&out, i + 1, status_attempt(status, i));
+        for (size_t i = 0; i < record_attempt_count(status); i++)
+            describe_attempt(&out, i + 1, record_attempt_at(status, i));
     }
-    return print_buffer(&out);
+    return command_print(&out);
 }
 
 /* The last state is printed with its attempts. With --json, stdout is kept for the one document. */
@@ -57,7 +57,7 @@ static void show_change(void *context, const wds_status *status) {
     fflush(stdout);
 }
 
-int command_status(void *context, wds_string_list operands) {
+int command_status(void *context, struct strings operands) {
     struct settings *settings = context;
     wds_download_task task = {.id = operands.items[1]};
     wds_wait_options wait = {WDS_WAIT_OPTIONS_VERSION, settings->timeout_sec,
@@ -67,7 +67,7 @@ int command_status(void *context, wds_string_list operands) {
     wds_error error;
     if (settings->wait && settings->timeout_sec > 30)
         settings->timeout_sec = 0; /* one poll that hangs must not use up a long wait */
-    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK) {
+    if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK) {
         if (settings->wait)
             wds_task_wait(&status, client, &task, &wait, &error);
         else
@@ -76,27 +76,27 @@ int command_status(void *context, wds_string_list operands) {
     bool printed = !status || print_status(status, settings->json);
     wds_status_free(status);
     wds_client_free(client);
-    return printed ? exit_code_of(&error) : EXIT_BAD_INPUT;
+    return printed ? command_exit_code(&error) : EXIT_BAD_INPUT;
 }
 
-int command_start(void *context, wds_string_list operands) {
+int command_start(void *context, struct strings operands) {
     const struct settings *settings = context;
     wds_client *client;
     wds_task_list *tasks = NULL;
     wds_error error;
     struct buffer out = {0};
-    if (open_client(&client, settings, operands.items[0], &error) == WDS_OK)
+    if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK)
         wds_job_start(&tasks, client, operands.items[1], operands.items + 2, operands.count - 2,
                       &error);
     if (tasks && settings->json) {
-        emit_list(&(struct emitter){.out = &out, .pretty = true}, &task_type, tasks);
+        write_json_list(&(struct emitter){.out = &out, .pretty = true}, &fields_of_task, tasks);
         buffer_put(&out, '\n');
     }
     for (size_t i = 0; tasks && !settings->json && i < tasks->count; i++) {
-        printable_add(&out, tasks->items[i]->id);
+        unicode_add_printable(&out, tasks->items[i]->id);
         buffer_put(&out, '\n');
     }
     wds_task_list_free(tasks);
     wds_client_free(client);
-    return print_buffer(&out) ? exit_code_of(&error) : EXIT_BAD_INPUT;
+    return command_print(&out) ? command_exit_code(&error) : EXIT_BAD_INPUT;
 }

@@ -5,11 +5,11 @@
 #include "client/library/transport.h"
 
 /* wds_task_status, ending by `deadline` at the latest. */
-wds_error_kind task_status_by(wds_status **out, wds_client *client, const wds_download_task *task,
-                              double deadline, wds_error *error);
+wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
+                                double deadline, wds_error *error);
 /* Reads client->reply as a status. */
-wds_error_kind status_from_reply(wds_status **out, wds_client *client, wds_error *error);
+wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error *error);
 /* Whether the same call may succeed later. */
-bool is_worth_retrying(wds_error_kind kind, int http_code);
+bool wait_is_worth_retrying(wds_error_kind kind, int http_code);
 
 #endif

@@ -17,17 +17,17 @@ static struct http_request request_for(wds_client *client, const wds_server_conf
     struct buffer url = {0};
     arena_clear(&client->scratch);
     client->met_202 = client->met_new_redirect = false;
-    reply_clear(&client->reply);
+    transport_clear_reply(&client->reply);
     buffer_format(&url, "%s%s%s", server->uri, prefix, before);
-    percent_encode(&url, span_of(name));
+    url_encode(&url, span_of(name));
     buffer_add(&url, after);
     return (struct http_request){server, arena_take(&client->scratch, &url),
                                  client->format == WIRE_XML ? "application/xml"
                                                             : "application/json",
-                                 NULL, seconds_now() + client->timeout_sec};
+                                 NULL, stopwatch_seconds() + client->timeout_sec};
 }
 
-struct http_request ready_request(wds_client *client) {
+struct http_request route_ready(wds_client *client) {
     bool v1 = client->api == WDS_API_V1;
     struct http_request request =
         request_for(client, &client->server, v1 ? "" : prefix_of(client, true),
@@ -36,20 +36,21 @@ struct http_request ready_request(wds_client *client) {
     return request;
 }
 
-struct http_request status_request(wds_client *client, const wds_server_config *server,
-                                   const char *id) {
+struct http_request route_status(wds_client *client, const wds_server_config *server,
+                                 const char *id) {
     return request_for(client, server, prefix_of(client, client->format == WIRE_XML), "/tasks/", id,
                        client->api == WDS_API_V3 ? "/download-status" : "/info");
 }
 
-struct http_request start_request(wds_client *client, const struct job_config *job) {
+struct http_request route_start(wds_client *client, const struct job_config *job) {
     bool v1 = client->api == WDS_API_V1;
     struct http_request request =
         request_for(client, &client->server, prefix_of(client, client->format == WIRE_XML),
                     v1 ? "/jobs" : "/jobs/", v1 ? NULL : job->job_name, "/start");
     struct buffer body = {0};
-    field_set name = field_bit(&job_config_type, offsetof(struct job_config, job_name));
-    message_write_record(&body, client->format, &job_config_type, job, v1 ? ALL_FIELDS : ~name);
+    field_set name = field_bit(&fields_of_job_config, offsetof(struct job_config, job_name));
+    message_write_record(&body, client->format, &fields_of_job_config, job,
+                         v1 ? ALL_FIELDS : ~name);
     if (!(request.body = arena_take(&client->scratch, &body)))
         request.url = NULL;
     return request;

@@ -6,9 +6,9 @@
 #include "client/library/transport.h"
 
 /* Each starts a new call: it clears client->scratch, and sets the deadline from the timeout. */
-struct http_request ready_request(wds_client *client);
-struct http_request status_request(wds_client *client, const wds_server_config *server,
-                                   const char *id);
-struct http_request start_request(wds_client *client, const struct job_config *job);
+struct http_request route_ready(wds_client *client);
+struct http_request route_status(wds_client *client, const wds_server_config *server,
+                                 const char *id);
+struct http_request route_start(wds_client *client, const struct job_config *job);
 
 #endif

@@ -16,7 +16,7 @@
 
 enum { MAX_REDIRECTS = 10, MAX_ACCEPTED = 20 };
 
-void sleep_seconds(double seconds) {
+void transport_sleep(double seconds) {
     if (seconds <= 0)
         return;
     struct timespec left = {(time_t)seconds, (long)((seconds - floor(seconds)) * 1e9)};
@@ -114,13 +114,14 @@ static bool set_target(wds_client *client, const struct http_request *request) {
 
 static bool configure(wds_client *client, const struct http_request *request,
                       struct curl_slist **headers, char *detail) {
-    double left_ms = fmin(fmax(ceil((request->deadline - seconds_now()) * 1000), 1), INT32_MAX);
+    double left_ms =
+        fmin(fmax(ceil((request->deadline - stopwatch_seconds()) * 1000), 1), INT32_MAX);
     curl_easy_reset(client->curl);
     return add_header(headers, &client->scratch, "Accept", request->accept) &&
            (!client->tenant ||
             add_header(headers, &client->scratch, "X-Tenant-Id", client->tenant)) &&
            (!request->body || (add_header(headers, &client->scratch, "Content-Type",
-                                          wire_content_type(client->format)) &&
+                                          message_content_type(client->format)) &&
                                SET(POSTFIELDS, request->body))) &&
            set_target(client, request) && SET(HTTPHEADER, *headers) && SET(ERRORBUFFER, detail) &&
            SET(USERAGENT, "wdsclient/" PROJECT_VERSION) && SET(NOSIGNAL, 1L) &&
@@ -156,16 +157,17 @@ static wds_error_kind kind_of(CURLcode result) {
     }
 }
 
-void reply_clear(struct http_reply *reply) {
+void transport_clear_reply(struct http_reply *reply) {
     *reply = (struct http_reply){.body = {reply->body.data, 0, reply->body.capacity, false},
                                  .retry_after_sec = -1};
 }
 
-struct span reply_body(wds_client *client) {
+struct span transport_reply_body(wds_client *client) {
     return (struct span){buffer_text(&client->reply.body), client->reply.body.size};
 }
 
-wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_error *error) {
+wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind kind,
+                                        wds_error *error) {
     const struct http_reply *reply = &client->reply;
     if (!error)
         return kind;
@@ -177,9 +179,10 @@ wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_err
     return kind;
 }
 
-wds_error_kind http_send(wds_client *client, const struct http_request *request, wds_error *error) {
+wds_error_kind transport_send(wds_client *client, const struct http_request *request,
+                              wds_error *error) {
     struct http_reply *reply = &client->reply;
-    reply_clear(reply);
+    transport_clear_reply(reply);
     if (!request->url)
         return error_no_memory(error);
     struct curl_slist *headers = NULL;
@@ -195,7 +198,7 @@ wds_error_kind http_send(wds_client *client, const struct http_request *request,
     reply->was_cut = result == CURLE_PARTIAL_FILE;
     reply->was_reset = result == CURLE_RECV_ERROR || result == CURLE_SEND_ERROR;
     wds_date now = WDS_UNIX_EPOCH + time(NULL) * WDS_TICKS_PER_SEC;
-    reply->retry_after_sec = retry_after_seconds(reply->retry_after, now);
+    reply->retry_after_sec = date_retry_after_seconds(reply->retry_after, now);
     if (result == CURLE_OUT_OF_MEMORY || reply->body.failed || client->scratch.failed)
         return error_no_memory(error);
     if (result == CURLE_OK)
@@ -203,37 +206,37 @@ wds_error_kind http_send(wds_client *client, const struct http_request *request,
     if (result == CURLE_WRITE_ERROR)
         snprintf(detail, sizeof detail, "the reply is over the limit of %zu MiB",
                  MAX_REPLY_BYTES / MIB);
-    return with_reply(client,
-                      error_set(error, kind_of(result), "%.300s: %s", request->url,
-                                *detail ? detail : curl_easy_strerror(result)),
-                      error);
+    return transport_describe_reply(client,
+                                    error_set(error, kind_of(result), "%.300s: %s", request->url,
+                                              *detail ? detail : curl_easy_strerror(result)),
+                                    error);
 }
 
-wds_error_kind http_error(wds_client *client, const char *note, wds_error *error) {
+wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error) {
     struct http_reply *reply = &client->reply;
     struct span body = span_trim(span_of(buffer_text(&reply->body)));
     error_set(error, WDS_ERROR_HTTP, "HTTP %d %s%s%s%.*s%s%.100s%s", reply->code,
-              standard_reason_phrase(reply->code), note, body.length ? ": " : "",
+              record_reason_phrase(reply->code), note, body.length ? ": " : "",
               body.length > 500 ? 500 : (int)body.length, body.start,
               reply->trace_id ? " (trace id " : "", reply->trace_id ? reply->trace_id : "",
               reply->trace_id ? ")" : "");
-    return with_reply(client, WDS_ERROR_HTTP, error);
+    return transport_describe_reply(client, WDS_ERROR_HTTP, error);
 }
 
-wds_error_kind http_fetch(wds_client *client, struct http_request request, wds_error *error) {
+wds_error_kind transport_fetch(wds_client *client, struct http_request request, wds_error *error) {
     const struct http_reply *reply = &client->reply;
     for (int followed = 0;; followed++) {
-        wds_error_kind kind = http_send(client, &request, error);
+        wds_error_kind kind = transport_send(client, &request, error);
         if (kind != WDS_OK || reply->code == 200)
             return kind;
         if (reply->code != 202)
-            return http_error(client, "", error);
+            return transport_http_error(client, "", error);
         if (!reply->location)
-            return http_error(client, ", with no Location to follow", error);
+            return transport_http_error(client, ", with no Location to follow", error);
         double pause = fmax(reply->retry_after_sec, 0.01 * followed);
-        if (followed == MAX_ACCEPTED || seconds_now() + pause >= request.deadline)
-            return http_error(client, ", and still no result", error);
-        sleep_seconds(pause);
+        if (followed == MAX_ACCEPTED || stopwatch_seconds() + pause >= request.deadline)
+            return transport_http_error(client, ", and still no result", error);
+        transport_sleep(pause);
         request.body = NULL;
         if (!(request.url = url_resolve(&client->scratch, request.url, reply->location)))
             return error_no_memory(error);

@@ -10,7 +10,7 @@ struct http_request {
     const wds_server_config *server; /* its credentials go only to its own origin */
     const char *url, *accept;
     const char *body; /* not NULL: a POST in the client's format */
-    double deadline;  /* on the clock of seconds_now */
+    double deadline;  /* on the clock of stopwatch_seconds */
 };
 
 /* The last reply, or as much of it as came. It lasts until the next exchange. */
@@ -22,7 +22,7 @@ struct http_reply {
     bool was_cut, was_reset;
 };
 
-/* Made by owned_new. */
+/* Made by arena_owner_new. */
 struct wds_client {
     wds_server_config server;
     wds_api api;
@@ -38,24 +38,26 @@ struct wds_client {
     bool met_202, met_new_redirect; /* on the way, in the current call; the latter is 303 or 308 */
 };
 
-void sleep_seconds(double seconds);
+void transport_sleep(double seconds);
 
 bool transport_open(wds_client *client);
 void transport_close(wds_client *client);
 
 /* Forgets the reply, and keeps its body's memory. */
-void reply_clear(struct http_reply *reply);
-struct span reply_body(wds_client *client);
+void transport_clear_reply(struct http_reply *reply);
+struct span transport_reply_body(wds_client *client);
 
 /* One exchange, following redirects. Any code is WDS_OK; the reply is client->reply. A NULL URL
  * is a lack of memory. */
-wds_error_kind http_send(wds_client *client, const struct http_request *request, wds_error *error);
+wds_error_kind transport_send(wds_client *client, const struct http_request *request,
+                              wds_error *error);
 /* The same, and follows 202. Only 200 is WDS_OK. */
-wds_error_kind http_fetch(wds_client *client, struct http_request request, wds_error *error);
+wds_error_kind transport_fetch(wds_client *client, struct http_request request, wds_error *error);
 /* Copies client->reply's code, body, trace id and Retry-After into `error`, and returns `kind`. */
-wds_error_kind with_reply(const wds_client *client, wds_error_kind kind, wds_error *error);
+wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind kind,
+                                        wds_error *error);
 
 /* client->reply as an error of kind WDS_ERROR_HTTP. `note` follows its code. */
-wds_error_kind http_error(wds_client *client, const char *note, wds_error *error);
+wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error);
 
 #endif

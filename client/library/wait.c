@@ -8,7 +8,7 @@
 /* A poll with less time than this would only time out, and hide the last real answer. */
 #define SHORTEST_POLL_SEC 0.02
 
-bool is_worth_retrying(wds_error_kind kind, int http_code) {
+bool wait_is_worth_retrying(wds_error_kind kind, int http_code) {
     static const int codes[] = {202, 408, 429, 500, 502, 503, 504};
     for (size_t i = 0; kind == WDS_ERROR_HTTP && i < COUNT_OF(codes); i++)
         if (codes[i] == http_code)
@@ -24,7 +24,7 @@ static wds_error_kind time_out(const wds_client *client, const wds_error *last, 
         return error_set(error, WDS_ERROR_TIMEOUT, "timed out; the task is still %s", state);
     error_set(error, WDS_ERROR_TIMEOUT, "timed out%s%s; the last poll failed: %s",
               state ? " with the task " : "", state ? state : "", last->message);
-    return with_reply(client, WDS_ERROR_TIMEOUT, error);
+    return transport_describe_reply(client, WDS_ERROR_TIMEOUT, error);
 }
 
 wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_download_task *task,
@@ -37,13 +37,13 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
         return error_set(error, WDS_ERROR_ARGUMENT,
                          "the options have version %u; start them from WDS_WAIT_OPTIONS_INIT",
                          options->version);
-    double deadline = seconds_now() + or_default(options->timeout_sec, 60);
+    double deadline = stopwatch_seconds() + or_default(options->timeout_sec, 60);
     double first_pause = or_default(options->first_pause_sec, 0.05), pause = first_pause;
     const char *state = NULL;
     for (;;) {
         wds_status *status;
         wds_error last;
-        wds_error_kind kind = task_status_by(&status, client, task, deadline, &last);
+        wds_error_kind kind = call_task_status(&status, client, task, deadline, &last);
         if (status && wds_state_name(status->state) != state) {
             state = wds_state_name(status->state);
             pause = first_pause;
@@ -51,18 +51,18 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
                 options->on_change(options->context, status);
         }
         if (status ? wds_state_is_terminal(status->state)
-                   : !is_worth_retrying(kind, last.http_code)) {
+                   : !wait_is_worth_retrying(kind, last.http_code)) {
             *out = status;
             if (error)
                 *error = last;
             return kind;
         }
         wds_status_free(status);
-        double left = deadline - seconds_now() - SHORTEST_POLL_SEC;
+        double left = deadline - stopwatch_seconds() - SHORTEST_POLL_SEC;
         if (left <= 0 || client->reply.retry_after_sec > left)
             return time_out(client, &last, state, error);
         pause = fmin(pause, or_default(options->max_pause_sec, 2));
-        sleep_seconds(fmax(fmin(pause, left), client->reply.retry_after_sec));
+        transport_sleep(fmax(fmin(pause, left), client->reply.retry_after_sec));
         pause *= 1.5;
     }
 }

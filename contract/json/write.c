@@ -1,11 +1,11 @@
 #include "contract/json/write.h"
 
-void emit_date(struct emitter *json, wds_date date) {
+void write_json_date(struct emitter *json, wds_date date) {
     char text[WDS_DATE_TEXT_SIZE];
     emit_text(json, date == WDS_NO_DATE ? NULL : wds_date_format(text, date));
 }
 
-void emit_field(struct emitter *json, const struct field *field, const void *member) {
+void write_json_field(struct emitter *json, const struct field *field, const void *member) {
     switch (field->kind) {
     case FIELD_TEXT:
         emit_text(json, pointer_at(member));
@@ -20,41 +20,42 @@ void emit_field(struct emitter *json, const struct field *field, const void *mem
         emit_real(json, *(const double *)member);
         break;
     case FIELD_DATE:
-        emit_date(json, *(const wds_date *)member);
+        write_json_date(json, *(const wds_date *)member);
         break;
     case FIELD_STATE:
         emit_text(json, wds_state_name(*(const wds_state *)member));
         break;
     case FIELD_RECORD:
-        emit_record(json, field->type, pointer_at(member), ALL_FIELDS);
+        write_json_record(json, field->type, pointer_at(member), ALL_FIELDS);
         break;
     case FIELD_LIST:
-        emit_list(json, field->type, member);
+        write_json_list(json, field->type, member);
         break;
     }
 }
 
-void emit_fields(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields) {
+void write_json_fields(struct emitter *json, const struct record_type *type, const void *record,
+                       field_set fields) {
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
         if (fields >> i & 1)
-            emit_field(emit_key(json, field->name), field, field_in(record, field));
+            write_json_field(emit_key(json, field->name), field, field_in(record, field));
     }
 }
 
-void emit_record(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields) {
+void write_json_record(struct emitter *json, const struct record_type *type, const void *record,
+                       field_set fields) {
     if (!record) {
         emit_null(json);
         return;
     }
-    (type == &header_type || type == &cookie_type ? emit_open_one_line : emit_open)(json, '{');
-    emit_fields(json, type, record, fields);
+    (type == &fields_of_header || type == &fields_of_cookie ? emit_open_one_line : emit_open)(json,
+                                                                                              '{');
+    write_json_fields(json, type, record, fields);
     emit_close(json, '}');
 }
 
-void emit_list(struct emitter *json, const struct record_type *type, const void *list) {
+void write_json_list(struct emitter *json, const struct record_type *type, const void *list) {
     struct list items = list_at(list);
     if (!items.items) {
         emit_null(json);
@@ -63,7 +64,7 @@ void emit_list(struct emitter *json, const struct record_type *type, const void 
     emit_open(json, '[');
     for (size_t i = 0; i < items.count; i++) {
         if (type)
-            emit_record(json, type, items.items[i], ALL_FIELDS);
+            write_json_record(json, type, items.items[i], ALL_FIELDS);
         else
             emit_text(json, items.items[i]);
     }

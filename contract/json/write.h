@@ -5,14 +5,14 @@
 #include "contract/fields.h"
 #include "util/json/emit.h"
 
-void emit_date(struct emitter *json, wds_date date);
-void emit_field(struct emitter *json, const struct field *field, const void *member);
+void write_json_date(struct emitter *json, wds_date date);
+void write_json_field(struct emitter *json, const struct field *field, const void *member);
 /* The members that are in `fields`, into an object that is already open. */
-void emit_fields(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields);
-void emit_record(struct emitter *json, const struct record_type *type, const void *record,
-                 field_set fields);
+void write_json_fields(struct emitter *json, const struct record_type *type, const void *record,
+                       field_set fields);
+void write_json_record(struct emitter *json, const struct record_type *type, const void *record,
+                       field_set fields);
 /* Any wds_*_list of records of `type`, or of strings if that is NULL. */
-void emit_list(struct emitter *json, const struct record_type *type, const void *list);
+void write_json_list(struct emitter *json, const struct record_type *type, const void *list);
 
 #endif

@@ -205,7 +205,7 @@ static bool parse_dotnet(wds_date *out, struct span text) {
     if (text.length > 5 &&
         (text.start[text.length - 5] == '+' || text.start[text.length - 5] == '-'))
         text.length -= 5;
-    if (!whole_parse(&ms, text) || ms < -WDS_UNIX_EPOCH / 10000 ||
+    if (!number_parse_whole(&ms, text) || ms < -WDS_UNIX_EPOCH / 10000 ||
         ms > (DATE_MAX - WDS_UNIX_EPOCH) / 10000)
         return false;
     *out = WDS_UNIX_EPOCH + ms * 10000;
@@ -259,11 +259,11 @@ bool date_parse_cookie(wds_date *out, struct span text) {
     return time && day && month && year && c.year >= 1601 && from_civil(out, &c);
 }
 
-double retry_after_seconds(const char *value, wds_date now) {
+double date_retry_after_seconds(const char *value, wds_date now) {
     struct span text = span_trim(span_of(value));
     double seconds;
     wds_date date;
-    if (real_parse(&seconds, text))
+    if (number_parse_real(&seconds, text))
         return seconds;
     if (!date_parse_cookie(&date, text))
         return -1;

@@ -17,7 +17,7 @@ bool date_parse(wds_date *out, struct span text);
 bool date_parse_cookie(wds_date *out, struct span text);
 
 /* The wait that a Retry-After value asks for at `now`; negative if it is NULL or unreadable. */
-double retry_after_seconds(const char *value, wds_date now);
+double date_retry_after_seconds(const char *value, wds_date now);
 
 /* Stays within the years 1 to 9999. */
 wds_date date_add_seconds(wds_date date, double seconds);

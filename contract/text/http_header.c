@@ -16,7 +16,7 @@ static wds_string_list split_values(struct arena *arena, struct span text) {
 }
 
 bool http_header_read(wds_http_header *out, struct arena *arena, const char *text,
-                      struct faults *faults) {
+                      struct diagnostics *diag) {
     struct span rest = span_of(text), value, key, name = {0}, values = {0};
     while (span_split(&rest, ';', &value)) {
         span_split(&value, ':', &key);
@@ -28,27 +28,27 @@ bool http_header_read(wds_http_header *out, struct arena *arena, const char *tex
         else if (span_is(key, "Values"))
             values = span_trim(value);
         else
-            return FAULT(faults,
-                         "unknown key \"%.*s\" in header text; write \"Name: name; Values: a, b;\"",
-                         key.length > 60 ? 60 : (int)key.length, key.start);
+            return FAIL(diag,
+                        "unknown key \"%.*s\" in header text; write \"Name: name; Values: a, b;\"",
+                        key.length > 60 ? 60 : (int)key.length, key.start);
     }
     if (name.length == 0 || !values.start)
-        return FAULT(faults, "header text has no %s; write \"Name: name; Values: a, b;\"",
-                     name.length ? "Values" : "Name");
+        return FAIL(diag, "header text has no %s; write \"Name: name; Values: a, b;\"",
+                    name.length ? "Values" : "Name");
     out->name = span_copy(arena, name);
     out->values = split_values(arena, values);
-    return !arena->failed || FAULT_NO_MEMORY(faults);
+    return !arena->failed || FAIL_NO_MEMORY(diag);
 }
 
 wds_error_kind wds_http_header_parse(wds_http_header **out, const char *text, wds_error *error) {
-    struct faults faults = {0};
-    if (!(*out = owned_new(sizeof **out)))
+    struct diagnostics diag = {0};
+    if (!(*out = arena_owner_new(sizeof **out)))
         return error_no_memory(error);
-    if (http_header_read(*out, owned_arena(*out), text, &faults))
+    if (http_header_read(*out, arena_of_owner(*out), text, &diag))
         return error_clear(error);
-    owned_free(*out);
+    arena_owner_free(*out);
     *out = NULL;
-    return error_from_faults(error, WDS_ERROR_ARGUMENT, &faults);
+    return error_from_diagnostics(error, WDS_ERROR_ARGUMENT, &diag);
 }
 
-void wds_http_header_free(wds_http_header *header) { owned_free(header); }
+void wds_http_header_free(wds_http_header *header) { arena_owner_free(header); }

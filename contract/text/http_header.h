@@ -4,9 +4,9 @@
 
 #include "contract/wdscontract.h"
 #include "util/arena.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 bool http_header_read(wds_http_header *out, struct arena *arena, const char *text,
-                      struct faults *faults);
+                      struct diagnostics *diag);
 
 #endif

@@ -5,16 +5,17 @@
 #include "util/text/numbers.h"
 #include "util/text/url.h"
 
-static const char *decoded(struct arena *arena, struct span text, struct faults *faults) {
+static const char *decoded(struct arena *arena, struct span text, struct diagnostics *diag) {
     char *out = arena_alloc(arena, text.length + 1);
     if (!out)
-        FAULT_NO_MEMORY(faults);
-    else if (!percent_decode(out, text))
-        FAULT(faults, "the server address holds %%00");
+        FAIL_NO_MEMORY(diag);
+    else if (!url_decode(out, text))
+        FAIL(diag, "the server address holds %%00");
     return out;
 }
 
-static bool read_query(bool *https, struct arena *arena, struct span query, struct faults *faults) {
+static bool read_query(bool *https, struct arena *arena, struct span query,
+                       struct diagnostics *diag) {
     struct map seen = {0};
     struct span value, key;
     bool ok = true;
@@ -24,9 +25,9 @@ static bool read_query(bool *https, struct arena *arena, struct span query, stru
         span_split(&value, '=', &key);
         struct map_link *link = arena_alloc(arena, sizeof *link);
         if (!link || !(link->key = span_copy_lower(arena, key)))
-            ok = FAULT_NO_MEMORY(faults);
+            ok = FAIL_NO_MEMORY(diag);
         else if (map_find(&seen, link->key))
-            ok = FAULT(faults, "the server address repeats the query key \"%.60s\"", link->key);
+            ok = FAIL(diag, "the server address repeats the query key \"%.60s\"", link->key);
         else
             map_add(&seen, link);
         *https |= span_is(key, "https") && span_is(value, "true");
@@ -56,57 +57,57 @@ static void add_path(struct buffer *out, struct span path) {
         if ((unsigned char)path.start[i] > ' ' && (unsigned char)path.start[i] < 0x7F)
             buffer_put(out, path.start[i]);
         else
-            percent_encode(out, (struct span){path.start + i, 1});
+            url_encode(out, (struct span){path.start + i, 1});
     }
 }
 
 /* No message repeats the text, which may hold a password. */
 bool server_config_read(wds_server_config *out, struct arena *arena, const char *text,
-                        bool plain_too, struct faults *faults) {
-    size_t faults_before = faults->count;
+                        bool plain_too, struct diagnostics *diag) {
+    size_t errors_before = diag->count;
     if (!(text = span_copy(arena, span_trim(span_of(text)))))
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     struct url url = url_split(text);
     bool https = span_is(url.scheme, "https"), is_wds = span_is(url.scheme, "wds");
     if (!is_wds && !(plain_too && (https || span_is(url.scheme, "http"))))
-        return FAULT(faults, "the server address must have the scheme wds://%s",
-                     plain_too ? ", http:// or https://" : "");
+        return FAIL(diag, "the server address must have the scheme wds://%s",
+                    plain_too ? ", http:// or https://" : "");
     if (url.host.length == 0)
-        return FAULT(faults, "the server address has no host");
+        return FAIL(diag, "the server address has no host");
     if (!is_host(url.host))
-        return FAULT(faults, "the server address has an invalid host");
-    if (is_wds && !read_query(&https, arena, url.query, faults))
+        return FAIL(diag, "the server address has an invalid host");
+    if (is_wds && !read_query(&https, arena, url.query, diag))
         return false;
     int64_t port = https ? 443 : 80;
-    if (url.port.length &&
-        (!ascii_is_digit(url.port.start[0]) || !whole_parse(&port, url.port) || port > 65535))
-        return FAULT(faults, "the server address has a port that is not from 0 to 65535");
+    if (url.port.length && (!ascii_is_digit(url.port.start[0]) ||
+                            !number_parse_whole(&port, url.port) || port > 65535))
+        return FAIL(diag, "the server address has a port that is not from 0 to 65535");
 
     *out = (wds_server_config){0};
     struct span user, password = url.userinfo;
     if (span_split(&password, ':', &user))
-        out->user = decoded(arena, user, faults);
+        out->user = decoded(arena, user, diag);
     if (password.start)
-        out->password = decoded(arena, password, faults);
+        out->password = decoded(arena, password, diag);
     struct buffer uri = {0};
     buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), (int)port);
     add_path(&uri, url.path);
     if (uri.failed || !(out->uri = arena_text(arena, buffer_text(&uri))))
-        FAULT_NO_MEMORY(faults);
+        FAIL_NO_MEMORY(diag);
     buffer_free(&uri);
-    return faults->count == faults_before;
+    return diag->count == errors_before;
 }
 
 wds_error_kind wds_server_config_parse(wds_server_config **out, const char *text,
                                        wds_error *error) {
-    struct faults faults = {0};
-    if (!(*out = owned_new(sizeof **out)))
+    struct diagnostics diag = {0};
+    if (!(*out = arena_owner_new(sizeof **out)))
         return error_no_memory(error);
-    if (server_config_read(*out, owned_arena(*out), text, false, &faults))
+    if (server_config_read(*out, arena_of_owner(*out), text, false, &diag))
         return error_clear(error);
-    owned_free(*out);
+    arena_owner_free(*out);
     *out = NULL;
-    return error_from_faults(error, WDS_ERROR_ARGUMENT, &faults);
+    return error_from_diagnostics(error, WDS_ERROR_ARGUMENT, &diag);
 }
 
-void wds_server_config_free(wds_server_config *config) { owned_free(config); }
+void wds_server_config_free(wds_server_config *config) { arena_owner_free(config); }

@@ -4,10 +4,10 @@
 
 #include "contract/wdscontract.h"
 #include "util/arena.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 /* Reads the contract's wds:// text and, if `plain_too`, an http or https URL. */
 bool server_config_read(wds_server_config *out, struct arena *arena, const char *text,
-                        bool plain_too, struct faults *faults);
+                        bool plain_too, struct diagnostics *diag);
 
 #endif

@@ -12,25 +12,25 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
 
 static bool is_named(const struct reader *reader, const struct xml_element *element,
                      const char *name) {
-    return reader->mode == READ_FIXTURE ? same_word(element->name, name)
+    return reader->mode == READ_FIXTURE ? ascii_same_word(element->name, name)
                                         : strcmp(element->name, name) == 0;
 }
 
 static void check_namespace(struct reader *reader, const struct xml_element *element) {
     if (reader->mode == READ_STRICT && element->has_namespace &&
         !(element->parent && element->parent->has_namespace))
-        FAULT(reader->faults,
-              "<%.60s> is in a namespace; the vendor's client reads only elements that have none",
-              element->name);
+        FAIL(reader->diag,
+             "<%.60s> is in a namespace; the vendor's client reads only elements that have none",
+             element->name);
 }
 
 static json_t *convert_text(struct reader *reader, const struct xml_element *element) {
     if (reader->mode == READ_STRICT && element->has_raw_cr)
-        FAULT(reader->faults, "holds a raw CR, which the vendor's client loses; write &#xD;");
+        FAIL(reader->diag, "holds a raw CR, which the vendor's client loses; write &#xD;");
     if (reader->mode == READ_STRICT && *element->text && !element->keeps_space &&
         span_trim(span_of(element->text)).length == 0)
-        FAULT(reader->faults, "is white space only, which the vendor's client reads as empty; add "
-                              "xml:space=\"preserve\"");
+        FAIL(reader->diag, "is white space only, which the vendor's client reads as empty; add "
+                           "xml:space=\"preserve\"");
     return json_string(element->text);
 }
 
@@ -45,9 +45,9 @@ static json_t *convert_scalar(struct reader *reader, const struct xml_element *e
         return convert_text(reader, element);
     if (kind == FIELD_STATE)
         return json_string(element->text);
-    if (kind == FIELD_INT && whole_parse(&whole, text))
+    if (kind == FIELD_INT && number_parse_whole(&whole, text))
         return json_integer(whole);
-    if (kind == FIELD_REAL && real_parse(&real, text))
+    if (kind == FIELD_REAL && number_parse_real(&real, text))
         return json_real(real);
     static const char *const bools[] = {"false", "true", "0", "1"};
     for (size_t i = 0; kind == FIELD_BOOL && i < COUNT_OF(bools); i++)
@@ -70,16 +70,15 @@ static json_t *convert_list(struct reader *reader, const struct xml_element *ele
     for (const struct xml_element *child = element->first_child; array && child;
          child = child->next) {
         if (!is_named(reader, child, item_name)) {
-            FAULT(reader->faults, "holds <%.60s>, but its items must be <%s>", child->name,
-                  item_name);
+            FAIL(reader->diag, "holds <%.60s>, but its items must be <%s>", child->name, item_name);
             continue;
         }
-        faults_enter_index(reader->faults, json_array_size(array));
+        diagnostics_enter_index(reader->diag, json_array_size(array));
         check_namespace(reader, child);
         json_t *item = child->is_nil ? json_null()
                        : type        ? convert_record(reader, child, type)
                                      : convert_scalar(reader, child, FIELD_TEXT);
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
         if (json_array_append_new(array, item) != 0) {
             json_decref(array);
             array = NULL;
@@ -93,8 +92,8 @@ static json_t *convert_field(struct reader *reader, const struct xml_element *el
     check_namespace(reader, element);
     if (element->is_nil) {
         if (reader->mode == READ_STRICT && field_can_be_null(field) && !(field->flags & NULLABLE))
-            FAULT(reader->faults, "is xsi:nil, which the vendor's client reads as a blank value; "
-                                  "leave the element out");
+            FAIL(reader->diag, "is xsi:nil, which the vendor's client reads as a blank value; "
+                               "leave the element out");
         return json_null();
     }
     if (field->kind == FIELD_RECORD)
@@ -111,23 +110,23 @@ static bool add_member(struct reader *reader, json_t *object, const struct xml_e
         if ((field->flags & ALIAS) && reader->mode != READ_FIXTURE)
             continue;
         if (!is_named(reader, child, field->name)) {
-            if (reader->mode == READ_STRICT && same_word(child->name, field->name))
-                FAULT_AT(reader->faults, field->name,
-                         "is spelled <%s>, which the vendor's client ignores", child->name);
+            if (reader->mode == READ_STRICT && ascii_same_word(child->name, field->name))
+                FAIL_AT(reader->diag, field->name,
+                        "is spelled <%s>, which the vendor's client ignores", child->name);
             continue;
         }
-        faults_enter(reader->faults, field->name);
+        diagnostics_enter(reader->diag, field->name);
         if (json_object_get(object, field->name))
-            FAULT(reader->faults, "is given twice");
+            FAIL(reader->diag, "is given twice");
         json_t *value = convert_field(reader, child, field);
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
         return json_object_set_new(object, field->name, value) == 0;
     }
     /* The fixture reader judges unknown elements, Id among them. Of a peer's, only Error matters.
      */
     if (reader->mode != READ_FIXTURE && strcmp(child->name, "Error") != 0)
         return true;
-    bool is_null = child->is_nil || (!*child->text && same_word(child->name, "Error"));
+    bool is_null = child->is_nil || (!*child->text && ascii_same_word(child->name, "Error"));
     return json_object_set_new(object, child->name,
                                is_null ? json_null() : json_string(child->text)) == 0;
 }
@@ -158,15 +157,15 @@ json_t *xml_to_json(struct reader *reader, struct span text, const struct record
              type ? type->name : "String");
     struct arena elements = {0};
     json_t *tree = NULL;
-    const struct xml_element *root = parse_xml(&elements, text, reader->faults);
+    const struct xml_element *root = xml_parse(&elements, text, reader->diag);
     if (root && !is_named(reader, root, root_name)) {
-        FAULT(reader->faults, "the root element is <%.60s>; expected <%s>", root->name, root_name);
+        FAIL(reader->diag, "the root element is <%.60s>; expected <%s>", root->name, root_name);
     } else if (root) {
         check_namespace(reader, root);
         tree = is_list || !type ? convert_list(reader, root, type)
                                 : convert_record(reader, root, type);
         if (!tree)
-            FAULT_NO_MEMORY(reader->faults);
+            FAIL_NO_MEMORY(reader->diag);
     }
     arena_free(&elements);
     return tree;

@@ -4,7 +4,7 @@
 #ifndef CONTRACT_XML_TO_JSON_H
 #define CONTRACT_XML_TO_JSON_H
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 #include "util/text/span.h"
 
 /* A document whose root is a record of `type` or, if `is_list`, an ArrayOf them (of strings if

@@ -72,9 +72,9 @@ static void write_scalar(struct buffer *out, size_t depth, const struct field *f
     if (field->kind == FIELD_BOOL)
         buffer_add(out, *(const bool *)member ? "true" : "false");
     else if (field->kind == FIELD_INT)
-        whole_write(out, *(const int32_t *)member);
+        number_write_whole(out, *(const int32_t *)member);
     else if (field->kind == FIELD_REAL)
-        real_write(out, *(const double *)member);
+        number_write_real(out, *(const double *)member);
     else if (field->kind == FIELD_DATE)
         buffer_add(out, wds_date_format(date, *(const wds_date *)member));
     else

@@ -27,12 +27,12 @@ struct grader {
     wdsmock *mock;
     const char **argv, **id_argument;
     double timeout_sec;
-    wds_string_list skipped;
+    struct strings skipped;
     struct checks checks;
-    struct faults faults; /* those that end the grading */
+    struct diagnostics diag; /* those that end the grading */
 
     pthread_mutex_t lock;
-    char last_request[FAULT_LINE_SIZE]; /* as --verbose logs it */
+    char last_request[DIAGNOSTIC_SIZE]; /* as --verbose logs it */
 };
 
 static void keep_request(void *context, wdsmock_log_level level, const char *line) {
@@ -44,9 +44,9 @@ static void keep_request(void *context, wdsmock_log_level level, const char *lin
 }
 
 /* The cases are in the base set, since a client may name any tenant. */
-static bool serve_cases(wdsmock *mock, struct faults *faults) {
+static bool serve_cases(wdsmock *mock, struct diagnostics *diag) {
     pthread_mutex_lock(&mock->lock);
-    bool ok = world_extend_base(&mock->world, span_of(client_cases), faults);
+    bool ok = world_extend_base(&mock->world, span_of(client_cases), diag);
     pthread_mutex_unlock(&mock->lock);
     return ok;
 }
@@ -75,54 +75,54 @@ static struct span read_end(struct buffer *out, int file, size_t most) {
 
 /* False if it had to be killed. */
 static bool let_run(struct grader *grader, struct child *child, const int captured[2]) {
-    struct faults *faults = &grader->checks.faults;
-    double deadline = seconds_now() + grader->timeout_sec;
+    struct diagnostics *diag = &grader->checks.diag;
+    double deadline = stopwatch_seconds() + grader->timeout_sec;
     siginfo_t signal;
     enum child_event event;
-    while (!faults->count && (event = child_wait(child, &signal)) != CHILD_ENDED) {
+    while (!diag->count && (event = child_wait(child, &signal)) != CHILD_ENDED) {
         if (event == CHILD_SIGNALLED) {
-            FAULT(faults, "interrupted");
-            FAULT(&grader->faults, "interrupted");
-        } else if (seconds_now() > deadline) {
-            FAULT(faults, "the command timed out after %g s, and was killed", grader->timeout_sec);
+            FAIL(diag, "interrupted");
+            FAIL(&grader->diag, "interrupted");
+        } else if (stopwatch_seconds() > deadline) {
+            FAIL(diag, "the command timed out after %g s, and was killed", grader->timeout_sec);
         } else if (size_of(captured[0]) + size_of(captured[1]) > MAX_OUTPUT_BYTES) {
-            FAULT(faults, "the command printed over the limit of %zu MiB, and was killed",
-                  MAX_OUTPUT_BYTES / MIB);
+            FAIL(diag, "the command printed over the limit of %zu MiB, and was killed",
+                 MAX_OUTPUT_BYTES / MIB);
         }
     }
     child_kill_group(child);
-    return !faults->count;
+    return !diag->count;
 }
 
-static void judge_output(struct faults *faults, const wds_status *expected, struct span output,
+static void judge_output(struct diagnostics *diag, const wds_status *expected, struct span output,
                          bool used_v3) {
-    struct faults syntax = {.file = "stdout"};
-    json_t *printed = parse_json(skip_bom(output), JSON_DECODE_INT_AS_REAL, &syntax);
+    struct diagnostics syntax = {.file = "stdout"};
+    json_t *printed = parse_json(span_skip_bom(output), JSON_DECODE_INT_AS_REAL, &syntax);
     if (printed)
-        compare_status(expected, printed, used_v3, faults);
+        compare_status(expected, printed, used_v3, diag);
     else
-        FAULT(faults, "the command must print the status as JSON and nothing else; %s",
-              output.length ? syntax.first : "it printed nothing");
+        FAIL(diag, "the command must print the status as JSON and nothing else; %s",
+             output.length ? syntax.first : "it printed nothing");
     json_decref(printed);
 }
 
 static void judge(struct grader *grader, const struct fixture *task, int status, struct span output,
                   const char *request) {
-    struct faults *faults = &grader->checks.faults;
+    struct diagnostics *diag = &grader->checks.diag;
     const struct step *step = task->steps;
     bool must_fail = step->plan.kind != STEP_STATUS || step->plan.cut_after_bytes != NOT_SET;
     /* .NET and C++ end an uncaught exception with SIGABRT, which is an error and not a crash. */
     if (WIFSIGNALED(status) && WTERMSIG(status) != SIGABRT)
-        FAULT(faults, "the command crashed: %s", strsignal(WTERMSIG(status)));
+        FAIL(diag, "the command crashed: %s", strsignal(WTERMSIG(status)));
     else if (!was_asked_for(grader->mock, task->id))
-        FAULT(faults, "the command never asked for the status of \"%s\"", task->id);
+        FAIL(diag, "the command never asked for the status of \"%s\"", task->id);
     else if (must_fail && status == 0)
-        FAULT(faults, "expected an error and a non-zero exit, got exit 0 and: %.*s",
-              output.length > 200 ? 200 : (int)output.length, output.start);
+        FAIL(diag, "expected an error and a non-zero exit, got exit 0 and: %.*s",
+             output.length > 200 ? 200 : (int)output.length, output.start);
     else if (!must_fail && status != 0)
-        FAULT(faults, "expected a status, but the command failed");
+        FAIL(diag, "expected a status, but the command failed");
     else if (!must_fail)
-        judge_output(faults, &step->status, output, strcasestr(request, "/download-status"));
+        judge_output(diag, &step->status, output, strcasestr(request, "/download-status"));
 }
 
 static void run_case(struct grader *grader, const struct fixture *task, const int captured[2]) {
@@ -131,10 +131,10 @@ static void run_case(struct grader *grader, const struct fixture *task, const in
     char request[sizeof grader->last_request];
     *grader->id_argument = task->id;
     keep_request(grader, WDSMOCK_LOG_REQUEST, "none");
-    if (child_start(&child, grader->argv, captured, &grader->faults) != 0)
+    if (child_start(&child, grader->argv, captured, &grader->diag) != 0)
         return;
 
-    struct faults *faults = check_begin(&grader->checks);
+    struct diagnostics *diag = check_begin(&grader->checks);
     bool has_ended = let_run(grader, &child, captured);
     pthread_mutex_lock(&grader->lock);
     memcpy(request, grader->last_request, sizeof request);
@@ -143,25 +143,25 @@ static void run_case(struct grader *grader, const struct fixture *task, const in
         judge(grader, task, child.status, read_end(&output, captured[0], MAX_OUTPUT_BYTES),
               request);
 
-    faults_warn(faults, "case: %s", task->description);
-    faults_warn(faults, "last request: %s", request);
+    diagnostics_warn(diag, "case: %s", task->description);
+    diagnostics_warn(diag, "last request: %s", request);
     struct span complaint = read_end(&output, captured[1], STDERR_BYTES_SHOWN);
     if (complaint.length)
-        faults_warn(faults, "stderr: %.*s", SPAN_ARGS(complaint));
+        diagnostics_warn(diag, "stderr: %.*s", SPAN_ARGS(complaint));
     check_end(&grader->checks, "%s", task->id);
     buffer_free(&output);
 }
 
 static bool take_case(void *context, const struct fixture *task) {
     struct grader *grader = context;
-    if (grader->faults.count ||
-        index_among(grader->skipped.items, grader->skipped.count, task->id) >= 0)
+    if (grader->diag.count ||
+        strings_index(grader->skipped.items, grader->skipped.count, task->id) >= 0)
         return true;
     /* Files, since a pipe stays open while any grandchild holds it. */
     int captured[] = {memfd_create("stdout", MFD_CLOEXEC), memfd_create("stderr", MFD_CLOEXEC)};
 
     if (captured[0] < 0 || captured[1] < 0)
-        FAULT(&grader->faults, "cannot capture the command's output: %s", strerror(errno));
+        FAIL(&grader->diag, "cannot capture the command's output: %s", strerror(errno));
     else
         run_case(grader, task, captured);
     close(captured[0]);
@@ -169,36 +169,36 @@ static bool take_case(void *context, const struct fixture *task) {
     return true;
 }
 
-static bool grade(struct grader *grader, wds_string_list command) {
+static bool grade(struct grader *grader, struct strings command) {
     char server[32];
     snprintf(server, sizeof server, "wds://127.0.0.1:%d", wdsmock_port(grader->mock));
     if (!(grader->argv = calloc(command.count + 3, sizeof(char *))))
-        return FAULT_NO_MEMORY(&grader->faults);
+        return FAIL_NO_MEMORY(&grader->diag);
     memcpy(grader->argv, command.items, command.count * sizeof(char *));
     grader->argv[command.count] = server;
     grader->id_argument = &grader->argv[command.count + 1];
     child_prepare();
-    struct faults loading = printed_faults();
-    bool ok = load_text(&(struct load_options){take_case, grader, .faults = &loading},
-                        span_of(client_cases), "cases");
+    struct diagnostics loading = program_diagnostics();
+    bool ok = loader_read_text(&(struct loader_options){take_case, grader, .diag = &loading},
+                               span_of(client_cases), "cases");
     free(grader->argv);
-    return ok && !grader->faults.count;
+    return ok && !grader->diag.count;
 }
 
-int command_check_client(void *context, wds_string_list command) {
+int command_check_client(void *context, struct strings command) {
     const struct settings *settings = context;
     struct grader grader = {.timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec
                                                                      : DEFAULT_TIMEOUT_SEC,
                             .skipped = settings->skipped,
                             .checks = {"wdsmock.check-client", .junit_path = settings->junit},
-                            .faults = printed_faults(),
+                            .diag = program_diagnostics(),
                             .lock = PTHREAD_MUTEX_INITIALIZER};
     wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true, .verbose = true,
                                .log = keep_request, .log_context = &grader};
     wdsmock_error error;
     bool ok = wdsmock_start(&grader.mock, &options, &error) == 0 ||
-              FAULT(&grader.faults, "%s", error.message);
-    ok = ok && serve_cases(grader.mock, &grader.faults) && grade(&grader, command);
+              FAIL(&grader.diag, "%s", error.message);
+    ok = ok && serve_cases(grader.mock, &grader.diag) && grade(&grader, command);
     wdsmock_stop(grader.mock);
     return checks_finish(&grader.checks) && ok && !grader.checks.failed ? EXIT_GOOD
                                                                         : EXIT_BAD_INPUT;

@@ -21,7 +21,7 @@ void child_prepare(void) {
 }
 
 int child_start(struct child *child, const char *const *argv, const int *captured,
-                struct faults *faults) {
+                struct diagnostics *diag) {
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
@@ -40,7 +40,7 @@ int child_start(struct child *child, const char *const *argv, const int *capture
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (error)
-        FAULT(faults, "cannot run %s: %s", argv[0], strerror(error));
+        FAIL(diag, "cannot run %s: %s", argv[0], strerror(error));
     return error == ENOENT ? 127 : error ? 126 : 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SERVER_CLI_CHILD_H
 #define SERVER_CLI_CHILD_H
 
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 #include <signal.h>
 
@@ -17,7 +17,7 @@ void child_prepare(void);
 /* With `captured`, two descriptors for its stdout and stderr, the child gets no stdin and leads a
  * process group. Returns 0 or, as a shell does, 126 or 127. */
 int child_start(struct child *child, const char *const *argv, const int *captured,
-                struct faults *faults);
+                struct diagnostics *diag);
 
 enum child_event { CHILD_ENDED, CHILD_RUNS, CHILD_SIGNALLED };
 

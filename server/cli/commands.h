@@ -10,7 +10,7 @@ enum { DEFAULT_PORT = 2807 };
 /* What the flags set. */
 struct settings {
     wdsmock_options server; /* its port is -1 until a flag sets it */
-    wds_string_list fixtures, allowed, skipped;
+    struct strings fixtures, allowed, skipped;
     int json_case;
     const char *port_file, *tenant, *junit;
     double timeout_sec;
@@ -18,12 +18,12 @@ struct settings {
 };
 
 /* Each takes a struct settings, and returns the exit code. */
-typedef int subcommand(void *settings, wds_string_list operands);
+typedef int subcommand(void *settings, struct strings operands);
 subcommand command_serve, command_health, command_validate, command_seed, command_export,
     command_run, command_check_client;
 
 /* Starts a server as the flags say, and writes its port file. Returns the exit code so far. */
-int start_server(wdsmock **out, const struct settings *settings, int default_port);
-void stop_server(wdsmock *mock, const struct settings *settings);
+int serve_start(wdsmock **out, const struct settings *settings, int default_port);
+void serve_stop(wdsmock *mock, const struct settings *settings);
 
 #endif

@@ -12,17 +12,17 @@
 
 enum { TIMEOUT_SEC = 3, TLS_ALERT = 0x15 };
 
-static bool read_port_file(int *out, const char *path, struct faults *faults) {
+static bool read_port_file(int *out, const char *path, struct diagnostics *diag) {
     char text[16] = "";
     int64_t port;
     FILE *file = fopen(path, "re");
     if (!file)
-        return FAULT(faults, "not ready: cannot read %s: %s", path, strerror(errno));
-    bool ok = fgets(text, sizeof text, file) && whole_parse(&port, span_trim(span_of(text))) &&
-              port > 0 && port <= 65535;
+        return FAIL(diag, "not ready: cannot read %s: %s", path, strerror(errno));
+    bool ok = fgets(text, sizeof text, file) &&
+              number_parse_whole(&port, span_trim(span_of(text))) && port > 0 && port <= 65535;
     fclose(file);
     *out = ok ? (int)port : 0;
-    return ok || FAULT(faults, "not ready: %s holds no port", path);
+    return ok || FAIL(diag, "not ready: %s holds no port", path);
 }
 
 /* NULL if the server is ready, else why not. A TLS server is ready if it hangs up on plain text,
@@ -47,10 +47,10 @@ static const char *probe(int connection, const struct addrinfo *address, bool tl
                : "it did not answer 200";
 }
 
-int command_health(void *context, wds_string_list operands) {
+int command_health(void *context, struct strings operands) {
     (void)operands;
     const struct settings *settings = context;
-    struct faults faults = printed_faults();
+    struct diagnostics diag = program_diagnostics();
     const char *host = settings->server.host;
     int port = settings->server.port < 0 ? DEFAULT_PORT : settings->server.port;
     if (!host || strcmp(host, "0.0.0.0") == 0)
@@ -58,11 +58,11 @@ int command_health(void *context, wds_string_list operands) {
     else if (strcmp(host, "::") == 0 || strcmp(host, "[::]") == 0)
         host = "[::1]";
     if (port == 0 && !settings->port_file)
-        return bad_usage("with --port 0, health needs the --port-file");
+        return program_bad_usage("with --port 0, health needs the --port-file");
     struct addrinfo *addresses;
     bool from_file = settings->port_file && settings->server.port <= 0;
-    if ((from_file && !read_port_file(&port, settings->port_file, &faults)) ||
-        !resolve_host(&addresses, host, port, &faults))
+    if ((from_file && !read_port_file(&port, settings->port_file, &diag)) ||
+        !listener_resolve_host(&addresses, host, port, &diag))
         return EXIT_BAD_INPUT;
     const char *problem = "it has no address";
     for (const struct addrinfo *address = addresses; address && problem;
@@ -74,6 +74,6 @@ int command_health(void *context, wds_string_list operands) {
     }
     freeaddrinfo(addresses);
     if (problem)
-        FAULT(&faults, "%s:%d is not ready: %s", host, port, problem);
+        FAIL(&diag, "%s:%d is not ready: %s", host, port, problem);
     return problem ? EXIT_BAD_INPUT : EXIT_GOOD;
 }

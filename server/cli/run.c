@@ -14,11 +14,11 @@
 static int refuse_rule(const char *name) {
     struct buffer message = {0};
     buffer_add(&message, "there is no rule \"");
-    printable_add(&message, name);
+    unicode_add_printable(&message, name);
     buffer_add(&message, "\"; --allow takes");
     for (size_t i = 0; i < RULE_COUNT; i++)
-        buffer_format(&message, "%s %s", i ? "," : "", rule_names[i]);
-    int code = bad_usage(buffer_text(&message));
+        buffer_format(&message, "%s %s", i ? "," : "", finding_rule_names[i]);
+    int code = program_bad_usage(buffer_text(&message));
     buffer_free(&message);
     return code;
 }
@@ -28,9 +28,9 @@ static bool export_addresses(const wdsmock *mock, const wdsmock_options *options
     struct span password = span_of(options->auth), user;
     buffer_add(&server, "wds://");
     if (span_split(&password, ':', &user)) {
-        percent_encode(&server, user);
+        url_encode(&server, user);
         buffer_put(&server, ':');
-        percent_encode(&server, password);
+        url_encode(&server, password);
         buffer_put(&server, '@');
     }
     buffer_format(&server, "%.*s%s", SPAN_ARGS(url_split(wdsmock_url(mock)).authority),
@@ -42,11 +42,11 @@ static bool export_addresses(const wdsmock *mock, const wdsmock_options *options
 }
 
 static int run_to_its_end(const char *const *argv) {
-    struct faults faults = printed_faults();
+    struct diagnostics diag = program_diagnostics();
     struct child child;
     siginfo_t signal;
     child_prepare();
-    int code = child_start(&child, argv, NULL, &faults);
+    int code = child_start(&child, argv, NULL, &diag);
     if (code)
         return code;
     /* What the terminal sends, such as Ctrl-C, has reached the child already. */
@@ -59,19 +59,19 @@ static int run_to_its_end(const char *const *argv) {
 /* One check for each rule, which fails with its findings unless it is allowed. */
 static void report_rule(struct checks *checks, const wdsmock_findings *findings, const char *rule,
                         bool is_allowed) {
-    struct faults *faults = check_begin(checks);
+    struct diagnostics *diag = check_begin(checks);
     for (size_t i = 0; i < findings->count; i++) {
         const wdsmock_finding *finding = findings->items[i];
-        char raw[2 * FAULT_LINE_SIZE], line[2 * FAULT_LINE_SIZE];
+        char raw[2 * DIAGNOSTIC_SIZE], line[2 * DIAGNOSTIC_SIZE];
         if (strcmp(finding->rule, rule) != 0)
             continue;
         snprintf(raw, sizeof raw, "[%s] %s%s: %.200s%s%s", finding->tenant, rule,
                  is_allowed ? " (allowed)" : "", finding->task ? finding->task : "",
                  finding->task ? ": " : "", finding->message);
-        printable_copy(line, sizeof line, raw);
+        unicode_copy_printable(line, sizeof line, raw);
         puts(line);
         if (!is_allowed)
-            FAULT(faults, "%s", line);
+            FAIL(diag, "%s", line);
     }
     check_end(checks, "%s", rule);
 }
@@ -80,41 +80,41 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
     wdsmock_findings *findings;
     wdsmock_error error;
     if (wdsmock_report_all(&findings, mock, &error) != 0) {
-        print_error(error.message);
+        program_print_error(error.message);
         return code ? code : EXIT_BAD_INPUT;
     }
     struct checks checks = {"wdsmock.run", settings->junit, .is_quiet = true};
-    struct faults *faults = check_begin(&checks);
+    struct diagnostics *diag = check_begin(&checks);
     if (code)
-        FAULT(faults, "the command exited with %d", code);
+        FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
     for (size_t i = 0; i < RULE_COUNT; i++)
-        report_rule(&checks, findings, rule_names[i],
-                    index_among(settings->allowed.items, settings->allowed.count, rule_names[i]) >=
-                        0);
+        report_rule(&checks, findings, finding_rule_names[i],
+                    strings_index(settings->allowed.items, settings->allowed.count,
+                                  finding_rule_names[i]) >= 0);
     fprintf(stderr, "wdsmock: %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
     wdsmock_findings_free(findings);
     bool is_good = checks_finish(&checks) && !(settings->strict && checks.failed);
     return code || is_good ? code : EXIT_BAD_INPUT;
 }
 
-int command_run(void *context, wds_string_list operands) {
+int command_run(void *context, struct strings operands) {
     struct settings *settings = context;
     for (size_t i = 0; i < settings->allowed.count; i++)
-        if (index_among(rule_names, RULE_COUNT, settings->allowed.items[i]) < 0)
+        if (strings_index(finding_rule_names, RULE_COUNT, settings->allowed.items[i]) < 0)
             return refuse_rule(settings->allowed.items[i]);
 
     wdsmock *mock = NULL;
     settings->server.keep_findings = true;
-    int code = start_server(&mock, settings, 0);
+    int code = serve_start(&mock, settings, 0);
     if (code != EXIT_GOOD)
         return code;
     if (export_addresses(mock, &settings->server)) {
         code = report(mock, settings, run_to_its_end(operands.items));
     } else {
-        print_error("out of memory");
+        program_print_error("out of memory");
         code = EXIT_BAD_INPUT;
     }
-    stop_server(mock, settings);
+    serve_stop(mock, settings);
     return code;
 }

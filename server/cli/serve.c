@@ -16,7 +16,7 @@ static void print_log(void *context, wdsmock_log_level level, const char *line) 
     if (level == WDSMOCK_LOG_REQUEST)
         fprintf(stderr, "%s\n", line);
     else
-        printed_faults().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
+        program_diagnostics().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
 }
 
 static void allow_every_connection(void) {
@@ -35,7 +35,7 @@ static bool is_special_file(const char *path) {
 
 /* By renaming, so that a reader never sees it half written; but a pipe or /dev/stdout stays. */
 static bool write_port_file(const char *path, int port) {
-    struct faults faults = printed_faults();
+    struct diagnostics diag = program_diagnostics();
     struct buffer draft = {0};
     bool in_place = is_special_file(path);
     buffer_format(&draft, in_place ? "%s" : "%s.%ld.tmp", path, (long)getpid());
@@ -43,20 +43,20 @@ static bool write_port_file(const char *path, int port) {
     bool ok = file && fprintf(file, "%d\n", port) > 0;
     ok = file && fclose(file) == 0 && ok && (in_place || rename(buffer_text(&draft), path) == 0);
     if (!ok)
-        FAULT(&faults, "cannot write the port file %s: %s", path, strerror(errno));
+        FAIL(&diag, "cannot write the port file %s: %s", path, strerror(errno));
     if (!ok && !in_place)
         unlink(buffer_text(&draft));
     buffer_free(&draft);
     return ok;
 }
 
-int start_server(wdsmock **out, const struct settings *settings, int default_port) {
+int serve_start(wdsmock **out, const struct settings *settings, int default_port) {
     static bool has_printed_error;
     wdsmock_options options = settings->server;
     if (!options.tls_cert != !options.tls_key)
-        return bad_usage("--tls-cert and --tls-key go together");
+        return program_bad_usage("--tls-cert and --tls-key go together");
     if (options.auth && !strchr(options.auth, ':'))
-        return bad_usage("--auth must be USER:PASSWORD");
+        return program_bad_usage("--auth must be USER:PASSWORD");
     options.port = options.port < 0 ? default_port : options.port;
     options.fixtures = settings->fixtures.items;
     options.fixture_count = settings->fixtures.count;
@@ -77,7 +77,7 @@ int start_server(wdsmock **out, const struct settings *settings, int default_por
     return EXIT_GOOD;
 }
 
-void stop_server(wdsmock *mock, const struct settings *settings) {
+void serve_stop(wdsmock *mock, const struct settings *settings) {
     if (settings->port_file && !is_special_file(settings->port_file))
         unlink(settings->port_file);
     wdsmock_stop(mock);
@@ -93,7 +93,7 @@ static void on_stop_signal(int number) {
     is_stopping = 1;
 }
 
-int command_serve(void *settings, wds_string_list operands) {
+int command_serve(void *settings, struct strings operands) {
     (void)operands;
     struct sigaction action = {.sa_handler = on_stop_signal};
     sigset_t stop_signals, while_waiting;
@@ -107,7 +107,7 @@ int command_serve(void *settings, wds_string_list operands) {
     signal(SIGXFSZ, SIG_IGN);
 
     wdsmock *mock = NULL;
-    int code = start_server(&mock, settings, DEFAULT_PORT);
+    int code = serve_start(&mock, settings, DEFAULT_PORT);
     if (code != EXIT_GOOD)
         return code;
     sigprocmask(SIG_BLOCK, &stop_signals, &while_waiting);
@@ -117,6 +117,6 @@ int command_serve(void *settings, wds_string_list operands) {
     clearerr(stdout); /* nobody need be reading */
     while (!is_stopping)
         sigsuspend(&while_waiting);
-    stop_server(mock, settings);
+    serve_stop(mock, settings);
     return EXIT_GOOD;
 }

@@ -1,11 +1,11 @@
 #include "server/grading/compare.h"
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 #include "contract/json/write.h"
 #include "util/text/span.h"
 
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
-                           const json_t *got, struct faults *faults);
+                           const json_t *got, struct diagnostics *diag);
 
 static bool is_spelling_of(const char *key, const char *name) {
     for (; *key; key++)
@@ -25,22 +25,22 @@ static const json_t *member_for(const json_t *object, const char *name) {
 }
 
 static void report(const struct field *field, const void *member, const json_t *got,
-                   struct faults *faults) {
+                   struct diagnostics *diag) {
     struct buffer expected = {0}, actual = {0};
-    emit_field(&(struct emitter){.out = &expected}, field, member);
+    write_json_field(&(struct emitter){.out = &expected}, field, member);
     if (got)
         emit_tree(&(struct emitter){.out = &actual}, got);
     /* All numbers were parsed as reals. */
     if (json_is_real(got) && span_ends_with(span_of(buffer_text(&actual)), ".0"))
         actual.size -= 2;
-    FAULT(faults, "expected %.300s, got %.300s", buffer_text(&expected),
-          got ? buffer_text(&actual) : "no such key");
+    FAIL(diag, "expected %.300s, got %.300s", buffer_text(&expected),
+         got ? buffer_text(&actual) : "no such key");
     buffer_free(&expected);
     buffer_free(&actual);
 }
 
 static bool is_same_scalar(enum field_kind kind, const void *member, const json_t *got) {
-    struct reader quiet = {NULL, &(struct faults){0}, READ_MESSAGE};
+    struct reader quiet = {NULL, &(struct diagnostics){0}, READ_MESSAGE};
     wds_date date;
     wds_state state;
     switch (kind) {
@@ -63,47 +63,47 @@ static bool is_same_scalar(enum field_kind kind, const void *member, const json_
 }
 
 static void compare_field(const struct field *field, const void *member, const json_t *got,
-                          struct faults *faults) {
+                          struct diagnostics *diag) {
     if (field_is_null(field, member)) {
         if (!is_absent(got))
-            report(field, member, got, faults);
+            report(field, member, got, diag);
     } else if (field->kind == FIELD_RECORD && json_is_object(got)) {
-        compare_record(field->type, pointer_at(member), ALL_FIELDS, got, faults);
+        compare_record(field->type, pointer_at(member), ALL_FIELDS, got, diag);
     } else if (field->kind == FIELD_LIST && json_is_array(got)) {
         struct list list = list_at(member);
         struct field item = item_field(field);
         if (list.count != json_array_size(got))
-            FAULT(faults, "expected %zu items, got %zu", list.count, json_array_size(got));
+            FAIL(diag, "expected %zu items, got %zu", list.count, json_array_size(got));
         for (size_t i = 0; i < list.count && i < json_array_size(got); i++) {
-            faults_enter_index(faults, i);
-            compare_field(&item, &list.items[i], json_array_get(got, i), faults);
-            faults_leave(faults);
+            diagnostics_enter_index(diag, i);
+            compare_field(&item, &list.items[i], json_array_get(got, i), diag);
+            diagnostics_leave(diag);
         }
     } else if (!is_same_scalar(field->kind, member, got)) {
-        report(field, member, got, faults);
+        report(field, member, got, diag);
     }
 }
 
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
-                           const json_t *got, struct faults *faults) {
+                           const json_t *got, struct diagnostics *diag) {
     bool alias_was_given = false;
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
         const json_t *value = member_for(got, field->name);
         bool may_be_absent = (field->flags & ALIAS) || alias_was_given;
         alias_was_given = (field->flags & ALIAS) && !is_absent(value);
-        faults_enter(faults, field->name);
+        diagnostics_enter(diag, field->name);
         if ((fields >> i & 1) && !(may_be_absent && is_absent(value)))
-            compare_field(field, field_in(record, field), value, faults);
-        faults_leave(faults);
+            compare_field(field, field_in(record, field), value, diag);
+        diagnostics_leave(diag);
     }
 }
 
 void compare_status(const wds_status *expected, const json_t *got, bool with_url,
-                    struct faults *faults) {
+                    struct diagnostics *diag) {
     if (json_is_object(got))
-        compare_record(&status_type, expected, with_url ? ALL_FIELDS : ~STATUS_FIELD(url), got,
-                       faults);
+        compare_record(&fields_of_status, expected, with_url ? ALL_FIELDS : ~STATUS_FIELD(url), got,
+                       diag);
     else
-        wrong_type(&(struct reader){NULL, faults, READ_MESSAGE}, got, "the status as an object");
+        read_wrong_type(&(struct reader){NULL, diag, READ_MESSAGE}, got, "the status as an object");
 }

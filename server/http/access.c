@@ -43,7 +43,7 @@ static bool refuse(const struct request *request, struct reply *reply, const cha
     reply->outcome.code = challenge ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN;
     if (challenge)
         reply_header(reply, "WWW-Authenticate", challenge);
-    return FAULT(request->call.faults, "%s", reason);
+    return FAIL(request->call.diag, "%s", reason);
 }
 
 bool access_is_granted(const struct request *request, enum area area, struct reply *reply) {

@@ -18,7 +18,7 @@ static bool read_tenant(struct request *request, struct span prefix) {
         return false;
     if (!prefix.start && (!name || !*name))
         name = DEFAULT_TENANT;
-    else if (!check_tenant_name(name, request->call.faults))
+    else if (!check_tenant_name(name, request->call.diag))
         return false;
     request->call.tenant = name;
     return true;
@@ -57,7 +57,7 @@ static bool answer_options(const struct request *request, enum area area, struct
     if (is_for_tests(area))
         return access_is_granted(request, AREA_PAGE, reply);
     const char *asked = request_header(request, "Access-Control-Request-Headers");
-    bool can_echo = asked && *asked && strlen(asked) < 2048 && is_printable(asked);
+    bool can_echo = asked && *asked && strlen(asked) < 2048 && unicode_is_printable(asked);
     reply_header(reply, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, OPTIONS");
     reply_header(reply, "Access-Control-Allow-Headers", can_echo ? asked : "Authorization, *");
     return true;
@@ -77,20 +77,20 @@ static bool refuse_route(const struct request *request, struct span path, struct
     if (*allow) {
         reply->outcome.code = MHD_HTTP_METHOD_NOT_ALLOWED;
         reply_header(reply, "Allow", arena_text(request->call.arena, allow));
-        return FAULT(request->call.faults, "%.20s is not allowed on %.300s; it takes %s",
-                     request->method, request->path, allow);
+        return FAIL(request->call.diag, "%.20s is not allowed on %.300s; it takes %s",
+                    request->method, request->path, allow);
     }
     if (is_crawl_or_scrape(path)) {
         reply->outcome.code = MHD_HTTP_NOT_IMPLEMENTED;
-        return FAULT(request->call.faults,
-                     "wdsmock does not crawl or scrape; it starts jobs and serves "
-                     "the status of their tasks");
+        return FAIL(request->call.diag,
+                    "wdsmock does not crawl or scrape; it starts jobs and serves "
+                    "the status of their tasks");
     }
-    return FAULT_OF(request->call.faults, CAUSE_NOT_FOUND, "there is no route %.20s %.300s",
-                    request->method, request->path);
+    return FAIL_AS(request->call.diag, CAUSE_NOT_FOUND, "there is no route %.20s %.300s",
+                   request->method, request->path);
 }
 
-static int16_t code_for(enum fault_cause cause) {
+static int16_t code_for(enum error_cause cause) {
     static const int16_t codes[] = {
         [CAUSE_INPUT] = 400,    [CAUSE_TOO_LARGE] = 413, [CAUSE_NOT_FOUND] = 404,
         [CAUSE_CONFLICT] = 409, [CAUSE_CAPACITY] = 507,  [CAUSE_STORAGE] = 507,
@@ -100,8 +100,8 @@ static int16_t code_for(enum fault_cause cause) {
 
 static void write_error(const struct request *request, enum area area, struct reply *reply) {
     int16_t code = reply->outcome.code;
-    if (code < 400 || request->call.faults->cause != CAUSE_INPUT)
-        code = code_for(request->call.faults->cause);
+    if (code < 400 || request->call.diag->cause != CAUSE_INPUT)
+        code = code_for(request->call.diag->cause);
     reply->outcome = (struct outcome){.code = code, .step = NOT_SET};
     reply->plan = (struct step_plan)ONE_POLL;
     reply->scripted_headers = (wds_header_list){0};
@@ -110,15 +110,15 @@ static void write_error(const struct request *request, enum area area, struct re
     reply->body->failed = false;
     if (!is_for_tests(area)) {
         reply->content_type = "text/plain; charset=utf-8";
-        buffer_format(reply->body, "%s\n", request->call.faults->first);
+        buffer_format(reply->body, "%s\n", request->call.diag->first);
         return;
     }
     struct emitter json = reply_json(reply);
     reply->content_type = "application/problem+json";
     emit_text(emit_key(&json, "type"), "about:blank");
-    emit_text(emit_key(&json, "title"), standard_reason_phrase(code));
+    emit_text(emit_key(&json, "title"), record_reason_phrase(code));
     emit_int(emit_key(&json, "status"), code);
-    emit_text(emit_key(&json, "detail"), request->call.faults->first);
+    emit_text(emit_key(&json, "detail"), request->call.diag->first);
     emit_close(&json, '}');
 }
 
@@ -155,17 +155,16 @@ static bool handle(struct request *request, enum area area, struct span path, st
     if (parameter.start && !request_decode(&request->parameter, request, parameter))
         return false;
     return request->route->handle(request, reply) &&
-           (!reply->body->failed || FAULT_NO_MEMORY(request->call.faults));
+           (!reply->body->failed || FAIL_NO_MEMORY(request->call.diag));
 }
 
 void dispatch(struct request *request, struct refusal refusal, struct reply *reply) {
-    struct span tenant, parameter = {0},
-                        path = path_without_tenant(span_of(request->path), &tenant);
+    struct span tenant, parameter = {0}, path = route_strip_tenant(span_of(request->path), &tenant);
     request->number = ++request->call.world->request_count;
     request->is_head = strcmp(request->method, "HEAD") == 0;
     request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
-    request->call.faults->listener = keep_warning;
-    request->call.faults->context = reply->warnings;
+    request->call.diag->listener = keep_warning;
+    request->call.diag->context = reply->warnings;
     enum area area = request->route                     ? request->route->area
                      : span_starts_with(path, "/_mock") ? AREA_CONTROL
                                                         : AREA_SERVICE;
@@ -174,7 +173,7 @@ void dispatch(struct request *request, struct refusal refusal, struct reply *rep
     reply->plan = (struct step_plan)ONE_POLL;
 
     bool ok = read_tenant(request, tenant) &&
-              (refusal.code ? FAULT(request->call.faults, "%s", refusal.reason)
+              (refusal.code ? FAIL(request->call.diag, "%s", refusal.reason)
                             : handle(request, area, path, parameter, reply));
     if (!ok)
         write_error(request, area, reply);

@@ -70,10 +70,10 @@ static void clear_scratch(struct buffer *buffer) {
 
 static enum MHD_Result answer(struct exchanges *all, struct connection *connection,
                               const char *method, const char *path) {
-    struct faults faults = {0};
+    struct diagnostics diag = {0};
     struct request request = {connection->http,
                               &all->settings,
-                              {all->world, NULL, &all->arena, &faults},
+                              {all->world, NULL, &all->arena, &diag},
                               .method = method,
                               .path = path,
                               .body = {buffer_text(&connection->body), connection->body.size}};
@@ -83,14 +83,14 @@ static enum MHD_Result answer(struct exchanges *all, struct connection *connecti
     if (connection->is_surplus)
         reply_header(&reply, "Connection", "close");
 
-    pthread_mutex_lock(all->world_lock);
+    pthread_mutex_lock(all->state_lock);
     dispatch(&request, connection->refusal, &reply);
     struct MHD_Response *response =
         reply.plan.kind == STEP_DROP ? NULL : render_reply(&reply, &all->world->cache, &is_cached);
     /* Queued under the lock, since another thread's change may evict it. */
     if (is_cached)
         result = MHD_queue_response(connection->http, (unsigned)reply.outcome.code, response);
-    pthread_mutex_unlock(all->world_lock);
+    pthread_mutex_unlock(all->state_lock);
 
     drop_body(all, connection);
     arena_clear(&all->arena);
@@ -119,7 +119,8 @@ static bool refuses_at_once(struct exchanges *all, struct connection *connection
     const char *declared =
         MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, "Content-Length");
     int64_t length = 0;
-    if (!declared || (whole_parse(&length, span_of(declared)) && length <= (int64_t)MAX_BODY_BYTES))
+    if (!declared ||
+        (number_parse_whole(&length, span_of(declared)) && length <= (int64_t)MAX_BODY_BYTES))
         return false;
     connection->refusal = too_large;
     return length == 0 || length > (int64_t)LONGEST_DRAINED ||

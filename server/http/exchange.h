@@ -11,7 +11,7 @@
 /* The context of every callback. Only the loop's thread uses it. */
 struct exchanges {
     struct world *world;
-    pthread_mutex_t *world_lock;
+    pthread_mutex_t *state_lock;
     struct http_settings settings;
     struct connections connections;
     size_t uploading_bytes;
@@ -29,6 +29,6 @@ void on_request_end(void *context, struct MHD_Connection *http, void **state,
 void on_connection(void *context, struct MHD_Connection *http, void **state,
                    enum MHD_ConnectionNotificationCode what);
 
-static inline int64_t monotonic_ms(void) { return (int64_t)(seconds_now() * 1000); }
+static inline int64_t monotonic_ms(void) { return (int64_t)(stopwatch_seconds() * 1000); }
 
 #endif

@@ -15,7 +15,8 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-bool resolve_host(struct addrinfo **out, const char *host, int port, struct faults *faults) {
+bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
+                           struct diagnostics *diag) {
     char name[256], service[16];
     size_t length = strlen(host);
     bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
@@ -24,16 +25,15 @@ bool resolve_host(struct addrinfo **out, const char *host, int port, struct faul
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int result = getaddrinfo(name, service, &hints, out);
     if (result == EAI_MEMORY)
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     return (result == 0 && *out) ||
-           FAULT_OF(faults, CAUSE_SYSTEM, "cannot resolve the host \"%s\": %s", name,
-                    gai_strerror(result));
+           FAIL_AS(diag, CAUSE_SYSTEM, "cannot resolve the host \"%s\": %s", name,
+                   gai_strerror(result));
 }
 
-static bool cannot_listen(const char *host, int port, struct faults *faults) {
-    return FAULT_OF(faults, CAUSE_SYSTEM, "cannot listen on %s:%d: %s%s", host, port,
-                    strerror(errno),
-                    errno == EADDRINUSE ? "; choose another port, or 0 for any free one" : "");
+static bool cannot_listen(const char *host, int port, struct diagnostics *diag) {
+    return FAIL_AS(diag, CAUSE_SYSTEM, "cannot listen on %s:%d: %s%s", host, port, strerror(errno),
+                   errno == EADDRINUSE ? "; choose another port, or 0 for any free one" : "");
 }
 
 static bool describe(struct listener *listener) {
@@ -58,12 +58,12 @@ static bool describe(struct listener *listener) {
     return true;
 }
 
-bool listener_bind(struct listener *out, const char *host, int port, struct faults *faults) {
+bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag) {
     struct addrinfo *found;
     *out = (struct listener){.socket = -1};
     if (port < 0 || port > 65535)
-        return FAULT(faults, "the port must be from 0 to 65535, not %d", port);
-    if (!resolve_host(&found, host, port, faults))
+        return FAIL(diag, "the port must be from 0 to 65535, not %d", port);
+    if (!listener_resolve_host(&found, host, port, diag))
         return false;
     /* For a name such as localhost, IPv4 is what every client tries. */
     const struct addrinfo *chosen = found;
@@ -76,12 +76,12 @@ bool listener_bind(struct listener *out, const char *host, int port, struct faul
     bool ok = (out->socket >= 0 &&
                setsockopt(out->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
                bind(out->socket, chosen->ai_addr, chosen->ai_addrlen) == 0 && describe(out)) ||
-              cannot_listen(host, port, faults);
+              cannot_listen(host, port, diag);
     freeaddrinfo(found);
     return ok;
 }
 
-bool listener_listen(const struct listener *listener, struct faults *faults) {
+bool listener_listen(const struct listener *listener, struct diagnostics *diag) {
     return listen(listener->socket, BACKLOG) == 0 ||
-           cannot_listen(listener->host, listener->port, faults);
+           cannot_listen(listener->host, listener->port, diag);
 }

@@ -2,7 +2,7 @@
 #ifndef SERVER_HTTP_LISTENER_H
 #define SERVER_HTTP_LISTENER_H
 
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 #include <netinet/in.h>
 
@@ -14,11 +14,12 @@ struct listener {
 };
 
 /* Takes the address, but accepts nobody yet. Port 0 is any free one. */
-bool listener_bind(struct listener *out, const char *host, int port, struct faults *faults);
-bool listener_listen(const struct listener *listener, struct faults *faults);
+bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag);
+bool listener_listen(const struct listener *listener, struct diagnostics *diag);
 
 /* Resolves a name or address, with or without brackets. Release *out with freeaddrinfo. */
 struct addrinfo;
-bool resolve_host(struct addrinfo **out, const char *host, int port, struct faults *faults);
+bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
+                           struct diagnostics *diag);
 
 #endif

@@ -75,7 +75,7 @@ static size_t connection_limit(void) {
 }
 
 static bool start_daemon(struct loop *loop, const struct loop_options *options,
-                         struct faults *faults) {
+                         struct diagnostics *diag) {
     struct exchanges *all = &loop->exchanges;
     struct MHD_OptionItem tls[] = {{options->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END,
                                     0, (void *)options->tls_cert},
@@ -93,41 +93,40 @@ static bool start_daemon(struct loop *loop, const struct loop_options *options,
     if (loop->daemon)
         return true;
     if (options->tls_cert)
-        return FAULT(faults, "cannot use the TLS certificate and key: both must be PEM, the key "
-                             "unencrypted and the certificate's own");
-    return FAULT_OF(faults, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
+        return FAIL(diag, "cannot use the TLS certificate and key: both must be PEM, the key "
+                          "unencrypted and the certificate's own");
+    return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
 }
 
 /* The thread blocks every signal, so the host's handlers and SIGPIPE never run on it. */
-static bool start_thread(struct loop *loop, struct faults *faults) {
+static bool start_thread(struct loop *loop, struct diagnostics *diag) {
     sigset_t every, before;
     sigfillset(&every);
     pthread_sigmask(SIG_SETMASK, &every, &before);
     int error = pthread_create(&loop->thread, NULL, run, loop);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     loop->has_thread = error == 0;
-    return error == 0 ||
-           FAULT_OF(faults, CAUSE_SYSTEM, "cannot start a thread: %s", strerror(error));
+    return error == 0 || FAIL_AS(diag, CAUSE_SYSTEM, "cannot start a thread: %s", strerror(error));
 }
 
-bool loop_start(struct loop **out, const struct loop_options *options, struct faults *faults) {
+bool loop_start(struct loop **out, const struct loop_options *options, struct diagnostics *diag) {
     struct loop *loop = calloc(1, sizeof *loop);
     *out = NULL;
     if (!loop) {
         close(options->socket);
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     }
     struct exchanges *all = &loop->exchanges;
     *all = (struct exchanges){
-        .world = options->world, .world_lock = options->world_lock, .settings = options->settings};
+        .world = options->world, .state_lock = options->state_lock, .settings = options->settings};
     loop->stop_event = eventfd(0, EFD_CLOEXEC);
     bool ok = (connections_init(&all->connections, connection_limit()) && loop->stop_event >= 0) ||
-              FAULT_OF(faults, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
+              FAIL_AS(diag, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
     snprintf(all->surplus_reason, sizeof all->surplus_reason,
              "the limit of %zu connections is reached", all->connections.limit);
     if (!ok)
         close(options->socket);
-    if (!ok || !start_daemon(loop, options, faults) || !start_thread(loop, faults)) {
+    if (!ok || !start_daemon(loop, options, diag) || !start_thread(loop, diag)) {
         loop_stop(loop);
         return false;
     }

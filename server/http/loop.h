@@ -12,12 +12,12 @@ struct loop_options {
     const char *tls_cert, *tls_key; /* PEM text, or NULL */
     struct http_settings settings;  /* its texts must outlive the loop */
     struct world *world;
-    pthread_mutex_t *world_lock;
+    pthread_mutex_t *state_lock;
 };
 
 struct loop;
 
-bool loop_start(struct loop **out, const struct loop_options *options, struct faults *faults);
+bool loop_start(struct loop **out, const struct loop_options *options, struct diagnostics *diag);
 /* Drops every connection, and returns when the thread has ended. */
 void loop_stop(struct loop *loop);
 

@@ -7,13 +7,14 @@ static double quality_of(struct span parameters) {
     double quality;
     while (span_split(&parameters, ';', &parameter)) {
         parameter = span_trim(parameter);
-        if (span_starts_with(parameter, "q=") && real_parse(&quality, span_from(parameter, 2)))
+        if (span_starts_with(parameter, "q=") &&
+            number_parse_real(&quality, span_from(parameter, 2)))
             return quality;
     }
     return 1;
 }
 
-bool accept_prefers_xml(const char *accept, bool by_default) {
+bool negotiate_prefers_xml(const char *accept, bool by_default) {
     double xml = -1, json = -1, any = 0; /* -1: not named */
     struct span rest = span_of(accept), parameters, type;
     while (span_split(&rest, ',', &parameters)) {

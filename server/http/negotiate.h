@@ -5,6 +5,6 @@
 #include <stdbool.h>
 
 /* `accept` may be NULL. `by_default` is the answer if it prefers neither format. */
-bool accept_prefers_xml(const char *accept, bool by_default);
+bool negotiate_prefers_xml(const char *accept, bool by_default);
 
 #endif

@@ -38,7 +38,7 @@ static struct MHD_Response *cut_response(const struct buffer *whole, size_t size
 
 static bool add_own_header(struct MHD_Response *response, const struct reply *reply,
                            const char *name, const char *value) {
-    return header_value(reply->scripted_headers, name) ||
+    return record_header_value(reply->scripted_headers, name) ||
            MHD_add_response_header(response, name, value) == MHD_YES;
 }
 

@@ -15,8 +15,8 @@ bool request_decode(const char **out, const struct request *request, struct span
     char *decoded = arena_alloc(request->call.arena, text.length + 1);
     *out = decoded;
     if (!decoded)
-        return FAULT_NO_MEMORY(request->call.faults);
-    return percent_decode(decoded, text) || FAULT(request->call.faults, "the URL holds %%00");
+        return FAIL_NO_MEMORY(request->call.diag);
+    return url_decode(decoded, text) || FAIL(request->call.diag, "the URL holds %%00");
 }
 
 bool request_query(const char **out, const struct request *request, const char *name) {
@@ -30,9 +30,9 @@ bool request_query_number(int64_t *out, const struct request *request, const cha
     const char *text;
     if (!request_query(&text, request, name))
         return false;
-    return !text || (whole_parse(out, span_of(text)) && *out >= least) ||
-           FAULT(request->call.faults, "%s must be a whole number from %d up, not \"%.60s\"", name,
-                 (int)least, text);
+    return !text || (number_parse_whole(out, span_of(text)) && *out >= least) ||
+           FAIL(request->call.diag, "%s must be a whole number from %d up, not \"%.60s\"", name,
+                (int)least, text);
 }
 
 /* Keeps escapes, and escapes what may not stand in a header. */
@@ -41,7 +41,7 @@ static void add_url_part(struct buffer *url, const char *text) {
         if (*text > ' ' && *text < 0x7F)
             buffer_put(url, *text);
         else
-            percent_encode(url, (struct span){text, 1});
+            url_encode(url, (struct span){text, 1});
     }
 }
 
@@ -72,9 +72,9 @@ const char *request_url(const struct request *request) {
 
 json_t *request_json(const struct request *request) {
     if (request->body.length <= MAX_TASK_BYTES)
-        return parse_json(skip_bom(request->body), JSON_REJECT_DUPLICATES, request->call.faults);
-    FAULT_OF(request->call.faults, CAUSE_TOO_LARGE, "the document is over the limit of %zu MiB",
-             MAX_TASK_BYTES / MIB);
+        return parse_json(span_skip_bom(request->body), JSON_REJECT_DUPLICATES, request->call.diag);
+    FAIL_AS(request->call.diag, CAUSE_TOO_LARGE, "the document is over the limit of %zu MiB",
+            MAX_TASK_BYTES / MIB);
     return NULL;
 }
 
@@ -89,7 +89,7 @@ void reply_header(struct reply *reply, const char *name, const char *value) {
 
 struct emitter reply_json(struct reply *reply) {
     struct emitter json = {.out = reply->body};
-    reply->content_type = wire_content_type(WIRE_JSON);
+    reply->content_type = message_content_type(WIRE_JSON);
     emit_open(&json, '{');
     return json;
 }

@@ -4,7 +4,7 @@
 
 #include "contract/json/write.h"
 #include "contract/message.h"
-#include "server/state/world.h"
+#include "server/state/state.h"
 
 struct http_settings {
     enum wire_format json_format;
@@ -50,7 +50,7 @@ struct reply {
     unsigned cache_variant;
 };
 
-/* False: the reply is the first of request->call.faults. */
+/* False: the reply is the first of request->call.diag. */
 typedef bool handler(const struct request *request, struct reply *reply);
 
 /* NULL if it is absent. */

@@ -7,16 +7,16 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
-/* A scripted 404 has no fault, and a browser asks for its icon unbidden. */
+/* A scripted 404 has no error, and a browser asks for its icon unbidden. */
 static void note_misconduct(const struct request *request, struct tenant *tenant,
                             const struct reply *reply) {
-    const struct faults *faults = request->call.faults;
+    const struct diagnostics *diag = request->call.diag;
     bool is_unknown =
-        faults->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
-    if (faults->count && is_unknown && strcmp(request->path, "/favicon.ico") != 0)
+        diag->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
+    if (diag->count && is_unknown && strcmp(request->path, "/favicon.ico") != 0)
         report_note(request->call.world, tenant,
                     &(struct finding){request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE,
-                                      tenant->link.key, reply->task, faults->first});
+                                      tenant->link.key, reply->task, diag->first});
 }
 
 void note_in_journal(const struct request *request, const struct reply *reply) {
@@ -33,14 +33,14 @@ void note_in_journal(const struct request *request, const struct reply *reply) {
 }
 
 void log_request(const struct request *request, const struct reply *reply) {
-    char outcome[OUTCOME_TEXT_SIZE], step[32] = "", raw[2 * FAULT_LINE_SIZE],
-                                     line[2 * FAULT_LINE_SIZE];
+    char outcome[OUTCOME_TEXT_SIZE], step[32] = "", raw[2 * DIAGNOSTIC_SIZE],
+                                     line[2 * DIAGNOSTIC_SIZE];
     if (reply->outcome.step != NOT_SET)
         snprintf(step, sizeof step, ", step %d", reply->outcome.step);
     snprintf(raw, sizeof raw, "[%s] %.20s %.500s -> %s%s%s%s",
              request->call.tenant ? request->call.tenant : "?", request->method, request->path,
-             outcome_text(outcome, &reply->outcome), step, request->call.faults->count ? ": " : "",
-             request->call.faults->first);
-    printable_copy(line, sizeof line, raw);
+             outcome_text(outcome, &reply->outcome), step, request->call.diag->count ? ": " : "",
+             request->call.diag->first);
+    unicode_copy_printable(line, sizeof line, raw);
     request->settings->log_request(request->settings->log_context, line);
 }

@@ -68,7 +68,7 @@ static struct span without_doubled_slash(struct span path) {
     return path;
 }
 
-struct span path_without_tenant(struct span path, struct span *tenant) {
+struct span route_strip_tenant(struct span path, struct span *tenant) {
     path = without_doubled_slash(path);
     *tenant = (struct span){0};
     if (span_starts_with(path, "/t/")) {

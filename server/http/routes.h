@@ -34,6 +34,6 @@ extern const size_t route_count;
 bool route_fits(const struct route *route, struct span path, struct span *parameter);
 
 /* Takes any /t/{tenant} off the path, into *tenant, and slashes that are doubled or trailing. */
-struct span path_without_tenant(struct span path, struct span *tenant);
+struct span route_strip_tenant(struct span path, struct span *tenant);
 
 #endif

@@ -18,7 +18,7 @@ struct wdsmock {
     void *log_context;
 };
 
-/* The result of a public call: 0, or -1 with the first fault in `error`. */
-int call_result(bool ok, const struct faults *faults, wdsmock_error *error);
+/* The result of a public call: 0, or -1 with the first error in `error`. */
+int call_result(bool ok, const struct diagnostics *diag, wdsmock_error *error);
 
 #endif

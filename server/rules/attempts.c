@@ -34,12 +34,12 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
     wds_cookie_list cookies = {arena_array(download->arena, most, sizeof(void *)), 0};
     for (size_t i = 0; cookies.items && i < headers.count; i++) {
         wds_string_list values = headers.items[i]->values;
-        if (!same_word(headers.items[i]->name, "Set-Cookie"))
+        if (!ascii_same_word(headers.items[i]->name, "Set-Cookie"))
             continue;
         for (size_t v = 0; v < values.count && has_room(download); v++) {
             bool host_only;
-            const wds_cookie *cookie = set_cookie_parse(download->arena, span_of(values.items[v]),
-                                                        url, download->now, &host_only);
+            const wds_cookie *cookie = cookie_parse(download->arena, span_of(values.items[v]), url,
+                                                    download->now, &host_only);
             if (!cookie)
                 continue;
             cookies.items[cookies.count++] = cookie;
@@ -68,7 +68,7 @@ static void exchange_cookies(struct download *download, wds_download_info *attem
 
 static void work_out_attempt(struct download *download, wds_download_info *attempt,
                              field_set given) {
-    attempt_fill_defaults(attempt, given);
+    record_fill_attempt_defaults(attempt, given);
     if (!attempt->method)
         attempt->method = "GET";
     if (!attempt->url)
@@ -80,14 +80,14 @@ static void work_out_attempt(struct download *download, wds_download_info *attem
     download->now = date_add_seconds(download->now, attempt->download_time_sec);
     download->added_bytes += ATTEMPT_OVERHEAD + strlen(attempt->url);
 
-    const char *location = header_value(attempt->response_headers, "Location");
+    const char *location = record_header_value(attempt->response_headers, "Location");
     if (location)
         location = span_copy(download->arena, span_trim(span_of(location)));
     const char *target = location ? url_resolve(download->arena, attempt->url, location) : NULL;
     download->next_url = target && *target ? target : attempt->url;
 }
 
-void status_set_attempts(wds_status *status, wds_download_info_list attempts) {
+void attempts_into_status(wds_status *status, wds_download_info_list attempts) {
     if (status->state == WDS_STATE_HANDLED && attempts.count > 0)
         status->result = attempts.items[--attempts.count];
     status->intermed_results = attempts;
@@ -103,12 +103,12 @@ static void work_out_step(struct download *download, struct step *step) {
         list.items[i] = &attempts[i];
     }
     if (has_room(download))
-        status_set_attempts(&step->status, list);
+        attempts_into_status(&step->status, list);
     step->short_form = (wds_download_info_list){0};
 }
 
-bool work_out_task(struct fixture *task, const char *url, struct arena *arena,
-                   struct faults *faults) {
+bool attempts_work_out(struct fixture *task, const char *url, struct arena *arena,
+                       struct diagnostics *diag) {
     struct download download = {.arena = arena};
     task->url = url;
     for (size_t i = 0; i < task->step_count && has_room(&download); i++) {
@@ -121,9 +121,9 @@ bool work_out_task(struct fixture *task, const char *url, struct arena *arena,
         cookie_jar_free(&download.jar);
     }
     if (arena->failed)
-        return FAULT_NO_MEMORY(faults);
+        return FAIL_NO_MEMORY(diag);
     return has_room(&download) ||
-           FAULT_OF(faults, CAUSE_TOO_LARGE,
-                    "with its Attempts worked out, the task is over the limit of %zu MiB",
-                    MAX_TASK_BYTES / MIB);
+           FAIL_AS(diag, CAUSE_TOO_LARGE,
+                   "with its Attempts worked out, the task is over the limit of %zu MiB",
+                   MAX_TASK_BYTES / MIB);
 }

@@ -4,14 +4,14 @@
 
 #include "contract/fixture.h"
 #include "util/arena.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 /* Gives the task this Url, and turns each step's short form into Result and IntermedResults. */
-bool work_out_task(struct fixture *task, const char *url, struct arena *arena,
-                   struct faults *faults);
+bool attempts_work_out(struct fixture *task, const char *url, struct arena *arena,
+                       struct diagnostics *diag);
 
 /* Splits a whole history: in state Handled the last attempt is Result, the others IntermedResults;
  * in any other state all are IntermedResults. */
-void status_set_attempts(wds_status *status, wds_download_info_list attempts);
+void attempts_into_status(wds_status *status, wds_download_info_list attempts);
 
 #endif

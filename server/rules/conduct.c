@@ -22,7 +22,7 @@ PRINTF_LIKE(3, 4) static void find(struct judge judge, enum rule rule, const cha
                     &(struct finding){rule, judge.tenant, judge.task->link.key, message});
 }
 
-size_t polling_count(struct polling *polling, const struct outline *task, wds_date now) {
+size_t conduct_count_poll(struct polling *polling, const struct outline *task, wds_date now) {
     polling->polls++;
     polling->early_polls += now >= polling->told_at && now < polling->not_before;
     polling->not_before = 0;
@@ -36,8 +36,8 @@ static bool was_told_the_end(const struct polling *polling, const struct outline
            plan->cut_after_bytes == NOT_SET;
 }
 
-void judge_excess(const struct polling *polling, const struct outline *task, const char *tenant,
-                  struct finding_sink sink) {
+void conduct_check_excess(const struct polling *polling, const struct outline *task,
+                          const char *tenant, struct finding_sink sink) {
     struct judge judge = {task, tenant, sink};
     const struct script_position *position = &polling->position;
     if (polling->early_polls)
@@ -56,12 +56,12 @@ void judge_excess(const struct polling *polling, const struct outline *task, con
 static const char *describe(char text[16], const struct step_plan *plan) {
     snprintf(text, 16, "HTTP %d", plan->http_code);
     return plan->kind == STEP_STATUS ? wds_state_name(plan->state)
-           : plan->kind == STEP_DROP ? drop_kind_names[plan->drop]
+           : plan->kind == STEP_DROP ? fixture_drop_names[plan->drop]
                                      : text;
 }
 
-void judge_shortfall(const struct polling *polling, const struct outline *task, const char *tenant,
-                     struct finding_sink sink) {
+void conduct_check_shortfall(const struct polling *polling, const struct outline *task,
+                             const char *tenant, struct finding_sink sink) {
     struct judge judge = {task, tenant, sink};
     size_t step = polling->position.step;
     char text[16];

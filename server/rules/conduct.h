@@ -14,13 +14,13 @@ struct polling {
 };
 
 /* Counts a poll at `now`, and returns the step that answers it. */
-size_t polling_count(struct polling *polling, const struct outline *task, wds_date now);
+size_t conduct_count_poll(struct polling *polling, const struct outline *task, wds_date now);
 
 /* What the client did and should not have. */
-void judge_excess(const struct polling *polling, const struct outline *task, const char *tenant,
-                  struct finding_sink sink);
+void conduct_check_excess(const struct polling *polling, const struct outline *task,
+                          const char *tenant, struct finding_sink sink);
 /* What it should have done, and so far has not. */
-void judge_shortfall(const struct polling *polling, const struct outline *task, const char *tenant,
-                     struct finding_sink sink);
+void conduct_check_shortfall(const struct polling *polling, const struct outline *task,
+                             const char *tenant, struct finding_sink sink);
 
 #endif

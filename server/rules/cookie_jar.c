@@ -40,8 +40,8 @@ static bool parse_max_age(wds_date *out, struct span text, wds_date now) {
     return true;
 }
 
-const wds_cookie *set_cookie_parse(struct arena *arena, struct span text, const struct url *url,
-                                   wds_date now, bool *host_only) {
+const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
+                               wds_date now, bool *host_only) {
     struct span name, value, domain = {0}, path = {0};
     span_split(&text, ';', &value);
     span_split(&value, '=', &name);

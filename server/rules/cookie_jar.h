@@ -15,8 +15,8 @@ struct cookie_jar {
 
 /* The cookie of one Set-Cookie value that `url` sent at `now`, with its Domain, Path and Expires
  * worked out; NULL if the value is to be ignored. *host_only tells that it had no Domain. */
-const wds_cookie *set_cookie_parse(struct arena *arena, struct span text, const struct url *url,
-                                   wds_date now, bool *host_only);
+const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
+                               wds_date now, bool *host_only);
 
 /* Keeps the cookie, if `url` may set it. A cookie with no Domain or Path takes the URL's. */
 void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool host_only,

@@ -16,7 +16,7 @@ enum rule {
     RULE_COUNT
 };
 
-extern const char *const rule_names[RULE_COUNT];
+extern const char *const finding_rule_names[RULE_COUNT];
 
 struct finding {
     enum rule rule;
@@ -31,14 +31,15 @@ struct finding_sink {
 
 /* Findings that nothing else remembers. Equal ones are counted, and so are those for which there
  * is no room. A zeroed notebook is empty. */
-struct notebook {
+struct finding_log {
     struct map notes;
     uint64_t left_out[RULE_COUNT];
 };
 
-void notebook_add(struct notebook *notebook, const struct finding *finding, bool has_room);
+void finding_log_add(struct finding_log *finding_log, const struct finding *finding, bool has_room);
 /* `tenant` is for the counts of those left out. */
-void notebook_read(const struct notebook *notebook, const char *tenant, struct finding_sink sink);
-void notebook_free(struct notebook *notebook);
+void finding_log_read(const struct finding_log *finding_log, const char *tenant,
+                      struct finding_sink sink);
+void finding_log_free(struct finding_log *finding_log);
 
 #endif

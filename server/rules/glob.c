@@ -11,13 +11,13 @@ bool glob_fits(const char *pattern, const char *text) {
             star_ends = text;
         } else if (*pattern == '?') {
             pattern++;
-            utf8_next(&text);
+            unicode_next(&text);
         } else if (*pattern == *text) {
             pattern++;
             text++;
         } else if (after_star) {
             pattern = after_star;
-            utf8_next(&star_ends);
+            unicode_next(&star_ends);
             text = star_ends;
         } else {
             return false;

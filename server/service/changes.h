@@ -2,20 +2,20 @@
 #ifndef SERVER_SERVICE_CHANGES_H
 #define SERVER_SERVICE_CHANGES_H
 
-#include "server/state/world.h"
+#include "server/state/state.h"
 #include "util/buffer.h"
 #include "util/text/span.h"
 
 struct change {
     struct world *world;
     const char *tenant_name;
-    struct faults *faults;
+    struct diagnostics *diag;
     struct buffer outlines; /* pointers to those that are stored but do not show yet */
 };
 
 /* If this is true, change_end must follow. */
 bool change_begin(struct change *change, struct world *world, const char *tenant,
-                  struct faults *faults);
+                  struct diagnostics *diag);
 bool change_put(struct change *change, const struct fixture *fixture);
 /* If `keep`, commits; the fixtures then replace those of the same id, and their scripts restart. */
 bool change_end(struct change *change, bool keep);
@@ -32,10 +32,10 @@ struct seeding {
 };
 
 bool tenant_seed(struct world *world, const char *tenant, const struct seeding *seeding,
-                 struct faults *faults);
+                 struct diagnostics *diag);
 bool tenant_remove_task(struct world *world, const char *tenant, const char *id,
-                        struct faults *faults);
+                        struct diagnostics *diag);
 /* Returns the tenant to the base set, and frees all that it held. */
-bool tenant_reset(struct world *world, const char *tenant, struct faults *faults);
+bool tenant_reset(struct world *world, const char *tenant, struct diagnostics *diag);
 
 #endif

@@ -4,8 +4,8 @@
 #include "server/fixtures/task_reader.h"
 #include "server/service/changes.h"
 #include "server/service/jobs.h"
-#include "server/smoothcrawler/document.h"
 #include "server/smoothcrawler/runner.h"
+#include "server/smoothcrawler/task_document.h"
 #include "server/state/tenants.h"
 #include "util/json/parse.h"
 #include "util/text/numbers.h"
@@ -30,7 +30,7 @@ static void crawler_free(void *record) {
     struct crawler *crawler = record;
     if (crawler)
         runner_free(&crawler->runner);
-    owned_free(crawler);
+    arena_owner_free(crawler);
 }
 
 static void crawler_close(struct crawler *crawler) {
@@ -51,22 +51,22 @@ static const struct tenant *view_of(const struct call *call) {
     return tenant_view(call->world, call->tenant);
 }
 
-static bool load(struct crawler *crawler, const struct outline *outline, struct faults *faults) {
-    struct arena scratch = {0}, *own = owned_arena(crawler);
-    struct reader reader = {&scratch, faults, READ_FIXTURE};
+static bool load(struct crawler *crawler, const struct outline *outline, struct diagnostics *diag) {
+    struct arena scratch = {0}, *own = arena_of_owner(crawler);
+    struct reader reader = {&scratch, diag, READ_FIXTURE};
     struct fixture stored;
     struct crawler_parts parts = {0};
-    json_t *tree = store_load_fixture(&stored, outline, &scratch, faults)
-                       ? parse_json(span_of(stored.document), 0, faults)
+    json_t *tree = store_load_fixture(&stored, outline, &scratch, diag)
+                       ? parse_json(span_of(stored.document), 0, diag)
                        : NULL;
-    bool ok = tree && read_crawler_parts(&parts, &reader, tree, NULL);
+    bool ok = tree && crawler_reader_read_parts(&parts, &reader, tree, NULL);
     if (ok) {
         crawler->runner = runner_of(parts.task, parts.is_stopped);
         crawler->link.key = arena_text(own, outline->link.key);
         crawler->description = arena_text(own, parts.description);
         crawler->items =
             arena_array(own, json_array_size(crawler->runner.items), sizeof *crawler->items);
-        ok = !own->failed || FAULT_NO_MEMORY(faults);
+        ok = !own->failed || FAIL_NO_MEMORY(diag);
     }
     json_decref(parts.task);
     json_decref(tree);
@@ -82,12 +82,12 @@ static struct crawler *crawler_open(const struct call *call, const char *name, b
     const struct outline *outline = tenant_find(call->world, view_of(call), KIND_CRAWLER, name);
     struct tenant *keeper = NULL;
     if (!outline)
-        FAULT_OF(call->faults, CAUSE_NOT_FOUND, "there is no crawler \"%.200s\" in tenant \"%s\"",
-                 name, call->tenant);
-    else if (!(crawler = owned_new(sizeof *crawler)))
-        FAULT_NO_MEMORY(call->faults);
-    if (!crawler || !load(crawler, outline, call->faults) ||
-        (to_change && !(keeper = tenant_get(call->world, call->tenant, call->faults)))) {
+        FAIL_AS(call->diag, CAUSE_NOT_FOUND, "there is no crawler \"%.200s\" in tenant \"%s\"",
+                name, call->tenant);
+    else if (!(crawler = arena_owner_new(sizeof *crawler)))
+        FAIL_NO_MEMORY(call->diag);
+    if (!crawler || !load(crawler, outline, call->diag) ||
+        (to_change && !(keeper = tenant_get(call->world, call->tenant, call->diag)))) {
         crawler_free(crawler);
         return NULL;
     }
@@ -102,19 +102,19 @@ static const char *match_of(const struct call *call, const struct crawler *crawl
                *settled = crawler->items[index].match;
     return settled ? settled
                    : match_document(match_for(call->world, view_of(call), url), call->arena,
-                                    call->faults);
+                                    call->diag);
 }
 
 /* The last status step of the Match fixture, else that of the default one. `match` is NULL after a
- * fault. */
+ * error. */
 static const struct step *outcome_of(const struct call *call, const char *match, const char *url) {
     struct fixture task;
-    if (!match || !read_match_for(&task, match, url, call->arena, call->faults))
+    if (!match || !task_reader_read_match(&task, match, url, call->arena, call->diag))
         return NULL;
     for (size_t step = task.step_count; step-- > 0;)
         if (task.steps[step].plan.kind == STEP_STATUS)
             return &task.steps[step];
-    return outcome_of(call, match_document(NULL, call->arena, call->faults), url);
+    return outcome_of(call, match_document(NULL, call->arena, call->diag), url);
 }
 
 static bool move(const struct call *call, struct crawler *crawler) {
@@ -125,12 +125,12 @@ static bool move(const struct call *call, struct crawler *crawler) {
         const char *before = runner->at ? crawler->items[runner->at - 1].match : NULL;
         if (!(outcome = outcome_of(call, match, runner_item_url(runner, runner->at))))
             return false;
-        match =
-            before && strcmp(before, match) == 0 ? before : arena_text(owned_arena(crawler), match);
+        match = before && strcmp(before, match) == 0 ? before
+                                                     : arena_text(arena_of_owner(crawler), match);
         if (!(crawler->items[runner->at].match = match))
-            return FAULT_NO_MEMORY(call->faults);
+            return FAIL_NO_MEMORY(call->diag);
     }
-    return runner_write(runner, outcome) || FAULT_NO_MEMORY(call->faults);
+    return runner_write(runner, outcome) || FAIL_NO_MEMORY(call->diag);
 }
 
 bool crawler_get(struct emitter *out, const struct call *call, const char *name, bool moves) {
@@ -145,47 +145,47 @@ bool crawler_get(struct emitter *out, const struct call *call, const char *name,
 static bool store(const struct call *call, const struct crawler_parts *nodes, size_t count) {
     struct change change;
     struct fixture fixture;
-    if (!change_begin(&change, call->world, call->tenant, call->faults))
+    if (!change_begin(&change, call->world, call->tenant, call->diag))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = crawler_fixture(&fixture, &nodes[i], call->arena, call->faults) &&
+        ok = crawler_reader_make_fixture(&fixture, &nodes[i], call->arena, call->diag) &&
              change_put(&change, &fixture);
     return change_end(&change, ok);
 }
 
 bool crawler_put(const struct call *call, const char *name, const json_t *document) {
-    struct reader reader = {call->arena, call->faults, READ_FIXTURE};
-    struct crawler_parts node = {.name = name, .task = read_task_document(&reader, document)};
+    struct reader reader = {call->arena, call->diag, READ_FIXTURE};
+    struct crawler_parts node = {.name = name, .task = task_document_read(&reader, document)};
     bool ok = node.task && store(call, &node, 1);
     json_decref(node.task);
     return ok;
 }
 
-static bool can_take_over(const struct runner *dead, struct faults *faults) {
+static bool can_take_over(const struct runner *dead, struct diagnostics *diag) {
     if (dead->is_stopped)
-        return FAULT_OF(faults, CAUSE_CONFLICT,
-                        "nothing to take over: this Runner has been stopped already");
-    return backup_takes_over(dead) ||
-           FAULT_OF(faults, CAUSE_CONFLICT,
-                    "nothing to take over: running_status is \"%.60s\", not processing or error",
-                    json_string_value(json_object_get(dead->task, RUNNING_STATUS)));
+        return FAIL_AS(diag, CAUSE_CONFLICT,
+                       "nothing to take over: this Runner has been stopped already");
+    return runner_backup_takes_over(dead) ||
+           FAIL_AS(diag, CAUSE_CONFLICT,
+                   "nothing to take over: running_status is \"%.60s\", not processing or error",
+                   json_string_value(json_object_get(dead->task, RUNNING_STATUS)));
 }
 
 bool crawler_take_over(const struct call *call, const char *name, const char *by) {
     if (strcmp(name, by) == 0)
-        return FAULT_AT(call->faults, "By", "must name another crawler");
+        return FAIL_AT(call->diag, "By", "must name another crawler");
     struct crawler *dead = crawler_open(call, name, false);
-    if (!dead || !can_take_over(&dead->runner, call->faults)) {
+    if (!dead || !can_take_over(&dead->runner, call->diag)) {
         crawler_close(dead);
         return false;
     }
     struct crawler_parts nodes[] = {
         {name, arena_text(call->arena, dead->description), json_incref(dead->runner.task), true},
-        {by, NULL, backup_document(&dead->runner), false}};
+        {by, NULL, runner_backup_document(&dead->runner), false}};
     crawler_close(dead); /* before storing, which frees one that is kept */
     bool ok = nodes[1].task && !call->arena->failed ? store(call, nodes, COUNT_OF(nodes))
-                                                    : FAULT_NO_MEMORY(call->faults);
+                                                    : FAIL_NO_MEMORY(call->diag);
     json_decref(nodes[0].task);
     json_decref(nodes[1].task);
     return ok;
@@ -203,7 +203,7 @@ static bool view_item(struct task_view *out, const struct call *call, const stru
     const char *id = item_id(call->arena, crawler, index);
     const char *url = arena_text(call->arena, runner_item_url(&crawler->runner, index));
     if (!item || !step || !id || !url)
-        return FAULT_NO_MEMORY(call->faults);
+        return FAIL_NO_MEMORY(call->diag);
 
     enum item_phase phase = runner_item_phase(&crawler->runner, index);
     const struct step *outcome = NULL;
@@ -238,16 +238,16 @@ bool crawler_find_item(struct task_view *out, const struct call *call, const cha
     const char *dot = strrchr(id, '.');
     const char *name = dot ? arena_copy(call->arena, id, (size_t)(dot - id)) : "";
     if (!name)
-        return FAULT_NO_MEMORY(call->faults);
+        return FAIL_NO_MEMORY(call->diag);
     if (!dot || !tenant_find(call->world, view_of(call), KIND_CRAWLER, name))
-        return unknown_task(call->tenant, id, call->faults);
+        return unknown_task(call->tenant, id, call->diag);
     struct crawler *crawler = crawler_open(call, name, is_poll);
     if (!crawler)
         return false;
     size_t index = index_of(&crawler->runner, dot + 1);
     bool ok = index < json_array_size(crawler->runner.items)
                   ? view_item(out, call, crawler, index)
-                  : unknown_task(call->tenant, id, call->faults);
+                  : unknown_task(call->tenant, id, call->diag);
     if (ok)
         out->polls = crawler->items[index].polls += is_poll;
     crawler_close(crawler);
@@ -257,7 +257,7 @@ bool crawler_find_item(struct task_view *out, const struct call *call, const cha
 bool crawler_each_item(const struct call *call,
                        void (*visit)(void *context, const struct task_view *view), void *context) {
     struct arena scratch = {0}; /* an outcome may be large, and only its state is wanted */
-    struct call briefly = {call->world, call->tenant, &scratch, call->faults};
+    struct call briefly = {call->world, call->tenant, &scratch, call->diag};
     bool ok = true;
     for (const struct outline *node = NULL;
          ok && (node = tenant_next(call->world, view_of(call), KIND_CRAWLER, node));) {
@@ -268,7 +268,7 @@ bool crawler_each_item(const struct call *call,
             ok = view_item(&view, &briefly, crawler, i) &&
                  (((view.id = arena_text(call->arena, view.id)) &&
                    (view.url = arena_text(call->arena, view.url))) ||
-                  FAULT_NO_MEMORY(call->faults));
+                  FAIL_NO_MEMORY(call->diag));
             view.item = NULL;
             if (ok && !tenant_find(call->world, view_of(call), KIND_TASK, view.id))
                 visit(context, &view);

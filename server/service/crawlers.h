@@ -5,7 +5,7 @@
 
 #include "contract/json/write.h"
 #include "server/service/task_view.h"
-#include "server/state/world.h"
+#include "server/state/state.h"
 
 /* Writes the node's document; if `moves`, after the Runner's next write. */
 bool crawler_get(struct emitter *out, const struct call *call, const char *name, bool moves);
@@ -13,7 +13,7 @@ bool crawler_put(const struct call *call, const char *name, const json_t *docume
 /* Stops the Runner where it is, and gives its batch to the node `by`; or changes nothing. */
 bool crawler_take_over(const struct call *call, const char *name, const char *by);
 
-/* The item whose id is {name}.{task_id}, or the fault of an unknown task. */
+/* The item whose id is {name}.{task_id}, or the error of an unknown task. */
 bool crawler_find_item(struct task_view *out, const struct call *call, const char *id,
                        bool is_poll);
 /* Visits every item that no stored task hides. The views have no `item`. */

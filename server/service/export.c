@@ -23,7 +23,7 @@ static struct outline *earliest(const struct tenant *tenant,
 
 bool export_tenant(const struct world *world, const char *tenant,
                    void (*write)(void *context, struct span text), void *context,
-                   struct faults *faults) {
+                   struct diagnostics *diag) {
     const struct tenant *view = tenant_view(world, tenant);
     struct outline *next[KIND_COUNT], *outline;
     for (enum fixture_kind kind = 0; kind < KIND_COUNT; kind++)
@@ -38,15 +38,15 @@ bool export_tenant(const struct world *world, const char *tenant,
         struct fixture fixture;
         write(context, (struct span){text.data, text.size});
         text.size = 0;
-        if ((ok = store_load_fixture(&fixture, outline, &arena, faults)))
-            write_fixture(&json, &fixture);
+        if ((ok = store_load_fixture(&fixture, outline, &arena, diag)))
+            fixture_write(&json, &fixture);
         arena_clear(&arena);
         next[outline->kind] = tenant_next(world, view, outline->kind, outline);
     }
     emit_close(&json, ']');
     emit_close(&json, '}');
     buffer_put(&text, '\n');
-    ok = ok && (!text.failed || FAULT_NO_MEMORY(faults));
+    ok = ok && (!text.failed || FAIL_NO_MEMORY(diag));
     if (ok)
         write(context, (struct span){text.data, text.size});
     arena_free(&arena);

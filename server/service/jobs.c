@@ -24,9 +24,9 @@ const struct outline *match_for(const struct world *world, const struct tenant *
 }
 
 const char *match_document(const struct outline *match, struct arena *arena,
-                           struct faults *faults) {
+                           struct diagnostics *diag) {
     struct fixture stored = {.document = default_match};
-    return !match || store_load_fixture(&stored, match, arena, faults) ? stored.document : NULL;
+    return !match || store_load_fixture(&stored, match, arena, diag) ? stored.document : NULL;
 }
 
 /* 128-bit FNV-1a of the name, a NUL and the URL. Users' tests hold these ids: never change it. */
@@ -50,27 +50,27 @@ static bool copy_for(struct fixture *out, struct change *change, const char *url
     if (id && !named) {
         char *decoded = arena_text(arena, id);
         if (!decoded)
-            return FAULT_NO_MEMORY(change->faults);
-        if (percent_decode(decoded, span_of(id)))
+            return FAIL_NO_MEMORY(change->diag);
+        if (url_decode(decoded, span_of(id)))
             named = tenant_find(change->world, tenant, KIND_TASK, decoded);
     }
     if (named) {
-        bool ok = store_load_fixture(out, named, arena, change->faults);
+        bool ok = store_load_fixture(out, named, arena, change->diag);
         out->url = url;
         named->was_used = true; /* its copy answers for its Expect */
         return ok;
     }
     const struct outline *match = match_for(change->world, tenant, url);
     if (id && !match) /* a misspelled id must not pass for a good download */
-        return unknown_task(change->tenant_name, id, change->faults);
-    const char *document = match_document(match, arena, change->faults);
-    return document && read_match_for(out, document, url, arena, change->faults);
+        return unknown_task(change->tenant_name, id, change->diag);
+    const char *document = match_document(match, arena, change->diag);
+    return document && task_reader_read_match(out, document, url, arena, change->diag);
 }
 
 static bool start_one(struct change *change, const wds_download_task *task) {
     int32_t offender;
-    if (!*task->url || !xml_can_carry_text(task->url, strlen(task->url), &offender))
-        return FAULT(change->faults, "a start URL must be text that XML can carry, and not empty");
+    if (!*task->url || !unicode_text_fits_xml(task->url, strlen(task->url), &offender))
+        return FAIL(change->diag, "a start URL must be text that XML can carry, and not empty");
     struct arena arena = {0};
     struct fixture fixture;
     bool ok = copy_for(&fixture, change, task->url, &arena);
@@ -81,13 +81,13 @@ static bool start_one(struct change *change, const wds_download_task *task) {
 }
 
 bool job_start(struct list *tasks, struct world *world, const char *tenant,
-               const struct job_config *job, struct arena *arena, struct faults *faults) {
+               const struct job_config *job, struct arena *arena, struct diagnostics *diag) {
     size_t count = job->start_urls.count;
     if (count == 0)
-        return FAULT_AT(faults, "StartUrls", "needs at least one URL");
+        return FAIL_AT(diag, "StartUrls", "needs at least one URL");
     if (count > MAX_START_URLS)
-        return FAULT_OF(faults, CAUSE_TOO_LARGE, "%zu StartUrls are over the limit of %d", count,
-                        MAX_START_URLS);
+        return FAIL_AS(diag, CAUSE_TOO_LARGE, "%zu StartUrls are over the limit of %d", count,
+                       MAX_START_URLS);
     wds_download_task *started = arena_array(arena, count, sizeof *started);
     *tasks = (struct list){arena_array(arena, count, sizeof(void *)), count};
     for (size_t i = 0; i < count && !arena->failed; i++) {
@@ -97,16 +97,16 @@ bool job_start(struct list *tasks, struct world *world, const char *tenant,
     }
     struct change change;
     if (arena->failed)
-        return FAULT_NO_MEMORY(faults);
-    if (!change_begin(&change, world, tenant, faults))
+        return FAIL_NO_MEMORY(diag);
+    if (!change_begin(&change, world, tenant, diag))
         return false;
     bool ok = true;
-    faults_enter(faults, "StartUrls");
+    diagnostics_enter(diag, "StartUrls");
     for (size_t i = 0; ok && i < count; i++) {
-        faults_enter_index(faults, i);
+        diagnostics_enter_index(diag, i);
         ok = start_one(&change, &started[i]);
-        faults_leave(faults);
+        diagnostics_leave(diag);
     }
-    faults_leave(faults);
+    diagnostics_leave(diag);
     return change_end(&change, ok);
 }

@@ -61,7 +61,7 @@ bool list_tasks(struct task_page *out, const struct call *call, const struct tas
     struct selection selection = {filter, out,
                                   arena_array(arena, filter->limit, sizeof(struct task_view))};
     if (!out->items || !selection.slots)
-        return FAULT_NO_MEMORY(call->faults);
+        return FAIL_NO_MEMORY(call->diag);
     wds_date now = tenant_now(world, tenant);
     for (struct outline *task = NULL; (task = tenant_next(world, tenant, KIND_TASK, task));) {
         struct task_view view = task_view_of(tenant, task, now);

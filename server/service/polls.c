@@ -32,7 +32,7 @@ bool task_peek(struct task_view *out, const struct call *call, const char *id) {
 }
 
 bool task_poll(struct task_view *out, const struct call *call, const char *id) {
-    struct tenant *tenant = tenant_get(call->world, call->tenant, call->faults);
+    struct tenant *tenant = tenant_get(call->world, call->tenant, call->diag);
     if (!tenant)
         return false;
     struct progress *progress = map_find(&tenant->progress, id);
@@ -41,12 +41,12 @@ bool task_poll(struct task_view *out, const struct call *call, const char *id) {
         if (!task)
             return crawler_find_item(out, call, id, true);
         if (!(progress = map_add_new(&tenant->progress, id, sizeof *progress)))
-            return FAULT_NO_MEMORY(call->faults);
+            return FAIL_NO_MEMORY(call->diag);
         progress->task = task;
         task->was_used = true;
     }
     size_t step =
-        polling_count(&progress->polling, progress->task, tenant_now(call->world, tenant));
+        conduct_count_poll(&progress->polling, progress->task, tenant_now(call->world, tenant));
     *out = view_at(progress->task, step, progress->polling.polls);
     return true;
 }
@@ -58,7 +58,7 @@ void task_asked_to_wait(const struct call *call, const struct task_view *view,
     bool runs = !tenant->clock.frozen;
     wds_date sent =
         date_add_seconds(tenant_now(call->world, tenant), runs ? view->plan.delay_ms / 1e3 : 0);
-    double seconds = retry_after_seconds(retry_after, sent);
+    double seconds = date_retry_after_seconds(retry_after, sent);
     if (!progress || seconds <= 0)
         return;
     progress->polling.told_at = sent;

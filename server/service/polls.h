@@ -3,7 +3,7 @@
 #define SERVER_SERVICE_POLLS_H
 
 #include "server/service/task_view.h"
-#include "server/state/world.h"
+#include "server/state/state.h"
 
 /* These two give what the next poll would get. It is not counted. */
 struct task_view task_view_of(const struct tenant *tenant, struct outline *task, wds_date now);

@@ -3,15 +3,15 @@
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
 
-static void note_in(struct world *world, struct notebook *notebook, size_t room,
+static void note_in(struct world *world, struct finding_log *finding_log, size_t room,
                     const struct finding *finding) {
-    size_t before = notebook->notes.count;
-    notebook_add(notebook, finding, before < room && world->note_count < MAX_NOTED_FINDINGS);
-    world->note_count += notebook->notes.count - before;
+    size_t before = finding_log->notes.count;
+    finding_log_add(finding_log, finding, before < room && world->note_count < MAX_NOTED_FINDINGS);
+    world->note_count += finding_log->notes.count - before;
 }
 
 void report_note(struct world *world, struct tenant *tenant, const struct finding *finding) {
-    note_in(world, &tenant->notebook, MAX_TENANT_FINDINGS, finding);
+    note_in(world, &tenant->finding_log, MAX_TENANT_FINDINGS, finding);
 }
 
 static void note_for_tenant(void *context, const struct finding *finding) {
@@ -21,22 +21,22 @@ static void note_for_tenant(void *context, const struct finding *finding) {
 
 void report_settle_task(struct world *world, struct tenant *tenant,
                         const struct progress *progress) {
-    judge_excess(&progress->polling, progress->task, tenant->link.key,
-                 (struct finding_sink){note_for_tenant, world});
+    conduct_check_excess(&progress->polling, progress->task, tenant->link.key,
+                         (struct finding_sink){note_for_tenant, world});
 }
 
 static const struct polling never_polled;
 
 static void report_own(const struct tenant *tenant, struct finding_sink sink) {
     const char *name = tenant->link.key;
-    notebook_read(&tenant->notebook, name, sink);
+    finding_log_read(&tenant->finding_log, name, sink);
     MAP_EACH (struct progress, progress, &tenant->progress) {
-        judge_excess(&progress->polling, progress->task, name, sink);
-        judge_shortfall(&progress->polling, progress->task, name, sink);
+        conduct_check_excess(&progress->polling, progress->task, name, sink);
+        conduct_check_shortfall(&progress->polling, progress->task, name, sink);
     }
     MAP_EACH (struct outline, task, &tenant->changes.of[KIND_TASK]) {
         if (!task->was_used && !task->removed)
-            judge_shortfall(&never_polled, task, name, sink);
+            conduct_check_shortfall(&never_polled, task, name, sink);
     }
 }
 
@@ -45,7 +45,7 @@ static void report_base_set(const struct world *world, struct finding_sink sink)
     MAP_EACH (struct outline, task, &world->base.of[KIND_TASK]) {
         if (task->expect.min_polls > 0 && !task->was_used &&
             tenant_find(world, tenant, KIND_TASK, task->link.key) == task)
-            judge_shortfall(&never_polled, task, DEFAULT_TENANT, sink);
+            conduct_check_shortfall(&never_polled, task, DEFAULT_TENANT, sink);
     }
 }
 
@@ -66,7 +66,7 @@ void report_of_tenant(const struct world *world, const char *tenant, struct find
 }
 
 void report_of_all(const struct world *world, struct finding_sink sink) {
-    notebook_read(&world->settled, DEFAULT_TENANT, sink);
+    finding_log_read(&world->settled, DEFAULT_TENANT, sink);
     MAP_EACH (struct tenant, tenant, &world->tenants) {
         report_own(tenant, sink);
     }

@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_REPORT_H
 #define SERVER_SERVICE_REPORT_H
 
-#include "server/state/world.h"
+#include "server/state/state.h"
 
 /* Keeps a finding that no counter would show later. */
 void report_note(struct world *world, struct tenant *tenant, const struct finding *finding);

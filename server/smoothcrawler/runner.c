@@ -1,7 +1,7 @@
 #include "server/smoothcrawler/runner.h"
 
 #include "contract/records.h"
-#include "server/smoothcrawler/document.h"
+#include "server/smoothcrawler/task_document.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,7 +12,7 @@ static json_t *item_member(const struct runner *runner, size_t index, const char
 
 int64_t runner_item_number(const struct runner *runner, size_t index) {
     int64_t number;
-    item_number(&number, item_member(runner, index, "task_id"));
+    task_document_item_number(&number, item_member(runner, index, "task_id"));
     return number;
 }
 
@@ -28,14 +28,15 @@ static bool last_detail_is_of(const struct runner *runner, int64_t number) {
     const json_t *details = json_object_get(runner->task, RESULT_DETAIL);
     const json_t *last = json_array_get(details, json_array_size(details) - 1);
     int64_t its_number;
-    return item_number(&its_number, json_object_get(last, "task_id")) && its_number == number;
+    return task_document_item_number(&its_number, json_object_get(last, "task_id")) &&
+           its_number == number;
 }
 
 struct runner runner_of(json_t *task, bool is_stopped) {
     struct runner runner = {json_incref(task), json_incref(json_object_get(task, RUNNING_CONTENT)),
                             .is_stopped = is_stopped};
     int64_t number;
-    item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
+    task_document_item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
     for (size_t i = 0; i < json_array_size(runner.items); i++) {
         if (runner_item_number(&runner, i) != number)
             continue;
@@ -67,8 +68,8 @@ static bool apply(json_t *task, json_t *changes) {
 
 /* The Result's code, else the last attempt's, else the library's 500. */
 static int32_t code_of(const wds_status *status) {
-    size_t count = status_attempt_count(status);
-    int32_t code = count ? status_attempt(status, count - 1)->http_status_code : 0;
+    size_t count = record_attempt_count(status);
+    int32_t code = count ? record_attempt_at(status, count - 1)->http_status_code : 0;
     return code > 0 ? code : 500;
 }
 
@@ -121,11 +122,11 @@ bool runner_write(struct runner *runner, const struct step *outcome) {
     return true;
 }
 
-bool backup_takes_over(const struct runner *dead) {
+bool runner_backup_takes_over(const struct runner *dead) {
     return has_status(dead, "processing") || has_status(dead, "error");
 }
 
-json_t *backup_document(const struct runner *dead) {
+json_t *runner_backup_document(const struct runner *dead) {
     json_t *task = json_copy(dead->task);
     /* Jansson's copy leaves out what it has no memory for. */
     bool ok = json_object_size(task) == json_object_size(dead->task);

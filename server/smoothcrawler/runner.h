@@ -31,8 +31,8 @@ enum item_phase runner_item_phase(const struct runner *runner, size_t index);
 bool runner_write(struct runner *runner, const struct step *outcome);
 
 /* Whether a Backup takes over from a Runner that died here. */
-bool backup_takes_over(const struct runner *dead);
+bool runner_backup_takes_over(const struct runner *dead);
 /* The new document with which it then starts; NULL without memory. */
-json_t *backup_document(const struct runner *dead);
+json_t *runner_backup_document(const struct runner *dead);
 
 #endif

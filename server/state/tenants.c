@@ -6,27 +6,27 @@
 
 #include <stdlib.h>
 
-bool check_tenant_name(const char *name, struct faults *faults) {
+bool check_tenant_name(const char *name, struct diagnostics *diag) {
     if (strlen(name) > MAX_TENANT_BYTES)
-        return FAULT(faults, "a tenant's name is over the limit of %d bytes", MAX_TENANT_BYTES);
-    return (*name && is_printable(name)) ||
-           FAULT(faults, "a tenant's name must be UTF-8 without control characters, and not empty");
+        return FAIL(diag, "a tenant's name is over the limit of %d bytes", MAX_TENANT_BYTES);
+    return (*name && unicode_is_printable(name)) ||
+           FAIL(diag, "a tenant's name must be UTF-8 without control characters, and not empty");
 }
 
-struct tenant *tenant_get(struct world *world, const char *name, struct faults *faults) {
+struct tenant *tenant_get(struct world *world, const char *name, struct diagnostics *diag) {
     struct tenant *tenant = map_find(&world->tenants, name);
     if (tenant)
         return tenant;
     bool is_full = world->tenants.count >= MAX_TENANTS;
     if (!is_full && (tenant = map_add_new(&world->tenants, name, sizeof *tenant)))
         tenant->serial = ++world->tenant_count;
-    else if (faults && is_full)
-        FAULT_OF(
-            faults, CAUSE_CAPACITY,
+    else if (diag && is_full)
+        FAIL_AS(
+            diag, CAUSE_CAPACITY,
             "the limit of %d live tenants is reached; free one with POST /t/{tenant}/_mock/reset",
             MAX_TENANTS);
-    else if (faults)
-        FAULT_NO_MEMORY(faults);
+    else if (diag)
+        FAIL_NO_MEMORY(diag);
     return tenant;
 }
 
@@ -40,14 +40,14 @@ void tenant_free(struct world *world, struct tenant *tenant) {
     map_remove(&world->tenants, &tenant->link);
     map_free(&tenant->progress, free);
     crawlers_free(tenant);
-    world->note_count -= tenant->notebook.notes.count;
-    notebook_free(&tenant->notebook);
+    world->note_count -= tenant->finding_log.notes.count;
+    finding_log_free(&tenant->finding_log);
     layer_free(world, &tenant->changes);
     free(tenant);
 }
 
 wds_date tenant_now(const struct world *world, const struct tenant *tenant) {
-    return clock_read(&tenant->clock, world_now(world));
+    return clock_read(&tenant->clock, state_now(world));
 }
 
 struct outline *tenant_find(const struct world *world, const struct tenant *tenant,
@@ -74,7 +74,7 @@ struct outline *tenant_next(const struct world *world, const struct tenant *tena
     return (struct outline *)link;
 }
 
-bool unknown_task(const char *tenant, const char *id, struct faults *faults) {
-    return FAULT_OF(faults, CAUSE_NOT_FOUND, "there is no task \"%.200s\" in tenant \"%s\"", id,
-                    tenant);
+bool unknown_task(const char *tenant, const char *id, struct diagnostics *diag) {
+    return FAIL_AS(diag, CAUSE_NOT_FOUND, "there is no task \"%.200s\" in tenant \"%s\"", id,
+                   tenant);
 }

@@ -6,16 +6,17 @@
 #include "util/text/unicode.h"
 
 static bool write_out(void *context, const struct fixture *fixture) {
-    write_fixture(&(struct emitter){.out = context}, fixture);
+    fixture_write(&(struct emitter){.out = context}, fixture);
     return true;
 }
 
 static bool check_round_trip(void *context, const struct fixture *fixture) {
     struct buffer first = {0}, second = {0};
-    struct faults faults = {0};
+    struct diagnostics diag = {0};
     write_out(&first, fixture);
-    bool ok = load_text(&(struct load_options){write_out, &second, &faults}, span_in(&first), "x");
-    assert(ok || faults.cause == CAUSE_TOO_LARGE);
+    bool ok =
+        loader_read_text(&(struct loader_options){write_out, &second, &diag}, span_in(&first), "x");
+    assert(ok || diag.cause == CAUSE_TOO_LARGE);
     if (ok)
         assert_same(&first, &second);
     buffer_free(&first);
@@ -24,13 +25,13 @@ static bool check_round_trip(void *context, const struct fixture *fixture) {
 }
 
 static void check_line(void *context, bool is_warning, const char *line) {
-    assert(is_printable(line));
+    assert(unicode_is_printable(line));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    struct faults faults = {.listener = check_line};
-    struct load_options options = {check_round_trip, NULL, &faults, .find_every_fault = true};
-    load_text(&options, (struct span){(const char *)data, size}, "fuzz");
-    assert(faults.depth == 0);
+    struct diagnostics diag = {.listener = check_line};
+    struct loader_options options = {check_round_trip, NULL, &diag, .find_every_error = true};
+    loader_read_text(&options, (struct span){(const char *)data, size}, "fuzz");
+    assert(diag.depth == 0);
     return 0;
 }

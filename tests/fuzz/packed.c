@@ -9,8 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct buffer out = {0};
     wds_status status = {0};
     if (unpack_attempts(&status, (struct span){(const char *)data, size}, &arena)) {
-        message_write_record(&out, WIRE_XML, &status_type, &status, ALL_FIELDS);
-        message_write_record(&out, WIRE_JSON, &status_type, &status, ALL_FIELDS);
+        message_write_record(&out, WIRE_XML, &fields_of_status, &status, ALL_FIELDS);
+        message_write_record(&out, WIRE_JSON, &fields_of_status, &status, ALL_FIELDS);
     }
     buffer_free(&out);
     arena_free(&arena);

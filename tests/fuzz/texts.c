@@ -21,14 +21,14 @@ static void fuzz_dates(struct span text) {
             (date_parse_wire(&again, span_of(wds_date_format(written, date))) && again == date);
         assert(ok);
     }
-    retry_after_seconds(text.start, WDS_UNIX_EPOCH);
+    date_retry_after_seconds(text.start, WDS_UNIX_EPOCH);
 }
 
 static void fuzz_cookies(struct arena *arena, struct span text, const char *address) {
     struct url url = url_split(address);
     struct cookie_jar jar = {arena};
     bool host_only;
-    const wds_cookie *cookie = set_cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &host_only);
+    const wds_cookie *cookie = cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &host_only);
     if (cookie)
         cookie_jar_store(&jar, cookie, host_only, &url);
     cookie_jar_select(&jar, &url, WDS_UNIX_EPOCH);
@@ -36,11 +36,11 @@ static void fuzz_cookies(struct arena *arena, struct span text, const char *addr
 }
 
 static void fuzz_paths(struct span text) {
-    struct span tenant, parameter, path = path_without_tenant(text, &tenant);
+    struct span tenant, parameter, path = route_strip_tenant(text, &tenant);
     char *decoded = malloc(text.length + 1);
     for (size_t i = 0; i < route_count; i++)
         if (route_fits(&route_table[i], path, &parameter))
-            percent_decode(decoded, parameter);
+            url_decode(decoded, parameter);
     free(decoded);
 }
 
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
     url_resolve(&arena, other, text);
-    accept_prefers_xml(text, false);
+    negotiate_prefers_xml(text, false);
     glob_fits(other, text);
 
     wds_server_config_free(config);

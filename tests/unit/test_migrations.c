@@ -9,7 +9,7 @@ static int close_database(void **state) { return sqlite3_close(*state); }
 
 static int format_now(sqlite3 *db) {
     int format;
-    assert_int_equal(format_of(db, &format), SQLITE_OK);
+    assert_int_equal(migrate_read_format(db, &format), SQLITE_OK);
     return format;
 }
 

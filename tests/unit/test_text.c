@@ -133,13 +133,13 @@ static void doubles_are_written_shortest(void **state) {
                  {5e-324, "5E-324"}};
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++, text.size = 0) {
-        real_write(&text, cases[i].value);
+        number_write_real(&text, cases[i].value);
         assert_string_equal(buffer_text(&text), cases[i].text);
     }
     srand48(2);
     for (int i = 0; i < 20000; i++, text.size = 0) {
         double value = i % 2 ? ldexp(drand48(), i % 200 - 100) : round(drand48() * 1e7) / 1000;
-        real_write(&text, value);
+        number_write_real(&text, value);
         assert_true(strtod(buffer_text(&text), NULL) == value);
     }
     buffer_free(&text);

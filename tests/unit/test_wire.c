@@ -17,19 +17,19 @@ static const char *sample(const char *name, const char *extension) {
     return kept;
 }
 
-static wds_status read_status(const char *text, enum read_mode mode, struct faults *faults) {
+static wds_status read_status(const char *text, enum read_mode mode, struct diagnostics *diag) {
     wds_status status = {0};
-    message_read(&(struct reader){&arena, faults, mode}, span_of(text), &status_type, false,
+    message_read(&(struct reader){&arena, diag, mode}, span_of(text), &fields_of_status, false,
                  &status);
     return status;
 }
 
 static const char *rewrite(const char *text, enum wire_format format, field_set fields) {
-    struct faults faults = {0};
+    struct diagnostics diag = {0};
     struct buffer out = {0};
-    wds_status status = read_status(text, READ_STRICT, &faults);
-    assert_string_equal(faults.first, "");
-    message_write_record(&out, format, &status_type, &status, fields);
+    wds_status status = read_status(text, READ_STRICT, &diag);
+    assert_string_equal(diag.first, "");
+    message_write_record(&out, format, &fields_of_status, &status, fields);
     const char *kept = arena_text(&arena, buffer_text(&out));
     buffer_free(&out);
     return kept;
@@ -50,7 +50,7 @@ static void the_vendors_bytes_give_the_values(void **state) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_string_equal(rewrite(sample(names[i], ".xml"), WIRE_JSON, ALL_FIELDS),
                             rewrite(sample(names[i], ".values.json"), WIRE_JSON, ALL_FIELDS));
-    wds_status status = read_status(sample("full", ".xml"), READ_MESSAGE, &(struct faults){0});
+    wds_status status = read_status(sample("full", ".xml"), READ_MESSAGE, &(struct diagnostics){0});
     assert_string_equal(status.result->url, "http://example.test/c?x=1&y=<2>");
     assert_int_equal(status.result->request_date_utc, 638827573001234567);
     assert_int_equal(status.result->request_cookies.items[0]->expires, WDS_NO_DATE);
@@ -60,13 +60,13 @@ static void the_vendors_bytes_give_the_values(void **state) {
 }
 
 static void start_replies_go_both_ways(void **state) {
-    const struct record_type *const types[] = {&task_type, NULL};
+    const struct record_type *const types[] = {&fields_of_task, NULL};
     const char *const texts[] = {sample("start-reply-v1-v2", ".xml"),
                                  sample("start-reply-v3", ".xml")};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         struct list list = {0};
         struct buffer out = {0};
-        struct reader reader = {&arena, &(struct faults){0}, READ_STRICT};
+        struct reader reader = {&arena, &(struct diagnostics){0}, READ_STRICT};
         assert_true(message_read(&reader, span_of(texts[i]), types[i], true, &list));
         assert_int_equal(list.count, 2);
         message_write_list(&out, WIRE_XML, types[i], &list);
@@ -97,9 +97,9 @@ static void a_bad_reply_is_never_a_status(void **state) {
           {"<html></html>", "root element"},
         };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct faults faults = {0};
-        read_status(cases[i][0], READ_MESSAGE, &faults);
-        assert_contains(faults.first, cases[i][1]);
+        struct diagnostics diag = {0};
+        read_status(cases[i][0], READ_MESSAGE, &diag);
+        assert_contains(diag.first, cases[i][1]);
     }
 }
 
@@ -107,9 +107,9 @@ static void unknown_fields_are_ignored(void **state) {
     static const char *const texts[] = {JSON({"state" : "Deleted", "New" : [1]}),
                                               STATUS("<New><a/></New><State>Deleted</State>")};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        struct faults faults = {0};
-        assert_int_equal(read_status(texts[i], READ_MESSAGE, &faults).state, WDS_STATE_DELETED);
-        assert_string_equal(faults.first, "");
+        struct diagnostics diag = {0};
+        assert_int_equal(read_status(texts[i], READ_MESSAGE, &diag).state, WDS_STATE_DELETED);
+        assert_string_equal(diag.first, "");
     }
 }
 

@@ -79,7 +79,7 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
         if (text == end)
             break;
         run = text;
-        int32_t code = utf8_next(&text);
+        int32_t code = unicode_next(&text);
         if (code == NOT_UTF8)
             buffer_add(out, UTF8_REPLACEMENT);
         else if (code == '"' || code == '\\')
@@ -113,19 +113,19 @@ void emit_bool(struct emitter *json, bool value) {
 
 void emit_int(struct emitter *json, int64_t value) {
     begin_value(json);
-    whole_write(json->out, value);
+    number_write_whole(json->out, value);
 }
 
 void emit_real(struct emitter *json, double value) {
     begin_value(json);
-    real_write(json->out, value);
+    number_write_real(json->out, value);
 }
 
 /* Python tells 1.0 from 1, so a real stays one. */
 static void emit_tree_real(struct emitter *json, double value) {
     begin_value(json);
     size_t start = json->out->size;
-    real_write(json->out, value);
+    number_write_real(json->out, value);
     if (!json->out->failed && !strpbrk(buffer_text(json->out) + start, ".E"))
         buffer_add(json->out, ".0");
 }

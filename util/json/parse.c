@@ -5,10 +5,6 @@
 
 #include <errno.h>
 
-struct span skip_bom(struct span text) {
-    return span_starts_with(text, UTF8_BOM) ? span_from(text, strlen(UTF8_BOM)) : text;
-}
-
 static size_t count_byte(struct span text, char byte) {
     size_t count = 0;
     for (struct span piece; span_split(&text, byte, &piece) && text.start;)
@@ -58,20 +54,20 @@ static const char *advice_for(const json_error_t *error) {
     return "";
 }
 
-static void report(const json_error_t *error, struct faults *faults) {
-    size_t line = faults->line, column = faults->column, depth = faults->depth;
+static void report(const json_error_t *error, struct diagnostics *diag) {
+    size_t line = diag->line, column = diag->column, depth = diag->depth;
     bool not_utf8 = json_error_code(error) == json_error_invalid_utf8;
-    faults->line = (line ? line - 1 : 0) + (size_t)error->line;
-    faults->column = (error->line == 1 && column ? column - 1 : 0) + (size_t)error->column +
-                     (not_utf8 || error->column == 0);
-    faults->depth = 0;
+    diag->line = (line ? line - 1 : 0) + (size_t)error->line;
+    diag->column = (error->line == 1 && column ? column - 1 : 0) + (size_t)error->column +
+                   (not_utf8 || error->column == 0);
+    diag->depth = 0;
     if (not_utf8)
-        FAULT(faults, "not UTF-8 (%s); save the text as UTF-8", error->text);
+        FAIL(diag, "not UTF-8 (%s); save the text as UTF-8", error->text);
     else
-        FAULT(faults, "invalid JSON: %s%s", error->text, advice_for(error));
-    faults->line = line;
-    faults->column = column;
-    faults->depth = depth;
+        FAIL(diag, "invalid JSON: %s%s", error->text, advice_for(error));
+    diag->line = line;
+    diag->column = column;
+    diag->depth = depth;
 }
 
 /* Whether the text starts with \uD and one of these digits. */
@@ -98,42 +94,42 @@ static struct span with_whole_surrogates(struct span text, struct buffer *copy) 
     return copy->data ? (struct span){copy->data, copy->size} : text;
 }
 
-json_t *parse_json(struct span text, size_t flags, struct faults *faults) {
+json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag) {
     if (flags & MEND_SURROGATES) {
         struct buffer copy = {0};
         text = with_whole_surrogates(text, &copy);
-        json_t *value = !copy.failed || FAULT_NO_MEMORY(faults)
-                            ? parse_json(text, flags ^ MEND_SURROGATES, faults)
+        json_t *value = !copy.failed || FAIL_NO_MEMORY(diag)
+                            ? parse_json(text, flags ^ MEND_SURROGATES, diag)
                             : NULL;
         buffer_free(&copy);
         return value;
     }
     if (nests_too_deep(text)) {
-        FAULT(faults, "JSON nests deeper than the limit of %d levels", MAX_NESTING);
+        FAIL(diag, "JSON nests deeper than the limit of %d levels", MAX_NESTING);
         return NULL;
     }
     json_error_t error;
-    locale_t previous = c_locale_enter();
+    locale_t previous = number_locale_enter();
     errno = 0;
     json_t *value = json_loadb(text.start ? text.start : "", text.length,
                                flags | JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
     /* Jansson reports a failed allocation as a syntax error, or as nothing. */
     bool no_memory = errno == ENOMEM;
-    c_locale_leave(previous);
+    number_locale_leave(previous);
     if (!value && (no_memory || error.line < 1))
-        FAULT_NO_MEMORY(faults);
+        FAIL_NO_MEMORY(diag);
     else if (!value)
-        report(&error, faults);
+        report(&error, diag);
     return value;
 }
 
-json_t *member_named(const json_t *object, const char *name) {
+json_t *parse_find_member(const json_t *object, const char *name) {
     json_t *value = json_object_get(object, name);
     const char *key;
     if (value || !json_is_object(object))
         return value;
     json_object_foreach ((json_t *)object, key, value) {
-        if (same_word(key, name))
+        if (ascii_same_word(key, name))
             return value;
     }
     return NULL;

@@ -10,21 +10,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FAULTS_SHOWN = 10 };
+enum { ERRORS_SHOWN = 10 };
 
 static void keep_line(void *context, bool is_warning, const char *line) {
     struct checks *checks = context;
-    if (is_warning || checks->faults.count <= FAULTS_SHOWN)
+    if (is_warning || checks->diag.count <= ERRORS_SHOWN)
         buffer_format(&checks->lines, "     %s\n", line);
-    else if (checks->faults.count == FAULTS_SHOWN + 1)
+    else if (checks->diag.count == ERRORS_SHOWN + 1)
         buffer_add(&checks->lines, "     and more\n");
 }
 
-struct faults *check_begin(struct checks *checks) {
-    checks->faults = (struct faults){.listener = keep_line, .context = checks};
+struct diagnostics *check_begin(struct checks *checks) {
+    checks->diag = (struct diagnostics){.listener = keep_line, .context = checks};
     checks->lines.size = 0;
-    checks->started = seconds_now();
-    return &checks->faults;
+    checks->started = stopwatch_seconds();
+    return &checks->diag;
 }
 
 static void add_attribute(struct buffer *out, const char *name, const char *value) {
@@ -38,10 +38,10 @@ static void add_case(struct checks *checks, const char *name) {
     buffer_add(out, "    <testcase");
     add_attribute(out, "classname", checks->suite);
     add_attribute(out, "name", name);
-    buffer_format(out, " time=\"%.3f\">", seconds_now() - checks->started);
-    if (checks->faults.count) {
+    buffer_format(out, " time=\"%.3f\">", stopwatch_seconds() - checks->started);
+    if (checks->diag.count) {
         buffer_add(out, "<failure type=\"contract\"");
-        add_attribute(out, "message", checks->faults.first);
+        add_attribute(out, "message", checks->diag.first);
         buffer_put(out, '>');
         xml_escape(out, buffer_text(&checks->lines), false);
         buffer_add(out, "</failure>");
@@ -50,14 +50,14 @@ static void add_case(struct checks *checks, const char *name) {
 }
 
 void check_end(struct checks *checks, const char *name_format, ...) {
-    char raw[FAULT_LINE_SIZE], name[FAULT_LINE_SIZE];
+    char raw[DIAGNOSTIC_SIZE], name[DIAGNOSTIC_SIZE];
     va_list arguments;
     va_start(arguments, name_format);
     vsnprintf(raw, sizeof raw, name_format, arguments);
     va_end(arguments);
-    printable_copy(name, sizeof name, raw);
+    unicode_copy_printable(name, sizeof name, raw);
 
-    bool has_failed = checks->faults.count > 0;
+    bool has_failed = checks->diag.count > 0;
     ++*(has_failed ? &checks->failed : &checks->passed);
     add_case(checks, name);
     if (!checks->is_quiet)
@@ -67,10 +67,10 @@ void check_end(struct checks *checks, const char *name_format, ...) {
 }
 
 static bool write_junit(struct checks *checks) {
-    struct faults faults = printed_faults();
+    struct diagnostics diag = program_diagnostics();
     size_t count = checks->passed + checks->failed;
     if (checks->cases.failed)
-        return FAULT_NO_MEMORY(&faults);
+        return FAIL_NO_MEMORY(&diag);
     FILE *file = fopen(checks->junit_path, "we");
     bool ok =
         file &&
@@ -83,7 +83,7 @@ static bool write_junit(struct checks *checks) {
             count, checks->failed, checks->suite, count, checks->failed,
             buffer_text(&checks->cases)) > 0;
     return (file && fclose(file) == 0 && ok) ||
-           FAULT(&faults, "cannot write %s: %s", checks->junit_path, strerror(errno));
+           FAIL(&diag, "cannot write %s: %s", checks->junit_path, strerror(errno));
 }
 
 bool checks_finish(struct checks *checks) {

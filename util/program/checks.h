@@ -3,7 +3,7 @@
 #define UTIL_PROGRAM_CHECKS_H
 
 #include "util/buffer.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 /* Set the first three members; the others start at zero. */
 struct checks {
@@ -13,13 +13,13 @@ struct checks {
     size_t passed, failed;
     struct buffer cases;
 
-    /* The current check fails if it has a fault. Its warnings are shown only then. */
-    struct faults faults;
+    /* The current check fails if it has an error. Its warnings are shown only then. */
+    struct diagnostics diag;
     struct buffer lines;
     double started;
 };
 
-struct faults *check_begin(struct checks *checks);
+struct diagnostics *check_begin(struct checks *checks);
 void check_end(struct checks *checks, const char *name_format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints the counts and writes the file. False if it cannot be written. */

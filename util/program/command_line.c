@@ -7,7 +7,7 @@ struct parser {
     const struct program *program;
     struct invocation *out;
     char *settings;
-    struct faults *faults;
+    struct diagnostics *diag;
     uint64_t given; /* a bit for each flag */
 };
 
@@ -35,10 +35,10 @@ static void write_command_help(struct buffer *out, const struct program *program
     }
 }
 
-static bool append(struct parser *parser, wds_string_list *list, const char *item) {
+static bool append(struct parser *parser, struct strings *list, const char *item) {
     const char **items = arena_array(&parser->out->arena, list->count + 1, sizeof *items);
     if (!items || !item)
-        return FAULT_NO_MEMORY(parser->faults);
+        return FAIL_NO_MEMORY(parser->diag);
     for (size_t i = 0; i < list->count; i++)
         items[i] = list->items[i];
     items[list->count++] = item;
@@ -66,26 +66,26 @@ static bool set_flag(struct parser *parser, const struct flag *flag, const char 
         choice = choice_of("0|1|false|true|no|yes|off|on", value);
         *(bool *)member = choice % 2 == 1;
         return choice >= 0 ||
-               FAULT(parser->faults, "%s must be true or false, not \"%s\"", origin, value);
+               FAIL(parser->diag, "%s must be true or false, not \"%s\"", origin, value);
     case FLAG_TEXT:
         *(const char **)member = value;
-        return *value || FAULT(parser->faults, "%s must not be empty", origin);
+        return *value || FAIL(parser->diag, "%s must not be empty", origin);
     case FLAG_LIST:
         return append(parser, member, value);
     case FLAG_CHOICE:
         *(int *)member = choice_of(flag->value_name, value);
         return *(int *)member >= 0 ||
-               FAULT(parser->faults, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
+               FAIL(parser->diag, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
     case FLAG_PORT:
-        if (!whole_parse(&whole, span_of(value)) || whole < 0 || whole > 65535)
-            return FAULT(parser->faults, "%s must be from 0 to 65535, not \"%s\"", origin, value);
+        if (!number_parse_whole(&whole, span_of(value)) || whole < 0 || whole > 65535)
+            return FAIL(parser->diag, "%s must be from 0 to 65535, not \"%s\"", origin, value);
         *(int *)member = (int)whole;
         return true;
     case FLAG_SECONDS:
-        return (real_parse(member, span_of(value)) && *(double *)member > 0 &&
+        return (number_parse_real(member, span_of(value)) && *(double *)member > 0 &&
                 *(double *)member <= 1e6) ||
-               FAULT(parser->faults, "%s must be seconds, above 0 and up to 1000000, not \"%s\"",
-                     origin, value);
+               FAIL(parser->diag, "%s must be seconds, above 0 and up to 1000000, not \"%s\"",
+                    origin, value);
     }
     return false;
 }
@@ -112,7 +112,7 @@ static bool read_flag(struct parser *parser, char **argv, int *at) {
     const char *value = argv[*at][length] ? argv[*at] + length + 1 : NULL;
     const char *spelled = arena_copy(&parser->out->arena, argv[*at], length);
     if (!spelled)
-        return FAULT_NO_MEMORY(parser->faults);
+        return FAIL_NO_MEMORY(parser->diag);
     for (size_t i = 0; i < program->flag_count; i++) {
         const struct flag *flag = &program->flags[i];
         if (!(flag->groups & parser->out->command->groups) || spelled[1] != '-' ||
@@ -121,11 +121,11 @@ static bool read_flag(struct parser *parser, char **argv, int *at) {
         if (!value)
             value = flag->kind == FLAG_SWITCH ? "true" : argv[++*at];
         if (!value)
-            return FAULT(parser->faults, "%s needs a value: %s", spelled, flag->value_name);
+            return FAIL(parser->diag, "%s needs a value: %s", spelled, flag->value_name);
         parser->given |= UINT64_C(1) << i;
         return set_flag(parser, flag, spelled, value);
     }
-    return FAULT(parser->faults, "%s has no flag %s", parser->out->command->name, spelled);
+    return FAIL(parser->diag, "%s has no flag %s", parser->out->command->name, spelled);
 }
 
 static bool is_help(const char *argument) {
@@ -137,7 +137,7 @@ static bool read_arguments(struct parser *parser, int argc, char **argv) {
     const struct command *command = out->command;
     out->operands.items = arena_array(&out->arena, (size_t)argc, sizeof(char *));
     if (!out->operands.items)
-        return FAULT_NO_MEMORY(parser->faults);
+        return FAIL_NO_MEMORY(parser->diag);
     bool in_flags = true;
     for (int at = 2; at < argc; at++) {
         if (!in_flags || argv[at][0] != '-' || argv[at][1] == '\0') {
@@ -154,10 +154,10 @@ static bool read_arguments(struct parser *parser, int argc, char **argv) {
         }
     }
     if (out->operands.count < command->min_operands)
-        return FAULT(parser->faults, "%s needs %s", command->name, command->operands);
+        return FAIL(parser->diag, "%s needs %s", command->name, command->operands);
     if (out->operands.count > command->max_operands)
-        return FAULT(parser->faults, "%s does not expect \"%s\"", command->name,
-                     out->operands.items[command->max_operands]);
+        return FAIL(parser->diag, "%s does not expect \"%s\"", command->name,
+                    out->operands.items[command->max_operands]);
     for (size_t i = 0; i < parser->program->flag_count; i++) {
         const struct flag *flag = &parser->program->flags[i];
         if (flag->variable && (flag->groups & command->groups) && !(parser->given >> i & 1) &&
@@ -168,10 +168,10 @@ static bool read_arguments(struct parser *parser, int argc, char **argv) {
 }
 
 bool command_line_parse(struct invocation *out, const struct program *program, int argc,
-                        char **argv, void *settings, struct faults *faults) {
+                        char **argv, void *settings, struct diagnostics *diag) {
     *out = (struct invocation){0};
     if (argc < 2)
-        return FAULT(faults, "a command is needed, such as %s", program->commands[0].name);
+        return FAIL(diag, "a command is needed, such as %s", program->commands[0].name);
     if (is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         write_program_help(&out->answer, program);
         return true;
@@ -184,12 +184,12 @@ bool command_line_parse(struct invocation *out, const struct program *program, i
         if (strcmp(argv[1], program->commands[i].name) == 0)
             out->command = &program->commands[i];
     if (!out->command)
-        return FAULT(faults, "there is no command \"%s\"", argv[1]);
-    struct parser parser = {program, out, settings, faults, 0};
+        return FAIL(diag, "there is no command \"%s\"", argv[1]);
+    struct parser parser = {program, out, settings, diag, 0};
     return read_arguments(&parser, argc, argv);
 }
 
-void invocation_free(struct invocation *invocation) {
+void command_line_free(struct invocation *invocation) {
     buffer_free(&invocation->answer);
     arena_free(&invocation->arena);
 }

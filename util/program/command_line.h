@@ -2,10 +2,10 @@
 #ifndef UTIL_PROGRAM_COMMAND_LINE_H
 #define UTIL_PROGRAM_COMMAND_LINE_H
 
-#include "contract/wdscontract.h"
 #include "util/arena.h"
 #include "util/buffer.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
+#include "util/text/strings.h"
 
 enum exit_code { EXIT_GOOD = 0, EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
@@ -13,7 +13,7 @@ enum exit_code { EXIT_GOOD = 0, EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 enum flag_kind {
     FLAG_SWITCH,  /* bool */
     FLAG_TEXT,    /* const char * */
-    FLAG_LIST,    /* wds_string_list; the flag may be repeated */
+    FLAG_LIST,    /* struct strings; the flag may be repeated */
     FLAG_CHOICE,  /* int: the index among the words of value_name, "a|b" */
     FLAG_PORT,    /* int */
     FLAG_SECONDS, /* double, above 0 */
@@ -36,7 +36,7 @@ struct command {
     unsigned groups;
     bool runs_command; /* the first operand ends the flags */
     /* operands.items ends with a NULL. */
-    int (*run)(void *settings, wds_string_list operands);
+    int (*run)(void *settings, struct strings operands);
     const char *help;
 };
 
@@ -51,14 +51,14 @@ struct program {
 
 struct invocation {
     const struct command *command; /* NULL: print `answer` and stop */
-    wds_string_list operands;
+    struct strings operands;
     struct buffer answer; /* to --help or --version */
     struct arena arena;
 };
 
 /* Fills `settings` and `out` from the arguments. False means bad usage. */
 bool command_line_parse(struct invocation *out, const struct program *program, int argc,
-                        char **argv, void *settings, struct faults *faults);
-void invocation_free(struct invocation *invocation);
+                        char **argv, void *settings, struct diagnostics *diag);
+void command_line_free(struct invocation *invocation);
 
 #endif

@@ -7,10 +7,10 @@
 /* Parses the arguments into `settings`, runs the command, and returns the exit code. */
 int program_run(const struct program *program, int argc, char **argv, void *settings);
 
-/* Faults that go to stderr as they are found, under the program's name. */
-struct faults printed_faults(void);
-void print_error(const char *line);
+/* Errors that go to stderr as they are found, under the program's name. */
+struct diagnostics program_diagnostics(void);
+void program_print_error(const char *line);
 /* Prints the message, and returns EXIT_BAD_USAGE. */
-int bad_usage(const char *message);
+int program_bad_usage(const char *message);
 
 #endif

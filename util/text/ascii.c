@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-bool same_word(const char *a, const char *b) {
+bool ascii_same_word(const char *a, const char *b) {
     while (*a && ascii_lower(*a) == ascii_lower(*b)) {
         a++;
         b++;
@@ -10,7 +10,7 @@ bool same_word(const char *a, const char *b) {
     return *a == *b;
 }
 
-size_t edit_distance(const char *a, const char *b) {
+size_t ascii_edit_distance(const char *a, const char *b) {
     enum { LONGEST = 48 };
     size_t a_length = strlen(a), b_length = strlen(b), row[LONGEST + 1];
     if (a_length > LONGEST || b_length > LONGEST)

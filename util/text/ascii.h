@@ -15,8 +15,8 @@ static inline bool ascii_is_space(char c) {
 }
 
 /* Whether two texts are equal, ignoring case. */
-bool same_word(const char *a, const char *b);
+bool ascii_same_word(const char *a, const char *b);
 /* The number of single-letter edits between two words, ignoring case; large if either is long. */
-size_t edit_distance(const char *a, const char *b);
+size_t ascii_edit_distance(const char *a, const char *b);
 
 #endif

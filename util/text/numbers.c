@@ -5,17 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-locale_t c_locale_enter(void) {
+locale_t number_locale_enter(void) {
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     return c_locale ? uselocale(c_locale) : (locale_t)0;
 }
 
-void c_locale_leave(locale_t previous) {
+void number_locale_leave(locale_t previous) {
     if (previous)
         freelocale(uselocale(previous));
 }
 
-bool whole_parse(int64_t *out, struct span text) {
+bool number_parse_whole(int64_t *out, struct span text) {
     bool negative = span_starts_with(text, "-");
     if (negative || span_starts_with(text, "+"))
         text = span_from(text, 1);
@@ -29,15 +29,15 @@ bool whole_parse(int64_t *out, struct span text) {
     return text.length > 0;
 }
 
-bool real_parse(double *out, struct span text) {
+bool number_parse_real(double *out, struct span text) {
     char copy[400], *end;
     if (text.length == 0 || text.length >= sizeof copy)
         return false;
     memcpy(copy, text.start, text.length);
     copy[text.length] = '\0';
-    locale_t previous = c_locale_enter();
+    locale_t previous = number_locale_enter();
     *out = strtod(copy, &end);
-    c_locale_leave(previous);
+    number_locale_leave(previous);
     return *end == '\0' && strspn(copy, "0123456789+-.eE") == text.length && isfinite(*out);
 }
 
@@ -55,7 +55,7 @@ static void write_scaled(struct buffer *out, bool negative, uint64_t digits, int
     buffer_append(out, start, (size_t)(text + sizeof text - start));
 }
 
-void whole_write(struct buffer *out, int64_t value) {
+void number_write_whole(struct buffer *out, int64_t value) {
     write_scaled(out, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, 0);
 }
 
@@ -76,16 +76,16 @@ static bool write_everyday(struct buffer *out, double value) {
     return false;
 }
 
-void real_write(struct buffer *out, double value) {
+void number_write_real(struct buffer *out, double value) {
     if (write_everyday(out, value))
         return;
     char text[32];
-    locale_t previous = c_locale_enter();
+    locale_t previous = number_locale_enter();
     for (int digits = fabs(value) < DBL_MIN ? 1 : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*G", digits, value);
         if (strtod(text, NULL) == value)
             break;
     }
-    c_locale_leave(previous);
+    number_locale_leave(previous);
     buffer_add(out, text);
 }

@@ -1,5 +1,7 @@
 #include "util/text/span.h"
 
+#include "util/text/unicode.h"
+
 bool span_starts_with(struct span span, const char *prefix) {
     for (size_t i = 0; prefix[i]; i++)
         if (i == span.length || ascii_lower(span.start[i]) != ascii_lower(prefix[i]))
@@ -33,6 +35,10 @@ bool span_split(struct span *rest, char separator, struct span *piece) {
         piece->length = (size_t)(found - rest->start);
     *rest = found ? span_from(*rest, piece->length + 1) : (struct span){0};
     return true;
+}
+
+struct span span_skip_bom(struct span text) {
+    return span_starts_with(text, UTF8_BOM) ? span_from(text, strlen(UTF8_BOM)) : text;
 }
 
 char *span_copy(struct arena *arena, struct span span) {

@@ -31,6 +31,7 @@ bool span_starts_with(struct span span, const char *prefix);
 bool span_ends_with(struct span span, const char *suffix);
 
 struct span span_trim(struct span span);
+struct span span_skip_bom(struct span text);
 /* Takes the next piece off `rest`; false once none is left. "a," has the pieces "a" and "". After
  * the last piece rest->start is NULL. */
 bool span_split(struct span *rest, char separator, struct span *piece);

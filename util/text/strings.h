@@ -10,6 +10,6 @@ struct strings {
 };
 
 /* Where exactly this name, which may be NULL, stands among the names; or -1. */
-int index_among(const char *const *names, size_t count, const char *name);
+int strings_index(const char *const *names, size_t count, const char *name);
 
 #endif

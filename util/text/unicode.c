@@ -4,7 +4,7 @@
 
 enum { PIECE_SIZE = 12 };
 
-int32_t utf8_next(const char **text) {
+int32_t unicode_next(const char **text) {
     static const int32_t smallest[] = {0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)(*text)++;
     if (bytes[0] < 0x80)
@@ -24,17 +24,17 @@ int32_t utf8_next(const char **text) {
     return code;
 }
 
-bool xml_can_carry(int32_t code_point) {
+bool unicode_fits_xml(int32_t code_point) {
     if (code_point < 0x20)
         return code_point == '\t' || code_point == '\n' || code_point == '\r';
     return code_point != 0xFFFE && code_point != 0xFFFF;
 }
 
-bool xml_can_carry_text(const char *text, size_t length, int32_t *offender) {
+bool unicode_text_fits_xml(const char *text, size_t length, int32_t *offender) {
     for (const char *end = text + length; text < end;) {
         if ((signed char)*text >= 0x20)
             text++;
-        else if (!xml_can_carry(*offender = utf8_next(&text)))
+        else if (!unicode_fits_xml(*offender = unicode_next(&text)))
             return false;
     }
     return true;
@@ -42,12 +42,12 @@ bool xml_can_carry_text(const char *text, size_t length, int32_t *offender) {
 
 static bool prints(int32_t code) {
     bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code >= 0x20 && (code < 0x7F || code > 0x9F) && !reorders && xml_can_carry(code);
+    return code >= 0x20 && (code < 0x7F || code > 0x9F) && !reorders && unicode_fits_xml(code);
 }
 
-bool is_printable(const char *text) {
+bool unicode_is_printable(const char *text) {
     while (*text)
-        if (!prints(utf8_next(&text)))
+        if (!prints(unicode_next(&text)))
             return false;
     return true;
 }
@@ -55,7 +55,7 @@ bool is_printable(const char *text) {
 /* Writes the next character, or its escape, and returns that piece's length. */
 static size_t next_piece(char piece[PIECE_SIZE], const char **text) {
     const char *start = *text;
-    int32_t code = utf8_next(text);
+    int32_t code = unicode_next(text);
     if (prints(code)) {
         memcpy(piece, start, (size_t)(*text - start));
         return (size_t)(*text - start);
@@ -70,7 +70,7 @@ static size_t next_piece(char piece[PIECE_SIZE], const char **text) {
     return (size_t)snprintf(piece, PIECE_SIZE, "\\u%04X", (unsigned)code);
 }
 
-void printable_copy(char *out, size_t size, const char *text) {
+void unicode_copy_printable(char *out, size_t size, const char *text) {
     size_t used = 0;
     while (*text) {
         char piece[PIECE_SIZE];
@@ -83,7 +83,7 @@ void printable_copy(char *out, size_t size, const char *text) {
     out[used] = '\0';
 }
 
-void printable_add(struct buffer *out, const char *text) {
+void unicode_add_printable(struct buffer *out, const char *text) {
     while (*text) {
         char piece[PIECE_SIZE];
         size_t length = next_piece(piece, &text);

@@ -108,7 +108,7 @@ const char *url_resolve(struct arena *arena, const char *base, const char *refer
     return arena_take(arena, &out);
 }
 
-void percent_encode(struct buffer *out, struct span text) {
+void url_encode(struct buffer *out, struct span text) {
     for (size_t i = 0; i < text.length; i++) {
         char c = text.start[i];
         if (ascii_is_letter(c) || ascii_is_digit(c) || (c && strchr("-._~", c)))
@@ -123,7 +123,7 @@ static int hex_value(char c) {
     return ascii_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
-bool percent_decode(char *out, struct span text) {
+bool url_decode(char *out, struct span text) {
     for (size_t i = 0; i < text.length; i++, out++) {
         *out = text.start[i];
         if (*out == '%' && i + 2 < text.length && hex_value(text.start[i + 1]) >= 0 &&

@@ -18,9 +18,9 @@ struct span url_port(const struct url *url);
 const char *url_resolve(struct arena *arena, const char *base, const char *reference);
 
 /* Escapes every byte but the unreserved ones. */
-void percent_encode(struct buffer *out, struct span text);
+void url_encode(struct buffer *out, struct span text);
 /* Decodes once into `out`, which needs text.length + 1 bytes. A % that starts no escape stays as it
  * is. False if the text holds %00. */
-bool percent_decode(char *out, struct span text);
+bool url_decode(char *out, struct span text);
 
 #endif

@@ -49,9 +49,10 @@ static void on_start(void *context, const char *name, const char **attributes) {
     element->keeps_space = parent && parent->keeps_space;
     for (; *attributes; attributes += 2) {
         if (strcmp(attributes[0], "http://www.w3.org/2001/XMLSchema-instance nil") == 0)
-            element->is_nil = same_word(attributes[1], "true") || same_word(attributes[1], "1");
+            element->is_nil =
+                ascii_same_word(attributes[1], "true") || ascii_same_word(attributes[1], "1");
         else if (strcmp(attributes[0], "http://www.w3.org/XML/1998/namespace space") == 0)
-            element->keeps_space = same_word(attributes[1], "preserve");
+            element->keeps_space = ascii_same_word(attributes[1], "preserve");
     }
     if (parent) {
         *(parent->last_child ? &parent->last_child->next : &parent->first_child) = element;
@@ -98,25 +99,25 @@ static const char *invalid_token_cause(struct span source, size_t at) {
     char bytes[5] = "";
     const char *next =
         memcpy(bytes, source.start + at, source.length - at < 4 ? source.length - at : 4);
-    int32_t code = utf8_next(&next);
+    int32_t code = unicode_next(&next);
     if (code == NOT_UTF8)
         return "not UTF-8; save the text as UTF-8";
-    if (!xml_can_carry(code))
+    if (!unicode_fits_xml(code))
         return "a control character or U+FFFE, which XML cannot carry";
     if (span_ends_with((struct span){source.start, at + 1}, "]]>"))
         return "a raw ]]> in text; write ]]&gt;";
     return "not well-formed; is a & or < not escaped?";
 }
 
-static void report(struct builder *builder, struct faults *faults) {
+static void report(struct builder *builder, struct diagnostics *diag) {
     enum XML_Error code = XML_GetErrorCode(builder->parser);
     XML_Index at = XML_GetCurrentByteIndex(builder->parser);
     const char *cause = builder->refusal ? builder->refusal : XML_ErrorString(code);
     if (code == XML_ERROR_INVALID_TOKEN && at >= 0 && (size_t)at < builder->source.length)
         cause = invalid_token_cause(builder->source, (size_t)at);
-    size_t line = faults->line, column = faults->column, depth = faults->depth;
-    faults->line = (line ? line - 1 : 0) + XML_GetCurrentLineNumber(builder->parser);
-    faults->column = XML_GetCurrentColumnNumber(builder->parser) + 1;
+    size_t line = diag->line, column = diag->column, depth = diag->depth;
+    diag->line = (line ? line - 1 : 0) + XML_GetCurrentLineNumber(builder->parser);
+    diag->column = XML_GetCurrentColumnNumber(builder->parser) + 1;
 
     const char *open[MAX_NESTING];
     size_t count = 0;
@@ -124,22 +125,23 @@ static void report(struct builder *builder, struct faults *faults) {
          at_fault = at_fault->parent)
         open[count++] = at_fault->name;
     while (count)
-        faults_enter(faults, open[--count]);
-    FAULT(faults, "invalid XML: %s", cause);
-    faults->line = line;
-    faults->column = column;
-    faults->depth = depth;
+        diagnostics_enter(diag, open[--count]);
+    FAIL(diag, "invalid XML: %s", cause);
+    diag->line = line;
+    diag->column = column;
+    diag->depth = depth;
 }
 
-const struct xml_element *parse_xml(struct arena *arena, struct span text, struct faults *faults) {
+const struct xml_element *xml_parse(struct arena *arena, struct span text,
+                                    struct diagnostics *diag) {
     if (text.length > INT_MAX) {
-        FAULT_OF(faults, CAUSE_TOO_LARGE, "the XML is too large");
+        FAIL_AS(diag, CAUSE_TOO_LARGE, "the XML is too large");
         return NULL;
     }
     /* UTF-8 whatever the declaration says: .NET's StringWriter declares utf-16 in UTF-8 files. */
     struct builder builder = {XML_ParserCreateNS("UTF-8", NAMESPACE_END), text, .arena = arena};
     if (!builder.parser) {
-        FAULT_NO_MEMORY(faults);
+        FAIL_NO_MEMORY(diag);
         return NULL;
     }
     XML_SetUserData(builder.parser, &builder);
@@ -150,9 +152,9 @@ const struct xml_element *parse_xml(struct arena *arena, struct span text, struc
     bool ok = XML_Parse(builder.parser, text.start, (int)text.length, XML_TRUE) == XML_STATUS_OK;
     if (arena->failed || builder.text.failed ||
         XML_GetErrorCode(builder.parser) == XML_ERROR_NO_MEMORY)
-        ok = FAULT_NO_MEMORY(faults);
+        ok = FAIL_NO_MEMORY(diag);
     else if (!ok)
-        report(&builder, faults);
+        report(&builder, diag);
     XML_ParserFree(builder.parser);
     buffer_free(&builder.text);
     return ok ? builder.root : NULL;

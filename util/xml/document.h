@@ -2,7 +2,7 @@
 #ifndef UTIL_XML_DOCUMENT_H
 #define UTIL_XML_DOCUMENT_H
 
-#include "util/faults.h"
+#include "util/diagnostics.h"
 #include "util/text/span.h"
 
 struct xml_element {
@@ -15,7 +15,8 @@ struct xml_element {
     bool has_raw_cr;  /* its text has a CR that was not written as &#xD; */
 };
 
-/* The root element, or NULL. A fault's line counts from faults->line, if that is set. */
-const struct xml_element *parse_xml(struct arena *arena, struct span text, struct faults *faults);
+/* The root element, or NULL. An error's line counts from diag->line, if that is set. */
+const struct xml_element *xml_parse(struct arena *arena, struct span text,
+                                    struct diagnostics *diag);
 
 #endif

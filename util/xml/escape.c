@@ -12,10 +12,10 @@ void xml_escape(struct buffer *out, const char *text, bool in_attribute) {
         if (!*text)
             break;
         run = text;
-        int32_t code = utf8_next(&text);
+        int32_t code = unicode_next(&text);
         if (code == '&' || code == '<' || code == '>')
             buffer_add(out, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&gt;");
-        else if (!xml_can_carry(code))
+        else if (!unicode_fits_xml(code))
             buffer_add(out, UTF8_REPLACEMENT);
         else if (code == '\r' || (in_attribute && code < 0x80))
             buffer_format(out, "&#x%X;", (unsigned)code);

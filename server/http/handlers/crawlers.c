@@ -1,12 +1,12 @@
 /* SmoothCrawler's node, and the takeover. */
 #include "server/http/handlers.h"
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 #include "server/service/crawlers.h"
 
 static bool reply_with_node(const struct request *request, const char *name, bool moves,
                             struct reply *reply) {
-    reply->content_type = wire_content_type(WIRE_JSON);
+    reply->content_type = message_content_type(WIRE_JSON);
     return crawler_get(&(struct emitter){.out = reply->body}, &request->call, name, moves);
 }
 
@@ -23,16 +23,16 @@ bool put_node(const struct request *request, struct reply *reply) {
 
 bool post_takeover(const struct request *request, struct reply *reply) {
     static const char *const key = "By";
-    struct reader reader = {request->call.arena, request->call.faults, READ_FIXTURE};
+    struct reader reader = {request->call.arena, request->call.diag, READ_FIXTURE};
     json_t *command = request_json(request), *value;
     const char *by = NULL;
     if (command && read_members(&reader, command, NULL, &key, 1, &value)) {
-        faults_enter(request->call.faults, key);
+        diagnostics_enter(request->call.diag, key);
         read_text(&reader, value, &by);
-        faults_leave(request->call.faults);
+        diagnostics_leave(request->call.diag);
     }
     json_decref(command);
-    return by && !request->call.faults->count &&
+    return by && !request->call.diag->count &&
            crawler_take_over(&request->call, request->parameter, by) &&
            reply_with_node(request, by, false, reply);
 }

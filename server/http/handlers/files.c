@@ -51,14 +51,14 @@ bool get_file(const struct request *request, struct reply *reply) {
             return true;
         }
     }
-    return FAULT_OF(request->call.faults, CAUSE_NOT_FOUND, "there is no file \"%.200s\"", name);
+    return FAIL_AS(request->call.diag, CAUSE_NOT_FOUND, "there is no file \"%.200s\"", name);
 }
 
 bool get_root(const struct request *request, struct reply *reply) {
     struct buffer location = {0};
     if (strcmp(request->call.tenant, DEFAULT_TENANT) != 0) {
         buffer_add(&location, "/t/");
-        percent_encode(&location, span_of(request->call.tenant));
+        url_encode(&location, span_of(request->call.tenant));
     }
     buffer_add(&location, "/_mock/");
     reply->outcome.code = 302;

@@ -12,8 +12,8 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 static enum wire_format format_for(const struct request *request) {
-    bool xml =
-        accept_prefers_xml(request_header(request, "Accept"), request->route->traits & PREFERS_XML);
+    bool xml = negotiate_prefers_xml(request_header(request, "Accept"),
+                                     request->route->traits & PREFERS_XML);
     return xml ? WIRE_XML : request->settings->json_format;
 }
 
@@ -39,11 +39,11 @@ static bool reply_with_status(const struct request *request, const struct task_v
     if (!view->task)
         status = view->item->steps->status;
     else if (!store_load_status(&status, view->task, view->step, request->call.arena,
-                                request->call.faults))
+                                request->call.diag))
         return false;
-    reply->content_type = wire_content_type(format);
+    reply->content_type = message_content_type(format);
     reply_header(reply, "Vary", "Accept");
-    message_write_record(reply->body, format, &status_type, &status,
+    message_write_record(reply->body, format, &fields_of_status, &status,
                          has_url ? ALL_FIELDS : ~STATUS_FIELD(url));
     return true;
 }
@@ -51,12 +51,12 @@ static bool reply_with_status(const struct request *request, const struct task_v
 static bool reply_as_scripted(const struct request *request, const struct task_view *view,
                               struct reply *reply) {
     struct step step;
-    if (!store_load_step(&step, view->task, view->step, request->call.arena, request->call.faults))
+    if (!store_load_step(&step, view->task, view->step, request->call.arena, request->call.diag))
         return false;
     reply->outcome.code = (int16_t)step.plan.http_code;
     reply->scripted_headers = step.headers;
     if (!request->is_head)
-        task_asked_to_wait(&request->call, view, header_value(step.headers, "Retry-After"));
+        task_asked_to_wait(&request->call, view, record_header_value(step.headers, "Retry-After"));
     if (step.plan.http_code == 202)
         reply_header(reply, "Location", request_url(request));
     if (step.body) {
@@ -75,7 +75,7 @@ bool get_status(const struct request *request, struct reply *reply) {
     reply->outcome.step = (int32_t)view.step;
     if (view.plan.kind == STEP_DROP) {
         reply->outcome.code = 0;
-        reply->outcome.drop = drop_kind_names[view.plan.drop];
+        reply->outcome.drop = fixture_drop_names[view.plan.drop];
         return true;
     }
     if (!(view.plan.kind == STEP_STATUS ? reply_with_status : reply_as_scripted)(request, &view,
@@ -87,25 +87,25 @@ bool get_status(const struct request *request, struct reply *reply) {
 }
 
 bool start_job(const struct request *request, struct reply *reply) {
-    struct reader reader = {request->call.arena, request->call.faults, READ_MESSAGE};
+    struct reader reader = {request->call.arena, request->call.diag, READ_MESSAGE};
     struct job_config job = {0};
     struct list tasks;
     if (request->body.length > MAX_JOB_BYTES)
-        return FAULT_OF(request->call.faults, CAUSE_TOO_LARGE,
-                        "a JobConfig is over the limit of %zu MiB", MAX_JOB_BYTES / MIB);
-    if (!message_read(&reader, request->body, &job_config_type, false, &job))
+        return FAIL_AS(request->call.diag, CAUSE_TOO_LARGE,
+                       "a JobConfig is over the limit of %zu MiB", MAX_JOB_BYTES / MIB);
+    if (!message_read(&reader, request->body, &fields_of_job_config, false, &job))
         return false;
     if (request->parameter)
         job.job_name = request->parameter;
     if (!job_start(&tasks, request->call.world, request->call.tenant, &job, request->call.arena,
-                   request->call.faults))
+                   request->call.diag))
         return false;
     bool only_ids = request->route->traits & API_V3;
     reply->task = tasks.count == 1 ? ((const wds_download_task *)tasks.items[0])->id : NULL;
     for (size_t i = 0; only_ids && i < tasks.count; i++)
         tasks.items[i] = ((const wds_download_task *)tasks.items[i])->id;
     enum wire_format format = format_for(request);
-    reply->content_type = wire_content_type(format);
-    message_write_list(reply->body, format, only_ids ? NULL : &task_type, &tasks);
+    reply->content_type = message_content_type(format);
+    message_write_list(reply->body, format, only_ids ? NULL : &fields_of_task, &tasks);
     return true;
 }

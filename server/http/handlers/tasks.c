@@ -22,11 +22,10 @@ static bool seed(const struct request *request, struct seeding seeding, struct r
     if (!request_query(&keep_secrets, request, "keep-secrets"))
         return false;
     seeding.text = request->body;
-    seeding.keep_secrets =
-        keep_secrets && (same_word(keep_secrets, "true") || same_word(keep_secrets, "1"));
+    seeding.keep_secrets = keep_secrets && (ascii_same_word(keep_secrets, "true") ||
+                                            ascii_same_word(keep_secrets, "1"));
     seeding.ids = &ids;
-    bool ok =
-        tenant_seed(request->call.world, request->call.tenant, &seeding, request->call.faults);
+    bool ok = tenant_seed(request->call.world, request->call.tenant, &seeding, request->call.diag);
     if (ok) {
         struct emitter json = reply_json(reply);
         emit_texts(emit_key(&json, "Ids"), &ids);
@@ -51,7 +50,7 @@ bool put_task(const struct request *request, struct reply *reply) {
 bool delete_task(const struct request *request, struct reply *reply) {
     reply->outcome.code = 204;
     return tenant_remove_task(request->call.world, request->call.tenant, request->parameter,
-                              request->call.faults);
+                              request->call.diag);
 }
 
 /* Null while the step is not a status. */
@@ -72,8 +71,7 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
     filter->limit = limit < LARGEST_PAGE_SIZE ? (size_t)limit : LARGEST_PAGE_SIZE;
     filter->state = state_text ? state : NULL;
     return !state_text || state_parse(state, span_of(state_text)) ||
-           FAULT(request->call.faults, "unknown state \"%.60s\"; expected " STATE_NAMES,
-                 state_text);
+           FAIL(request->call.diag, "unknown state \"%.60s\"; expected " STATE_NAMES, state_text);
 }
 
 bool get_tasks(const struct request *request, struct reply *reply) {
@@ -104,10 +102,10 @@ bool get_task(const struct request *request, struct reply *reply) {
     struct fixture fixture;
     if (!task_peek(&view, &request->call, request->parameter) ||
         (view.task &&
-         !store_load_fixture(&fixture, view.task, request->call.arena, request->call.faults)))
+         !store_load_fixture(&fixture, view.task, request->call.arena, request->call.diag)))
         return false;
     struct emitter json = reply_json(reply);
-    write_fixture(emit_key(&json, "Fixture"), view.task ? &fixture : view.item);
+    fixture_write(emit_key(&json, "Fixture"), view.task ? &fixture : view.item);
     emit_state(&json, &view);
     emit_int(emit_key(&json, "Step"), (int64_t)view.step);
     emit_int(emit_key(&json, "Polls"), (int64_t)view.polls);

@@ -13,13 +13,13 @@ enum { DEFAULT_REQUESTS_LIMIT = 1000 };
 bool post_reset(const struct request *request, struct reply *reply) {
     struct emitter json = reply_json(reply);
     emit_close(&json, '}');
-    return tenant_reset(request->call.world, request->call.tenant, request->call.faults);
+    return tenant_reset(request->call.world, request->call.tenant, request->call.diag);
 }
 
 bool get_clock(const struct request *request, struct reply *reply) {
     const struct tenant *tenant = tenant_view(request->call.world, request->call.tenant);
     struct emitter json = reply_json(reply);
-    emit_date(emit_key(&json, "Now"), tenant_now(request->call.world, tenant));
+    write_json_date(emit_key(&json, "Now"), tenant_now(request->call.world, tenant));
     emit_bool(emit_key(&json, "Frozen"), tenant->clock.frozen);
     emit_close(&json, '}');
     return true;
@@ -27,28 +27,28 @@ bool get_clock(const struct request *request, struct reply *reply) {
 
 static bool set_clock(const struct request *request, const json_t *command) {
     static const char *const keys[] = {"Frozen", "AdvanceSec"};
-    struct reader reader = {request->call.arena, request->call.faults, READ_FIXTURE};
+    struct reader reader = {request->call.arena, request->call.diag, READ_FIXTURE};
     json_t *values[COUNT_OF(keys)];
     bool frozen = false;
     double seconds = 0;
     if (read_members(&reader, command, NULL, keys, COUNT_OF(keys), values) && !values[0] &&
         !values[1])
-        FAULT(request->call.faults, "expected Frozen, AdvanceSec or both");
-    faults_enter(request->call.faults, keys[0]);
+        FAIL(request->call.diag, "expected Frozen, AdvanceSec or both");
+    diagnostics_enter(request->call.diag, keys[0]);
     if (values[0])
         read_bool(&reader, values[0], &frozen);
-    faults_leave(request->call.faults);
-    faults_enter(request->call.faults, keys[1]);
+    diagnostics_leave(request->call.diag);
+    diagnostics_enter(request->call.diag, keys[1]);
     if (values[1])
         read_seconds(&reader, values[1], &seconds);
-    faults_leave(request->call.faults);
+    diagnostics_leave(request->call.diag);
     struct tenant *tenant =
-        request->call.faults->count
+        request->call.diag->count
             ? NULL
-            : tenant_get(request->call.world, request->call.tenant, request->call.faults);
+            : tenant_get(request->call.world, request->call.tenant, request->call.diag);
     if (!tenant)
         return false;
-    wds_date now = world_now(request->call.world);
+    wds_date now = state_now(request->call.world);
     if (values[0])
         clock_set_frozen(&tenant->clock, frozen, now);
     clock_advance(&tenant->clock, seconds, now);
@@ -66,7 +66,7 @@ static void emit_entry(struct emitter *json, const struct journal_entry *entry) 
     char text[OUTCOME_TEXT_SIZE];
     emit_open(json, '{');
     emit_int(emit_key(json, "Number"), (int64_t)entry->number);
-    emit_date(emit_key(json, "Time"), entry->time);
+    write_json_date(emit_key(json, "Time"), entry->time);
     emit_text(emit_key(json, "Method"), entry->text);
     emit_text(emit_key(json, "Path"), journal_path(entry));
     emit_text(emit_key(json, "Task"), journal_task(entry));
@@ -90,9 +90,9 @@ bool get_requests(const struct request *request, struct reply *reply) {
         !request_query_number(&limit, request, "limit", 1) ||
         !request_query_number(&after, request, "after", 0))
         return false;
-    bool newest_first = order && same_word(order, "newest");
-    if (order && !newest_first && !same_word(order, "oldest"))
-        return FAULT(request->call.faults, "order must be oldest or newest, not \"%.60s\"", order);
+    bool newest_first = order && ascii_same_word(order, "newest");
+    if (order && !newest_first && !ascii_same_word(order, "oldest"))
+        return FAIL(request->call.diag, "order must be oldest or newest, not \"%.60s\"", order);
 
     struct emitter json = reply_json(reply);
     uint64_t kept = 0, last_listed = 0;
@@ -124,7 +124,7 @@ bool get_requests(const struct request *request, struct reply *reply) {
 static void emit_finding(void *context, const struct finding *finding) {
     struct emitter *json = context;
     emit_open(json, '{');
-    emit_text(emit_key(json, "Rule"), rule_names[finding->rule]);
+    emit_text(emit_key(json, "Rule"), finding_rule_names[finding->rule]);
     emit_text(emit_key(json, "Task"), finding->task);
     emit_text(emit_key(json, "Message"), finding->message);
     emit_close(json, '}');

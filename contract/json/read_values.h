@@ -1,11 +1,11 @@
 /* Typed values out of a Jansson tree. Each function reports what is wrong at the reader's current
- * path and returns false, and the caller goes on, so that one pass finds every fault. */
-#ifndef CONTRACT_JSON_VALUES_H
-#define CONTRACT_JSON_VALUES_H
+ * path and returns false, and the caller goes on, so that one pass finds every error. */
+#ifndef CONTRACT_JSON_READ_VALUES_H
+#define CONTRACT_JSON_READ_VALUES_H
 
 #include "contract/fields.h"
 #include "util/arena.h"
-#include "util/faults.h"
+#include "util/diagnostics.h"
 
 #include <jansson.h>
 
@@ -17,7 +17,7 @@ enum read_mode {
 
 struct reader {
     struct arena *arena; /* owns everything that is read */
-    struct faults *faults;
+    struct diagnostics *diag;
     enum read_mode mode;
 };
 
@@ -25,7 +25,7 @@ struct reader {
 static inline bool is_absent(const json_t *value) { return !value || json_is_null(value); }
 
 /* Always false: "expected <what>, got <the value>". */
-bool wrong_type(struct reader *reader, const json_t *value, const char *expected);
+bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected);
 
 /* Sorts an object's members by key, in any case, into `values`: first the fields of `type`, which
  * may be NULL, and then `extra`. Absent ones are NULL. False only if it is not an object. */

@@ -1,8 +1,8 @@
 /* The contract's records out of a Jansson tree, by their field tables. */
-#ifndef CONTRACT_JSON_READ_H
-#define CONTRACT_JSON_READ_H
+#ifndef CONTRACT_JSON_READ_RECORDS_H
+#define CONTRACT_JSON_READ_RECORDS_H
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 
 /* Fills the zeroed `record` from an object. */
 bool read_record(struct reader *reader, const json_t *object, const struct record_type *type,

@@ -1,4 +1,4 @@
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 
 #include "contract/states.h"
 #include "contract/text/dates.h"
@@ -6,16 +6,16 @@
 
 #include <math.h>
 
-bool wrong_type(struct reader *reader, const json_t *value, const char *expected) {
+bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected) {
     static const char *const kinds[] = {
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "an array", [JSON_STRING] = "text",
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a number",  [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
     if (json_is_string(value))
-        return FAULT(reader->faults, "expected %s, got the text \"%.60s\"", expected,
-                     json_string_value(value));
-    return FAULT(reader->faults, "expected %s, got %s", expected,
-                 kinds[value ? json_typeof(value) : JSON_NULL]);
+        return FAIL(reader->diag, "expected %s, got the text \"%.60s\"", expected,
+                    json_string_value(value));
+    return FAIL(reader->diag, "expected %s, got %s", expected,
+                kinds[value ? json_typeof(value) : JSON_NULL]);
 }
 
 struct keys {
@@ -32,27 +32,27 @@ static const char *key_at(const struct keys *keys, size_t index) {
 /* Starts at `hint`, since keys mostly come in wire order. keys->count if there is none. */
 static size_t index_of(const struct keys *keys, const char *key, size_t hint) {
     for (size_t i = hint; i < keys->count; i++)
-        if (same_word(key, key_at(keys, i)))
+        if (ascii_same_word(key, key_at(keys, i)))
             return i;
     for (size_t i = 0; i < hint; i++)
-        if (same_word(key, key_at(keys, i)))
+        if (ascii_same_word(key, key_at(keys, i)))
             return i;
     return keys->count;
 }
 
 static void refuse_unknown(struct reader *reader, const struct keys *keys, const char *key,
                            const json_t *value) {
-    if (same_word(key, "$schema") || same_word(key, "Description"))
+    if (ascii_same_word(key, "$schema") || ascii_same_word(key, "Description"))
         return;
-    if (same_word(key, "Error")) {
+    if (ascii_same_word(key, "Error")) {
         if (!json_is_null(value))
-            FAULT_AT(reader->faults, key,
-                     "must be null: a failed call is not a status; script one with Http or Drop");
+            FAIL_AT(reader->diag, key,
+                    "must be null: a failed call is not a status; script one with Http or Drop");
         return;
     }
     size_t nearest = 0, least = SIZE_MAX;
     for (size_t i = 0; i < keys->count; i++) {
-        size_t distance = edit_distance(key, key_at(keys, i));
+        size_t distance = ascii_edit_distance(key, key_at(keys, i));
         if (strlen(key) > 3 && (span_ends_with(span_of(key_at(keys, i)), key) ||
                                 span_starts_with(span_of(key_at(keys, i)), key)))
             distance = distance < 2 ? distance : 2;
@@ -61,7 +61,7 @@ static void refuse_unknown(struct reader *reader, const struct keys *keys, const
             nearest = i;
         }
     }
-    FAULT_AT(reader->faults, key, "unknown key; did you mean \"%s\"?", key_at(keys, nearest));
+    FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", key_at(keys, nearest));
 }
 
 bool read_members(struct reader *reader, const json_t *object, const struct record_type *type,
@@ -70,7 +70,7 @@ bool read_members(struct reader *reader, const json_t *object, const struct reco
     keys.count = keys.field_count + extra_count;
     memset(values, 0, keys.count * sizeof(void *));
     if (!json_is_object(object))
-        return wrong_type(reader, object, "an object");
+        return read_wrong_type(reader, object, "an object");
     const char *key;
     json_t *value;
     size_t hint = 0;
@@ -82,10 +82,10 @@ bool read_members(struct reader *reader, const json_t *object, const struct reco
             continue;
         }
         if (values[index])
-            FAULT_AT(reader->faults, key, "%s is given twice", key_at(&keys, index));
+            FAIL_AT(reader->diag, key, "%s is given twice", key_at(&keys, index));
         else if (reader->mode == READ_STRICT && strcmp(key + 1, key_at(&keys, index) + 1) != 0)
-            FAULT_AT(reader->faults, key, "must be spelled %s, in Pascal or camel case",
-                     key_at(&keys, index));
+            FAIL_AT(reader->diag, key, "must be spelled %s, in Pascal or camel case",
+                    key_at(&keys, index));
         values[index] = value;
         hint = index + 1;
     }
@@ -98,73 +98,73 @@ static struct span text_of(const json_t *value) {
 
 bool read_raw_text(struct reader *reader, const json_t *value, const char **out) {
     if (!json_is_string(value))
-        return wrong_type(reader, value, "text");
+        return read_wrong_type(reader, value, "text");
     struct span text = text_of(value);
     if (strlen(text.start) != text.length)
-        return FAULT(reader->faults, "the text holds U+0000, which is not supported");
-    return (*out = span_copy(reader->arena, text)) || FAULT_NO_MEMORY(reader->faults);
+        return FAIL(reader->diag, "the text holds U+0000, which is not supported");
+    return (*out = span_copy(reader->arena, text)) || FAIL_NO_MEMORY(reader->diag);
 }
 
 bool read_text(struct reader *reader, const json_t *value, const char **out) {
     int32_t offender;
     struct span text = text_of(value);
     if (text.start && reader->mode != READ_MESSAGE &&
-        !xml_can_carry_text(text.start, text.length, &offender))
-        return FAULT(reader->faults, "the text holds U+%04X, which XML cannot carry",
-                     (unsigned)offender);
+        !unicode_text_fits_xml(text.start, text.length, &offender))
+        return FAIL(reader->diag, "the text holds U+%04X, which XML cannot carry",
+                    (unsigned)offender);
     return read_raw_text(reader, value, out);
 }
 
 bool read_bool(struct reader *reader, const json_t *value, bool *out) {
     *out = json_is_true(value);
-    return json_is_boolean(value) || wrong_type(reader, value, "true or false");
+    return json_is_boolean(value) || read_wrong_type(reader, value, "true or false");
 }
 
 bool read_int(struct reader *reader, const json_t *value, int32_t least, int32_t most,
               int32_t *out) {
     if (!json_is_number(value))
-        return wrong_type(reader, value, "a whole number");
+        return read_wrong_type(reader, value, "a whole number");
     double number = json_number_value(value);
     if (number != floor(number))
-        return FAULT(reader->faults, "expected a whole number, got a fraction");
+        return FAIL(reader->diag, "expected a whole number, got a fraction");
     if (number < 0 && least == 0)
-        return FAULT(reader->faults, "must not be negative");
+        return FAIL(reader->diag, "must not be negative");
     if (number < least || number > most)
-        return FAULT(reader->faults, "must be from %d to %d", least, most);
+        return FAIL(reader->diag, "must be from %d to %d", least, most);
     *out = (int32_t)number;
     return true;
 }
 
 bool read_seconds(struct reader *reader, const json_t *value, double *out) {
     if (!json_is_number(value))
-        return wrong_type(reader, value, "a number of seconds");
+        return read_wrong_type(reader, value, "a number of seconds");
     *out = json_number_value(value) + 0.0; /* -0 becomes 0 */
-    return *out >= 0 || reader->mode == READ_MESSAGE ||
-           FAULT(reader->faults, "must not be negative");
+    return *out >= 0 || reader->mode == READ_MESSAGE || FAIL(reader->diag, "must not be negative");
 }
 
 bool read_date(struct reader *reader, const json_t *value, wds_date *out) {
     bool strict = reader->mode == READ_STRICT;
     if (json_is_string(value) && (strict ? date_parse_wire : date_parse)(out, text_of(value)))
         return true;
-    return wrong_type(reader, value,
-                      strict ? "a real date in the form 2025-05-13T18:21:40Z"
-                             : "a real date with the year first, such as 2025-05-13T18:21:40Z");
+    return read_wrong_type(reader, value,
+                           strict
+                               ? "a real date in the form 2025-05-13T18:21:40Z"
+                               : "a real date with the year first, such as 2025-05-13T18:21:40Z");
 }
 
 bool read_state(struct reader *reader, const json_t *value, wds_state *out) {
     if (reader->mode == READ_STRICT)
         return (json_is_string(value) && state_parse(out, text_of(value)) &&
                 strcmp(wds_state_name(*out), json_string_value(value)) == 0) ||
-               wrong_type(reader, value, "exactly " STATE_NAMES);
+               read_wrong_type(reader, value, "exactly " STATE_NAMES);
     if (json_is_string(value))
         return state_parse(out, span_trim(text_of(value))) ||
-               FAULT(reader->faults, "unknown state \"%.60s\"; expected " STATE_NAMES,
-                     json_string_value(value));
+               FAIL(reader->diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
+                    json_string_value(value));
     if (!json_is_number(value))
-        return wrong_type(reader, value, STATE_NAMES);
+        return read_wrong_type(reader, value, STATE_NAMES);
     int32_t number;
     return read_int(reader, value, INT32_MIN, INT32_MAX, &number) &&
            (state_from_number(out, number) ||
-            FAULT(reader->faults, "unknown state %d; expected " STATE_NAMES, number));
+            FAIL(reader->diag, "unknown state %d; expected " STATE_NAMES, number));
 }

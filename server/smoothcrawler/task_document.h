@@ -1,8 +1,8 @@
 /* SmoothCrawler-Cluster's Task document. Much of it is free-form, so it stays a Jansson tree. */
-#ifndef SERVER_SMOOTHCRAWLER_DOCUMENT_H
-#define SERVER_SMOOTHCRAWLER_DOCUMENT_H
+#ifndef SERVER_SMOOTHCRAWLER_TASK_DOCUMENT_H
+#define SERVER_SMOOTHCRAWLER_TASK_DOCUMENT_H
 
-#include "contract/json/values.h"
+#include "contract/json/read_values.h"
 
 #define RUNNING_CONTENT "running_content"
 #define IN_PROGRESSING_ID "in_progressing_id"
@@ -13,12 +13,12 @@
 #define FAIL_COUNT "fail_count"
 
 /* Whether the object has any key of a Task document. */
-bool has_task_document_key(const json_t *object);
+bool task_document_has_key(const json_t *object);
 
 /* A new, valid document that has every key, in the library's order and spelling; or NULL. */
-json_t *read_task_document(struct reader *reader, const json_t *object);
+json_t *task_document_read(struct reader *reader, const json_t *object);
 
 /* A task_id or in_progressing_id, which may be an integer or text. */
-bool item_number(int64_t *out, const json_t *value);
+bool task_document_item_number(int64_t *out, const json_t *value);
 
 #endif

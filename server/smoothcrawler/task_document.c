@@ -1,4 +1,4 @@
-#include "server/smoothcrawler/document.h"
+#include "server/smoothcrawler/task_document.h"
 
 #include "util/json/parse.h"
 #include "util/map.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Gives a new reference to what is kept of the value; NULL after a fault, or without memory. */
+/* Gives a new reference to what is kept of the value; NULL after an error, or without memory. */
 typedef json_t *checker(struct reader *reader, const json_t *value);
 
 struct key {
@@ -24,9 +24,8 @@ static json_t *kept_if(bool is_valid, const json_t *value) {
 
 static json_t *read_key(struct reader *reader, const struct key *key, const json_t *value) {
     if (!value && !key->fresh)
-        return kept_if(FAULT(reader->faults, "is required, but missing"), NULL);
-    json_t *given =
-        value ? kept_if(true, value) : parse_json(span_of(key->fresh), 0, reader->faults);
+        return kept_if(FAIL(reader->diag, "is required, but missing"), NULL);
+    json_t *given = value ? kept_if(true, value) : parse_json(span_of(key->fresh), 0, reader->diag);
     if (!given || !key->check)
         return given;
     json_t *kept = key->check(reader, given);
@@ -34,9 +33,9 @@ static json_t *read_key(struct reader *reader, const struct key *key, const json
     return kept;
 }
 
-/* Reports a lack of memory, unless `faults_before` shows that there is a fault already. */
-static json_t *finished(struct reader *reader, json_t *made, bool ok, size_t faults_before) {
-    if (reader->faults->count == faults_before && (ok || FAULT_NO_MEMORY(reader->faults)))
+/* Reports a lack of memory, unless `errors_before` shows that there is an error already. */
+static json_t *finished(struct reader *reader, json_t *made, bool ok, size_t errors_before) {
+    if (reader->diag->count == errors_before && (ok || FAIL_NO_MEMORY(reader->diag)))
         return made;
     json_decref(made);
     return NULL;
@@ -45,7 +44,7 @@ static json_t *finished(struct reader *reader, json_t *made, bool ok, size_t fau
 /* `alias` is another name for the second key, or NULL. */
 static json_t *read_object(struct reader *reader, const json_t *object, const struct key *keys,
                            size_t count, const char *alias) {
-    size_t faults_before = reader->faults->count;
+    size_t errors_before = reader->diag->count;
     const char *names[MOST_KEYS];
     json_t *values[MOST_KEYS];
     for (size_t i = 0; i < count; i++)
@@ -54,50 +53,50 @@ static json_t *read_object(struct reader *reader, const json_t *object, const st
     if (!read_members(reader, object, NULL, names, count + (alias != NULL), values))
         return NULL;
     if (alias && values[count] && values[1])
-        FAULT_AT(reader->faults, alias, "%s and %s exclude each other", alias, names[1]);
+        FAIL_AT(reader->diag, alias, "%s and %s exclude each other", alias, names[1]);
     else if (alias && values[count])
         values[1] = values[count];
 
     json_t *made = json_object();
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
-        faults_enter(reader->faults, keys[i].name);
+        diagnostics_enter(reader->diag, keys[i].name);
         ok &= json_object_set_new(made, keys[i].name, read_key(reader, &keys[i], values[i])) == 0;
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
     }
-    return finished(reader, made, ok, faults_before);
+    return finished(reader, made, ok, errors_before);
 }
 
 static json_t *read_objects(struct reader *reader, const json_t *array, const struct key *keys,
                             size_t count) {
-    size_t faults_before = reader->faults->count;
+    size_t errors_before = reader->diag->count;
     if (!json_is_array(array))
-        return kept_if(wrong_type(reader, array, "an array of objects"), NULL);
+        return kept_if(read_wrong_type(reader, array, "an array of objects"), NULL);
     json_t *made = json_array();
     bool ok = made != NULL;
     for (size_t i = 0; i < json_array_size(array); i++) {
-        faults_enter_index(reader->faults, i);
+        diagnostics_enter_index(reader->diag, i);
         ok &= json_array_append_new(
                   made, read_object(reader, json_array_get(array, i), keys, count, NULL)) == 0;
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
     }
-    return finished(reader, made, ok, faults_before);
+    return finished(reader, made, ok, errors_before);
 }
 
-bool item_number(int64_t *out, const json_t *value) {
+bool task_document_item_number(int64_t *out, const json_t *value) {
     *out = json_integer_value(value);
     return json_is_integer(value) ||
            (json_is_string(value) &&
-            whole_parse(out, span_trim((struct span){json_string_value(value),
-                                                     json_string_length(value)})));
+            number_parse_whole(out, span_trim((struct span){json_string_value(value),
+                                                            json_string_length(value)})));
 }
 
 static json_t *check_number(struct reader *reader, const json_t *value) {
     int64_t number;
     if (json_is_real(value))
-        return kept_if(FAULT(reader->faults, "must be a whole number, written without a point"),
-                       NULL);
-    return kept_if(item_number(&number, value) || wrong_type(reader, value, "a whole number"),
+        return kept_if(FAIL(reader->diag, "must be a whole number, written without a point"), NULL);
+    return kept_if(task_document_item_number(&number, value) ||
+                       read_wrong_type(reader, value, "a whole number"),
                    value);
 }
 
@@ -113,36 +112,35 @@ static json_t *check_count(struct reader *reader, const json_t *value) {
 
 static json_t *check_url(struct reader *reader, const json_t *value) {
     const char *url;
-    return kept_if(read_text(reader, value, &url) &&
-                       (*url || FAULT(reader->faults, "must not be empty")),
-                   value);
+    return kept_if(
+        read_text(reader, value, &url) && (*url || FAIL(reader->diag, "must not be empty")), value);
 }
 
 static json_t *check_object(struct reader *reader, const json_t *value) {
-    return kept_if(json_is_object(value) || wrong_type(reader, value, "an object"), value);
+    return kept_if(json_is_object(value) || read_wrong_type(reader, value, "an object"), value);
 }
 
 /* The library's manual shows "running", which a Backup would ignore. */
 static json_t *check_status(struct reader *reader, const json_t *value) {
     if (json_is_string(value) && strcmp(json_string_value(value), "running") == 0)
         return json_string("processing");
-    return kept_if(json_is_string(value) || wrong_type(reader, value, "text"), value);
+    return kept_if(json_is_string(value) || read_wrong_type(reader, value, "text"), value);
 }
 
-static bool numbers_differ(const json_t *items, struct faults *faults) {
+static bool numbers_differ(const json_t *items, struct diagnostics *diag) {
     struct map seen = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(items); i++) {
         int64_t number;
         char text[24];
-        item_number(&number, json_object_get(json_array_get(items, i), "task_id"));
+        task_document_item_number(&number, json_object_get(json_array_get(items, i), "task_id"));
         snprintf(text, sizeof text, "%" PRId64, number);
-        faults_enter_index(faults, i);
+        diagnostics_enter_index(diag, i);
         if (map_find(&seen, text))
-            ok = FAULT_AT(faults, "task_id", "%s is used twice", text);
+            ok = FAIL_AT(diag, "task_id", "%s is used twice", text);
         else if (!map_add_new(&seen, text, sizeof(struct map_link)))
-            ok = FAULT_NO_MEMORY(faults);
-        faults_leave(faults);
+            ok = FAIL_NO_MEMORY(diag);
+        diagnostics_leave(diag);
     }
     map_free(&seen, free);
     return ok;
@@ -153,7 +151,7 @@ static json_t *check_content(struct reader *reader, const json_t *value) {
                                       {"method", "\"GET\"", NULL},     {"parameters", "null", NULL},
                                       {"header", "null", NULL},        {"body", "null", NULL}};
     json_t *items = read_objects(reader, value, keys, COUNT_OF(keys));
-    if (numbers_differ(items, reader->faults))
+    if (numbers_differ(items, reader->diag))
         return items;
     json_decref(items);
     return NULL;
@@ -181,14 +179,14 @@ static const struct key task_keys[] = {
     {RESULT_DETAIL, "[]", check_details},
 };
 
-bool has_task_document_key(const json_t *object) {
+bool task_document_has_key(const json_t *object) {
     for (size_t i = 0; i < COUNT_OF(task_keys); i++)
-        if (member_named(object, task_keys[i].name))
+        if (parse_find_member(object, task_keys[i].name))
             return true;
     return false;
 }
 
-json_t *read_task_document(struct reader *reader, const json_t *object) {
+json_t *task_document_read(struct reader *reader, const json_t *object) {
     /* The library's manual shows "cookies", on which the library itself throws. */
     return read_object(reader, object, task_keys, COUNT_OF(task_keys), "cookies");
 }

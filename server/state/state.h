@@ -1,7 +1,7 @@
 /* Everything that one server knows: the layers of fixtures, and each tenant's view of them. Nothing
  * here knows HTTP or SQL. A world is for one thread at a time. */
-#ifndef SERVER_STATE_WORLD_H
-#define SERVER_STATE_WORLD_H
+#ifndef SERVER_STATE_STATE_H
+#define SERVER_STATE_STATE_H
 
 #include "db/store.h"
 #include "server/rules/clock.h"
@@ -30,7 +30,7 @@ struct tenant {
     struct layer changes;
     struct map progress, crawlers;
     struct clock clock;
-    struct notebook notebook;
+    struct finding_log finding_log;
 };
 
 struct world {
@@ -44,8 +44,8 @@ struct world {
     wds_date date_of_boot;
 
     bool keeps_findings;
-    struct notebook settled; /* the findings of tenants that were reset, if it keeps them */
-    size_t note_count;       /* in all notebooks */
+    struct finding_log settled; /* the findings of tenants that were reset, if it keeps them */
+    size_t note_count;          /* in all notebooks */
 };
 
 /* One request or library call. What it is given lives in `arena`. */
@@ -53,26 +53,26 @@ struct call {
     struct world *world;
     const char *tenant;
     struct arena *arena;
-    struct faults *faults;
+    struct diagnostics *diag;
 };
 
-struct world_options {
+struct state_options {
     const char *db; /* or NULL */
     enum store_mode db_mode;
-    wds_string_list fixtures;
+    struct strings fixtures;
     bool builtins, keep_secrets, keep_findings;
     bool spill_to_disk; /* for fixtures that may not fit in memory */
     void (*release_reply)(void *reply);
 };
 
-/* Loads every layer, or nothing. Call world_close either way. */
-bool world_open(struct world *world, const struct world_options *options, struct faults *faults);
+/* Loads every layer, or nothing. Call state_close either way. */
+bool state_open(struct world *world, const struct state_options *options, struct diagnostics *diag);
 /* Adds fixtures to the base set of a world that has not been polled yet. */
-bool world_extend_base(struct world *world, struct span text, struct faults *faults);
-void world_close(struct world *world);
+bool world_extend_base(struct world *world, struct span text, struct diagnostics *diag);
+void state_close(struct world *world);
 
 /* The real time. It never goes back. */
-wds_date world_now(const struct world *world);
+wds_date state_now(const struct world *world);
 
 /* Takes over the outline, and frees the one that it hides in this layer. */
 void layer_put(struct world *world, struct layer *layer, struct outline *outline);

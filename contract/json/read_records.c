@@ -1,4 +1,4 @@
-#include "contract/json/read.h"
+#include "contract/json/read_records.h"
 
 #include "contract/records.h"
 #include "contract/text/http_header.h"
@@ -6,7 +6,7 @@
 #include "util/text/unicode.h"
 
 static bool takes_short_headers(const struct reader *reader, const struct record_type *type) {
-    return reader->mode == READ_FIXTURE && type == &header_type;
+    return reader->mode == READ_FIXTURE && type == &fields_of_header;
 }
 
 /* A record of `type` or, if that is NULL, a string. */
@@ -19,11 +19,11 @@ static const void *read_item(struct reader *reader, const json_t *value,
     }
     void *record = arena_alloc(reader->arena, type->size);
     if (!record)
-        FAULT_NO_MEMORY(reader->faults);
+        FAIL_NO_MEMORY(reader->diag);
     else if (!takes_short_headers(reader, type) || !json_is_string(value))
         read_record(reader, value, type, record);
     else if (read_text(reader, value, &text))
-        http_header_read(record, reader->arena, text, reader->faults);
+        http_header_read(record, reader->arena, text, reader->diag);
     return record;
 }
 
@@ -34,11 +34,11 @@ static const void *read_header_member(struct reader *reader, const char *name,
     wds_http_header *header = arena_alloc(reader->arena, sizeof *header);
     const char **only = arena_alloc(reader->arena, sizeof *only);
     if (!header || !only) {
-        FAULT_NO_MEMORY(reader->faults);
+        FAIL_NO_MEMORY(reader->diag);
         return NULL;
     }
-    if (!*name || !xml_can_carry_text(name, strlen(name), &offender))
-        FAULT(reader->faults, "a header's name must be text that XML can carry, and not empty");
+    if (!*name || !unicode_text_fits_xml(name, strlen(name), &offender))
+        FAIL(reader->diag, "a header's name must be text that XML can carry, and not empty");
     *header = (wds_http_header){arena_text(reader->arena, name), {only, 1}};
     if (json_is_array(value))
         read_list(reader, value, NULL, &header->values);
@@ -47,43 +47,42 @@ static const void *read_header_member(struct reader *reader, const char *name,
     else
         read_text(reader, value, only);
     if (reader->arena->failed)
-        FAULT_NO_MEMORY(reader->faults);
+        FAIL_NO_MEMORY(reader->diag);
     return header;
 }
 
 static void read_header_object(struct reader *reader, const json_t *object, struct list *list) {
-    if (member_named(object, "Name") && member_named(object, "Values")) {
-        FAULT(reader->faults,
-              "a header with Name and Values belongs in an array: put [ ] around it");
+    if (parse_find_member(object, "Name") && parse_find_member(object, "Values")) {
+        FAIL(reader->diag, "a header with Name and Values belongs in an array: put [ ] around it");
         return;
     }
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)object, name, value) {
-        faults_enter(reader->faults, name);
+        diagnostics_enter(reader->diag, name);
         list->items[list->count++] = read_header_member(reader, name, value);
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
     }
 }
 
 bool read_list(struct reader *reader, const json_t *array, const struct record_type *type,
                void *list) {
-    size_t faults_before = reader->faults->count;
+    size_t errors_before = reader->diag->count;
     bool is_object = takes_short_headers(reader, type) && json_is_object(array);
     if (!is_object && !json_is_array(array))
-        return wrong_type(reader, array, "an array");
+        return read_wrong_type(reader, array, "an array");
     size_t count = is_object ? json_object_size(array) : json_array_size(array);
     struct list read = {arena_array(reader->arena, count, sizeof(void *)), 0};
     if (!read.items)
-        return FAULT_NO_MEMORY(reader->faults);
+        return FAIL_NO_MEMORY(reader->diag);
     if (is_object)
         read_header_object(reader, array, &read);
     for (; !is_object && read.count < count; read.count++) {
-        faults_enter_index(reader->faults, read.count);
+        diagnostics_enter_index(reader->diag, read.count);
         read.items[read.count] = read_item(reader, json_array_get(array, read.count), type);
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
     }
-    if (reader->faults->count > faults_before)
+    if (reader->diag->count > errors_before)
         return false;
     memcpy(list, &read, sizeof read);
     return true;
@@ -97,7 +96,7 @@ static bool read_field(struct reader *reader, const json_t *value, const struct 
     case FIELD_TEXT:
         return read_text(reader, value, member) &&
                (!(field->flags & REQUIRED) || reader->mode == READ_MESSAGE ||
-                **(const char **)member || FAULT(reader->faults, "must not be empty"));
+                **(const char **)member || FAIL(reader->diag, "must not be empty"));
     case FIELD_BOOL:
         return read_bool(reader, value, member);
     case FIELD_INT:
@@ -129,11 +128,11 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
                          reader->mode != READ_STRICT;
         if (field->flags & NULLABLE)
             *(wds_date *)member = WDS_NO_DATE;
-        faults_enter(reader->faults, field->name);
+        diagnostics_enter(reader->diag, field->name);
         if (is_absent(values[i])) {
             if (field->flags & REQUIRED) {
                 if ((required >> i & 1) && !has_alias)
-                    FAULT(reader->faults, "is required, but %s", values[i] ? "null" : "missing");
+                    FAIL(reader->diag, "is required, but %s", values[i] ? "null" : "missing");
             } else if (values[i] && field_can_be_null(field)) {
                 given |= (field_set)1 << i;
             } else if (values[i] && reader->mode != READ_MESSAGE && !(field->flags & ALIAS)) {
@@ -144,23 +143,23 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
             const char *state =
                 field->kind == FIELD_STATE ? wds_state_name(*(wds_state *)member) : NULL;
             if (state && alias_said && state != alias_said)
-                FAULT(reader->faults, "is %s, but %s is %s; they must not differ", state,
-                      field[-1].name, alias_said);
+                FAIL(reader->diag, "is %s, but %s is %s; they must not differ", state,
+                     field[-1].name, alias_said);
             alias_said = state;
         }
-        faults_leave(reader->faults);
+        diagnostics_leave(reader->diag);
     }
     return given;
 }
 
 bool read_record(struct reader *reader, const json_t *object, const struct record_type *type,
                  void *record) {
-    size_t faults_before = reader->faults->count;
+    size_t errors_before = reader->diag->count;
     json_t *values[MAX_FIELDS];
     if (!read_members(reader, object, type, NULL, 0, values))
         return false;
     field_set given = read_fields(reader, values, type, ALL_FIELDS, record);
-    if (reader->mode == READ_FIXTURE && type == &attempt_type)
-        attempt_fill_defaults(record, given);
-    return reader->faults->count == faults_before;
+    if (reader->mode == READ_FIXTURE && type == &fields_of_attempt)
+        record_fill_attempt_defaults(record, given);
+    return reader->diag->count == errors_before;
 }
