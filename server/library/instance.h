@@ -2,15 +2,15 @@
 #ifndef SERVER_LIBRARY_INSTANCE_H
 #define SERVER_LIBRARY_INSTANCE_H
 
+#include "server/http/daemon.h"
 #include "server/http/listener.h"
-#include "server/http/loop.h"
 #include "server/wdsmock.h"
 
 struct wdsmock {
     struct world world;
     pthread_mutex_t lock; /* of the world */
     bool has_world;
-    struct loop *loop;
+    struct daemon *loop;
     struct listener listener;
     struct arena texts;
     const char *url;

@@ -67,7 +67,7 @@ static bool open_world(wdsmock *mock, const wdsmock_options *options, struct dia
 
 static bool start(wdsmock *mock, const wdsmock_options *options, struct diagnostics *diag) {
     struct arena *texts = &mock->texts;
-    struct loop_options loop = {
+    struct daemon_options loop = {
         .world = &mock->world,
         .state_lock = &mock->lock,
         .settings = {.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
@@ -90,7 +90,7 @@ static bool start(wdsmock *mock, const wdsmock_options *options, struct diagnost
         return FAIL_NO_MEMORY(diag);
     loop.socket = mock->listener.socket;
     mock->listener.socket = -1;
-    if (!loop_start(&mock->loop, &loop, diag))
+    if (!daemon_start(&mock->loop, &loop, diag))
         return false;
     if (!mock->listener.is_loopback && !options->admin_token)
         diagnostics_warn(
@@ -129,7 +129,7 @@ int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *
 void wdsmock_stop(wdsmock *mock) {
     if (!mock)
         return;
-    loop_stop(mock->loop);
+    daemon_stop(mock->loop);
     if (mock->listener.socket >= 0)
         close(mock->listener.socket);
     if (mock->has_world)

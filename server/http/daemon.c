@@ -1,4 +1,4 @@
-#include "server/http/loop.h"
+#include "server/http/daemon.h"
 
 #include "server/http/exchange.h"
 #include "server/stated_limits.h"
@@ -19,7 +19,7 @@ enum {
     OTHER_DESCRIPTORS = 64
 };
 
-struct loop {
+struct daemon {
     struct exchanges exchanges;
     struct MHD_Daemon *daemon;
     int stop_event;
@@ -33,12 +33,12 @@ static size_t keep_escapes(void *context, struct MHD_Connection *http, char *tex
     return strlen(text);
 }
 
-static unsigned open_connections(struct loop *loop) {
+static unsigned open_connections(struct daemon *loop) {
     return MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
 }
 
 static void *run(void *context) {
-    struct loop *loop = context;
+    struct daemon *loop = context;
     struct connections *connections = &loop->exchanges.connections;
     enum { HTTP, DEPARTURES, STOP };
     struct pollfd watched[] = {
@@ -74,7 +74,7 @@ static size_t connection_limit(void) {
     return files.rlim_cur > 2 * reserved ? files.rlim_cur - reserved : files.rlim_cur / 2;
 }
 
-static bool start_daemon(struct loop *loop, const struct loop_options *options,
+static bool start_daemon(struct daemon *loop, const struct daemon_options *options,
                          struct diagnostics *diag) {
     struct exchanges *all = &loop->exchanges;
     struct MHD_OptionItem tls[] = {{options->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END,
@@ -99,7 +99,7 @@ static bool start_daemon(struct loop *loop, const struct loop_options *options,
 }
 
 /* The thread blocks every signal, so the host's handlers and SIGPIPE never run on it. */
-static bool start_thread(struct loop *loop, struct diagnostics *diag) {
+static bool start_thread(struct daemon *loop, struct diagnostics *diag) {
     sigset_t every, before;
     sigfillset(&every);
     pthread_sigmask(SIG_SETMASK, &every, &before);
@@ -109,8 +109,9 @@ static bool start_thread(struct loop *loop, struct diagnostics *diag) {
     return error == 0 || FAIL_AS(diag, CAUSE_SYSTEM, "cannot start a thread: %s", strerror(error));
 }
 
-bool loop_start(struct loop **out, const struct loop_options *options, struct diagnostics *diag) {
-    struct loop *loop = calloc(1, sizeof *loop);
+bool daemon_start(struct daemon **out, const struct daemon_options *options,
+                  struct diagnostics *diag) {
+    struct daemon *loop = calloc(1, sizeof *loop);
     *out = NULL;
     if (!loop) {
         close(options->socket);
@@ -127,14 +128,14 @@ bool loop_start(struct loop **out, const struct loop_options *options, struct di
     if (!ok)
         close(options->socket);
     if (!ok || !start_daemon(loop, options, diag) || !start_thread(loop, diag)) {
-        loop_stop(loop);
+        daemon_stop(loop);
         return false;
     }
     *out = loop;
     return true;
 }
 
-void loop_stop(struct loop *loop) {
+void daemon_stop(struct daemon *loop) {
     if (!loop)
         return;
     if (loop->has_thread) {
