@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALL = 4 };
+enum { MAX_WITHOUT_BUCKETS = 4, FIRST_BUCKET_COUNT = 16, BUCKETS_MOVED_AT_ONCE = 256 };
 
 /* FNV-1a, with the high bits folded into the low ones that choose a bucket. */
 static uint32_t hash_of(const char *key) {
@@ -14,49 +14,86 @@ static uint32_t hash_of(const char *key) {
 }
 
 static struct map_link **bucket_of(const struct map *map, uint32_t hash) {
+    size_t old_index = hash & (map->bucket_count / 2 - 1);
+    if (old_index < map->unmoved)
+        return &map->old_buckets[old_index];
     return &map->buckets[hash & (map->bucket_count - 1)];
 }
 
-static void chain(struct map *map, struct map_link *link) {
+static void put_in_bucket(struct map *map, struct map_link *link) {
     struct map_link **bucket = bucket_of(map, link->hash);
     link->same_bucket = *bucket;
     *bucket = link;
 }
 
+static void move_some_buckets(struct map *map) {
+    for (int i = 0; i < BUCKETS_MOVED_AT_ONCE && map->unmoved > 0; i++) {
+        map->unmoved--;
+        struct map_link *link = map->old_buckets[map->unmoved];
+        while (link) {
+            struct map_link *next = link->same_bucket;
+            put_in_bucket(map, link);
+            link = next;
+        }
+    }
+    if (map->unmoved > 0)
+        return;
+    free(map->old_buckets);
+    map->old_buckets = NULL;
+}
+
 /* Without memory the map keeps its buckets, and is only slower. */
-static void grow(struct map *map) {
-    size_t count = map->bucket_count ? map->bucket_count * 2 : 16;
+static void start_growing(struct map *map) {
+    size_t count = map->buckets ? map->bucket_count * 2 : FIRST_BUCKET_COUNT;
     struct map_link **buckets = calloc(count, sizeof(void *));
     if (!buckets)
         return;
-    free(map->buckets);
+    map->old_buckets = map->buckets;
+    map->unmoved = map->bucket_count;
     map->buckets = buckets;
     map->bucket_count = count;
-    for (struct map_link *link = map->first; link; link = link->next)
-        chain(map, link);
+    if (!map->old_buckets)
+        for (struct map_link *link = map->first; link; link = link->next)
+            put_in_bucket(map, link);
+}
+
+static struct map_link *next_candidate(const struct map *map, const struct map_link *link) {
+    return map->buckets ? link->same_bucket : link->next;
+}
+
+static void *search(const struct map *map, struct map_link *link, const char *key, uint32_t hash) {
+    while (link && (link->hash != hash || strcmp(link->key, key) != 0))
+        link = next_candidate(map, link);
+    return link;
 }
 
 void *map_find(const struct map *map, const char *key) {
     if (!map->first)
         return NULL;
     uint32_t hash = hash_of(key);
-    struct map_link *link = map->buckets ? *bucket_of(map, hash) : map->first;
-    while (link && (link->hash != hash || strcmp(link->key, key) != 0))
-        link = map->buckets ? link->same_bucket : link->next;
-    return link;
+    return search(map, map->buckets ? *bucket_of(map, hash) : map->first, key, hash);
+}
+
+void *map_find_next(const struct map *map, const struct map_link *found) {
+    return search(map, next_candidate(map, found), found->key, found->hash);
 }
 
 void map_add(struct map *map, struct map_link *link) {
-    if (map->count >= SMALL && map->count >= map->bucket_count)
-        grow(map);
+    if (!map->old_buckets && map->count >= MAX_WITHOUT_BUCKETS && map->count >= map->bucket_count)
+        start_growing(map);
+    if (map->old_buckets)
+        move_some_buckets(map);
     link->hash = hash_of(link->key);
     link->previous = map->last;
     link->next = NULL;
-    *(map->last ? &map->last->next : &map->first) = link;
+    if (map->last)
+        map->last->next = link;
+    else
+        map->first = link;
     map->last = link;
     map->count++;
     if (map->buckets)
-        chain(map, link);
+        put_in_bucket(map, link);
 }
 
 void map_remove(struct map *map, struct map_link *link) {
@@ -66,26 +103,34 @@ void map_remove(struct map *map, struct map_link *link) {
             place = &(*place)->same_bucket;
         *place = link->same_bucket;
     }
-    *(link->previous ? &link->previous->next : &map->first) = link->next;
-    *(link->next ? &link->next->previous : &map->last) = link->previous;
+    if (link->previous)
+        link->previous->next = link->next;
+    else
+        map->first = link->next;
+    if (link->next)
+        link->next->previous = link->previous;
+    else
+        map->last = link->previous;
     map->count--;
 }
 
 void *map_add_new(struct map *map, const char *key, size_t size) {
     size_t key_size = strlen(key) + 1;
     struct map_link *link = calloc(1, size + key_size);
-    if (link) {
-        link->key = memcpy((char *)link + size, key, key_size);
-        map_add(map, link);
-    }
+    if (!link)
+        return NULL;
+    link->key = memcpy((char *)link + size, key, key_size);
+    map_add(map, link);
     return link;
 }
 
 void map_free(struct map *map, void (*release)(void *record)) {
-    if (release)
+    if (release) {
         MAP_EACH (struct map_link, link, map) {
             release(link);
         }
+    }
     free(map->buckets);
+    free(map->old_buckets);
     *map = (struct map){0};
 }

@@ -1,5 +1,5 @@
 /* Records by text key, in the order added. The link lives in the record, so adding cannot fail.
- * A zeroed map is empty. */
+ * A map grows a little with each record, so no call takes long. A zeroed map is empty. */
 #ifndef UTIL_MAP_H
 #define UTIL_MAP_H
 
@@ -14,9 +14,14 @@ struct map_link {
 };
 
 struct map {
-    struct map_link **buckets; /* NULL while the map is small */
     struct map_link *first, *last;
-    size_t count, bucket_count;
+    size_t count;
+    struct map_link **buckets; /* NULL while the map is small */
+    size_t bucket_count;
+    /* While it grows: the table of half the size, whose first `unmoved` buckets are still in use.
+     */
+    struct map_link **old_buckets;
+    size_t unmoved;
 };
 
 /* The loop may free the current record. NOLINTBEGIN(bugprone-macro-parentheses): a type */
@@ -27,7 +32,9 @@ struct map {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void *map_find(const struct map *map, const char *key);
-/* The key must not be in the map already. */
+/* Where several records have one key: the one after `found`, or NULL. */
+void *map_find_next(const struct map *map, const struct map_link *found);
+
 void map_add(struct map *map, struct map_link *link);
 void map_remove(struct map *map, struct map_link *link);
 /* Adds a zeroed record of `size` bytes that holds a copy of its key; free() releases it. */

@@ -1,0 +1,42 @@
+#include "util/threads/lock.h"
+
+/* Most holders are done within this many checks, which cost far less than a sleep. */
+enum { CHECKS_BEFORE_SLEEP = 2000 };
+
+void lock_init(struct lock *lock) {
+    *lock = (struct lock){.mutex = PTHREAD_MUTEX_INITIALIZER, .served = PTHREAD_COND_INITIALIZER};
+}
+
+void lock_destroy(struct lock *lock) {
+    pthread_cond_destroy(&lock->served);
+    pthread_mutex_destroy(&lock->mutex);
+}
+
+void lock_acquire(struct lock *lock) {
+    unsigned ticket = lock->next_ticket++;
+    for (int i = 0; i < CHECKS_BEFORE_SLEEP; i++)
+        if (lock->serving == ticket)
+            return;
+    pthread_mutex_lock(&lock->mutex);
+    while (lock->serving != ticket)
+        pthread_cond_wait(&lock->served, &lock->mutex);
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+void lock_release(struct lock *lock) {
+    unsigned serving = ++lock->serving;
+    if (lock->next_ticket == serving)
+        return;
+    pthread_mutex_lock(&lock->mutex);
+    pthread_cond_broadcast(&lock->served);
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+bool lock_has_waiters(struct lock *lock) { return lock->next_ticket - lock->serving > 1; }
+
+void lock_yield(struct lock *lock) {
+    if (!lock_has_waiters(lock))
+        return;
+    lock_release(lock);
+    lock_acquire(lock);
+}

@@ -1,0 +1,22 @@
+#include "util/threads/thread.h"
+
+#include <signal.h>
+#include <string.h>
+
+bool thread_start(pthread_t *out, size_t stack_size, void *(*run)(void *context), void *context,
+                  struct diagnostics *diag) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (stack_size)
+        pthread_attr_setstacksize(&attributes, stack_size);
+
+    sigset_t every, before;
+    sigfillset(&every);
+    pthread_sigmask(SIG_SETMASK, &every, &before);
+    int error = pthread_create(out, &attributes, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (error)
+        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start a thread: %s", strerror(error));
+    return true;
+}

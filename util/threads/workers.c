@@ -1,0 +1,178 @@
+#include "util/threads/workers.h"
+
+#include "util/threads/thread.h"
+
+#include <stdlib.h>
+
+#define STACK_SIZE MIB
+
+struct worker {
+    struct workers *pool;
+    pthread_t thread;
+    pthread_cond_t woken;
+    bool is_idle;
+    struct queue_link in_idle;
+};
+
+struct workers {
+    pthread_mutex_t mutex;
+    struct map first_by_key; /* the work that is ready or running, for each key */
+    struct queue ready, idle;
+    bool is_stopping;
+    size_t count, max_threads;
+    struct worker all[];
+};
+
+struct workers *workers_new(size_t max_threads) {
+    struct workers *pool = calloc(1, sizeof *pool + max_threads * sizeof(struct worker));
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->mutex, NULL);
+    pool->max_threads = max_threads;
+    return pool;
+}
+
+static void make_ready(struct workers *pool, struct work *work) {
+    map_add(&pool->first_by_key, &work->link);
+    queue_append(&pool->ready, &work->in_line);
+}
+
+static void pass_key_on(struct workers *pool, struct work *finished) {
+    map_remove(&pool->first_by_key, &finished->link);
+    struct queue_link *link = queue_pop(&finished->followers);
+    if (!link)
+        return;
+    struct work *next = CONTAINER_OF(link, struct work, in_line);
+    next->followers = finished->followers;
+    make_ready(pool, next);
+}
+
+/* The worker that rested last is woken first, so a quiet pool keeps to one thread and its heap. */
+static void rest_if_nothing_is_ready(struct worker *worker) {
+    if (worker->pool->ready.first)
+        return;
+    worker->is_idle = true;
+    queue_insert_after(&worker->pool->idle, NULL, &worker->in_idle);
+}
+
+/* Called with the mutex held, which it lets go of meanwhile. */
+static void perform(struct worker *worker, struct work *work) {
+    struct workers *pool = worker->pool;
+    if (!pool->is_stopping) {
+        pthread_mutex_unlock(&pool->mutex);
+        work->run(work->context);
+        pthread_mutex_lock(&pool->mutex);
+    }
+    pass_key_on(pool, work);
+    /* Before `done`, so that work submitted in answer to it needs no new thread. */
+    rest_if_nothing_is_ready(worker);
+    pthread_mutex_unlock(&pool->mutex);
+    work->done(work->context);
+    pthread_mutex_lock(&pool->mutex);
+}
+
+static void *run_worker(void *context) {
+    struct worker *worker = context;
+    struct workers *pool = worker->pool;
+    pthread_mutex_lock(&pool->mutex);
+    while (!worker->is_idle || !pool->is_stopping) {
+        if (worker->is_idle)
+            pthread_cond_wait(&worker->woken, &pool->mutex);
+        else if (pool->ready.first)
+            perform(worker, CONTAINER_OF(queue_pop(&pool->ready), struct work, in_line));
+        else
+            rest_if_nothing_is_ready(worker);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return NULL;
+}
+
+/* Wakes or starts a thread. If it cannot, a busy one will do, so this fails only if there is none.
+ */
+static bool find_thread(struct workers *pool, struct diagnostics *diag) {
+    struct queue_link *idle = queue_pop(&pool->idle);
+    if (idle) {
+        struct worker *worker = CONTAINER_OF(idle, struct worker, in_idle);
+        worker->is_idle = false;
+        pthread_cond_signal(&worker->woken);
+        return true;
+    }
+    if (pool->count == pool->max_threads)
+        return true;
+    struct diagnostics ignored = {0};
+    struct worker *worker = &pool->all[pool->count];
+    *worker = (struct worker){.pool = pool, .woken = PTHREAD_COND_INITIALIZER};
+    if (thread_start(&worker->thread, STACK_SIZE, run_worker, worker,
+                     pool->count ? &ignored : diag))
+        pool->count++;
+    return pool->count > 0;
+}
+
+bool workers_submit(struct workers *pool, struct work *work, struct diagnostics *diag) {
+    bool ok = true;
+    work->followers = (struct queue){0};
+    pthread_mutex_lock(&pool->mutex);
+    struct work *first = map_find(&pool->first_by_key, work->link.key);
+    if (first)
+        queue_append(&first->followers, &work->in_line);
+    else if (find_thread(pool, diag))
+        make_ready(pool, work);
+    else
+        ok = false;
+    pthread_mutex_unlock(&pool->mutex);
+    return ok;
+}
+
+struct awaited {
+    struct workers *pool;
+    void (*run)(void *context);
+    void *context;
+    pthread_cond_t finished;
+    bool is_finished;
+};
+
+static void run_awaited(void *context) {
+    struct awaited *awaited = context;
+    awaited->run(awaited->context);
+}
+
+static void finish_awaited(void *context) {
+    struct awaited *awaited = context;
+    struct workers *pool = awaited->pool;
+    pthread_mutex_lock(&pool->mutex);
+    awaited->is_finished = true;
+    pthread_cond_signal(&awaited->finished);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+bool workers_run(struct workers *pool, const char *key, void (*run)(void *context), void *context,
+                 struct diagnostics *diag) {
+    struct awaited awaited = {pool, run, context, .finished = PTHREAD_COND_INITIALIZER};
+    struct work work = {
+        .link.key = key, .run = run_awaited, .done = finish_awaited, .context = &awaited};
+    if (!workers_submit(pool, &work, diag))
+        return false;
+    pthread_mutex_lock(&pool->mutex);
+    while (!awaited.is_finished)
+        pthread_cond_wait(&awaited.finished, &pool->mutex);
+    pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_destroy(&awaited.finished);
+    return true;
+}
+
+void workers_free(struct workers *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->mutex);
+    pool->is_stopping = true;
+    for (size_t i = 0; i < pool->count; i++)
+        pthread_cond_signal(&pool->all[i].woken);
+    pthread_mutex_unlock(&pool->mutex);
+    for (size_t i = 0; i < pool->count; i++) {
+        pthread_join(pool->all[i].thread, NULL);
+        pthread_cond_destroy(&pool->all[i].woken);
+    }
+    map_free(&pool->first_by_key, NULL);
+    pthread_mutex_destroy(&pool->mutex);
+    free(pool);
+}

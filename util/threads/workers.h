@@ -1,0 +1,37 @@
+/* A pool of threads for long work. Work with the same key runs one at a time, in the order
+ * submitted; work with different keys runs side by side. Threads start only when they are needed.
+ */
+#ifndef UTIL_THREADS_WORKERS_H
+#define UTIL_THREADS_WORKERS_H
+
+#include "util/diagnostics.h"
+#include "util/map.h"
+#include "util/queue.h"
+
+struct work {
+    struct map_link link; /* set link.key, which must last until `done` */
+    void (*run)(void *context);
+    /* Called on the same thread after `run`, or in place of it once the pool is stopping. The
+     * pool has let go of the work by then. */
+    void (*done)(void *context);
+    void *context;
+
+    /* The pool's own. */
+    struct queue_link in_line;
+    struct queue followers; /* later work with the same key */
+};
+
+struct workers;
+
+/* NULL without memory. */
+struct workers *workers_new(size_t max_threads);
+/* Waits for the work that is running, and skips the rest. NULL is allowed. */
+void workers_free(struct workers *pool);
+
+/* From any thread. If this fails, neither `run` nor `done` is called. */
+bool workers_submit(struct workers *pool, struct work *work, struct diagnostics *diag);
+/* Submits work, and waits until it has run. Never call it from a worker. */
+bool workers_run(struct workers *pool, const char *key, void (*run)(void *context), void *context,
+                 struct diagnostics *diag);
+
+#endif
