@@ -7,10 +7,15 @@
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
                            const json_t *got, struct diagnostics *diag);
 
+/* Whether `key` is `name`, if case and the key's underscores are ignored. */
 static bool is_spelling_of(const char *key, const char *name) {
-    for (; *key; key++)
-        if (*key != '_' && ascii_lower(*key) != ascii_lower(*name++))
+    for (; *key; key++) {
+        if (*key == '_')
+            continue;
+        if (ascii_lower(*key) != ascii_lower(*name))
             return false;
+        name++;
+    }
     return *name == '\0';
 }
 
@@ -24,13 +29,13 @@ static const json_t *member_for(const json_t *object, const char *name) {
     return NULL;
 }
 
-static void report(const struct field *field, const void *member, const json_t *got,
-                   struct diagnostics *diag) {
+static void report_difference(const struct field *field, const void *member, const json_t *got,
+                              struct diagnostics *diag) {
     struct buffer expected = {0}, actual = {0};
     write_json_field(&(struct emitter){.out = &expected}, field, member);
     if (got)
         emit_tree(&(struct emitter){.out = &actual}, got);
-    /* All numbers were parsed as reals. */
+    /* All numbers were parsed as reals, so 200 would be shown as 200.0. */
     if (json_is_real(got) && span_ends_with(span_of(buffer_text(&actual)), ".0"))
         actual.size -= 2;
     FAIL(diag, "expected %.300s, got %.300s", buffer_text(&expected),
@@ -40,7 +45,7 @@ static void report(const struct field *field, const void *member, const json_t *
 }
 
 static bool is_same_scalar(enum field_kind kind, const void *member, const json_t *got) {
-    struct reader quiet = {NULL, &(struct diagnostics){0}, READ_MESSAGE};
+    struct reader quiet = {.diag = &(struct diagnostics){0}, .mode = READ_MESSAGE};
     wds_date date;
     wds_state state;
     switch (kind) {
@@ -66,7 +71,7 @@ static void compare_field(const struct field *field, const void *member, const j
                           struct diagnostics *diag) {
     if (field_is_null(field, member)) {
         if (!is_absent(got))
-            report(field, member, got, diag);
+            report_difference(field, member, got, diag);
     } else if (field->kind == FIELD_RECORD && json_is_object(got)) {
         compare_record(field->type, pointer_at(member), ALL_FIELDS, got, diag);
     } else if (field->kind == FIELD_LIST && json_is_array(got)) {
@@ -80,7 +85,7 @@ static void compare_field(const struct field *field, const void *member, const j
             diagnostics_leave(diag);
         }
     } else if (!is_same_scalar(field->kind, member, got)) {
-        report(field, member, got, diag);
+        report_difference(field, member, got, diag);
     }
 }
 
@@ -90,10 +95,12 @@ static void compare_record(const struct record_type *type, const void *record, f
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
         const json_t *value = member_for(got, field->name);
+        /* An alias may be left out; if it is given, the field after it may be instead. */
         bool may_be_absent = (field->flags & ALIAS) || alias_was_given;
         alias_was_given = (field->flags & ALIAS) && !is_absent(value);
         diagnostics_enter(diag, field->name);
-        if ((fields >> i & 1) && !(may_be_absent && is_absent(value)))
+        bool is_wanted = fields >> i & 1;
+        if (is_wanted && !(may_be_absent && is_absent(value)))
             compare_field(field, field_in(record, field), value, diag);
         diagnostics_leave(diag);
     }
@@ -101,9 +108,11 @@ static void compare_record(const struct record_type *type, const void *record, f
 
 void compare_status(const wds_status *expected, const json_t *got, bool with_url,
                     struct diagnostics *diag) {
-    if (json_is_object(got))
-        compare_record(&fields_of_status, expected, with_url ? ALL_FIELDS : ~STATUS_FIELD(url), got,
-                       diag);
-    else
-        read_wrong_type(&(struct reader){NULL, diag, READ_MESSAGE}, got, "the status as an object");
+    if (!json_is_object(got)) {
+        struct reader reader = {.diag = diag, .mode = READ_MESSAGE};
+        read_wrong_type(&reader, got, "the status as an object");
+        return;
+    }
+    field_set fields = with_url ? ALL_FIELDS : ~STATUS_FIELD(url);
+    compare_record(&fields_of_status, expected, fields, got, diag);
 }

@@ -5,15 +5,16 @@
 #include "server/rules/cookie_jar.h"
 #include "server/stated_limits.h"
 
-/* About what these take as JSON, beyond their text. */
+/* Roughly the bytes that an attempt and a cookie take as JSON, not counting their text. */
 enum { ATTEMPT_OVERHEAD = 320, COOKIE_OVERHEAD = 96 };
 
+/* The state of the modelled downloader, as it goes through one step's attempts. */
 struct download {
     struct arena *arena;
     struct cookie_jar jar;
     const char *next_url;
     wds_date now;
-    size_t added_bytes; /* a short text can stand for a vast history, so this is limited too */
+    size_t added_bytes; /* limited, since short Attempts can expand to a huge history */
 };
 
 static bool has_room(const struct download *download) {
@@ -66,6 +67,17 @@ static void exchange_cookies(struct download *download, wds_download_info *attem
         cookie_jar_store(&download->jar, attempt->response_cookies.items[i], false, &url);
 }
 
+/* The target of the attempt's Location header; without one, its own URL again. */
+static const char *url_after(const wds_download_info *attempt, struct arena *arena) {
+    const char *location = record_header_value(attempt->response_headers, "Location");
+    if (!location)
+        return attempt->url;
+    const char *trimmed = span_copy(arena, span_trim(span_of(location)));
+    const char *target = trimmed ? url_resolve(arena, attempt->url, trimmed) : NULL;
+    return target && *target ? target : attempt->url;
+}
+
+/* Fills in the fields that are not in `given`, and moves the download past the attempt. */
 static void work_out_attempt(struct download *download, wds_download_info *attempt,
                              field_set given) {
     record_fill_attempt_defaults(attempt, given);
@@ -79,17 +91,14 @@ static void work_out_attempt(struct download *download, wds_download_info *attem
     exchange_cookies(download, attempt, given);
     download->now = date_add_seconds(download->now, attempt->download_time_sec);
     download->added_bytes += ATTEMPT_OVERHEAD + strlen(attempt->url);
-
-    const char *location = record_header_value(attempt->response_headers, "Location");
-    if (location)
-        location = span_copy(download->arena, span_trim(span_of(location)));
-    const char *target = location ? url_resolve(download->arena, attempt->url, location) : NULL;
-    download->next_url = target && *target ? target : attempt->url;
+    download->next_url = url_after(attempt, download->arena);
 }
 
 void attempts_into_status(wds_status *status, wds_download_info_list attempts) {
-    if (status->state == WDS_STATE_HANDLED && attempts.count > 0)
-        status->result = attempts.items[--attempts.count];
+    if (status->state == WDS_STATE_HANDLED && attempts.count > 0) {
+        attempts.count--;
+        status->result = attempts.items[attempts.count];
+    }
     status->intermed_results = attempts;
 }
 
@@ -115,15 +124,18 @@ bool attempts_work_out(struct fixture *task, const char *url, struct arena *aren
         task->steps[i].status.url = url;
         if (!task->steps[i].short_form.items)
             continue;
-        download =
-            (struct download){arena, {.arena = arena}, url, DEFAULT_DATE, download.added_bytes};
+        /* Each step starts afresh, but the limit on size is for the whole task. */
+        download.jar = (struct cookie_jar){.arena = arena};
+        download.next_url = url;
+        download.now = DEFAULT_DATE;
         work_out_step(&download, &task->steps[i]);
         cookie_jar_free(&download.jar);
     }
     if (arena->failed)
         return FAIL_NO_MEMORY(diag);
-    return has_room(&download) ||
-           FAIL_AS(diag, CAUSE_TOO_LARGE,
-                   "with its Attempts worked out, the task is over the limit of %zu MiB",
-                   MAX_TASK_BYTES / MIB);
+    if (!has_room(&download))
+        return FAIL_AS(diag, CAUSE_TOO_LARGE,
+                       "with its Attempts worked out, the task is over the limit of %zu MiB",
+                       MAX_TASK_BYTES / MIB);
+    return true;
 }

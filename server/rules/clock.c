@@ -7,16 +7,16 @@ wds_date clock_read(const struct clock *clock, wds_date real_now) {
     return now < DATE_MAX ? now : DATE_MAX;
 }
 
-static void set(struct clock *clock, wds_date now, wds_date real_now) {
+static void set_time(struct clock *clock, wds_date now, wds_date real_now) {
     clock->frozen_at = now;
     clock->offset = now - real_now;
 }
 
 void clock_set_frozen(struct clock *clock, bool frozen, wds_date real_now) {
-    set(clock, clock_read(clock, real_now), real_now);
+    set_time(clock, clock_read(clock, real_now), real_now);
     clock->frozen = frozen;
 }
 
 void clock_advance(struct clock *clock, double seconds, wds_date real_now) {
-    set(clock, date_add_seconds(clock_read(clock, real_now), seconds), real_now);
+    set_time(clock, date_add_seconds(clock_read(clock, real_now), seconds), real_now);
 }

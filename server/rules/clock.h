@@ -11,7 +11,7 @@ struct clock {
 };
 
 wds_date clock_read(const struct clock *clock, wds_date real_now);
-/* A clock that is thawed runs on from where it stood. */
+/* When unfrozen, a clock runs on from the time at which it was frozen. */
 void clock_set_frozen(struct clock *clock, bool frozen, wds_date real_now);
 void clock_advance(struct clock *clock, double seconds, wds_date real_now);
 

@@ -12,10 +12,11 @@ struct entry {
     bool host_only;
 };
 
-/* 5.1.4 */
+/* RFC 6265, 5.1.4: the URL's path up to its last slash. */
 static struct span default_path(const struct url *url) {
-    const char *slash =
-        span_starts_with(url->path, "/") ? memrchr(url->path.start, '/', url->path.length) : NULL;
+    if (!span_starts_with(url->path, "/"))
+        return span_of("/");
+    const char *slash = memrchr(url->path.start, '/', url->path.length);
     if (!slash || slash == url->path.start)
         return span_of("/");
     return (struct span){url->path.start, (size_t)(slash - url->path.start)};
@@ -25,78 +26,102 @@ static struct span without_leading_dot(struct span domain) {
     return span_starts_with(domain, ".") ? span_from(domain, 1) : domain;
 }
 
-/* 5.2.2 */
+/* RFC 6265, 5.2.2. A negative age expires the cookie now. */
 static bool parse_max_age(wds_date *out, struct span text, wds_date now) {
     bool negative = span_starts_with(text, "-");
-    double seconds = 0;
-    for (size_t i = negative; i < text.length; i++) {
-        if (!ascii_is_digit(text.start[i]))
-            return false;
-        seconds = seconds * 10 + (text.start[i] - '0');
-    }
-    if (text.length == (size_t)negative)
+    struct span digits = negative ? span_from(text, 1) : text;
+    if (digits.length == 0)
         return false;
+    double seconds = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        if (!ascii_is_digit(digits.start[i]))
+            return false;
+        seconds = seconds * 10 + (digits.start[i] - '0');
+    }
     *out = date_add_seconds(now, negative ? 0 : seconds);
     return true;
 }
 
-const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
-                               wds_date now, bool *host_only) {
-    struct span name, value, domain = {0}, path = {0};
-    span_split(&text, ';', &value);
-    span_split(&value, '=', &name);
-    wds_cookie *cookie =
-        value.start && span_trim(name).length ? arena_alloc(arena, sizeof *cookie) : NULL;
-    if (!cookie)
-        return NULL;
-    cookie->name = span_copy(arena, span_trim(name));
-    cookie->value = span_copy(arena, span_trim(value));
-    wds_date expires = WDS_NO_DATE, by_max_age = WDS_NO_DATE, date;
+/* What follows the name and value in Set-Cookie. */
+struct attributes {
+    struct span domain, path;
+    wds_date expires, by_max_age;
+    bool secure, http_only;
+};
+
+static struct attributes parse_attributes(struct span text, wds_date now) {
+    struct attributes found = {.expires = WDS_NO_DATE, .by_max_age = WDS_NO_DATE};
+    struct span name, value;
+    wds_date date;
     while (span_split(&text, ';', &value)) {
         span_split(&value, '=', &name);
         name = span_trim(name);
         value = span_trim(value);
         if (span_is(name, "Expires") && date_parse_cookie(&date, value))
-            expires = date;
+            found.expires = date;
         else if (span_is(name, "Max-Age") && parse_max_age(&date, value, now))
-            by_max_age = date;
+            found.by_max_age = date;
         else if (span_is(name, "Domain") && value.length)
-            domain = without_leading_dot(value);
+            found.domain = without_leading_dot(value);
         else if (span_is(name, "Path"))
-            path = value;
-        cookie->secure |= span_is(name, "Secure");
-        cookie->http_only |= span_is(name, "HttpOnly");
+            found.path = value;
+        else if (span_is(name, "Secure"))
+            found.secure = true;
+        else if (span_is(name, "HttpOnly"))
+            found.http_only = true;
     }
-    *host_only = domain.length == 0;
-    cookie->domain = span_copy_lower(arena, *host_only ? url->host : domain);
-    cookie->path = span_copy(arena, span_starts_with(path, "/") ? path : default_path(url));
-    cookie->expires = by_max_age != WDS_NO_DATE ? by_max_age : expires;
+    return found;
+}
+
+const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
+                               wds_date now, bool *host_only) {
+    struct span name, value;
+    span_split(&text, ';', &value);
+    span_split(&value, '=', &name);
+    if (!value.start || span_trim(name).length == 0)
+        return NULL;
+    wds_cookie *cookie = arena_alloc(arena, sizeof *cookie);
+    if (!cookie)
+        return NULL;
+    struct attributes given = parse_attributes(text, now);
+    *host_only = given.domain.length == 0;
+    cookie->name = span_copy(arena, span_trim(name));
+    cookie->value = span_copy(arena, span_trim(value));
+    cookie->domain = span_copy_lower(arena, *host_only ? url->host : given.domain);
+    cookie->path =
+        span_copy(arena, span_starts_with(given.path, "/") ? given.path : default_path(url));
+    cookie->expires = given.by_max_age != WDS_NO_DATE ? given.by_max_age : given.expires;
+    cookie->secure = given.secure;
+    cookie->http_only = given.http_only;
     return arena->failed ? NULL : cookie;
 }
 
-static bool is_address(struct span host) {
-    return span_starts_with(host, "[") ||
-           (host.length && ascii_is_digit(host.start[host.length - 1]) &&
-            strspn(host.start, "0123456789.") >= host.length);
+static bool is_ip_address(struct span host) {
+    if (span_starts_with(host, "["))
+        return true;
+    return host.length && ascii_is_digit(host.start[host.length - 1]) &&
+           strspn(host.start, "0123456789.") >= host.length;
 }
 
-/* 5.1.3 */
+/* RFC 6265, 5.1.3: the host is the cookie's domain, or a subdomain of it. */
 static bool domain_matches(const struct entry *entry, struct span host) {
     size_t length = strlen(entry->domain);
     if (span_is(host, entry->domain))
         return true;
-    return !entry->host_only && host.length > length && span_ends_with(host, entry->domain) &&
-           host.start[host.length - length - 1] == '.' && strchr(entry->domain, '.') &&
-           !is_address(host);
+    if (entry->host_only || host.length <= length || !span_ends_with(host, entry->domain))
+        return false;
+    bool is_subdomain = host.start[host.length - length - 1] == '.';
+    return is_subdomain && strchr(entry->domain, '.') && !is_ip_address(host);
 }
 
-/* 5.1.4 */
+/* RFC 6265, 5.1.4: the path is the cookie's, or lies below it. */
 static bool path_matches(const char *cookie_path, struct span path) {
     size_t length = strlen(cookie_path);
     if (path.length == 0)
         path = span_of("/");
-    return length <= path.length && memcmp(cookie_path, path.start, length) == 0 &&
-           (length == path.length || cookie_path[length - 1] == '/' || path.start[length] == '/');
+    if (length > path.length || memcmp(cookie_path, path.start, length) != 0)
+        return false;
+    return length == path.length || cookie_path[length - 1] == '/' || path.start[length] == '/';
 }
 
 static size_t entries_of(const struct cookie_jar *jar, struct entry **entries) {
@@ -104,21 +129,24 @@ static size_t entries_of(const struct cookie_jar *jar, struct entry **entries) {
     return jar->entries.size / sizeof **entries;
 }
 
+static bool is_same_cookie(const struct entry *a, const struct entry *b) {
+    return strcmp(a->cookie->name, b->cookie->name) == 0 && strcmp(a->domain, b->domain) == 0 &&
+           strcmp(a->path, b->path) == 0;
+}
+
 void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool host_only,
                       const struct url *url) {
     struct span domain = without_leading_dot(span_of(cookie->domain));
-    struct entry *entries,
-        entry = {cookie, span_copy_lower(jar->arena, domain.length ? domain : url->host),
-                 cookie->path && cookie->path[0] == '/' ? cookie->path
-                                                        : span_copy(jar->arena, default_path(url)),
-                 host_only || domain.length == 0};
+    bool has_path = cookie->path && cookie->path[0] == '/';
+    struct entry entry = {.cookie = cookie, .host_only = host_only || domain.length == 0};
+    entry.domain = span_copy_lower(jar->arena, domain.length ? domain : url->host);
+    entry.path = has_path ? cookie->path : span_copy(jar->arena, default_path(url));
     if (jar->arena->failed || !domain_matches(&entry, url->host))
         return;
+    struct entry *entries;
     size_t count = entries_of(jar, &entries);
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(entries[i].cookie->name, cookie->name) == 0 &&
-            strcmp(entries[i].domain, entry.domain) == 0 &&
-            strcmp(entries[i].path, entry.path) == 0) {
+        if (is_same_cookie(&entries[i], &entry)) {
             entries[i] = entry;
             return;
         }
@@ -128,27 +156,34 @@ void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool hos
         memmove(entries, entries + 1, jar->entries.size);
     }
     buffer_append(&jar->entries, &entry, sizeof entry);
-    jar->arena->failed |= jar->entries.failed;
+    if (jar->entries.failed)
+        jar->arena->failed = true;
 }
 
 static bool is_sent(const struct entry *entry, const struct url *url, wds_date now) {
     const wds_cookie *cookie = entry->cookie;
-    return (cookie->expires == WDS_NO_DATE || cookie->expires > now) &&
-           (!cookie->secure || span_is(url->scheme, "https")) && domain_matches(entry, url->host) &&
-           path_matches(entry->path, url->path);
+    if (cookie->expires != WDS_NO_DATE && cookie->expires <= now)
+        return false;
+    if (cookie->secure && !span_is(url->scheme, "https"))
+        return false;
+    return domain_matches(entry, url->host) && path_matches(entry->path, url->path);
 }
 
 wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url, wds_date now) {
     struct entry *entries;
-    size_t count = entries_of(jar, &entries), sent = 0;
+    size_t count = entries_of(jar, &entries);
+    size_t sent = 0;
     for (size_t i = 0; i < count; i++)
-        sent += is_sent(&entries[i], url, now);
+        if (is_sent(&entries[i], url, now))
+            sent++;
     wds_cookie_list list = {arena_array(jar->arena, sent, sizeof(void *)), 0};
     size_t *lengths = arena_array(jar->arena, sent, sizeof *lengths);
     for (size_t i = 0; list.items && lengths && i < count; i++) {
         if (!is_sent(&entries[i], url, now))
             continue;
-        size_t at = list.count++, length = strlen(entries[i].path);
+        /* An insertion sort by path length, which keeps equal ones in their order of age. */
+        size_t length = strlen(entries[i].path);
+        size_t at = list.count++;
         for (; at > 0 && lengths[at - 1] < length; at--) {
             list.items[at] = list.items[at - 1];
             lengths[at] = lengths[at - 1];

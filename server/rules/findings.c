@@ -7,11 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *const finding_rule_names[RULE_COUNT] = {"unknown-task",        "unknown-route",
-                                                    "ignored-retry-after", "polled-after-terminal",
-                                                    "gave-up-early",       "expectation"};
+enum { TEXT_SIZE = DIAGNOSTIC_SIZE + 64 }; /* a message and its count */
 
-/* Its key is the tenant, the message and the task, with a newline after the first two. */
+const char *const finding_rule_names[RULE_COUNT] = {
+    [RULE_UNKNOWN_TASK] = "unknown-task",
+    [RULE_UNKNOWN_ROUTE] = "unknown-route",
+    [RULE_IGNORED_RETRY_AFTER] = "ignored-retry-after",
+    [RULE_POLLED_AFTER_TERMINAL] = "polled-after-terminal",
+    [RULE_GAVE_UP_EARLY] = "gave-up-early",
+    [RULE_EXPECTATION] = "expectation",
+};
+
+/* One distinct finding. Its text is all in its key: "tenant\nmessage\ntask". */
 struct note {
     struct map_link link;
     enum rule rule;
@@ -24,30 +31,48 @@ void finding_log_add(struct finding_log *finding_log, const struct finding *find
     buffer_format(&key, "%s\n%s\n%.1024s", finding->tenant, finding->message,
                   finding->task ? finding->task : "");
     struct note *note = key.failed ? NULL : map_find(&finding_log->notes, buffer_text(&key));
-    if (!note && has_room && !key.failed &&
-        (note = map_add_new(&finding_log->notes, buffer_text(&key), sizeof *note)))
-        note->rule = finding->rule;
-    ++*(note ? &note->times : &finding_log->left_out[finding->rule]);
+    if (!note && has_room && !key.failed) {
+        note = map_add_new(&finding_log->notes, buffer_text(&key), sizeof *note);
+        if (note)
+            note->rule = finding->rule;
+    }
+    if (note)
+        note->times++;
+    else
+        finding_log->left_out[finding->rule]++;
     buffer_free(&key);
+}
+
+static void report_note(const struct note *note, struct finding_sink sink) {
+    const char *key = note->link.key;
+    const char *message = strchr(key, '\n') + 1;
+    const char *task = strchr(message, '\n') + 1;
+    int tenant_length = (int)(message - key) - 1;
+    int message_length = (int)(task - message) - 1;
+    char tenant[DIAGNOSTIC_SIZE], text[TEXT_SIZE];
+    snprintf(tenant, sizeof tenant, "%.*s", tenant_length, key);
+    if (note->times > 1)
+        snprintf(text, sizeof text, "%.*s (%" PRIu64 " times)", message_length, message,
+                 note->times);
+    else
+        snprintf(text, sizeof text, "%.*s", message_length, message);
+    struct finding finding = {
+        .rule = note->rule, .tenant = tenant, .task = *task ? task : NULL, .message = text};
+    sink.take(sink.context, &finding);
 }
 
 void finding_log_read(const struct finding_log *finding_log, const char *tenant,
                       struct finding_sink sink) {
-    char owner[DIAGNOSTIC_SIZE], text[DIAGNOSTIC_SIZE + 64];
-    MAP_EACH (struct note, note, &finding_log->notes) {
-        const char *message = strchr(note->link.key, '\n') + 1, *task = strchr(message, '\n') + 1;
-        snprintf(owner, sizeof owner, "%.*s", (int)(message - note->link.key) - 1, note->link.key);
-        snprintf(text, sizeof text, note->times > 1 ? "%.*s (%" PRIu64 " times)" : "%.*s",
-                 (int)(task - message) - 1, message, note->times);
-        sink.take(sink.context, &(struct finding){note->rule, owner, *task ? task : NULL, text});
-    }
+    MAP_EACH (struct note, note, &finding_log->notes)
+        report_note(note, sink);
     for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
         if (!finding_log->left_out[rule])
             continue;
+        char text[TEXT_SIZE];
         snprintf(text, sizeof text,
                  "%" PRIu64 " more, past the limit of findings that are kept by name",
                  finding_log->left_out[rule]);
-        sink.take(sink.context, &(struct finding){rule, tenant, NULL, text});
+        sink.take(sink.context, &(struct finding){.rule = rule, .tenant = tenant, .message = text});
     }
 }
 

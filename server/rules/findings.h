@@ -29,15 +29,16 @@ struct finding_sink {
     void *context;
 };
 
-/* Findings that nothing else remembers. Equal ones are counted, and so are those for which there
- * is no room. A zeroed notebook is empty. */
+/* The findings that cannot be worked out later from a task's counters. A repeated finding is kept
+ * once, with a count. A zeroed log is empty. */
 struct finding_log {
     struct map notes;
-    uint64_t left_out[RULE_COUNT];
+    uint64_t left_out[RULE_COUNT]; /* how many there was no room or memory to keep */
 };
 
+/* Without `has_room`, a finding that is new is only counted in `left_out`. */
 void finding_log_add(struct finding_log *finding_log, const struct finding *finding, bool has_room);
-/* `tenant` is for the counts of those left out. */
+/* Gives the sink each finding, then one for each rule that had some left out, under `tenant`. */
 void finding_log_read(const struct finding_log *finding_log, const char *tenant,
                       struct finding_sink sink);
 void finding_log_free(struct finding_log *finding_log);

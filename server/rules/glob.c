@@ -4,10 +4,12 @@
 
 /* Only the last star is ever retried, so no pattern takes exponential time. */
 bool glob_fits(const char *pattern, const char *text) {
-    const char *after_star = NULL, *star_ends = NULL;
+    const char *after_star = NULL; /* in the pattern, just past the last star */
+    const char *star_ends = NULL;  /* in the text, just past what that star matches so far */
     while (*text) {
         if (*pattern == '*') {
-            after_star = ++pattern;
+            pattern++;
+            after_star = pattern;
             star_ends = text;
         } else if (*pattern == '?') {
             pattern++;

@@ -12,20 +12,20 @@ typedef json_t *checker(struct reader *reader, const json_t *value);
 
 struct key {
     const char *name;
-    const char *fresh; /* as JSON; NULL if the key is required */
-    checker *check;    /* NULL: any value is kept as given */
+    const char *default_json; /* NULL if the key is required */
+    checker *check;           /* NULL: any value is kept as given */
 };
 
 enum { MOST_KEYS = 8 };
 
-static json_t *kept_if(bool is_valid, const json_t *value) {
-    return is_valid ? json_incref((json_t *)value) : NULL;
-}
+static json_t *keep(const json_t *value) { return json_incref((json_t *)value); }
 
 static json_t *read_key(struct reader *reader, const struct key *key, const json_t *value) {
-    if (!value && !key->fresh)
-        return kept_if(FAIL(reader->diag, "is required, but missing"), NULL);
-    json_t *given = value ? kept_if(true, value) : parse_json(span_of(key->fresh), 0, reader->diag);
+    if (!value && !key->default_json) {
+        FAIL(reader->diag, "is required, but missing");
+        return NULL;
+    }
+    json_t *given = value ? keep(value) : parse_json(span_of(key->default_json), 0, reader->diag);
     if (!given || !key->check)
         return given;
     json_t *kept = key->check(reader, given);
@@ -33,10 +33,14 @@ static json_t *read_key(struct reader *reader, const struct key *key, const json
     return kept;
 }
 
-/* Reports a lack of memory, unless `errors_before` shows that there is an error already. */
-static json_t *finished(struct reader *reader, json_t *made, bool ok, size_t errors_before) {
-    if (reader->diag->count == errors_before && (ok || FAIL_NO_MEMORY(reader->diag)))
-        return made;
+/* Returns `made` if it is complete and no error was reported while it was built; else releases it.
+ * If a part is missing though no error was reported, memory ran out. */
+static json_t *finish(struct reader *reader, json_t *made, bool is_complete, size_t errors_before) {
+    if (reader->diag->count == errors_before) {
+        if (is_complete)
+            return made;
+        FAIL_NO_MEMORY(reader->diag);
+    }
     json_decref(made);
     return NULL;
 }
@@ -50,7 +54,8 @@ static json_t *read_object(struct reader *reader, const json_t *object, const st
     for (size_t i = 0; i < count; i++)
         names[i] = keys[i].name;
     names[count] = alias;
-    if (!read_members(reader, object, NULL, names, count + (alias != NULL), values))
+    size_t name_count = alias ? count + 1 : count;
+    if (!read_members(reader, object, NULL, names, name_count, values))
         return NULL;
     if (alias && values[count] && values[1])
         FAIL_AT(reader->diag, alias, "%s and %s exclude each other", alias, names[1]);
@@ -58,51 +63,59 @@ static json_t *read_object(struct reader *reader, const json_t *object, const st
         values[1] = values[count];
 
     json_t *made = json_object();
-    bool ok = true;
+    bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
         diagnostics_enter(reader->diag, keys[i].name);
-        ok &= json_object_set_new(made, keys[i].name, read_key(reader, &keys[i], values[i])) == 0;
+        json_t *member = read_key(reader, &keys[i], values[i]);
+        if (json_object_set_new(made, keys[i].name, member) != 0)
+            is_complete = false;
         diagnostics_leave(reader->diag);
     }
-    return finished(reader, made, ok, errors_before);
+    return finish(reader, made, is_complete, errors_before);
 }
 
 static json_t *read_objects(struct reader *reader, const json_t *array, const struct key *keys,
                             size_t count) {
     size_t errors_before = reader->diag->count;
-    if (!json_is_array(array))
-        return kept_if(read_wrong_type(reader, array, "an array of objects"), NULL);
+    if (!json_is_array(array)) {
+        read_wrong_type(reader, array, "an array of objects");
+        return NULL;
+    }
     json_t *made = json_array();
-    bool ok = made != NULL;
+    bool is_complete = made != NULL;
     for (size_t i = 0; i < json_array_size(array); i++) {
         diagnostics_enter_index(reader->diag, i);
-        ok &= json_array_append_new(
-                  made, read_object(reader, json_array_get(array, i), keys, count, NULL)) == 0;
+        json_t *item = read_object(reader, json_array_get(array, i), keys, count, NULL);
+        if (json_array_append_new(made, item) != 0)
+            is_complete = false;
         diagnostics_leave(reader->diag);
     }
-    return finished(reader, made, ok, errors_before);
+    return finish(reader, made, is_complete, errors_before);
 }
 
 bool task_document_item_number(int64_t *out, const json_t *value) {
     *out = json_integer_value(value);
-    return json_is_integer(value) ||
-           (json_is_string(value) &&
-            number_parse_whole(out, span_trim((struct span){json_string_value(value),
-                                                            json_string_length(value)})));
+    if (!json_is_string(value))
+        return json_is_integer(value);
+    struct span text = {json_string_value(value), json_string_length(value)};
+    return number_parse_whole(out, span_trim(text));
 }
 
 static json_t *check_number(struct reader *reader, const json_t *value) {
     int64_t number;
+    if (task_document_item_number(&number, value))
+        return keep(value);
     if (json_is_real(value))
-        return kept_if(FAIL(reader->diag, "must be a whole number, written without a point"), NULL);
-    return kept_if(task_document_item_number(&number, value) ||
-                       read_wrong_type(reader, value, "a whole number"),
-                   value);
+        FAIL(reader->diag, "must be a whole number, written without a point");
+    else
+        read_wrong_type(reader, value, "a whole number");
+    return NULL;
 }
 
 static json_t *check_number_as_text(struct reader *reader, const json_t *value) {
-    return json_is_integer(value) ? json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
-                                  : check_number(reader, value);
+    if (json_is_integer(value))
+        return json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    return check_number(reader, value);
 }
 
 static json_t *check_count(struct reader *reader, const json_t *value) {
@@ -112,34 +125,53 @@ static json_t *check_count(struct reader *reader, const json_t *value) {
 
 static json_t *check_url(struct reader *reader, const json_t *value) {
     const char *url;
-    return kept_if(
-        read_text(reader, value, &url) && (*url || FAIL(reader->diag, "must not be empty")), value);
+    if (!read_text(reader, value, &url))
+        return NULL;
+    if (!*url) {
+        FAIL(reader->diag, "must not be empty");
+        return NULL;
+    }
+    return keep(value);
 }
 
 static json_t *check_object(struct reader *reader, const json_t *value) {
-    return kept_if(json_is_object(value) || read_wrong_type(reader, value, "an object"), value);
+    if (!json_is_object(value)) {
+        read_wrong_type(reader, value, "an object");
+        return NULL;
+    }
+    return keep(value);
 }
 
-/* The library's manual shows "running", which a Backup would ignore. */
+/* The library's manual shows "running", which a Backup would ignore, so it becomes "processing". */
 static json_t *check_status(struct reader *reader, const json_t *value) {
-    if (json_is_string(value) && strcmp(json_string_value(value), "running") == 0)
+    if (!json_is_string(value)) {
+        read_wrong_type(reader, value, "text");
+        return NULL;
+    }
+    if (strcmp(json_string_value(value), "running") == 0)
         return json_string("processing");
-    return kept_if(json_is_string(value) || read_wrong_type(reader, value, "text"), value);
+    return keep(value);
 }
 
-static bool numbers_differ(const json_t *items, struct diagnostics *diag) {
+/* Adds the item's task_id to `seen`. Fails if it is there already. */
+static bool claim_task_id(struct map *seen, const json_t *item, struct diagnostics *diag) {
+    int64_t number;
+    char text[24];
+    task_document_item_number(&number, json_object_get(item, "task_id"));
+    snprintf(text, sizeof text, "%" PRId64, number);
+    if (map_find(seen, text))
+        return FAIL_AT(diag, "task_id", "%s is used twice", text);
+    if (!map_add_new(seen, text, sizeof(struct map_link)))
+        return FAIL_NO_MEMORY(diag);
+    return true;
+}
+
+static bool task_ids_are_unique(const json_t *items, struct diagnostics *diag) {
     struct map seen = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(items); i++) {
-        int64_t number;
-        char text[24];
-        task_document_item_number(&number, json_object_get(json_array_get(items, i), "task_id"));
-        snprintf(text, sizeof text, "%" PRId64, number);
         diagnostics_enter_index(diag, i);
-        if (map_find(&seen, text))
-            ok = FAIL_AT(diag, "task_id", "%s is used twice", text);
-        else if (!map_add_new(&seen, text, sizeof(struct map_link)))
-            ok = FAIL_NO_MEMORY(diag);
+        ok = claim_task_id(&seen, json_array_get(items, i), diag);
         diagnostics_leave(diag);
     }
     map_free(&seen, free);
@@ -147,11 +179,13 @@ static bool numbers_differ(const json_t *items, struct diagnostics *diag) {
 }
 
 static json_t *check_content(struct reader *reader, const json_t *value) {
-    static const struct key keys[] = {{"task_id", NULL, check_number}, {"url", NULL, check_url},
-                                      {"method", "\"GET\"", NULL},     {"parameters", "null", NULL},
-                                      {"header", "null", NULL},        {"body", "null", NULL}};
+    static const struct key keys[] = {
+        {"task_id", .check = check_number},    {"url", .check = check_url},
+        {"method", .default_json = "\"GET\""}, {"parameters", .default_json = "null"},
+        {"header", .default_json = "null"},    {"body", .default_json = "null"},
+    };
     json_t *items = read_objects(reader, value, keys, COUNT_OF(keys));
-    if (numbers_differ(items, reader->diag))
+    if (task_ids_are_unique(items, reader->diag))
         return items;
     json_decref(items);
     return NULL;
@@ -164,11 +198,11 @@ static json_t *check_result(struct reader *reader, const json_t *value) {
 }
 
 static json_t *check_details(struct reader *reader, const json_t *value) {
-    static const struct key keys[] = {{"task_id", "null", NULL},
-                                      {"state", "null", NULL},
-                                      {"status_code", "null", NULL},
-                                      {"response", "null", NULL},
-                                      {"error_msg", "null", NULL}};
+    static const struct key keys[] = {
+        {"task_id", .default_json = "null"},     {"state", .default_json = "null"},
+        {"status_code", .default_json = "null"}, {"response", .default_json = "null"},
+        {"error_msg", .default_json = "null"},
+    };
     return read_objects(reader, value, keys, COUNT_OF(keys));
 }
 
