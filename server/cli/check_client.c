@@ -25,13 +25,14 @@ enum { DEFAULT_TIMEOUT_SEC = 10, STDERR_BYTES_SHOWN = 600 };
 
 struct grader {
     wdsmock *mock;
-    const char **argv, **id_argument;
+    const char **argv;        /* COMMAND SERVER ID */
+    const char **id_argument; /* the place of ID in argv */
     double timeout_sec;
     struct strings skipped;
     struct checks checks;
-    struct diagnostics diag; /* those that end the grading */
+    struct diagnostics diag; /* errors that end the grading, not just one case */
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock;               /* guards last_request, which the server's thread writes */
     char last_request[DIAGNOSTIC_SIZE]; /* as --verbose logs it */
 };
 
@@ -64,22 +65,26 @@ static size_t size_of(int file) {
     return fstat(file, &about) == 0 ? (size_t)about.st_size : 0;
 }
 
-/* At most the last `most` bytes. */
-static struct span read_end(struct buffer *out, int file, size_t most) {
-    size_t size = size_of(file), wanted = size < most ? size : most;
-    ssize_t got =
-        buffer_reserve(out, wanted) ? pread(file, out->data, wanted, (off_t)(size - wanted)) : 0;
+/* Reads at most the last `most` bytes of the file into `out`, and returns them trimmed. */
+static struct span read_tail(struct buffer *out, int file, size_t most) {
+    size_t size = size_of(file);
+    size_t wanted = size < most ? size : most;
+    ssize_t got = 0;
+    if (buffer_reserve(out, wanted))
+        got = pread(file, out->data, wanted, (off_t)(size - wanted));
     out->size = got > 0 ? (size_t)got : 0;
     return span_trim((struct span){buffer_text(out), out->size});
 }
 
-/* False if it had to be killed. */
-static bool let_run(struct grader *grader, struct child *child, const int captured[2]) {
+/* Waits for the command to end. False if it had to be killed. */
+static bool wait_for_command(struct grader *grader, struct child *child, const int captured[2]) {
     struct diagnostics *diag = &grader->checks.diag;
     double deadline = stopwatch_seconds() + grader->timeout_sec;
     siginfo_t signal;
-    enum child_event event;
-    while (!diag->count && (event = child_wait(child, &signal)) != CHILD_ENDED) {
+    while (!diag->count) {
+        enum child_event event = child_wait(child, &signal);
+        if (event == CHILD_ENDED)
+            break;
         if (event == CHILD_SIGNALLED) {
             FAIL(diag, "interrupted");
             FAIL(&grader->diag, "interrupted");
@@ -135,17 +140,17 @@ static void run_case(struct grader *grader, const struct fixture *task, const in
         return;
 
     struct diagnostics *diag = check_begin(&grader->checks);
-    bool has_ended = let_run(grader, &child, captured);
+    bool has_ended = wait_for_command(grader, &child, captured);
     pthread_mutex_lock(&grader->lock);
     memcpy(request, grader->last_request, sizeof request);
     pthread_mutex_unlock(&grader->lock);
     if (has_ended)
-        judge(grader, task, child.status, read_end(&output, captured[0], MAX_OUTPUT_BYTES),
+        judge(grader, task, child.status, read_tail(&output, captured[0], MAX_OUTPUT_BYTES),
               request);
 
     diagnostics_warn(diag, "case: %s", task->description);
     diagnostics_warn(diag, "last request: %s", request);
-    struct span complaint = read_end(&output, captured[1], STDERR_BYTES_SHOWN);
+    struct span complaint = read_tail(&output, captured[1], STDERR_BYTES_SHOWN);
     if (complaint.length)
         diagnostics_warn(diag, "stderr: %.*s", SPAN_ARGS(complaint));
     check_end(&grader->checks, "%s", task->id);
@@ -172,34 +177,43 @@ static bool take_case(void *context, const struct fixture *task) {
 static bool grade(struct grader *grader, struct strings command) {
     char server[32];
     snprintf(server, sizeof server, "wds://127.0.0.1:%d", wdsmock_port(grader->mock));
-    if (!(grader->argv = calloc(command.count + 3, sizeof(char *))))
+    grader->argv = calloc(command.count + 3, sizeof(char *)); /* and SERVER, ID, NULL */
+    if (!grader->argv)
         return FAIL_NO_MEMORY(&grader->diag);
     memcpy(grader->argv, command.items, command.count * sizeof(char *));
     grader->argv[command.count] = server;
     grader->id_argument = &grader->argv[command.count + 1];
     child_prepare();
     struct diagnostics loading = program_diagnostics();
-    bool ok = loader_read_text(&(struct loader_options){take_case, grader, .diag = &loading},
-                               span_of(client_cases), "cases");
+    struct loader_options options = {.take = take_case, .context = grader, .diag = &loading};
+    bool ok = loader_read_text(&options, span_of(client_cases), "cases");
     free(grader->argv);
     return ok && !grader->diag.count;
 }
 
+static bool start_server(struct grader *grader) {
+    wdsmock_options options = {.version = WDSMOCK_OPTIONS_VERSION,
+                               .no_builtins = true,
+                               .verbose = true,
+                               .log = keep_request,
+                               .log_context = grader};
+    wdsmock_error error;
+    if (wdsmock_start(&grader->mock, &options, &error) != 0)
+        return FAIL(&grader->diag, "%s", error.message);
+    return serve_cases(grader->mock, &grader->diag);
+}
+
 int command_check_client(void *context, struct strings command) {
     const struct settings *settings = context;
-    struct grader grader = {.timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec
-                                                                     : DEFAULT_TIMEOUT_SEC,
-                            .skipped = settings->skipped,
-                            .checks = {"wdsmock.check-client", .junit_path = settings->junit},
-                            .diag = program_diagnostics(),
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
-    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true, .verbose = true,
-                               .log = keep_request, .log_context = &grader};
-    wdsmock_error error;
-    bool ok = wdsmock_start(&grader.mock, &options, &error) == 0 ||
-              FAIL(&grader.diag, "%s", error.message);
-    ok = ok && serve_cases(grader.mock, &grader.diag) && grade(&grader, command);
+    struct grader grader = {
+        .timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC,
+        .skipped = settings->skipped,
+        .checks = {.suite = "wdsmock.check-client", .junit_path = settings->junit},
+        .diag = program_diagnostics(),
+        .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool ok = start_server(&grader) && grade(&grader, command);
     wdsmock_stop(grader.mock);
-    return checks_finish(&grader.checks) && ok && !grader.checks.failed ? EXIT_GOOD
-                                                                        : EXIT_BAD_INPUT;
+    if (!checks_finish(&grader.checks))
+        return EXIT_BAD_INPUT;
+    return ok && !grader.checks.failed ? EXIT_GOOD : EXIT_BAD_INPUT;
 }

@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOMENT_NS = 20 * 1000 * 1000 };
+enum { WAIT_NS = 20 * 1000 * 1000 };
+/* A shell's exit codes for a command that it cannot start. */
+enum { CODE_CANNOT_RUN = 126, CODE_NOT_FOUND = 127 };
 
 static sigset_t watched, unblocked;
 
@@ -39,13 +41,14 @@ int child_start(struct child *child, const char *const *argv, const int *capture
         posix_spawnp(&child->pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    if (error)
-        FAIL(diag, "cannot run %s: %s", argv[0], strerror(error));
-    return error == ENOENT ? 127 : error ? 126 : 0;
+    if (!error)
+        return 0;
+    FAIL(diag, "cannot run %s: %s", argv[0], strerror(error));
+    return error == ENOENT ? CODE_NOT_FOUND : CODE_CANNOT_RUN;
 }
 
 enum child_event child_wait(struct child *child, siginfo_t *signal) {
-    int number = sigtimedwait(&watched, signal, &(struct timespec){0, MOMENT_NS});
+    int number = sigtimedwait(&watched, signal, &(struct timespec){.tv_nsec = WAIT_NS});
     if (number > 0 && number != SIGCHLD)
         return CHILD_SIGNALLED;
     return waitpid(child->pid, &child->status, WNOHANG) == 0 ? CHILD_RUNS : CHILD_ENDED;

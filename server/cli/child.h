@@ -11,7 +11,7 @@ struct child {
     int status; /* as from waitpid, once it has ended */
 };
 
-/* Blocks the signals that child_wait tells of, for the rest of the process's life. */
+/* Blocks the signals that child_wait reports, for the rest of the process's life. */
 void child_prepare(void);
 
 /* With `captured`, two descriptors for its stdout and stderr, the child gets no stdin and leads a
@@ -21,7 +21,7 @@ int child_start(struct child *child, const char *const *argv, const int *capture
 
 enum child_event { CHILD_ENDED, CHILD_RUNS, CHILD_SIGNALLED };
 
-/* Waits a moment at most. CHILD_SIGNALLED: we got *signal, and the child still runs. */
+/* Waits up to 20 ms. CHILD_SIGNALLED: this process got *signal, and the child still runs. */
 enum child_event child_wait(struct child *child, siginfo_t *signal);
 
 /* Kills what is left of a captured child's group, and reaps the child. */

@@ -9,6 +9,7 @@ enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CHECK = 32
 
 #define AT(member) offsetof(struct settings, member)
 
+/* Name, value's name, kind, groups of commands that take it, setting, variable, help. */
 static const struct flag flags[] = {
     {"host", "ADDRESS", FLAG_TEXT, SERVE, AT(server.host), "WDSMOCK_HOST",
      "where to listen (127.0.0.1)"},
@@ -50,26 +51,33 @@ static const struct flag flags[] = {
 };
 
 static const struct command commands[] = {
-    {"serve", "", 0, 0, SERVE, false, command_serve, "Serve tasks until SIGINT or SIGTERM."},
-    {"health", "", 0, 0, SERVE, false, command_health,
-     "Exit 0 if the local server with these flags is ready."},
-    {"validate", "PATH...", 1, SIZE_MAX, VALIDATE, false, command_validate,
-     "Report every fault in fixture files."},
-    {"seed", "PATH...", 1, SIZE_MAX, SEED, false, command_seed,
-     "Store fixtures in --db, all or nothing."},
-    {"export", "[PATH...]", 0, SIZE_MAX, EXPORT, false, command_export,
-     "Print fixtures, or --db, as canonical JSON."},
-    {"run", "-- COMMAND...", 1, SIZE_MAX, SERVE | RUN, true, command_run,
-     "Serve while COMMAND runs with WDS_SERVER and WDS_URL, and report on its conduct."},
-    {"check-client", "-- COMMAND...", 1, SIZE_MAX, CHECK, true, command_check_client,
-     "Grade a client: COMMAND SERVER ID must print the status as JSON, or fail."},
+    {"serve", .operands = "", .groups = SERVE, .run = command_serve,
+     .help = "Serve tasks until SIGINT or SIGTERM."},
+    {"health", .operands = "", .groups = SERVE, .run = command_health,
+     .help = "Exit 0 if the local server with these flags is ready."},
+    {"validate", .operands = "PATH...", .min_operands = 1, .max_operands = SIZE_MAX,
+     .groups = VALIDATE, .run = command_validate, .help = "Report every fault in fixture files."},
+    {"seed", .operands = "PATH...", .min_operands = 1, .max_operands = SIZE_MAX, .groups = SEED,
+     .run = command_seed, .help = "Store fixtures in --db, all or nothing."},
+    {"export", .operands = "[PATH...]", .max_operands = SIZE_MAX, .groups = EXPORT,
+     .run = command_export, .help = "Print fixtures, or --db, as canonical JSON."},
+    {"run", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
+     .groups = SERVE | RUN, .runs_command = true, .run = command_run,
+     .help = "Serve while COMMAND runs with WDS_SERVER and WDS_URL, and report on its conduct."},
+    {"check-client", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
+     .groups = CHECK, .runs_command = true, .run = command_check_client,
+     .help = "Grade a client: COMMAND SERVER ID must print the status as JSON, or fail."},
 };
 
 static const struct program program = {
-    "wdsmock", "A mock and reference server for the task-status API of Web Data Source.",
-    commands,  COUNT_OF(commands),
-    flags,     COUNT_OF(flags),
-    getenv};
+    .name = "wdsmock",
+    .summary = "A mock and reference server for the task-status API of Web Data Source.",
+    .commands = commands,
+    .command_count = COUNT_OF(commands),
+    .flags = flags,
+    .flag_count = COUNT_OF(flags),
+    .lookup_variable = getenv,
+};
 
 int main(int argc, char **argv) {
     struct settings settings = {.server = {.version = WDSMOCK_OPTIONS_VERSION, .port = -1}};

@@ -23,9 +23,11 @@ static int refuse_rule(const char *name) {
     return code;
 }
 
+/* Sets WDS_SERVER and WDS_URL for the command. False without memory. */
 static bool export_addresses(const wdsmock *mock, const wdsmock_options *options) {
     struct buffer server = {0};
-    struct span password = span_of(options->auth), user;
+    struct span user;
+    struct span password = span_of(options->auth); /* "user:password" until it is split */
     buffer_add(&server, "wds://");
     if (span_split(&password, ':', &user)) {
         url_encode(&server, user);
@@ -35,13 +37,15 @@ static bool export_addresses(const wdsmock *mock, const wdsmock_options *options
     }
     buffer_format(&server, "%.*s%s", SPAN_ARGS(url_split(wdsmock_url(mock)).authority),
                   options->tls_cert ? "?https=true" : "");
-    bool ok = !server.failed && setenv("WDS_SERVER", buffer_text(&server), 1) == 0 &&
-              setenv("WDS_URL", wdsmock_url(mock), 1) == 0;
+    bool ok = !server.failed && setenv("WDS_SERVER", buffer_text(&server), 1) == 0;
     buffer_free(&server);
-    return ok;
+    if (!ok)
+        return false;
+    return setenv("WDS_URL", wdsmock_url(mock), 1) == 0;
 }
 
-static int run_to_its_end(const char *const *argv) {
+/* Runs the command, passing signals on to it. Returns its exit code, as a shell would give it. */
+static int run_command(const char *const *argv) {
     struct diagnostics diag = program_diagnostics();
     struct child child;
     siginfo_t signal;
@@ -49,10 +53,14 @@ static int run_to_its_end(const char *const *argv) {
     int code = child_start(&child, argv, NULL, &diag);
     if (code)
         return code;
-    /* What the terminal sends, such as Ctrl-C, has reached the child already. */
-    for (enum child_event event; (event = child_wait(&child, &signal)) != CHILD_ENDED;)
+    for (;;) {
+        enum child_event event = child_wait(&child, &signal);
+        if (event == CHILD_ENDED)
+            break;
+        /* What the terminal sends, such as Ctrl-C, has reached the child already. */
         if (event == CHILD_SIGNALLED && signal.si_code != SI_KERNEL)
             kill(child.pid, signal.si_signo);
+    }
     return WIFEXITED(child.status) ? WEXITSTATUS(child.status) : 128 + WTERMSIG(child.status);
 }
 
@@ -76,6 +84,7 @@ static void report_rule(struct checks *checks, const wdsmock_findings *findings,
     check_end(checks, "%s", rule);
 }
 
+/* Prints the findings. Returns the program's exit code, given the command's in `code`. */
 static int report(wdsmock *mock, const struct settings *settings, int code) {
     wdsmock_findings *findings;
     wdsmock_error error;
@@ -83,19 +92,26 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
         program_print_error(error.message);
         return code ? code : EXIT_BAD_INPUT;
     }
-    struct checks checks = {"wdsmock.run", settings->junit, .is_quiet = true};
+    struct checks checks = {
+        .suite = "wdsmock.run", .junit_path = settings->junit, .is_quiet = true};
     struct diagnostics *diag = check_begin(&checks);
     if (code)
         FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
-    for (size_t i = 0; i < RULE_COUNT; i++)
-        report_rule(&checks, findings, finding_rule_names[i],
-                    strings_index(settings->allowed.items, settings->allowed.count,
-                                  finding_rule_names[i]) >= 0);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const char *rule = finding_rule_names[i];
+        bool is_allowed =
+            strings_index(settings->allowed.items, settings->allowed.count, rule) >= 0;
+        report_rule(&checks, findings, rule, is_allowed);
+    }
     fprintf(stderr, "wdsmock: %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
     wdsmock_findings_free(findings);
-    bool is_good = checks_finish(&checks) && !(settings->strict && checks.failed);
-    return code || is_good ? code : EXIT_BAD_INPUT;
+    bool is_written = checks_finish(&checks);
+    if (code)
+        return code;
+    if (!is_written || (settings->strict && checks.failed))
+        return EXIT_BAD_INPUT;
+    return EXIT_GOOD;
 }
 
 int command_run(void *context, struct strings operands) {
@@ -110,7 +126,8 @@ int command_run(void *context, struct strings operands) {
     if (code != EXIT_GOOD)
         return code;
     if (export_addresses(mock, &settings->server)) {
-        code = report(mock, settings, run_to_its_end(operands.items));
+        int command_code = run_command(operands.items);
+        code = report(mock, settings, command_code);
     } else {
         program_print_error("out of memory");
         code = EXIT_BAD_INPUT;

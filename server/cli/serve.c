@@ -12,14 +12,17 @@
 #include <unistd.h>
 
 static void print_log(void *context, wdsmock_log_level level, const char *line) {
-    *(bool *)context |= level == WDSMOCK_LOG_ERROR;
+    bool *has_printed_error = context;
+    if (level == WDSMOCK_LOG_ERROR)
+        *has_printed_error = true;
     if (level == WDSMOCK_LOG_REQUEST)
         fprintf(stderr, "%s\n", line);
     else
         program_diagnostics().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
 }
 
-static void allow_every_connection(void) {
+/* Makes room for MAX_CONNECTIONS sockets, as far as the hard limit allows. */
+static void raise_open_file_limit(void) {
     const rlim_t wanted = MAX_CONNECTIONS + 256;
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= wanted)
@@ -33,15 +36,29 @@ static bool is_special_file(const char *path) {
     return lstat(path, &about) == 0 && !S_ISREG(about.st_mode);
 }
 
-/* By renaming, so that a reader never sees it half written; but a pipe or /dev/stdout stays. */
+/* On failure, errno says why. */
+static bool write_port(const char *path, int port) {
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return false;
+    bool is_written = fprintf(file, "%d\n", port) > 0;
+    bool is_closed = fclose(file) == 0;
+    return is_written && is_closed;
+}
+
+/* Writes a draft and renames it, so that a reader never sees half a file. A pipe or /dev/stdout
+ * must not be replaced, so it is written in place. */
 static bool write_port_file(const char *path, int port) {
     struct diagnostics diag = program_diagnostics();
     struct buffer draft = {0};
     bool in_place = is_special_file(path);
-    buffer_format(&draft, in_place ? "%s" : "%s.%ld.tmp", path, (long)getpid());
-    FILE *file = fopen(buffer_text(&draft), "we");
-    bool ok = file && fprintf(file, "%d\n", port) > 0;
-    ok = file && fclose(file) == 0 && ok && (in_place || rename(buffer_text(&draft), path) == 0);
+    if (in_place)
+        buffer_format(&draft, "%s", path);
+    else
+        buffer_format(&draft, "%s.%ld.tmp", path, (long)getpid());
+    bool ok = write_port(buffer_text(&draft), port);
+    if (ok && !in_place)
+        ok = rename(buffer_text(&draft), path) == 0;
     if (!ok)
         FAIL(&diag, "cannot write the port file %s: %s", path, strerror(errno));
     if (!ok && !in_place)
@@ -53,17 +70,18 @@ static bool write_port_file(const char *path, int port) {
 int serve_start(wdsmock **out, const struct settings *settings, int default_port) {
     static bool has_printed_error;
     wdsmock_options options = settings->server;
-    if (!options.tls_cert != !options.tls_key)
+    if ((options.tls_cert && !options.tls_key) || (options.tls_key && !options.tls_cert))
         return program_bad_usage("--tls-cert and --tls-key go together");
     if (options.auth && !strchr(options.auth, ':'))
         return program_bad_usage("--auth must be USER:PASSWORD");
-    options.port = options.port < 0 ? default_port : options.port;
+    if (options.port < 0)
+        options.port = default_port;
     options.fixtures = settings->fixtures.items;
     options.fixture_count = settings->fixtures.count;
     options.camel_case = settings->json_case == 1;
     options.log = print_log;
     options.log_context = &has_printed_error;
-    allow_every_connection();
+    raise_open_file_limit();
     wdsmock_error error;
     if (wdsmock_start(out, &options, &error) != 0) {
         if (!has_printed_error)
@@ -93,18 +111,24 @@ static void on_stop_signal(int number) {
     is_stopping = 1;
 }
 
-int command_serve(void *settings, struct strings operands) {
-    (void)operands;
+/* Handles the signals that stop the server, which it puts in `stop_signals`, and ignores those that
+ * a failed write raises. */
+static void set_up_signals(sigset_t *stop_signals) {
     struct sigaction action = {.sa_handler = on_stop_signal};
-    sigset_t stop_signals, while_waiting;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGINT);
-    sigaddset(&stop_signals, SIGTERM);
+    sigemptyset(stop_signals);
+    sigaddset(stop_signals, SIGINT);
+    sigaddset(stop_signals, SIGTERM);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    sigprocmask(SIG_UNBLOCK, &stop_signals, NULL);
+    sigprocmask(SIG_UNBLOCK, stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+int command_serve(void *settings, struct strings operands) {
+    (void)operands;
+    sigset_t stop_signals, while_waiting;
+    set_up_signals(&stop_signals);
 
     wdsmock *mock = NULL;
     int code = serve_start(&mock, settings, DEFAULT_PORT);
@@ -114,7 +138,7 @@ int command_serve(void *settings, struct strings operands) {
     is_serving = 1;
     printf("wdsmock is listening on %s\n", wdsmock_url(mock));
     fflush(stdout);
-    clearerr(stdout); /* nobody need be reading */
+    clearerr(stdout); /* a closed stdout is not an error for a server */
     while (!is_stopping)
         sigsuspend(&while_waiting);
     serve_stop(mock, settings);

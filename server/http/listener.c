@@ -20,15 +20,19 @@ bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
     char name[256], service[16];
     size_t length = strlen(host);
     bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
-    snprintf(name, sizeof name, "%.*s", (int)(bracketed ? length - 2 : length), host + bracketed);
+    if (bracketed)
+        snprintf(name, sizeof name, "%.*s", (int)(length - 2), host + 1);
+    else
+        snprintf(name, sizeof name, "%s", host);
     snprintf(service, sizeof service, "%d", port);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int result = getaddrinfo(name, service, &hints, out);
     if (result == EAI_MEMORY)
         return FAIL_NO_MEMORY(diag);
-    return (result == 0 && *out) ||
-           FAIL_AS(diag, CAUSE_SYSTEM, "cannot resolve the host \"%s\": %s", name,
-                   gai_strerror(result));
+    if (result != 0 || !*out)
+        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot resolve the host \"%s\": %s", name,
+                       gai_strerror(result));
+    return true;
 }
 
 static bool cannot_listen(const char *host, int port, struct diagnostics *diag) {
@@ -36,7 +40,8 @@ static bool cannot_listen(const char *host, int port, struct diagnostics *diag) 
                    errno == EADDRINUSE ? "; choose another port, or 0 for any free one" : "");
 }
 
-static bool describe(struct listener *listener) {
+/* Sets the listener's port, host and is_loopback from its socket. */
+static bool read_bound_address(struct listener *listener) {
     union address address = {0};
     socklen_t size = sizeof address;
     if (getsockname(listener->socket, &address.any, &size) != 0)
@@ -58,6 +63,28 @@ static bool describe(struct listener *listener) {
     return true;
 }
 
+/* The first IPv4 address, else the first of all: for a name such as localhost, IPv4 is what every
+ * client tries. */
+static const struct addrinfo *choose_address(const struct addrinfo *addresses) {
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next)
+        if (address->ai_family == AF_INET)
+            return address;
+    return addresses;
+}
+
+/* On failure, errno says why. */
+static bool bind_socket(struct listener *listener, const struct addrinfo *address) {
+    int on = 1;
+    listener->socket = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener->socket < 0)
+        return false;
+    if (setsockopt(listener->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0)
+        return false;
+    if (bind(listener->socket, address->ai_addr, address->ai_addrlen) != 0)
+        return false;
+    return read_bound_address(listener);
+}
+
 bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag) {
     struct addrinfo *found;
     *out = (struct listener){.socket = -1};
@@ -65,23 +92,15 @@ bool listener_bind(struct listener *out, const char *host, int port, struct diag
         return FAIL(diag, "the port must be from 0 to 65535, not %d", port);
     if (!listener_resolve_host(&found, host, port, diag))
         return false;
-    /* For a name such as localhost, IPv4 is what every client tries. */
-    const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other && chosen->ai_family != AF_INET;
-         other = other->ai_next)
-        if (other->ai_family == AF_INET)
-            chosen = other;
-    int on = 1;
-    out->socket = socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool ok = (out->socket >= 0 &&
-               setsockopt(out->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-               bind(out->socket, chosen->ai_addr, chosen->ai_addrlen) == 0 && describe(out)) ||
-              cannot_listen(host, port, diag);
+    bool ok = bind_socket(out, choose_address(found));
+    if (!ok)
+        cannot_listen(host, port, diag);
     freeaddrinfo(found);
     return ok;
 }
 
 bool listener_listen(const struct listener *listener, struct diagnostics *diag) {
-    return listen(listener->socket, BACKLOG) == 0 ||
-           cannot_listen(listener->host, listener->port, diag);
+    if (listen(listener->socket, BACKLOG) != 0)
+        return cannot_listen(listener->host, listener->port, diag);
+    return true;
 }

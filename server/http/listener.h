@@ -13,7 +13,7 @@ struct listener {
     char host[INET6_ADDRSTRLEN + 2]; /* where a local client reaches it, as written in a URL */
 };
 
-/* Takes the address, but accepts nobody yet. Port 0 is any free one. */
+/* Binds the socket; it accepts no connection before listener_listen. Port 0 is any free one. */
 bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag);
 bool listener_listen(const struct listener *listener, struct diagnostics *diag);
 

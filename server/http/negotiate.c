@@ -2,6 +2,11 @@
 
 #include "util/text/numbers.h"
 
+#include <math.h>
+
+enum { NOT_NAMED = -1 };
+
+/* The q parameter of a media type; 1 if it has none. */
 static double quality_of(struct span parameters) {
     struct span parameter;
     double quality;
@@ -15,22 +20,31 @@ static double quality_of(struct span parameters) {
 }
 
 bool negotiate_prefers_xml(const char *accept, bool by_default) {
-    double xml = -1, json = -1, any = 0; /* -1: not named */
-    struct span rest = span_of(accept), parameters, type;
+    /* The best quality that the header gives to each. */
+    double xml = NOT_NAMED;
+    double json = NOT_NAMED;
+    double wildcard = 0;
+    struct span rest = span_of(accept);
+    struct span parameters, type;
     while (span_split(&rest, ',', &parameters)) {
         span_split(&parameters, ';', &type);
         type = span_trim(type);
         double quality = quality_of(parameters);
-        double *of_type = span_ends_with(type, "/xml")                             ? &xml
-                          : span_ends_with(type, "/json")                          ? &json
-                          : span_is(type, "*/*") || span_is(type, "application/*") ? &any
-                                                                                   : NULL;
-        if (of_type && quality > *of_type)
-            *of_type = quality;
+        if (span_ends_with(type, "/xml"))
+            xml = fmax(xml, quality);
+        else if (span_ends_with(type, "/json"))
+            json = fmax(json, quality);
+        else if (span_is(type, "*/*") || span_is(type, "application/*"))
+            wildcard = fmax(wildcard, quality);
     }
-    double for_xml = xml < 0 ? any : xml, for_json = json < 0 ? any : json;
+    bool names_xml = xml >= 0;
+    bool names_json = json >= 0;
+    double for_xml = names_xml ? xml : wildcard;
+    double for_json = names_json ? json : wildcard;
     if (for_xml != for_json)
         return for_xml > for_json;
     /* At equal quality, a format that is named beats one that only a wildcard allows. */
-    return for_xml > 0 && (xml < 0) != (json < 0) ? json < 0 : by_default;
+    if (for_xml > 0 && names_xml != names_json)
+        return names_xml;
+    return by_default;
 }
