@@ -14,6 +14,7 @@ struct arena_block {
     _Alignas(ALIGNMENT) char bytes[];
 };
 
+/* An object from arena_owner_new, with its arena just before it. */
 struct owned {
     struct arena arena;
     _Alignas(ALIGNMENT) char object[];
@@ -47,7 +48,9 @@ void *arena_alloc(struct arena *arena, size_t size) {
 
 void *arena_array(struct arena *arena, size_t count, size_t size) {
     size_t total;
-    return arena_alloc(arena, __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
+    if (__builtin_mul_overflow(count, size, &total))
+        total = SIZE_MAX; /* more than any allocation can have */
+    return arena_alloc(arena, total);
 }
 
 char *arena_copy(struct arena *arena, const char *text, size_t length) {
@@ -78,8 +81,11 @@ char *arena_format(struct arena *arena, const char *format, ...) {
 }
 
 char *arena_take(struct arena *arena, struct buffer *text) {
-    arena->failed |= text->failed;
-    char *copy = text->failed ? NULL : arena_copy(arena, buffer_text(text), text->size);
+    char *copy = NULL;
+    if (text->failed)
+        arena->failed = true;
+    else
+        copy = arena_copy(arena, buffer_text(text), text->size);
     buffer_free(text);
     return copy;
 }

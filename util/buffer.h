@@ -21,11 +21,13 @@ const char *buffer_text(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
-    if (size > 0 && ((buffer->data && buffer->capacity - buffer->size > size) ||
-                     buffer_reserve(buffer, size))) {
-        memcpy(buffer->data + buffer->size, bytes, size);
-        buffer->size += size;
-    }
+    if (size == 0)
+        return;
+    bool has_room = buffer->data && buffer->capacity - buffer->size > size;
+    if (!has_room && !buffer_reserve(buffer, size))
+        return;
+    memcpy(buffer->data + buffer->size, bytes, size);
+    buffer->size += size;
 }
 
 static inline void buffer_add(struct buffer *buffer, const char *text) {

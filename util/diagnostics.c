@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* On the stack, since running out of memory is one of the errors. */
+enum { LONGEST_FILE_NAME = 400 };
+
+/* Fixed in size, so that reporting a lack of memory needs no allocation. */
 struct line {
     char text[DIAGNOSTIC_SIZE];
 };
@@ -23,20 +25,27 @@ PRINTF_LIKE(2, 3) static void add(struct line *line, const char *format, ...) {
     va_end(arguments);
 }
 
-static void add_place(struct line *line, const struct diagnostics *diag) {
+/* "file:3:7: " or, without a file, "line 3, column 7: ". A long file name loses its start. */
+static void add_position(struct line *line, const struct diagnostics *diag) {
     if (diag->file) {
         size_t length = strlen(diag->file);
-        add(line, "%s%s:", length > 400 ? "..." : "",
-            diag->file + (length > 400 ? length - 400 : 0));
+        if (length > LONGEST_FILE_NAME)
+            add(line, "...%s:", diag->file + length - LONGEST_FILE_NAME);
+        else
+            add(line, "%s:", diag->file);
     }
-    if (diag->line)
+    if (diag->line) {
         add(line, diag->file ? "%zu" : "line %zu", diag->line);
-    if (diag->line && diag->column)
-        add(line, diag->file ? ":%zu" : ", column %zu", diag->column);
-    if (diag->line)
+        if (diag->column)
+            add(line, diag->file ? ":%zu" : ", column %zu", diag->column);
         add(line, ":");
+    }
     if (diag->file || diag->line)
         add(line, " ");
+}
+
+/* "$.key[2]: " */
+static void add_path(struct line *line, const struct diagnostics *diag) {
     if (diag->depth == 0)
         return;
     add(line, "$");
@@ -52,11 +61,15 @@ static void add_place(struct line *line, const struct diagnostics *diag) {
 PRINTF_LIKE(3, 0)
 static void report(struct diagnostics *diag, bool is_warning, const char *format,
                    va_list arguments) {
-    bool is_first = !is_warning && diag->count++ == 0;
+    bool is_first = !is_warning && diag->count == 0;
+    if (!is_warning)
+        diag->count++;
     if (!is_first && !diag->listener)
         return;
-    struct line raw = {""}, printable;
-    add_place(&raw, diag);
+    struct line raw = {""};
+    struct line printable;
+    add_position(&raw, diag);
+    add_path(&raw, diag);
     add_list(&raw, format, arguments);
     if (diag->task)
         add(&raw, " (in \"%.80s\")", diag->task);

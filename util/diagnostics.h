@@ -14,28 +14,28 @@ enum error_cause {
     CAUSE_TOO_LARGE,
     CAUSE_NOT_FOUND,
     CAUSE_CONFLICT,
-    CAUSE_CAPACITY, /* a limit on what one server holds */
+    CAUSE_CAPACITY, /* a limit on how much may be held at once */
     CAUSE_STORAGE,
     CAUSE_SYSTEM,
     CAUSE_MEMORY
 };
 
 struct diagnostics {
-    /* Optional: hears every error and warning. */
+    /* Optional: called with every error and warning. */
     void (*listener)(void *context, bool is_warning, const char *line);
     void *context;
 
     /* Where the reader is. Every part is optional, and the text is borrowed. */
     const char *file;
     size_t line, column;
-    const char *task;
+    const char *task; /* the name of the item being read, shown as (in "name") */
     struct json_path_part {
         const char *key; /* NULL: an index */
         size_t index;
     } path[DIAGNOSTIC_PATH_DEPTH];
     size_t depth;
 
-    size_t count;
+    size_t count;           /* of errors; warnings are not counted */
     enum error_cause cause; /* of the first error */
     char first[DIAGNOSTIC_SIZE];
 };
@@ -44,6 +44,7 @@ void diagnostics_add(struct diagnostics *diag, enum error_cause cause, const cha
     PRINTF_LIKE(3, 4);
 void diagnostics_warn(struct diagnostics *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* A call, because a plain `false` draws an unused-value warning where FAIL is a statement. */
 static inline bool diagnostics_false(void) { return false; }
 
 /* Each of these records an error and is false, so that a function can return it. */

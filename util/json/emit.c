@@ -58,8 +58,10 @@ void emit_close(struct emitter *json, char bracket) {
 struct emitter *emit_key(struct emitter *json, const char *key) {
     begin_value(json);
     buffer_put(json->out, '"');
-    if (json->camel)
-        buffer_put(json->out, ascii_lower(*key++));
+    if (json->camel) {
+        buffer_put(json->out, ascii_lower(*key));
+        key++;
+    }
     buffer_add(json->out, key);
     buffer_put(json->out, '"');
     end_key(json);
@@ -72,6 +74,7 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
     begin_value(json);
     buffer_put(out, '"');
     for (const char *end = text + length; text < end;) {
+        /* Plain ASCII is copied in runs. The cast makes every byte above 0x7F negative. */
         const char *run = text;
         while ((signed char)*text >= 0x20 && *text != '"' && *text != '\\' && *text != 0x7F)
             text++;
@@ -84,8 +87,12 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
             buffer_add(out, UTF8_REPLACEMENT);
         else if (code == '"' || code == '\\')
             buffer_format(out, "\\%c", code);
-        else if (code == '\n' || code == '\r' || code == '\t')
-            buffer_add(out, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");
+        else if (code == '\n')
+            buffer_add(out, "\\n");
+        else if (code == '\r')
+            buffer_add(out, "\\r");
+        else if (code == '\t')
+            buffer_add(out, "\\t");
         else if (code < 0xA0) /* C1 controls too, since JSON often goes to a terminal */
             buffer_format(out, "\\u%04x", (unsigned)code);
         else
@@ -121,7 +128,7 @@ void emit_real(struct emitter *json, double value) {
     number_write_real(json->out, value);
 }
 
-/* Python tells 1.0 from 1, so a real stays one. */
+/* Writes a whole real as 1.0, not 1, because readers such as Python's tell the two apart. */
 static void emit_tree_real(struct emitter *json, double value) {
     begin_value(json);
     size_t start = json->out->size;

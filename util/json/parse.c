@@ -7,8 +7,10 @@
 
 static size_t count_byte(struct span text, char byte) {
     size_t count = 0;
-    for (struct span piece; span_split(&text, byte, &piece) && text.start;)
-        count++;
+    struct span piece;
+    while (span_split(&text, byte, &piece))
+        if (text.start) /* the byte followed this piece */
+            count++;
     return count;
 }
 
@@ -20,21 +22,25 @@ static bool nests_too_deep(struct span text) {
     bool in_string = false;
     for (size_t i = 0; i < text.length && depth <= MAX_NESTING; i++) {
         char c = text.start[i];
-        if (c == '"')
+        if (c == '"') {
             in_string = !in_string;
-        else if (in_string)
-            i += c == '\\';
-        else if (c == '[' || c == '{')
+        } else if (in_string) {
+            if (c == '\\')
+                i++; /* skip the escaped character */
+        } else if (c == '[' || c == '{') {
             depth++;
-        else if (depth && (c == ']' || c == '}'))
+        } else if (depth && (c == ']' || c == '}')) {
             depth--;
+        }
     }
     return depth > MAX_NESTING;
 }
 
 /* Advice for what people write in place of JSON, by the token that Jansson quotes. */
 static const char *advice_for(const json_error_t *error) {
-    static const char *const advice[][2] = {
+    static const struct {
+        const char *error_ending, *text;
+    } advice[] = {
         {"near 'None'", "; None is Python: write null"},
         {"near 'True'", "; write true"},
         {"near 'False'", "; write false"},
@@ -49,17 +55,25 @@ static const char *advice_for(const json_error_t *error) {
         {"token near ']'", "; is there a comma too many?"},
     };
     for (size_t i = 0; i < COUNT_OF(advice); i++)
-        if (span_ends_with(span_of(error->text), advice[i][0]))
-            return advice[i][1];
+        if (span_ends_with(span_of(error->text), advice[i].error_ending))
+            return advice[i].text;
     return "";
 }
 
-static void report(const json_error_t *error, struct diagnostics *diag) {
-    size_t line = diag->line, column = diag->column, depth = diag->depth;
+/* Jansson counts from the start of the text, which itself starts at diag's line and column. */
+static void report_syntax_error(const json_error_t *error, struct diagnostics *diag) {
+    size_t line = diag->line;
+    size_t column = diag->column;
+    size_t depth = diag->depth;
     bool not_utf8 = json_error_code(error) == json_error_invalid_utf8;
-    diag->line = (line ? line - 1 : 0) + (size_t)error->line;
-    diag->column = (error->line == 1 && column ? column - 1 : 0) + (size_t)error->column +
-                   (not_utf8 || error->column == 0);
+    diag->line = (size_t)error->line;
+    if (line)
+        diag->line += line - 1;
+    diag->column = (size_t)error->column;
+    if (column && error->line == 1)
+        diag->column += column - 1;
+    if (not_utf8 || error->column == 0) /* Jansson stopped before the offending character */
+        diag->column++;
     diag->depth = 0;
     if (not_utf8)
         FAIL(diag, "not UTF-8 (%s); save the text as UTF-8", error->text);
@@ -76,15 +90,17 @@ static bool is_surrogate(struct span text, const char *third_digits) {
            strchr(third_digits, text.start[3]);
 }
 
-/* Gives the text itself, unless it needs a mended copy. */
-static struct span with_whole_surrogates(struct span text, struct buffer *copy) {
+/* The text with each lone surrogate escape replaced by \uFFFD. It is copied, into `copy`, only if
+ * it has one. */
+static struct span mend_surrogates(struct span text, struct buffer *copy) {
     for (size_t at = 0; at < text.length; at++) {
         if (text.start[at] != '\\')
             continue;
-        struct span rest = span_from(text, at++);
-        if (is_surrogate(rest, "89abAB") && is_surrogate(span_from(rest, 6), "cdefCDEF")) {
-            at += 10;
-        } else if (is_surrogate(rest, "89abcdefABCDEF")) {
+        struct span escape = span_from(text, at);
+        at++; /* the escaped character */
+        if (is_surrogate(escape, "89abAB") && is_surrogate(span_from(escape, 6), "cdefCDEF")) {
+            at += 10; /* the rest of the pair */
+        } else if (is_surrogate(escape, "89abcdefABCDEF")) {
             if (!copy->data)
                 buffer_append(copy, text.start, text.length);
             for (size_t i = 0; copy->data && i < 4; i++)
@@ -97,10 +113,12 @@ static struct span with_whole_surrogates(struct span text, struct buffer *copy) 
 json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag) {
     if (flags & MEND_SURROGATES) {
         struct buffer copy = {0};
-        text = with_whole_surrogates(text, &copy);
-        json_t *value = !copy.failed || FAIL_NO_MEMORY(diag)
-                            ? parse_json(text, flags ^ MEND_SURROGATES, diag)
-                            : NULL;
+        json_t *value = NULL;
+        text = mend_surrogates(text, &copy);
+        if (copy.failed)
+            FAIL_NO_MEMORY(diag);
+        else
+            value = parse_json(text, flags & ~(size_t)MEND_SURROGATES, diag);
         buffer_free(&copy);
         return value;
     }
@@ -116,11 +134,13 @@ json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag) {
     /* Jansson reports a failed allocation as a syntax error, or as nothing. */
     bool no_memory = errno == ENOMEM;
     number_locale_leave(previous);
-    if (!value && (no_memory || error.line < 1))
+    if (value)
+        return value;
+    if (no_memory || error.line < 1)
         FAIL_NO_MEMORY(diag);
-    else if (!value)
-        report(&error, diag);
-    return value;
+    else
+        report_syntax_error(&error, diag);
+    return NULL;
 }
 
 json_t *parse_find_member(const json_t *object, const char *name) {

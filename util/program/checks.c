@@ -58,7 +58,10 @@ void check_end(struct checks *checks, const char *name_format, ...) {
     unicode_copy_printable(name, sizeof name, raw);
 
     bool has_failed = checks->diag.count > 0;
-    ++*(has_failed ? &checks->failed : &checks->passed);
+    if (has_failed)
+        checks->failed++;
+    else
+        checks->passed++;
     add_case(checks, name);
     if (!checks->is_quiet)
         printf("%s %s\n%s", has_failed ? "FAIL" : "ok  ", name,
@@ -66,30 +69,39 @@ void check_end(struct checks *checks, const char *name_format, ...) {
     fflush(stdout);
 }
 
+/* On failure errno says why. */
+static bool write_junit_file(struct checks *checks) {
+    size_t count = checks->passed + checks->failed;
+    FILE *file = fopen(checks->junit_path, "we");
+    if (!file)
+        return false;
+    int written = fprintf(
+        file,
+        XML_DECLARATION
+        "\n<testsuites tests=\"%zu\" failures=\"%zu\">\n"
+        "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"0\">\n"
+        "%s  </testsuite>\n</testsuites>\n",
+        count, checks->failed, checks->suite, count, checks->failed, buffer_text(&checks->cases));
+    if (fclose(file) != 0)
+        return false;
+    return written > 0;
+}
+
 static bool write_junit(struct checks *checks) {
     struct diagnostics diag = program_diagnostics();
-    size_t count = checks->passed + checks->failed;
     if (checks->cases.failed)
         return FAIL_NO_MEMORY(&diag);
-    FILE *file = fopen(checks->junit_path, "we");
-    bool ok =
-        file &&
-        fprintf(
-            file,
-            XML_DECLARATION
-            "\n<testsuites tests=\"%zu\" failures=\"%zu\">\n"
-            "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"0\">\n"
-            "%s  </testsuite>\n</testsuites>\n",
-            count, checks->failed, checks->suite, count, checks->failed,
-            buffer_text(&checks->cases)) > 0;
-    return (file && fclose(file) == 0 && ok) ||
-           FAIL(&diag, "cannot write %s: %s", checks->junit_path, strerror(errno));
+    if (!write_junit_file(checks))
+        return FAIL(&diag, "cannot write %s: %s", checks->junit_path, strerror(errno));
+    return true;
 }
 
 bool checks_finish(struct checks *checks) {
     if (!checks->is_quiet)
         printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
-    bool ok = !checks->junit_path || write_junit(checks);
+    bool ok = true;
+    if (checks->junit_path)
+        ok = write_junit(checks);
     buffer_free(&checks->cases);
     buffer_free(&checks->lines);
     return ok;

@@ -9,7 +9,7 @@
 struct checks {
     const char *suite;
     const char *junit_path; /* or NULL */
-    bool is_quiet;          /* only for the JUnit file */
+    bool is_quiet;          /* print nothing; only write the JUnit file */
     size_t passed, failed;
     struct buffer cases;
 

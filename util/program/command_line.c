@@ -11,6 +11,10 @@ struct parser {
     uint64_t given; /* a bit for each flag */
 };
 
+static bool takes_flag(const struct command *command, const struct flag *flag) {
+    return (command->groups & flag->groups) != 0;
+}
+
 static void write_program_help(struct buffer *out, const struct program *program) {
     buffer_format(out, "%s\n\nUsage: %s COMMAND [FLAG]...\n\n", program->summary, program->name);
     for (size_t i = 0; i < program->command_count; i++)
@@ -23,9 +27,9 @@ static void write_command_help(struct buffer *out, const struct program *program
                                const struct command *command) {
     buffer_format(out, "Usage: %s %s [FLAG]...%s%s\n\n%s\n\n", program->name, command->name,
                   *command->operands ? " " : "", command->operands, command->help);
-    for (const struct flag *flag = program->flags; flag < program->flags + program->flag_count;
-         flag++) {
-        if (!(flag->groups & command->groups))
+    for (size_t i = 0; i < program->flag_count; i++) {
+        const struct flag *flag = &program->flags[i];
+        if (!takes_flag(command, flag))
             continue;
         buffer_format(out, "  --%s %-*s %s", flag->name, 22 - (int)strlen(flag->name),
                       flag->value_name ? flag->value_name : "", flag->help);
@@ -48,11 +52,18 @@ static bool append(struct parser *parser, struct strings *list, const char *item
 
 /* The position of `word` in "a|b|c", or -1. */
 static int choice_of(const char *choices, const char *word) {
-    struct span rest = span_of(choices), choice;
+    struct span rest = span_of(choices);
+    struct span choice;
     for (int index = 0; span_split(&rest, '|', &choice); index++)
         if (span_is(choice, word))
             return index;
     return -1;
+}
+
+static bool parse_seconds(double *out, const char *text) {
+    if (!number_parse_real(out, span_of(text)))
+        return false;
+    return *out > 0 && *out <= 1e6;
 }
 
 /* `origin` is how the user spelled the flag, for the message. */
@@ -60,32 +71,34 @@ static bool set_flag(struct parser *parser, const struct flag *flag, const char 
                      const char *value) {
     void *member = parser->settings + flag->offset;
     int64_t whole;
-    int choice;
     switch (flag->kind) {
     case FLAG_SWITCH:
-        choice = choice_of("0|1|false|true|no|yes|off|on", value);
-        *(bool *)member = choice % 2 == 1;
-        return choice >= 0 ||
-               FAIL(parser->diag, "%s must be true or false, not \"%s\"", origin, value);
+        *(bool *)member = choice_of("1|true|yes|on", value) >= 0;
+        if (!*(bool *)member && choice_of("0|false|no|off", value) < 0)
+            return FAIL(parser->diag, "%s must be true or false, not \"%s\"", origin, value);
+        return true;
     case FLAG_TEXT:
         *(const char **)member = value;
-        return *value || FAIL(parser->diag, "%s must not be empty", origin);
+        if (!*value)
+            return FAIL(parser->diag, "%s must not be empty", origin);
+        return true;
     case FLAG_LIST:
         return append(parser, member, value);
     case FLAG_CHOICE:
         *(int *)member = choice_of(flag->value_name, value);
-        return *(int *)member >= 0 ||
-               FAIL(parser->diag, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
+        if (*(int *)member < 0)
+            return FAIL(parser->diag, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
+        return true;
     case FLAG_PORT:
         if (!number_parse_whole(&whole, span_of(value)) || whole < 0 || whole > 65535)
             return FAIL(parser->diag, "%s must be from 0 to 65535, not \"%s\"", origin, value);
         *(int *)member = (int)whole;
         return true;
     case FLAG_SECONDS:
-        return (number_parse_real(member, span_of(value)) && *(double *)member > 0 &&
-                *(double *)member <= 1e6) ||
-               FAIL(parser->diag, "%s must be seconds, above 0 and up to 1000000, not \"%s\"",
-                    origin, value);
+        if (!parse_seconds(member, value))
+            return FAIL(parser->diag, "%s must be seconds, above 0 and up to 1000000, not \"%s\"",
+                        origin, value);
+        return true;
     }
     return false;
 }
@@ -97,11 +110,27 @@ static bool read_variable(struct parser *parser, const struct flag *flag) {
         return true;
     if (flag->kind != FLAG_LIST)
         return set_flag(parser, flag, flag->variable, value);
-    struct span rest = span_of(value), item;
-    while (span_split(&rest, ':', &item))
-        if (item.length &&
-            !set_flag(parser, flag, flag->variable, span_copy(&parser->out->arena, item)))
+    struct span rest = span_of(value);
+    struct span item;
+    while (span_split(&rest, ':', &item)) {
+        if (item.length == 0)
+            continue;
+        if (!set_flag(parser, flag, flag->variable, span_copy(&parser->out->arena, item)))
             return false;
+    }
+    return true;
+}
+
+/* Takes from the environment each flag that the arguments did not give. */
+static bool read_variables(struct parser *parser) {
+    for (size_t i = 0; i < parser->program->flag_count; i++) {
+        const struct flag *flag = &parser->program->flags[i];
+        bool was_given = parser->given >> i & 1;
+        if (was_given || !flag->variable || !takes_flag(parser->out->command, flag))
+            continue;
+        if (!read_variable(parser, flag))
+            return false;
+    }
     return true;
 }
 
@@ -115,11 +144,15 @@ static bool read_flag(struct parser *parser, char **argv, int *at) {
         return FAIL_NO_MEMORY(parser->diag);
     for (size_t i = 0; i < program->flag_count; i++) {
         const struct flag *flag = &program->flags[i];
-        if (!(flag->groups & parser->out->command->groups) || spelled[1] != '-' ||
+        if (!takes_flag(parser->out->command, flag) || spelled[1] != '-' ||
             strcmp(spelled + 2, flag->name) != 0)
             continue;
-        if (!value)
-            value = flag->kind == FLAG_SWITCH ? "true" : argv[++*at];
+        if (!value && flag->kind == FLAG_SWITCH) {
+            value = "true";
+        } else if (!value) {
+            *at += 1;
+            value = argv[*at]; /* NULL after the last argument */
+        }
         if (!value)
             return FAIL(parser->diag, "%s needs a value: %s", spelled, flag->value_name);
         parser->given |= UINT64_C(1) << i;
@@ -142,7 +175,8 @@ static bool read_arguments(struct parser *parser, int argc, char **argv) {
     for (int at = 2; at < argc; at++) {
         if (!in_flags || argv[at][0] != '-' || argv[at][1] == '\0') {
             out->operands.items[out->operands.count++] = argv[at];
-            in_flags = in_flags && !command->runs_command;
+            if (command->runs_command)
+                in_flags = false;
         } else if (strcmp(argv[at], "--") == 0) {
             in_flags = false;
         } else if (is_help(argv[at])) {
@@ -158,13 +192,7 @@ static bool read_arguments(struct parser *parser, int argc, char **argv) {
     if (out->operands.count > command->max_operands)
         return FAIL(parser->diag, "%s does not expect \"%s\"", command->name,
                     out->operands.items[command->max_operands]);
-    for (size_t i = 0; i < parser->program->flag_count; i++) {
-        const struct flag *flag = &parser->program->flags[i];
-        if (flag->variable && (flag->groups & command->groups) && !(parser->given >> i & 1) &&
-            !read_variable(parser, flag))
-            return false;
-    }
-    return true;
+    return read_variables(parser);
 }
 
 bool command_line_parse(struct invocation *out, const struct program *program, int argc,
@@ -185,7 +213,7 @@ bool command_line_parse(struct invocation *out, const struct program *program, i
             out->command = &program->commands[i];
     if (!out->command)
         return FAIL(diag, "there is no command \"%s\"", argv[1]);
-    struct parser parser = {program, out, settings, diag, 0};
+    struct parser parser = {.program = program, .out = out, .settings = settings, .diag = diag};
     return read_arguments(&parser, argc, argv);
 }
 

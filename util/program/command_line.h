@@ -1,4 +1,4 @@
-/* Subcommands and flags as tables, for both programs. The help text comes from the same tables. */
+/* Subcommands and flags as tables. The help text comes from the same tables. */
 #ifndef UTIL_PROGRAM_COMMAND_LINE_H
 #define UTIL_PROGRAM_COMMAND_LINE_H
 

@@ -1,4 +1,4 @@
-/* What the two programs' mains share. This folder prints, so it is in neither library. */
+/* The body of a program's main. This folder prints, so no library may include it. */
 #ifndef UTIL_PROGRAM_PROGRAM_H
 #define UTIL_PROGRAM_PROGRAM_H
 

@@ -10,9 +10,12 @@ bool ascii_same_word(const char *a, const char *b) {
     return *a == *b;
 }
 
+/* Levenshtein's distance, keeping one row of the table. */
 size_t ascii_edit_distance(const char *a, const char *b) {
     enum { LONGEST = 48 };
-    size_t a_length = strlen(a), b_length = strlen(b), row[LONGEST + 1];
+    size_t a_length = strlen(a);
+    size_t b_length = strlen(b);
+    size_t row[LONGEST + 1];
     if (a_length > LONGEST || b_length > LONGEST)
         return LONGEST;
     for (size_t j = 0; j <= b_length; j++)
@@ -21,7 +24,8 @@ size_t ascii_edit_distance(const char *a, const char *b) {
         size_t diagonal = row[0];
         row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
-            size_t replaced = diagonal + (ascii_lower(a[i - 1]) != ascii_lower(b[j - 1]));
+            bool is_same = ascii_lower(a[i - 1]) == ascii_lower(b[j - 1]);
+            size_t replaced = is_same ? diagonal : diagonal + 1;
             size_t inserted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
             diagonal = row[j];
             row[j] = replaced < inserted ? replaced : inserted;

@@ -43,7 +43,8 @@ bool number_parse_real(double *out, struct span text) {
 
 /* Writes digits / 10^decimals. */
 static void write_scaled(struct buffer *out, bool negative, uint64_t digits, int decimals) {
-    char text[32], *start = text + sizeof text;
+    char text[32];
+    char *start = text + sizeof text; /* filled from the end */
     for (int place = 0; digits > 0 || place <= decimals; place++) {
         if (place == decimals && place > 0)
             *--start = '.';
@@ -59,11 +60,12 @@ void number_write_whole(struct buffer *out, int64_t value) {
     write_scaled(out, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, 0);
 }
 
-/* Everyday values need no printf. Division rounds correctly, so if digits / 10^n is the value,
- * then so is the decimal text when read. */
-static bool write_everyday(struct buffer *out, double value) {
-    double size = fabs(value), scale = 1;
-    if (size != 0 && size < 1e-4)
+/* The fast path, without printf: true if the value is a decimal of up to 15 digits. Division rounds
+ * correctly, so if digits / 10^n equals the value, the decimal text reads back as the value too. */
+static bool write_short_decimal(struct buffer *out, double value) {
+    double size = fabs(value);
+    double scale = 1;
+    if (size != 0 && size < 1e-4) /* these are written with an exponent */
         return false;
     for (int decimals = 0; size * scale < 1e15; decimals++) {
         uint64_t digits = (uint64_t)llrint(size * scale);
@@ -77,7 +79,7 @@ static bool write_everyday(struct buffer *out, double value) {
 }
 
 void number_write_real(struct buffer *out, double value) {
-    if (write_everyday(out, value))
+    if (write_short_decimal(out, value))
         return;
     char text[32];
     locale_t previous = number_locale_enter();

@@ -2,16 +2,22 @@
 
 #include <stdio.h>
 
+/* Room for one character or its escape. */
 enum { PIECE_SIZE = 12 };
 
 int32_t unicode_next(const char **text) {
     static const int32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)(*text)++;
+    const unsigned char *bytes = (const unsigned char *)*text;
+    *text += 1;
     if (bytes[0] < 0x80)
         return bytes[0];
     if (bytes[0] < 0xC2 || bytes[0] > 0xF4)
         return NOT_UTF8;
-    int following = bytes[0] >= 0xF0 ? 3 : bytes[0] >= 0xE0 ? 2 : 1;
+    int following = 1;
+    if (bytes[0] >= 0xF0)
+        following = 3;
+    else if (bytes[0] >= 0xE0)
+        following = 2;
     int32_t code = bytes[0] & (0x3F >> following);
     for (int i = 1; i <= following; i++) {
         if ((bytes[i] & 0xC0) != 0x80)
@@ -32,22 +38,27 @@ bool unicode_fits_xml(int32_t code_point) {
 
 bool unicode_text_fits_xml(const char *text, size_t length, int32_t *offender) {
     for (const char *end = text + length; text < end;) {
-        if ((signed char)*text >= 0x20)
+        if ((signed char)*text >= 0x20) { /* ASCII that needs no decoding */
             text++;
-        else if (!unicode_fits_xml(*offender = unicode_next(&text)))
+            continue;
+        }
+        *offender = unicode_next(&text);
+        if (!unicode_fits_xml(*offender))
             return false;
     }
     return true;
 }
 
-static bool prints(int32_t code) {
-    bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code >= 0x20 && (code < 0x7F || code > 0x9F) && !reorders && unicode_fits_xml(code);
+static bool is_printable(int32_t code) {
+    bool is_control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
+    /* Line and paragraph separators, and the controls of writing direction. */
+    bool moves_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return !is_control && !moves_text && unicode_fits_xml(code);
 }
 
 bool unicode_is_printable(const char *text) {
     while (*text)
-        if (!prints(unicode_next(&text)))
+        if (!is_printable(unicode_next(&text)))
             return false;
     return true;
 }
@@ -56,16 +67,17 @@ bool unicode_is_printable(const char *text) {
 static size_t next_piece(char piece[PIECE_SIZE], const char **text) {
     const char *start = *text;
     int32_t code = unicode_next(text);
-    if (prints(code)) {
+    if (is_printable(code)) {
         memcpy(piece, start, (size_t)(*text - start));
         return (size_t)(*text - start);
     }
-    if (code == '\n' || code == '\r' || code == '\t')
-        return (size_t)snprintf(piece, PIECE_SIZE, "\\%c",
-                                code == '\n'   ? 'n'
-                                : code == '\r' ? 'r'
-                                               : 't');
-    if (code < 0x80)
+    if (code == '\n')
+        return (size_t)snprintf(piece, PIECE_SIZE, "\\n");
+    if (code == '\r')
+        return (size_t)snprintf(piece, PIECE_SIZE, "\\r");
+    if (code == '\t')
+        return (size_t)snprintf(piece, PIECE_SIZE, "\\t");
+    if (code < 0x80) /* an ASCII control, or NOT_UTF8 */
         return (size_t)snprintf(piece, PIECE_SIZE, "\\x%02X", (unsigned char)*start);
     return (size_t)snprintf(piece, PIECE_SIZE, "\\u%04X", (unsigned)code);
 }

@@ -50,6 +50,15 @@ struct span url_port(const struct url *url) {
     return url->port.length ? url->port : span_of(span_is(url->scheme, "https") ? "443" : "80");
 }
 
+/* Removes the last segment and its slash from the path that starts at offset `root`. */
+static void drop_last_segment(struct buffer *out, size_t root) {
+    while (out->size > root) {
+        out->size--;
+        if (out->data[out->size] == '/')
+            break;
+    }
+}
+
 /* RFC 3986, 5.2.4. */
 static void add_without_dot_segments(struct buffer *out, struct span path) {
     size_t root = out->size;
@@ -62,8 +71,7 @@ static void add_without_dot_segments(struct buffer *out, struct span path) {
             path.length = 1;
         } else if (span_starts_with(path, "/../") || span_is(path, "/..")) {
             path = path.length == 3 ? (struct span){path.start, 1} : span_from(path, 3);
-            while (out->size > root && out->data[--out->size] != '/') {
-            }
+            drop_last_segment(out, root);
         } else if (span_is(path, ".") || span_is(path, "..")) {
             path.length = 0;
         } else {
@@ -81,9 +89,11 @@ static void add_part(struct buffer *out, const char *before, struct span part, c
 }
 
 const char *url_resolve(struct arena *arena, const char *base, const char *reference) {
-    struct url from = url_split(base), to = url_split(reference);
+    struct url from = url_split(base);
+    struct url to = url_split(reference);
     bool same_host = !to.scheme.start && !to.authority.start;
-    struct buffer out = {0}, merged = {0};
+    struct buffer out = {0};
+    struct buffer merged = {0};
     add_part(&out, "", to.scheme.start ? to.scheme : from.scheme, ":");
     add_part(&out, "//", same_host ? from.authority : to.authority, "");
     if (same_host && to.path.length == 0) {
@@ -103,7 +113,8 @@ const char *url_resolve(struct arena *arena, const char *base, const char *refer
     }
     add_part(&out, "?", to.query, "");
     add_part(&out, "#", to.fragment, "");
-    out.failed |= merged.failed;
+    if (merged.failed)
+        out.failed = true;
     buffer_free(&merged);
     return arena_take(arena, &out);
 }
@@ -120,7 +131,11 @@ void url_encode(struct buffer *out, struct span text) {
 
 static int hex_value(char c) {
     c = ascii_lower(c);
-    return ascii_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+    if (ascii_is_digit(c))
+        return c - '0';
+    if (c >= 'a' && c <= 'f')
+        return c - 'a' + 10;
+    return -1;
 }
 
 bool url_decode(char *out, struct span text) {

@@ -7,6 +7,7 @@
 #include <expat.h>
 #include <limits.h>
 
+/* expat gives a name in a namespace as the namespace, this character, and the local name. */
 #define NAMESPACE_END ' '
 
 struct builder {
@@ -16,7 +17,7 @@ struct builder {
     struct xml_element *root, *current;
     struct buffer text;
     size_t depth;
-    const char *refusal;
+    const char *refusal; /* why a handler stopped the parser, or NULL */
 };
 
 static void refuse(struct builder *builder, const char *reason) {
@@ -30,36 +31,50 @@ static void on_doctype(void *context, const char *name, const char *system_id,
     refuse(context, "a DOCTYPE is not allowed");
 }
 
+static void read_attributes(struct xml_element *element, const char **attributes) {
+    for (; *attributes; attributes += 2) {
+        const char *name = attributes[0];
+        const char *value = attributes[1];
+        if (strcmp(name, "http://www.w3.org/2001/XMLSchema-instance nil") == 0)
+            element->is_nil = ascii_same_word(value, "true") || ascii_same_word(value, "1");
+        else if (strcmp(name, "http://www.w3.org/XML/1998/namespace space") == 0)
+            element->keeps_space = ascii_same_word(value, "preserve");
+    }
+}
+
+static void append_child(struct xml_element *parent, struct xml_element *child) {
+    if (parent->last_child)
+        parent->last_child->next = child;
+    else
+        parent->first_child = child;
+    parent->last_child = child;
+}
+
 static void on_start(void *context, const char *name, const char **attributes) {
     struct builder *builder = context;
-    const char *local = strrchr(name, NAMESPACE_END);
-    struct xml_element *parent = builder->current,
-                       *element = arena_alloc(builder->arena, sizeof *element);
-    if (!element || !(element->name = arena_text(builder->arena, local ? local + 1 : name))) {
+    const char *namespace_end = strrchr(name, NAMESPACE_END);
+    struct xml_element *parent = builder->current;
+    struct xml_element *element = arena_alloc(builder->arena, sizeof *element);
+    if (element)
+        element->name = arena_text(builder->arena, namespace_end ? namespace_end + 1 : name);
+    if (!element || !element->name) {
         refuse(builder, "out of memory");
         return;
     }
-    if (++builder->depth > MAX_NESTING) {
+    builder->depth++;
+    if (builder->depth > MAX_NESTING) {
         refuse(builder, "elements nest deeper than the limit of 128 levels");
         return;
     }
     element->text = "";
     element->parent = parent;
-    element->has_namespace = local != NULL;
+    element->has_namespace = namespace_end != NULL;
     element->keeps_space = parent && parent->keeps_space;
-    for (; *attributes; attributes += 2) {
-        if (strcmp(attributes[0], "http://www.w3.org/2001/XMLSchema-instance nil") == 0)
-            element->is_nil =
-                ascii_same_word(attributes[1], "true") || ascii_same_word(attributes[1], "1");
-        else if (strcmp(attributes[0], "http://www.w3.org/XML/1998/namespace space") == 0)
-            element->keeps_space = ascii_same_word(attributes[1], "preserve");
-    }
-    if (parent) {
-        *(parent->last_child ? &parent->last_child->next : &parent->first_child) = element;
-        parent->last_child = element;
-    } else {
+    read_attributes(element, attributes);
+    if (parent)
+        append_child(parent, element);
+    else
         builder->root = element;
-    }
     builder->current = element;
     builder->text.size = 0;
 }
@@ -70,9 +85,11 @@ static void on_end(void *context, const char *name) {
     struct xml_element *element = builder->current;
     if (builder->refusal)
         return;
-    if (!element->first_child && builder->text.size &&
-        !(element->text = arena_text(builder->arena, buffer_text(&builder->text))))
-        refuse(builder, "out of memory");
+    if (!element->first_child && builder->text.size) {
+        element->text = arena_text(builder->arena, buffer_text(&builder->text));
+        if (!element->text)
+            refuse(builder, "out of memory");
+    }
     builder->current = element->parent;
     builder->depth--;
 }
@@ -81,7 +98,7 @@ static void on_text(void *context, const char *text, int length) {
     struct builder *builder = context;
     if (builder->refusal || !builder->current)
         return;
-    /* expat hands over each line end by itself, already turned into LF. */
+    /* expat passes each line end in a call of its own, as LF, so only the source shows a CR. */
     XML_Index at = XML_GetCurrentByteIndex(builder->parser);
     if (at >= 0 && (size_t)at < builder->source.length && builder->source.start[at] == '\r')
         builder->current->has_raw_cr = true;
@@ -97,8 +114,9 @@ static void on_cdata(void *context) {
 /* expat says only "invalid token" for all of these. */
 static const char *invalid_token_cause(struct span source, size_t at) {
     char bytes[5] = "";
-    const char *next =
-        memcpy(bytes, source.start + at, source.length - at < 4 ? source.length - at : 4);
+    size_t left = source.length - at;
+    memcpy(bytes, source.start + at, left < 4 ? left : 4);
+    const char *next = bytes;
     int32_t code = unicode_next(&next);
     if (code == NOT_UTF8)
         return "not UTF-8; save the text as UTF-8";
@@ -109,23 +127,26 @@ static const char *invalid_token_cause(struct span source, size_t at) {
     return "not well-formed; is a & or < not escaped?";
 }
 
-static void report(struct builder *builder, struct diagnostics *diag) {
+/* Adds the names from below the root down to `element` to the error's path. */
+static void enter_path_to(const struct xml_element *element, struct diagnostics *diag) {
+    if (!element || !element->parent)
+        return;
+    enter_path_to(element->parent, diag);
+    diagnostics_enter(diag, element->name);
+}
+
+static void report_syntax_error(struct builder *builder, struct diagnostics *diag) {
     enum XML_Error code = XML_GetErrorCode(builder->parser);
     XML_Index at = XML_GetCurrentByteIndex(builder->parser);
     const char *cause = builder->refusal ? builder->refusal : XML_ErrorString(code);
     if (code == XML_ERROR_INVALID_TOKEN && at >= 0 && (size_t)at < builder->source.length)
         cause = invalid_token_cause(builder->source, (size_t)at);
-    size_t line = diag->line, column = diag->column, depth = diag->depth;
+    size_t line = diag->line;
+    size_t column = diag->column;
+    size_t depth = diag->depth;
     diag->line = (line ? line - 1 : 0) + XML_GetCurrentLineNumber(builder->parser);
     diag->column = XML_GetCurrentColumnNumber(builder->parser) + 1;
-
-    const char *open[MAX_NESTING];
-    size_t count = 0;
-    for (const struct xml_element *at_fault = builder->current; at_fault && at_fault->parent;
-         at_fault = at_fault->parent)
-        open[count++] = at_fault->name;
-    while (count)
-        diagnostics_enter(diag, open[--count]);
+    enter_path_to(builder->current, diag);
     FAIL(diag, "invalid XML: %s", cause);
     diag->line = line;
     diag->column = column;
@@ -139,7 +160,8 @@ const struct xml_element *xml_parse(struct arena *arena, struct span text,
         return NULL;
     }
     /* UTF-8 whatever the declaration says: .NET's StringWriter declares utf-16 in UTF-8 files. */
-    struct builder builder = {XML_ParserCreateNS("UTF-8", NAMESPACE_END), text, .arena = arena};
+    struct builder builder = {
+        .parser = XML_ParserCreateNS("UTF-8", NAMESPACE_END), .source = text, .arena = arena};
     if (!builder.parser) {
         FAIL_NO_MEMORY(diag);
         return NULL;
@@ -149,13 +171,16 @@ const struct xml_element *xml_parse(struct arena *arena, struct span text,
     XML_SetElementHandler(builder.parser, on_start, on_end);
     XML_SetCharacterDataHandler(builder.parser, on_text);
     XML_SetStartCdataSectionHandler(builder.parser, on_cdata);
-    bool ok = XML_Parse(builder.parser, text.start, (int)text.length, XML_TRUE) == XML_STATUS_OK;
+    enum XML_Status status = XML_Parse(builder.parser, text.start, (int)text.length, XML_TRUE);
+    const struct xml_element *root = NULL;
     if (arena->failed || builder.text.failed ||
         XML_GetErrorCode(builder.parser) == XML_ERROR_NO_MEMORY)
-        ok = FAIL_NO_MEMORY(diag);
-    else if (!ok)
-        report(&builder, diag);
+        FAIL_NO_MEMORY(diag);
+    else if (status != XML_STATUS_OK)
+        report_syntax_error(&builder, diag);
+    else
+        root = builder.root;
     XML_ParserFree(builder.parser);
     buffer_free(&builder.text);
-    return ok ? builder.root : NULL;
+    return root;
 }

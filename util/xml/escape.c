@@ -4,6 +4,7 @@
 
 void xml_escape(struct buffer *out, const char *text, bool in_attribute) {
     while (*text) {
+        /* Plain ASCII is copied in runs. The cast makes every byte above 0x7F negative. */
         const char *run = text;
         while ((signed char)*text >= 0x20 && *text != '&' && *text != '<' && *text != '>' &&
                *text != '"')
@@ -13,8 +14,12 @@ void xml_escape(struct buffer *out, const char *text, bool in_attribute) {
             break;
         run = text;
         int32_t code = unicode_next(&text);
-        if (code == '&' || code == '<' || code == '>')
-            buffer_add(out, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&gt;");
+        if (code == '&')
+            buffer_add(out, "&amp;");
+        else if (code == '<')
+            buffer_add(out, "&lt;");
+        else if (code == '>')
+            buffer_add(out, "&gt;");
         else if (!unicode_fits_xml(code))
             buffer_add(out, UTF8_REPLACEMENT);
         else if (code == '\r' || (in_attribute && code < 0x80))
