@@ -31,6 +31,7 @@ wds_error_kind error_no_memory(wds_error *error) {
 
 wds_error_kind error_from_diagnostics(wds_error *error, wds_error_kind kind,
                                       const struct diagnostics *diag) {
-    return diag->cause == CAUSE_MEMORY ? error_no_memory(error)
-                                       : error_set(error, kind, "%s", diag->first);
+    if (diag->cause == CAUSE_MEMORY)
+        return error_no_memory(error);
+    return error_set(error, kind, "%s", diag->first);
 }

@@ -13,20 +13,20 @@ const char *message_content_type(enum wire_format format) {
 
 void message_write_record(struct buffer *out, enum wire_format format,
                           const struct record_type *type, const void *record, field_set fields) {
+    struct emitter json = {.out = out, .camel = format == WIRE_JSON_CAMEL};
     if (format == WIRE_XML)
         xml_write_record(out, type, record, fields);
     else
-        write_json_record(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type,
-                          record, fields);
+        write_json_record(&json, type, record, fields);
 }
 
 void message_write_list(struct buffer *out, enum wire_format format, const struct record_type *type,
                         const void *list) {
+    struct emitter json = {.out = out, .camel = format == WIRE_JSON_CAMEL};
     if (format == WIRE_XML)
         xml_write_list(out, type, list);
     else
-        write_json_list(&(struct emitter){.out = out, .camel = format == WIRE_JSON_CAMEL}, type,
-                        list);
+        write_json_list(&json, type, list);
 }
 
 bool message_is_xml(struct span body) {
@@ -49,8 +49,10 @@ bool message_read(struct reader *reader, struct span body, const struct record_t
                   bool is_list, void *out) {
     size_t errors_before = reader->diag->count;
     json_t *tree = message_parse(reader, body, type, is_list);
-    if (tree)
-        (is_list ? read_list : read_record)(reader, tree, type, out);
+    if (tree && is_list)
+        read_list(reader, tree, type, out);
+    else if (tree)
+        read_record(reader, tree, type, out);
     json_decref(tree);
     return reader->diag->count == errors_before;
 }

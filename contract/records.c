@@ -80,7 +80,7 @@ const char *record_reason_phrase(int32_t code) {
 
 void record_fill_attempt_defaults(wds_download_info *attempt, field_set given) {
     static const void *const no_items[1];
-    static const struct list empty = {(const void **)no_items, 0};
+    static const struct list empty = {.items = (const void **)no_items};
     for (size_t i = 0; i < fields_of_attempt.count; i++) {
         const struct field *field = &fields_of_attempt.fields[i];
         if (given >> i & 1)
@@ -97,7 +97,7 @@ void record_fill_attempt_defaults(wds_download_info *attempt, field_set given) {
 }
 
 size_t record_attempt_count(const wds_status *status) {
-    return status->intermed_results.count + (status->result != NULL);
+    return status->intermed_results.count + (status->result ? 1 : 0);
 }
 
 const wds_download_info *record_attempt_at(const wds_status *status, size_t index) {
@@ -113,14 +113,17 @@ const char *record_header_value(wds_header_list headers, const char *name) {
 }
 
 wds_error_kind wds_download_task_validate(const wds_download_task *task, wds_error *error) {
-    const char *missing = !task                                 ? "value"
-                          : task->error                         ? NULL
-                          : !task->server || !task->server->uri ? "Server"
-                          : !task->id || !*task->id             ? "Id"
-                          : !task->url || !*task->url           ? "Url"
-                                                                : NULL;
-    return missing ? error_set(error, WDS_ERROR_ARGUMENT, "the task has no %s", missing)
-                   : error_clear(error);
+    if (!task)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no value");
+    if (task->error)
+        return error_clear(error);
+    if (!task->server || !task->server->uri)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Server");
+    if (!task->id || !*task->id)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Id");
+    if (!task->url || !*task->url)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Url");
+    return error_clear(error);
 }
 
 void wds_status_free(wds_status *status) { arena_owner_free(status); }

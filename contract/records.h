@@ -11,7 +11,7 @@ static inline bool is_success_code(int32_t code) { return code >= 200 && code <=
 
 /* "" for a code that has no standard phrase. */
 const char *record_reason_phrase(int32_t code);
-/* Gives each field that is not in `given` the value that a fixture may leave out. */
+/* Gives each field that a fixture left out, and so is not in `given`, its default. */
 void record_fill_attempt_defaults(wds_download_info *attempt, field_set given);
 
 /* A status's attempts in the order made: IntermedResults, then Result. */

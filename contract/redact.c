@@ -5,7 +5,7 @@
 
 #define REDACTED "redacted"
 
-/* "name=value" becomes "name=redacted", and a bare value goes whole. */
+/* "name=value" becomes "name=redacted", and a value with no name becomes "redacted". */
 static void add_pair(struct buffer *out, struct span pair) {
     struct span name;
     if (span_trim(pair).length == 0)
@@ -29,10 +29,15 @@ static void add_attribute(struct buffer *out, struct span attribute) {
 static const char *without_cookie_values(const char *text, bool has_attributes,
                                          struct arena *arena) {
     struct buffer out = {0};
-    struct span rest = span_of(text), piece;
+    struct span rest = span_of(text);
+    struct span piece;
     for (bool is_first = true; span_split(&rest, ';', &piece); is_first = false) {
-        buffer_add(&out, is_first ? "" : ";");
-        (has_attributes && !is_first ? add_attribute : add_pair)(&out, piece);
+        if (!is_first)
+            buffer_put(&out, ';');
+        if (has_attributes && !is_first)
+            add_attribute(&out, piece);
+        else
+            add_pair(&out, piece);
     }
     const char *redacted = arena_take(arena, &out);
     return redacted ? redacted : REDACTED;

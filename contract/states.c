@@ -3,12 +3,12 @@
 #include "util/text/numbers.h"
 
 const struct state_info state_table[STATE_COUNT] = {
-    {"Handled", WDS_STATE_HANDLED, true},
-    {"AccessDeniedForRobots", WDS_STATE_ACCESS_DENIED_FOR_ROBOTS, true},
-    {"AllRequestGatesExhausted", WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED, true},
-    {"Created", WDS_STATE_CREATED, false},
-    {"InProgress", WDS_STATE_IN_PROGRESS, false},
-    {"Deleted", WDS_STATE_DELETED, true},
+    {"Handled", WDS_STATE_HANDLED, .terminal = true},
+    {"AccessDeniedForRobots", WDS_STATE_ACCESS_DENIED_FOR_ROBOTS, .terminal = true},
+    {"AllRequestGatesExhausted", WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED, .terminal = true},
+    {"Created", WDS_STATE_CREATED, .terminal = false},
+    {"InProgress", WDS_STATE_IN_PROGRESS, .terminal = false},
+    {"Deleted", WDS_STATE_DELETED, .terminal = true},
 };
 
 static const struct state_info *find(int64_t number) {
@@ -30,9 +30,10 @@ bool wds_state_is_terminal(wds_state state) {
 
 bool state_from_number(wds_state *out, int64_t number) {
     const struct state_info *info = find(number);
-    if (info)
-        *out = info->state;
-    return info != NULL;
+    if (!info)
+        return false;
+    *out = info->state;
+    return true;
 }
 
 bool state_parse(wds_state *out, struct span text) {

@@ -32,20 +32,22 @@ static const void *read_header_member(struct reader *reader, const char *name,
                                       const json_t *value) {
     int32_t offender;
     wds_http_header *header = arena_alloc(reader->arena, sizeof *header);
-    const char **only = arena_alloc(reader->arena, sizeof *only);
-    if (!header || !only) {
+    const char **only_value = arena_alloc(reader->arena, sizeof *only_value);
+    if (!header || !only_value) {
         FAIL_NO_MEMORY(reader->diag);
         return NULL;
     }
     if (!*name || !unicode_text_fits_xml(name, strlen(name), &offender))
         FAIL(reader->diag, "a header's name must be text that XML can carry, and not empty");
-    *header = (wds_http_header){arena_text(reader->arena, name), {only, 1}};
+    header->name = arena_text(reader->arena, name);
+    header->values = (wds_string_list){.items = only_value, .count = 1};
     if (json_is_array(value))
         read_list(reader, value, NULL, &header->values);
     else if (json_is_integer(value))
-        *only = arena_format(reader->arena, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        *only_value =
+            arena_format(reader->arena, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else
-        read_text(reader, value, only);
+        read_text(reader, value, only_value);
     if (reader->arena->failed)
         FAIL_NO_MEMORY(reader->diag);
     return header;
@@ -65,6 +67,16 @@ static void read_header_object(struct reader *reader, const json_t *object, stru
     }
 }
 
+static void read_array(struct reader *reader, const json_t *array, const struct record_type *type,
+                       struct list *list) {
+    list->count = json_array_size(array);
+    for (size_t i = 0; i < list->count; i++) {
+        diagnostics_enter_index(reader->diag, i);
+        list->items[i] = read_item(reader, json_array_get(array, i), type);
+        diagnostics_leave(reader->diag);
+    }
+}
+
 bool read_list(struct reader *reader, const json_t *array, const struct record_type *type,
                void *list) {
     size_t errors_before = reader->diag->count;
@@ -72,19 +84,25 @@ bool read_list(struct reader *reader, const json_t *array, const struct record_t
     if (!is_object && !json_is_array(array))
         return read_wrong_type(reader, array, "an array");
     size_t count = is_object ? json_object_size(array) : json_array_size(array);
-    struct list read = {arena_array(reader->arena, count, sizeof(void *)), 0};
+    struct list read = {.items = arena_array(reader->arena, count, sizeof(void *))};
     if (!read.items)
         return FAIL_NO_MEMORY(reader->diag);
     if (is_object)
         read_header_object(reader, array, &read);
-    for (; !is_object && read.count < count; read.count++) {
-        diagnostics_enter_index(reader->diag, read.count);
-        read.items[read.count] = read_item(reader, json_array_get(array, read.count), type);
-        diagnostics_leave(reader->diag);
-    }
+    else
+        read_array(reader, array, type, &read);
     if (reader->diag->count > errors_before)
         return false;
     memcpy(list, &read, sizeof read);
+    return true;
+}
+
+static bool read_text_field(struct reader *reader, const json_t *value, const struct field *field,
+                            const char **out) {
+    if (!read_text(reader, value, out))
+        return false;
+    if (!**out && (field->flags & REQUIRED) && reader->mode != READ_MESSAGE)
+        return FAIL(reader->diag, "must not be empty");
     return true;
 }
 
@@ -94,9 +112,7 @@ static bool read_field(struct reader *reader, const json_t *value, const struct 
     const void *item;
     switch (field->kind) {
     case FIELD_TEXT:
-        return read_text(reader, value, member) &&
-               (!(field->flags & REQUIRED) || reader->mode == READ_MESSAGE ||
-                **(const char **)member || FAIL(reader->diag, "must not be empty"));
+        return read_text_field(reader, value, field, member);
     case FIELD_BOOL:
         return read_bool(reader, value, member);
     case FIELD_INT:
@@ -120,10 +136,11 @@ static bool read_field(struct reader *reader, const json_t *value, const struct 
 field_set read_fields(struct reader *reader, json_t *const *values, const struct record_type *type,
                       field_set required, void *record) {
     field_set given = 0;
-    const char *alias_said = NULL; /* the state that TaskState gave */
+    const char *alias_state = NULL; /* the state that TaskState, the alias of State, gave */
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
         void *member = (char *)record + field->offset;
+        /* An alias stands just before its field, and can be given in its place. */
         bool has_alias = i > 0 && (field[-1].flags & ALIAS) && !is_absent(values[i - 1]) &&
                          reader->mode != READ_STRICT;
         if (field->flags & NULLABLE)
@@ -136,16 +153,17 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
             } else if (values[i] && field_can_be_null(field)) {
                 given |= (field_set)1 << i;
             } else if (values[i] && reader->mode != READ_MESSAGE && !(field->flags & ALIAS)) {
-                read_field(reader, values[i], field, member); /* to name the type that it needs */
+                /* Null is not allowed here. Reading it reports the type that is expected. */
+                read_field(reader, values[i], field, member);
             }
         } else if (read_field(reader, values[i], field, member)) {
             given |= (field_set)1 << i;
             const char *state =
                 field->kind == FIELD_STATE ? wds_state_name(*(wds_state *)member) : NULL;
-            if (state && alias_said && state != alias_said)
+            if (state && alias_state && state != alias_state)
                 FAIL(reader->diag, "is %s, but %s is %s; they must not differ", state,
-                     field[-1].name, alias_said);
-            alias_said = state;
+                     field[-1].name, alias_state);
+            alias_state = state;
         }
         diagnostics_leave(reader->diag);
     }

@@ -18,6 +18,7 @@ bool read_wrong_type(struct reader *reader, const json_t *value, const char *exp
                 kinds[value ? json_typeof(value) : JSON_NULL]);
 }
 
+/* The keys that an object may have: the names of a record's fields, then some extra ones. */
 struct keys {
     const struct field *fields;
     const char *const *extra;
@@ -40,6 +41,26 @@ static size_t index_of(const struct keys *keys, const char *key, size_t hint) {
     return keys->count;
 }
 
+/* The known key that a misspelled one most likely means. */
+static const char *nearest_key(const struct keys *keys, const char *key) {
+    size_t nearest = 0;
+    size_t least_distance = SIZE_MAX;
+    for (size_t i = 0; i < keys->count; i++) {
+        struct span known = span_of(key_at(keys, i));
+        size_t distance = ascii_edit_distance(key, known.start);
+        /* The start or the end of a known key is close to it, however much is missing. */
+        bool is_part =
+            strlen(key) > 3 && (span_starts_with(known, key) || span_ends_with(known, key));
+        if (is_part && distance > 2)
+            distance = 2;
+        if (distance < least_distance) {
+            least_distance = distance;
+            nearest = i;
+        }
+    }
+    return key_at(keys, nearest);
+}
+
 static void refuse_unknown(struct reader *reader, const struct keys *keys, const char *key,
                            const json_t *value) {
     if (ascii_same_word(key, "$schema") || ascii_same_word(key, "Description"))
@@ -50,23 +71,14 @@ static void refuse_unknown(struct reader *reader, const struct keys *keys, const
                     "must be null: a failed call is not a status; script one with Http or Drop");
         return;
     }
-    size_t nearest = 0, least = SIZE_MAX;
-    for (size_t i = 0; i < keys->count; i++) {
-        size_t distance = ascii_edit_distance(key, key_at(keys, i));
-        if (strlen(key) > 3 && (span_ends_with(span_of(key_at(keys, i)), key) ||
-                                span_starts_with(span_of(key_at(keys, i)), key)))
-            distance = distance < 2 ? distance : 2;
-        if (distance < least) {
-            least = distance;
-            nearest = i;
-        }
-    }
-    FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", key_at(keys, nearest));
+    FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", nearest_key(keys, key));
 }
 
 bool read_members(struct reader *reader, const json_t *object, const struct record_type *type,
                   const char *const *extra, size_t extra_count, json_t **values) {
-    struct keys keys = {type ? type->fields : NULL, extra, type ? type->count : 0, 0};
+    struct keys keys = {.fields = type ? type->fields : NULL,
+                        .field_count = type ? type->count : 0,
+                        .extra = extra};
     keys.count = keys.field_count + extra_count;
     memset(values, 0, keys.count * sizeof(void *));
     if (!json_is_object(object))
@@ -102,7 +114,10 @@ bool read_raw_text(struct reader *reader, const json_t *value, const char **out)
     struct span text = text_of(value);
     if (strlen(text.start) != text.length)
         return FAIL(reader->diag, "the text holds U+0000, which is not supported");
-    return (*out = span_copy(reader->arena, text)) || FAIL_NO_MEMORY(reader->diag);
+    *out = span_copy(reader->arena, text);
+    if (!*out)
+        return FAIL_NO_MEMORY(reader->diag);
+    return true;
 }
 
 bool read_text(struct reader *reader, const json_t *value, const char **out) {
@@ -117,7 +132,9 @@ bool read_text(struct reader *reader, const json_t *value, const char **out) {
 
 bool read_bool(struct reader *reader, const json_t *value, bool *out) {
     *out = json_is_true(value);
-    return json_is_boolean(value) || read_wrong_type(reader, value, "true or false");
+    if (!json_is_boolean(value))
+        return read_wrong_type(reader, value, "true or false");
+    return true;
 }
 
 bool read_int(struct reader *reader, const json_t *value, int32_t least, int32_t most,
@@ -139,32 +156,48 @@ bool read_seconds(struct reader *reader, const json_t *value, double *out) {
     if (!json_is_number(value))
         return read_wrong_type(reader, value, "a number of seconds");
     *out = json_number_value(value) + 0.0; /* -0 becomes 0 */
-    return *out >= 0 || reader->mode == READ_MESSAGE || FAIL(reader->diag, "must not be negative");
+    if (*out < 0 && reader->mode != READ_MESSAGE)
+        return FAIL(reader->diag, "must not be negative");
+    return true;
 }
 
 bool read_date(struct reader *reader, const json_t *value, wds_date *out) {
-    bool strict = reader->mode == READ_STRICT;
-    if (json_is_string(value) && (strict ? date_parse_wire : date_parse)(out, text_of(value)))
+    if (reader->mode == READ_STRICT) {
+        if (!json_is_string(value) || !date_parse_wire(out, text_of(value)))
+            return read_wrong_type(reader, value, "a real date in the form 2025-05-13T18:21:40Z");
         return true;
-    return read_wrong_type(reader, value,
-                           strict
-                               ? "a real date in the form 2025-05-13T18:21:40Z"
-                               : "a real date with the year first, such as 2025-05-13T18:21:40Z");
+    }
+    if (!json_is_string(value) || !date_parse(out, text_of(value)))
+        return read_wrong_type(reader, value,
+                               "a real date with the year first, such as 2025-05-13T18:21:40Z");
+    return true;
+}
+
+/* Takes only a state's name, spelled exactly. */
+static bool parse_exact_state(wds_state *out, const json_t *value) {
+    if (!json_is_string(value) || !state_parse(out, text_of(value)))
+        return false;
+    return strcmp(wds_state_name(*out), json_string_value(value)) == 0;
 }
 
 bool read_state(struct reader *reader, const json_t *value, wds_state *out) {
-    if (reader->mode == READ_STRICT)
-        return (json_is_string(value) && state_parse(out, text_of(value)) &&
-                strcmp(wds_state_name(*out), json_string_value(value)) == 0) ||
-               read_wrong_type(reader, value, "exactly " STATE_NAMES);
-    if (json_is_string(value))
-        return state_parse(out, span_trim(text_of(value))) ||
-               FAIL(reader->diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
-                    json_string_value(value));
+    if (reader->mode == READ_STRICT) {
+        if (!parse_exact_state(out, value))
+            return read_wrong_type(reader, value, "exactly " STATE_NAMES);
+        return true;
+    }
+    if (json_is_string(value)) {
+        if (!state_parse(out, span_trim(text_of(value))))
+            return FAIL(reader->diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
+                        json_string_value(value));
+        return true;
+    }
     if (!json_is_number(value))
         return read_wrong_type(reader, value, STATE_NAMES);
     int32_t number;
-    return read_int(reader, value, INT32_MIN, INT32_MAX, &number) &&
-           (state_from_number(out, number) ||
-            FAIL(reader->diag, "unknown state %d; expected " STATE_NAMES, number));
+    if (!read_int(reader, value, INT32_MIN, INT32_MAX, &number))
+        return false;
+    if (!state_from_number(out, number))
+        return FAIL(reader->diag, "unknown state %d; expected " STATE_NAMES, number);
+    return true;
 }

@@ -24,7 +24,7 @@ struct reader {
 /* True for an absent value and for null. */
 static inline bool is_absent(const json_t *value) { return !value || json_is_null(value); }
 
-/* Always false: "expected <what>, got <the value>". */
+/* Reports "expected <what>, got <the value>", and returns false. */
 bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected);
 
 /* Sorts an object's members by key, in any case, into `values`: first the fields of `type`, which
@@ -34,7 +34,7 @@ bool read_members(struct reader *reader, const json_t *object, const struct reco
 
 /* Any text without a NUL. */
 bool read_raw_text(struct reader *reader, const json_t *value, const char **out);
-/* Text that XML can carry, except in a message. */
+/* The same; and, unless the mode is READ_MESSAGE, only text that XML can carry. */
 bool read_text(struct reader *reader, const json_t *value, const char **out);
 bool read_bool(struct reader *reader, const json_t *value, bool *out);
 bool read_int(struct reader *reader, const json_t *value, int32_t least, int32_t most,

@@ -49,8 +49,10 @@ void write_json_record(struct emitter *json, const struct record_type *type, con
         emit_null(json);
         return;
     }
-    (type == &fields_of_header || type == &fields_of_cookie ? emit_open_one_line : emit_open)(json,
-                                                                                              '{');
+    if (type == &fields_of_header || type == &fields_of_cookie)
+        emit_open_one_line(json, '{');
+    else
+        emit_open(json, '{');
     write_json_fields(json, type, record, fields);
     emit_close(json, '}');
 }

@@ -6,16 +6,17 @@
 
 #define TICKS_PER_DAY (86400 * WDS_TICKS_PER_SEC)
 
+/* A date and time as written, in the zone that is zone_minutes ahead of UTC. */
 struct civil {
     int year, month, day, hour, minute, second;
-    int64_t ticks;
+    int64_t ticks; /* the fraction of the second */
     int zone_minutes;
 };
 
 static int days_in_month(int year, int month) {
     static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    return days[month - 1] + (month == 2 && leap);
+    return month == 2 && leap ? 29 : days[month - 1];
 }
 
 static int days_before_year(int year) {
@@ -36,10 +37,11 @@ static bool from_civil(wds_date *out, const struct civil *c) {
     return *out >= 0 && *out <= DATE_MAX;
 }
 
-static char *put_digits(char *at, int64_t value, int count, char then) {
+/* Writes `count` digits and the separator, and returns where they end. */
+static char *put_digits(char *at, int64_t value, int count, char separator) {
     for (int i = count - 1; i >= 0; i--, value /= 10)
         at[i] = (char)('0' + value % 10);
-    at[count] = then;
+    at[count] = separator;
     return at + count + 1;
 }
 
@@ -48,11 +50,16 @@ const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
         text[0] = '\0';
         return text;
     }
-    int days = (int)(date / TICKS_PER_DAY), year = days / 366 + 1, month = 1;
+    int days = (int)(date / TICKS_PER_DAY);
+    int year = days / 366 + 1; /* an estimate that is never too late */
     while (days_before_year(year + 1) <= days)
         year++;
-    for (days -= days_before_year(year); days >= days_in_month(year, month); month++)
+    days -= days_before_year(year);
+    int month = 1;
+    while (days >= days_in_month(year, month)) {
         days -= days_in_month(year, month);
+        month++;
+    }
     int64_t seconds = date % TICKS_PER_DAY / WDS_TICKS_PER_SEC;
     char *at = put_digits(text, year, 4, '-');
     at = put_digits(at, month, 2, '-');
@@ -61,6 +68,7 @@ const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
     at = put_digits(at, seconds / 60 % 60, 2, ':');
     at = put_digits(at, seconds % 60, 2, '.');
     at = put_digits(at, date % WDS_TICKS_PER_SEC, 7, 'Z') - 1;
+    /* Drop the fraction's trailing zeros, and its point if nothing is left. */
     while (at[-1] == '0')
         at--;
     if (at[-1] == '.')
@@ -71,10 +79,12 @@ const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
 }
 
 wds_date date_add_seconds(wds_date date, double seconds) {
-    if (fabs(seconds) > 4e11)
+    if (fabs(seconds) > 4e11) /* longer than the whole calendar; the ticks might overflow */
         return seconds < 0 ? 0 : DATE_MAX;
     wds_date sum = date + llround(seconds * (double)WDS_TICKS_PER_SEC);
-    return sum < 0 ? 0 : sum > DATE_MAX ? DATE_MAX : sum;
+    if (sum < 0)
+        return 0;
+    return sum > DATE_MAX ? DATE_MAX : sum;
 }
 
 /* Each take_ function moves `text` past what it matched. */
@@ -115,60 +125,85 @@ static bool take_fraction(struct span *text, struct civil *c) {
     return any;
 }
 
-/* Also true if there is no offset. */
-static bool take_offset(struct span *text, struct civil *c, bool wire) {
-    int sign = take_word(text, "+") ? 1 : take_word(text, "-") ? -1 : 0, hours, minutes = 0;
-    if (sign == 0)
+/* +hh:mm or -hh:mm; unless `needs_colon`, also +hhmm and +hh. True if there is no offset at all. */
+static bool take_offset(struct span *text, struct civil *c, bool needs_colon) {
+    bool is_behind = take_word(text, "-");
+    if (!is_behind && !take_word(text, "+"))
         return true;
+    int hours;
+    int minutes = 0;
     if (!take_number(text, 2, 2, &hours))
         return false;
-    bool colon = take_word(text, ":");
-    if ((wire && !colon) || ((colon || at_digit(text)) && !take_number(text, 2, 2, &minutes)))
+    bool has_colon = take_word(text, ":");
+    if (needs_colon && !has_colon)
         return false;
-    c->zone_minutes = sign * (hours * 60 + minutes);
+    bool has_minutes = has_colon || at_digit(text);
+    if (has_minutes && !take_number(text, 2, 2, &minutes))
+        return false;
+    c->zone_minutes = (is_behind ? -1 : 1) * (hours * 60 + minutes);
     return hours <= 14 && minutes <= 59;
+}
+
+/* Exactly `digits` digits, then the separator. */
+static bool take_part(struct span *text, int digits, int *out, const char *separator) {
+    return take_number(text, digits, digits, out) && take_one_of(text, separator);
 }
 
 bool date_parse_wire(wds_date *out, struct span text) {
     struct civil c = {0};
-    return take_number(&text, 4, 4, &c.year) && take_word(&text, "-") &&
-           take_number(&text, 2, 2, &c.month) && take_word(&text, "-") &&
-           take_number(&text, 2, 2, &c.day) && take_one_of(&text, "T") &&
-           take_number(&text, 2, 2, &c.hour) && take_word(&text, ":") &&
-           take_number(&text, 2, 2, &c.minute) && take_word(&text, ":") &&
-           take_number(&text, 2, 2, &c.second) &&
-           (!take_word(&text, ".") || take_fraction(&text, &c)) &&
-           (take_one_of(&text, "Z") || take_offset(&text, &c, true)) && text.length == 0 &&
-           from_civil(out, &c);
+    if (!take_part(&text, 4, &c.year, "-") || !take_part(&text, 2, &c.month, "-") ||
+        !take_part(&text, 2, &c.day, "T"))
+        return false;
+    if (!take_part(&text, 2, &c.hour, ":") || !take_part(&text, 2, &c.minute, ":") ||
+        !take_number(&text, 2, 2, &c.second))
+        return false;
+    if (take_word(&text, ".") && !take_fraction(&text, &c))
+        return false;
+    if (!take_one_of(&text, "Z") && !take_offset(&text, &c, true))
+        return false;
+    return text.length == 0 && from_civil(out, &c);
 }
 
-/* hh:mm, optional seconds, fraction and zone, to the end of the text. `basic` has no colons. */
-static bool take_time_and_zone(struct span text, struct civil *c, bool basic) {
-    if (!take_number(&text, basic ? 2 : 1, 2, &c->hour) || !(take_word(&text, ":") || basic) ||
-        !take_number(&text, 2, 2, &c->minute))
+/* hh:mm, optional seconds, fraction and zone, to the end of the text. `basic` is ISO 8601's basic
+ * format, which needs no separators. */
+static bool parse_time_and_zone(struct span text, struct civil *c, bool basic) {
+    if (!take_number(&text, basic ? 2 : 1, 2, &c->hour))
         return false;
-    if ((take_word(&text, ":") || (basic && at_digit(&text))) &&
-        (!take_number(&text, 2, 2, &c->second) ||
-         (take_one_of(&text, ".,") && !take_fraction(&text, c))))
+    bool has_colon = take_word(&text, ":");
+    if (!has_colon && !basic)
         return false;
+    if (!take_number(&text, 2, 2, &c->minute))
+        return false;
+    bool has_seconds = take_word(&text, ":") || (basic && at_digit(&text));
+    if (has_seconds) {
+        if (!take_number(&text, 2, 2, &c->second))
+            return false;
+        if (take_one_of(&text, ".,") && !take_fraction(&text, c))
+            return false;
+    }
     text = span_trim(text);
     if (!take_word(&text, "Z") && !take_word(&text, "UTC"))
         take_word(&text, "GMT");
     return take_offset(&text, c, false) && text.length == 0;
 }
 
+/* "2025-05-13", "2025/5/13" or "20250513", with an optional time. */
 static bool parse_year_first(wds_date *out, struct span text) {
     struct civil c = {0};
     if (!take_number(&text, 4, 4, &c.year))
         return false;
     bool basic = !take_one_of(&text, "-/.");
     int fewest = basic ? 2 : 1;
-    if (!take_number(&text, fewest, 2, &c.month) || (!basic && !take_one_of(&text, "-/.")) ||
-        !take_number(&text, fewest, 2, &c.day))
+    if (!take_number(&text, fewest, 2, &c.month))
         return false;
-    if (text.length &&
-        !(take_one_of(&text, "Tt ") && take_time_and_zone(span_trim(text), &c, basic)))
+    if (!basic && !take_one_of(&text, "-/."))
         return false;
+    if (!take_number(&text, fewest, 2, &c.day))
+        return false;
+    if (text.length) {
+        if (!take_one_of(&text, "Tt ") || !parse_time_and_zone(span_trim(text), &c, basic))
+            return false;
+    }
     return from_civil(out, &c);
 }
 
@@ -189,14 +224,20 @@ static bool parse_day_and_month_name(wds_date *out, struct span text) {
     struct civil c = {0};
     if (text.length > 4 && ascii_is_letter(text.start[0]) && text.start[3] == ',')
         text = span_trim(span_from(text, 4));
-    return take_number(&text, 1, 2, &c.day) && take_one_of(&text, " -") &&
-           take_month(&text, &c.month) && take_one_of(&text, " -") &&
-           take_number(&text, 4, 4, &c.year) &&
-           (text.length == 0 || (take_word(&text, " ") && take_time_and_zone(text, &c, false))) &&
-           from_civil(out, &c);
+    if (!take_number(&text, 1, 2, &c.day) || !take_one_of(&text, " -"))
+        return false;
+    if (!take_month(&text, &c.month) || !take_one_of(&text, " -"))
+        return false;
+    if (!take_number(&text, 4, 4, &c.year))
+        return false;
+    if (text.length) {
+        if (!take_word(&text, " ") || !parse_time_and_zone(text, &c, false))
+            return false;
+    }
+    return from_civil(out, &c);
 }
 
-/* An offset after the number only names the writer's zone. */
+/* "/Date(1747160500000+0200)/". The milliseconds are in UTC, so the offset is ignored. */
 static bool parse_dotnet(wds_date *out, struct span text) {
     int64_t ms;
     if (!take_word(&text, "/Date(") || !span_ends_with(text, ")/"))
@@ -232,31 +273,37 @@ static bool token_is_number(struct span token, int fewest, int most, int *out) {
 }
 
 static bool token_is_time(struct span token, struct civil *c) {
-    return take_number(&token, 1, 2, &c->hour) && take_word(&token, ":") &&
-           take_number(&token, 1, 2, &c->minute) && take_word(&token, ":") &&
-           token_is_number(token, 1, 2, &c->second);
+    if (!take_number(&token, 1, 2, &c->hour) || !take_word(&token, ":"))
+        return false;
+    if (!take_number(&token, 1, 2, &c->minute) || !take_word(&token, ":"))
+        return false;
+    return token_is_number(token, 1, 2, &c->second);
 }
 
 bool date_parse_cookie(wds_date *out, struct span text) {
     struct civil c = {0};
-    bool time = false, day = false, month = false, year = false;
+    struct {
+        bool time, day, month, year;
+    } found = {0};
     while (text.length) {
         struct span token = {text.start, 0};
         while (token.length < text.length && !is_cookie_delimiter(text.start[token.length]))
             token.length++;
         text = span_from(text, token.length ? token.length : 1);
-        if (!time && token_is_time(token, &c))
-            time = true;
-        else if (!day && token_is_number(token, 1, 2, &c.day))
-            day = true;
-        else if (!month && take_month(&token, &c.month))
-            month = true;
-        else if (!year && token_is_number(token, 2, 4, &c.year))
-            year = true;
+        if (!found.time && token_is_time(token, &c))
+            found.time = true;
+        else if (!found.day && token_is_number(token, 1, 2, &c.day))
+            found.day = true;
+        else if (!found.month && take_month(&token, &c.month))
+            found.month = true;
+        else if (!found.year && token_is_number(token, 2, 4, &c.year))
+            found.year = true;
     }
     if (c.year < 100)
         c.year += c.year < 70 ? 2000 : 1900;
-    return time && day && month && year && c.year >= 1601 && from_civil(out, &c);
+    if (!found.time || !found.day || !found.month || !found.year || c.year < 1601)
+        return false;
+    return from_civil(out, &c);
 }
 
 double date_retry_after_seconds(const char *value, wds_date now) {

@@ -10,7 +10,7 @@
 
 /* XML Schema's dateTime and nothing else: what the wire allows. */
 bool date_parse_wire(wds_date *out, struct span text);
-/* Any spelling with one meaning: ISO 8601 and its year-first relatives, an HTTP date, or .NET's
+/* Any unambiguous spelling: ISO 8601 and other year-first forms, an HTTP date, or .NET's
  * /Date(ms)/. */
 bool date_parse(wds_date *out, struct span text);
 /* The lenient algorithm of RFC 6265, 5.1.1. It also reads every form of HTTP date. */

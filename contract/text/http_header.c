@@ -6,8 +6,9 @@
 static wds_string_list split_values(struct arena *arena, struct span text) {
     size_t most = 1;
     for (size_t i = 0; i < text.length; i++)
-        most += text.start[i] == ',';
-    wds_string_list values = {arena_array(arena, most, sizeof(char *)), 0};
+        if (text.start[i] == ',')
+            most++;
+    wds_string_list values = {.items = arena_array(arena, most, sizeof(char *))};
     struct span piece;
     while (values.items && span_split(&text, ',', &piece))
         if (piece.length) /* before trimming, as the vendor does: " " is a value, "" is none */
@@ -17,7 +18,10 @@ static wds_string_list split_values(struct arena *arena, struct span text) {
 
 bool http_header_read(wds_http_header *out, struct arena *arena, const char *text,
                       struct diagnostics *diag) {
-    struct span rest = span_of(text), value, key, name = {0}, values = {0};
+    struct span rest = span_of(text);
+    struct span name = {0};
+    struct span values = {0};
+    struct span key, value;
     while (span_split(&rest, ';', &value)) {
         span_split(&value, ':', &key);
         if (!value.start)
@@ -37,12 +41,15 @@ bool http_header_read(wds_http_header *out, struct arena *arena, const char *tex
                     name.length ? "Values" : "Name");
     out->name = span_copy(arena, name);
     out->values = split_values(arena, values);
-    return !arena->failed || FAIL_NO_MEMORY(diag);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(diag);
+    return true;
 }
 
 wds_error_kind wds_http_header_parse(wds_http_header **out, const char *text, wds_error *error) {
     struct diagnostics diag = {0};
-    if (!(*out = arena_owner_new(sizeof **out)))
+    *out = arena_owner_new(sizeof **out);
+    if (!*out)
         return error_no_memory(error);
     if (http_header_read(*out, arena_of_owner(*out), text, &diag))
         return error_clear(error);

@@ -14,6 +14,22 @@ static const char *decoded(struct arena *arena, struct span text, struct diagnos
     return out;
 }
 
+/* Adds the key to `seen`, and refuses one that is already there in any case. */
+static bool add_query_key(struct map *seen, struct arena *arena, struct span key,
+                          struct diagnostics *diag) {
+    struct map_link *link = arena_alloc(arena, sizeof *link);
+    if (!link)
+        return FAIL_NO_MEMORY(diag);
+    link->key = span_copy_lower(arena, key);
+    if (!link->key)
+        return FAIL_NO_MEMORY(diag);
+    if (map_find(seen, link->key))
+        return FAIL(diag, "the server address repeats the query key \"%.60s\"", link->key);
+    map_add(seen, link);
+    return true;
+}
+
+/* Sets *https if the query has https=true. */
 static bool read_query(bool *https, struct arena *arena, struct span query,
                        struct diagnostics *diag) {
     struct map seen = {0};
@@ -23,14 +39,9 @@ static bool read_query(bool *https, struct arena *arena, struct span query,
         if (value.length == 0)
             continue;
         span_split(&value, '=', &key);
-        struct map_link *link = arena_alloc(arena, sizeof *link);
-        if (!link || !(link->key = span_copy_lower(arena, key)))
-            ok = FAIL_NO_MEMORY(diag);
-        else if (map_find(&seen, link->key))
-            ok = FAIL(diag, "the server address repeats the query key \"%.60s\"", link->key);
-        else
-            map_add(&seen, link);
-        *https |= span_is(key, "https") && span_is(value, "true");
+        ok = add_query_key(&seen, arena, key, diag);
+        if (span_is(key, "https") && span_is(value, "true"))
+            *https = true;
     }
     map_free(&seen, NULL);
     return ok;
@@ -49,6 +60,12 @@ static bool is_host(struct span host) {
     return true;
 }
 
+static bool parse_port(int64_t *out, struct span text) {
+    if (!ascii_is_digit(text.start[0]) || !number_parse_whole(out, text))
+        return false;
+    return *out <= 65535;
+}
+
 /* Escapes only what cannot stand in a request line, so that escapes already there survive. */
 static void add_path(struct buffer *out, struct span path) {
     while (span_ends_with(path, "/"))
@@ -65,11 +82,14 @@ static void add_path(struct buffer *out, struct span path) {
 bool server_config_read(wds_server_config *out, struct arena *arena, const char *text,
                         bool plain_too, struct diagnostics *diag) {
     size_t errors_before = diag->count;
-    if (!(text = span_copy(arena, span_trim(span_of(text)))))
+    const char *trimmed = span_copy(arena, span_trim(span_of(text)));
+    if (!trimmed)
         return FAIL_NO_MEMORY(diag);
-    struct url url = url_split(text);
-    bool https = span_is(url.scheme, "https"), is_wds = span_is(url.scheme, "wds");
-    if (!is_wds && !(plain_too && (https || span_is(url.scheme, "http"))))
+    struct url url = url_split(trimmed);
+    bool https = span_is(url.scheme, "https");
+    bool is_plain = https || span_is(url.scheme, "http");
+    bool is_wds = span_is(url.scheme, "wds");
+    if (!is_wds && !(plain_too && is_plain))
         return FAIL(diag, "the server address must have the scheme wds://%s",
                     plain_too ? ", http:// or https://" : "");
     if (url.host.length == 0)
@@ -79,12 +99,12 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
     if (is_wds && !read_query(&https, arena, url.query, diag))
         return false;
     int64_t port = https ? 443 : 80;
-    if (url.port.length && (!ascii_is_digit(url.port.start[0]) ||
-                            !number_parse_whole(&port, url.port) || port > 65535))
+    if (url.port.length && !parse_port(&port, url.port))
         return FAIL(diag, "the server address has a port that is not from 0 to 65535");
 
     *out = (wds_server_config){0};
-    struct span user, password = url.userinfo;
+    struct span user;
+    struct span password = url.userinfo;
     if (span_split(&password, ':', &user))
         out->user = decoded(arena, user, diag);
     if (password.start)
@@ -92,7 +112,9 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
     struct buffer uri = {0};
     buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), (int)port);
     add_path(&uri, url.path);
-    if (uri.failed || !(out->uri = arena_text(arena, buffer_text(&uri))))
+    if (!uri.failed)
+        out->uri = arena_text(arena, buffer_text(&uri));
+    if (!out->uri)
         FAIL_NO_MEMORY(diag);
     buffer_free(&uri);
     return diag->count == errors_before;
@@ -101,7 +123,8 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
 wds_error_kind wds_server_config_parse(wds_server_config **out, const char *text,
                                        wds_error *error) {
     struct diagnostics diag = {0};
-    if (!(*out = arena_owner_new(sizeof **out)))
+    *out = arena_owner_new(sizeof **out);
+    if (!*out)
         return error_no_memory(error);
     if (server_config_read(*out, arena_of_owner(*out), text, false, &diag))
         return error_clear(error);

@@ -1,4 +1,4 @@
-/* Where a server is. */
+/* A server's address and credentials, read from text. */
 #ifndef CONTRACT_TEXT_SERVER_CONFIG_H
 #define CONTRACT_TEXT_SERVER_CONFIG_H
 

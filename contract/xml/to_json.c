@@ -34,6 +34,14 @@ static json_t *convert_text(struct reader *reader, const struct xml_element *ele
     return json_string(element->text);
 }
 
+/* Whether the element holds this word: in any case, unless the mode is strict. */
+static bool holds_word(const struct reader *reader, const struct xml_element *element,
+                       const char *word) {
+    if (!span_is(span_trim(span_of(element->text)), word))
+        return false;
+    return reader->mode != READ_STRICT || strstr(element->text, word);
+}
+
 static json_t *convert_scalar(struct reader *reader, const struct xml_element *element,
                               enum field_kind kind) {
     struct span text = span_trim(span_of(element->text));
@@ -49,16 +57,27 @@ static json_t *convert_scalar(struct reader *reader, const struct xml_element *e
         return json_integer(whole);
     if (kind == FIELD_REAL && number_parse_real(&real, text))
         return json_real(real);
-    static const char *const bools[] = {"false", "true", "0", "1"};
-    for (size_t i = 0; kind == FIELD_BOOL && i < COUNT_OF(bools); i++)
-        if (span_is(text, bools[i]) &&
-            (reader->mode != READ_STRICT || strstr(element->text, bools[i])))
-            return json_boolean(i % 2);
+    if (kind == FIELD_BOOL) {
+        if (holds_word(reader, element, "false") || span_is(text, "0"))
+            return json_false();
+        if (holds_word(reader, element, "true") || span_is(text, "1"))
+            return json_true();
+    }
     return json_stringn(text.start, text.length);
 }
 
 static bool holds_only_text(const struct xml_element *element) {
     return span_trim(span_of(element->text)).length > 0;
+}
+
+static json_t *convert_item(struct reader *reader, const struct xml_element *element,
+                            const struct record_type *type) {
+    check_namespace(reader, element);
+    if (element->is_nil)
+        return json_null();
+    if (type)
+        return convert_record(reader, element, type);
+    return convert_scalar(reader, element, FIELD_TEXT);
 }
 
 static json_t *convert_list(struct reader *reader, const struct xml_element *element,
@@ -74,10 +93,7 @@ static json_t *convert_list(struct reader *reader, const struct xml_element *ele
             continue;
         }
         diagnostics_enter_index(reader->diag, json_array_size(array));
-        check_namespace(reader, child);
-        json_t *item = child->is_nil ? json_null()
-                       : type        ? convert_record(reader, child, type)
-                                     : convert_scalar(reader, child, FIELD_TEXT);
+        json_t *item = convert_item(reader, child, type);
         diagnostics_leave(reader->diag);
         if (json_array_append_new(array, item) != 0) {
             json_decref(array);
@@ -122,8 +138,8 @@ static bool add_member(struct reader *reader, json_t *object, const struct xml_e
         diagnostics_leave(reader->diag);
         return json_object_set_new(object, field->name, value) == 0;
     }
-    /* The fixture reader judges unknown elements, Id among them. Of a peer's, only Error matters.
-     */
+    /* Not a field of the record. A fixture keeps every such element, such as Id, for its reader to
+     * use or refuse. A peer's message keeps only Error. */
     if (reader->mode != READ_FIXTURE && strcmp(child->name, "Error") != 0)
         return true;
     bool is_null = child->is_nil || (!*child->text && ascii_same_word(child->name, "Error"));
@@ -140,10 +156,11 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
     for (const struct xml_element *child = element->first_child; ok && child; child = child->next)
         ok = add_member(reader, object, child, type);
     /* XML leaves null out, so what is absent must not get a fixture's default. */
-    for (const struct field *field = type->fields; ok && field < type->fields + type->count;
-         field++)
+    for (size_t i = 0; ok && i < type->count; i++) {
+        const struct field *field = &type->fields[i];
         if (field_can_be_null(field) && !json_object_get(object, field->name))
             ok = json_object_set_new(object, field->name, json_null()) == 0;
+    }
     if (ok)
         return object;
     json_decref(object);
@@ -162,8 +179,10 @@ json_t *xml_to_json(struct reader *reader, struct span text, const struct record
         FAIL(reader->diag, "the root element is <%.60s>; expected <%s>", root->name, root_name);
     } else if (root) {
         check_namespace(reader, root);
-        tree = is_list || !type ? convert_list(reader, root, type)
-                                : convert_record(reader, root, type);
+        if (is_list || !type)
+            tree = convert_list(reader, root, type);
+        else
+            tree = convert_record(reader, root, type);
         if (!tree)
             FAIL_NO_MEMORY(reader->diag);
     }

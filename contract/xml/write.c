@@ -12,7 +12,10 @@ static void write_fields(struct buffer *out, size_t depth, const struct record_t
 
 static void new_line(struct buffer *out, size_t depth) {
     static const char indent[] = "\n                ";
-    buffer_append(out, indent, depth * 2 < sizeof indent - 1 ? 1 + depth * 2 : sizeof indent - 1);
+    size_t length = 1 + depth * 2;
+    if (length > sizeof indent - 1)
+        length = sizeof indent - 1;
+    buffer_append(out, indent, length);
 }
 
 /* Writes "<name", then `rest`. */
@@ -116,7 +119,8 @@ void xml_write_list(struct buffer *out, const struct record_type *type, const vo
         struct buffer name = {0};
         buffer_format(&name, "ArrayOf%s", type->name);
         write_list(out, 0, buffer_text(&name), type, list_at(list));
-        out->failed |= name.failed;
+        if (name.failed)
+            out->failed = true;
         buffer_free(&name);
     } else {
         write_list(out, 0, "ArrayOfString", NULL, list_at(list));
