@@ -19,19 +19,23 @@ static bool fetch(wds_client *client, struct http_request request, struct diagno
     wds_error error;
     if (!request.url)
         return FAIL_NO_MEMORY(diag);
+    /* As a warning, the request is shown only if the check fails. */
     diagnostics_warn(diag, "%s %s", request.body ? "POST" : "GET", request.url);
-    bool ok = transport_fetch(client, request, &error) == WDS_OK;
+    wds_error_kind kind = transport_fetch(client, request, &error);
     if (client->met_202 && client->api != WDS_API_V3)
         FAIL(diag, "answered 202, from which the vendor's v1 and v2 clients never return");
     if (client->met_new_redirect)
         FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
-    return ok || FAIL(diag, "%s", error.message);
+    if (kind != WDS_OK)
+        return FAIL(diag, "%s", error.message);
+    return true;
 }
 
 static bool read_reply(struct checker *checker, const struct record_type *type, bool is_list,
                        void *out) {
     wds_client *client = checker->client;
-    struct reader reader = {&checker->arena, &checker->checks.diag, READ_STRICT};
+    struct reader reader = {
+        .arena = &checker->arena, .diag = &checker->checks.diag, .mode = READ_STRICT};
     struct span body = transport_reply_body(client);
     bool wants_xml = client->format == WIRE_XML;
     bool ok = message_read(&reader, body, type, is_list, out);
@@ -41,13 +45,15 @@ static bool read_reply(struct checker *checker, const struct record_type *type, 
 }
 
 static void check_ready(struct checker *checker) {
-    fetch(checker->client, route_ready(checker->client), check_begin(&checker->checks));
+    struct diagnostics *diag = check_begin(&checker->checks);
+    fetch(checker->client, route_ready(checker->client), diag);
     check_end(&checker->checks, "ready");
 }
 
 static void check_status(struct checker *checker, const char *id) {
     wds_client *client = checker->client;
-    if (fetch(client, route_status(client, &client->server, id), check_begin(&checker->checks)))
+    struct diagnostics *diag = check_begin(&checker->checks);
+    if (fetch(client, route_status(client, &client->server, id), diag))
         read_reply(checker, &fields_of_status, false, &(wds_status){0});
     check_end(&checker->checks, "status of %s", id);
 }
@@ -57,37 +63,48 @@ static void check_unknown_task(struct checker *checker) {
     struct diagnostics *diag = check_begin(&checker->checks);
     wds_status *status;
     wds_error error;
-    if (wds_task_status(&status, client, &(wds_download_task){.id = UNKNOWN_ID}, &error) !=
-            WDS_ERROR_HTTP ||
-        error.http_code != 404)
+    wds_download_task task = {.id = UNKNOWN_ID};
+    wds_error_kind kind = wds_task_status(&status, client, &task, &error);
+    if (kind != WDS_ERROR_HTTP || error.http_code != 404)
         FAIL(diag, "expected 404, got %s", error.kind ? error.message : "a status");
     wds_status_free(status);
     check_end(&checker->checks, "an unknown task");
 }
 
-static void check_start(struct checker *checker, const char *url) {
+/* Starts a job of one URL. Returns the id of its task, or NULL after reporting why not. */
+static const char *start_job(struct checker *checker, const char *url, struct diagnostics *diag) {
     wds_client *client = checker->client;
-    struct job_config job = {JOB_NAME, {&url, 1}};
-    struct diagnostics *diag = check_begin(&checker->checks);
+    struct job_config job = {.job_name = JOB_NAME, .start_urls = {.items = &url, .count = 1}};
     struct list tasks = {0};
     bool only_ids = client->api == WDS_API_V3;
-    bool ok =
-        fetch(client, route_start(client, &job), diag) &&
-        read_reply(checker, only_ids ? NULL : &fields_of_task, true, &tasks) &&
-        (tasks.count == 1 || FAIL(diag, "expected 1 task for 1 start URL, got %zu", tasks.count));
-    const char *id = !ok        ? NULL
-                     : only_ids ? tasks.items[0]
-                                : ((const wds_download_task *)tasks.items[0])->id;
-    if (id && !*id)
+    if (!fetch(client, route_start(client, &job), diag))
+        return NULL;
+    if (!read_reply(checker, only_ids ? NULL : &fields_of_task, true, &tasks))
+        return NULL;
+    if (tasks.count != 1) {
+        FAIL(diag, "expected 1 task for 1 start URL, got %zu", tasks.count);
+        return NULL;
+    }
+    const char *id = only_ids ? tasks.items[0] : ((const wds_download_task *)tasks.items[0])->id;
+    if (id && !*id) {
         FAIL(diag, "$[0]: the id is empty");
+        return NULL;
+    }
+    return id;
+}
+
+static void check_start(struct checker *checker, const char *url) {
+    struct diagnostics *diag = check_begin(&checker->checks);
+    const char *id = start_job(checker, url, diag);
     check_end(&checker->checks, "start");
-    if (id && *id)
+    if (id)
         check_status(checker, id);
 }
 
 int command_check_server(void *context, struct strings operands) {
     const struct settings *settings = context;
-    struct checker checker = {.checks = {"wdsclient.check-server", .junit_path = settings->junit}};
+    struct checker checker = {
+        .checks = {.suite = "wdsclient.check-server", .junit_path = settings->junit}};
     wds_error error;
     if (command_open_client(&checker.client, settings, operands.items[0], &error) != WDS_OK)
         return command_exit_code(&error);
@@ -103,5 +120,7 @@ int command_check_server(void *context, struct strings operands) {
         check_start(&checker, settings->start_url);
     wds_client_free(checker.client);
     arena_free(&checker.arena);
-    return checks_finish(&checker.checks) && !checker.checks.failed ? EXIT_GOOD : EXIT_BAD_INPUT;
+    if (!checks_finish(&checker.checks))
+        return EXIT_BAD_INPUT;
+    return checker.checks.failed ? EXIT_BAD_INPUT : EXIT_GOOD;
 }

@@ -19,7 +19,10 @@ wds_error_kind command_open_client(wds_client **out, const struct settings *sett
 
 bool command_print(struct buffer *text) {
     bool ok = !text->failed;
-    fputs(ok ? buffer_text(text) : "wdsclient: out of memory\n", ok ? stdout : stderr);
+    if (ok)
+        fputs(buffer_text(text), stdout);
+    else
+        fputs("wdsclient: out of memory\n", stderr);
     fflush(stdout);
     buffer_free(text);
     return ok;

@@ -8,7 +8,7 @@
 /* What the flags set. */
 struct settings {
     wds_client_options client;
-    int api; /* 0 is v1 */
+    int api; /* the index of --api's choice: 0 is v1 */
     double timeout_sec;
     const char *start_url, *junit;
     bool wait, json, keep_secrets;

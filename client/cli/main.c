@@ -9,6 +9,7 @@ enum group { ANY = 1, STATUS = 2, START = 4, RECORD = 8, CHECK = 16 };
 
 #define AT(member) offsetof(struct settings, member)
 
+/* Name, name of the value, kind, groups, member, environment variable, help. */
 static const struct flag flags[] = {
     {"api", "v1|v2|v3", FLAG_CHOICE, ANY, AT(api), NULL, "the API generation (v3)"},
     {"xml", NULL, FLAG_SWITCH, ANY, AT(client.xml), NULL, "speak XML, as the vendor's client does"},
@@ -26,6 +27,7 @@ static const struct flag flags[] = {
     {"junit", "FILE", FLAG_TEXT, CHECK, AT(junit), NULL, "also write the results as JUnit XML"},
 };
 
+/* Name, operands, fewest and most operands, groups of flags, runs_command, function, help. */
 static const struct command commands[] = {
     {"ready", "SERVER", 1, 1, ANY, false, command_ready, "Exit 0 if the server is ready."},
     {"status", "SERVER ID", 2, 2, ANY | STATUS, false, command_status,
@@ -38,17 +40,19 @@ static const struct command commands[] = {
      "Check a server's raw replies against the contract."},
 };
 
-static const struct program program = {"wdsclient",
-                                       "A client for the task-status API of Web Data Source. "
-                                       "SERVER is wds://host:port or an HTTP URL.",
-                                       commands,
-                                       COUNT_OF(commands),
-                                       flags,
-                                       COUNT_OF(flags),
-                                       getenv};
+static const struct program program = {
+    .name = "wdsclient",
+    .summary = "A client for the task-status API of Web Data Source. "
+               "SERVER is wds://host:port or an HTTP URL.",
+    .commands = commands,
+    .command_count = COUNT_OF(commands),
+    .flags = flags,
+    .flag_count = COUNT_OF(flags),
+    .lookup_variable = getenv,
+};
 
 int main(int argc, char **argv) {
-    struct settings settings = {.client = WDS_CLIENT_OPTIONS_INIT, .api = 2};
+    struct settings settings = {.client = WDS_CLIENT_OPTIONS_INIT, .api = 2 /* v3 */};
     signal(SIGPIPE, SIG_IGN);
     return program_run(&program, argc, argv, &settings);
 }

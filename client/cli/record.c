@@ -24,11 +24,13 @@ struct recording {
     char *url;      /* the task's, if the server tells it */
     char *next_url; /* the Location of a 202 */
     json_t *steps;  /* each without its Polls */
-    json_t *polls;  /* of each step */
-    double due, pause;
-    int refusals;
-    bool has_ended, is_worth_keeping;
-    wds_error error; /* of the last poll */
+    json_t *polls;  /* how many polls got each step */
+    double due;     /* when to poll next, by stopwatch_seconds */
+    double pause;
+    int refusals; /* errors in a row that are not worth retrying */
+    bool has_ended;
+    bool is_worth_keeping; /* some poll reached the server and was not refused */
+    wds_error error;       /* of the last poll */
 };
 
 static volatile sig_atomic_t is_interrupted;
@@ -49,15 +51,20 @@ static bool add_step(struct recording *task, json_t *step) {
            json_array_append_new(task->polls, json_integer(1)) == 0;
 }
 
-/* Notes the reply, or how it failed to come. False without memory. */
-static bool note(struct recording *task, wds_client *client, wds_status *status,
-                 bool keep_secrets) {
-    return add_step(task, recorded_step_of_reply(&client->reply, task->error.kind, status,
-                                                 keep_secrets)) &&
-           (!status || !status->url || task->url || (task->url = strdup(status->url)));
+/* Records the reply, or how it failed to come, as a step. False without memory. */
+static bool record_reply(struct recording *task, wds_client *client, wds_status *status,
+                         bool keep_secrets) {
+    json_t *step = recorded_step_of_reply(&client->reply, task->error.kind, status, keep_secrets);
+    if (!add_step(task, step))
+        return false;
+    if (task->url || !status || !status->url)
+        return true;
+    task->url = strdup(status->url);
+    return task->url != NULL;
 }
 
-static wds_status *ask(struct recording *task, wds_client *client) {
+/* Sends one request; after a 202, to its Location. If the result is NULL, task->error says why. */
+static wds_status *request_status(struct recording *task, wds_client *client) {
     struct http_request request = route_status(client, &client->server, task->id);
     const struct http_reply *reply = &client->reply;
     wds_status *status = NULL;
@@ -71,25 +78,29 @@ static wds_status *ask(struct recording *task, wds_client *client) {
         call_read_status(&status, client, &task->error);
     else
         transport_http_error(client, "", &task->error);
-    const char *target = reply->code == 202 && reply->location
-                             ? url_resolve(&client->scratch, request.url, reply->location)
-                             : NULL;
-    task->next_url = target ? strdup(target) : NULL;
+    if (reply->code == 202 && reply->location) {
+        const char *target = url_resolve(&client->scratch, request.url, reply->location);
+        task->next_url = target ? strdup(target) : NULL;
+    }
     return status;
 }
 
 static void poll_once(struct recording *task, wds_client *client, bool keep_secrets) {
-    wds_status *status = ask(task, client);
+    wds_status *status = request_status(task, client);
     wds_error_kind kind = task->error.kind;
     bool reached_server =
         kind != WDS_ERROR_CONNECT && kind != WDS_ERROR_TLS && kind != WDS_ERROR_MEMORY;
     bool is_refusal = !status && !wait_is_worth_retrying(kind, task->error.http_code);
     task->refusals = is_refusal ? task->refusals + 1 : 0;
-    task->is_worth_keeping |= reached_server && !is_refusal;
-    task->has_ended =
-        status ? wds_state_is_terminal(status->state)
-               : task->refusals == REFUSALS_TRIED || (!reached_server && !task->is_worth_keeping);
-    if (reached_server && !note(task, client, status, keep_secrets)) {
+    if (reached_server && !is_refusal)
+        task->is_worth_keeping = true;
+    if (status)
+        task->has_ended = wds_state_is_terminal(status->state);
+    else if (!reached_server && !task->is_worth_keeping)
+        task->has_ended = true;
+    else
+        task->has_ended = task->refusals == REFUSALS_TRIED;
+    if (reached_server && !record_reply(task, client, status, keep_secrets)) {
         error_no_memory(&task->error);
         task->has_ended = true;
     }
@@ -97,21 +108,25 @@ static void poll_once(struct recording *task, wds_client *client, bool keep_secr
     wds_status_free(status);
 }
 
+/* Polls until every task has ended, the time is up, or a signal comes. */
 static void watch(struct recording *tasks, size_t count, wds_client *client,
                   const struct settings *settings) {
     double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : 60;
     double deadline = stopwatch_seconds() + timeout;
     client->never_reuses = true;
     client->timeout_sec = fmin(timeout / 2, LONGEST_POLL_SEC);
-    for (bool is_open = true; is_open && !is_interrupted && stopwatch_seconds() < deadline;) {
-        is_open = false;
+    while (!is_interrupted && stopwatch_seconds() < deadline) {
+        bool all_ended = true;
         for (struct recording *task = tasks; task < tasks + count && !is_interrupted; task++) {
             if (!task->has_ended && task->due <= stopwatch_seconds() &&
                 stopwatch_seconds() < deadline)
                 poll_once(task, client, settings->keep_secrets);
-            is_open |= !task->has_ended;
+            if (!task->has_ended)
+                all_ended = false;
         }
-        transport_sleep(is_open ? FIRST_PAUSE_SEC / 2 : 0);
+        if (all_ended)
+            return;
+        transport_sleep(FIRST_PAUSE_SEC / 2);
     }
 }
 
@@ -120,15 +135,31 @@ static void write_recording(struct emitter *json, const struct recording *task) 
     emit_text(emit_key(json, "Id"), task->id);
     if (task->url)
         emit_text(emit_key(json, "Url"), task->url);
-    for (size_t i = 0; i + 1 < json_array_size(task->steps); i++)
-        if (json_integer_value(json_array_get(task->polls, i)) > 1)
-            json->out->failed |= json_object_set(json_array_get(task->steps, i), "Polls",
-                                                 json_array_get(task->polls, i)) != 0;
+    /* The last step repeats for ever, so it needs no Polls. */
+    for (size_t i = 0; i + 1 < json_array_size(task->steps); i++) {
+        json_t *polls = json_array_get(task->polls, i);
+        if (json_integer_value(polls) <= 1)
+            continue;
+        if (json_object_set(json_array_get(task->steps, i), "Polls", polls) != 0)
+            json->out->failed = true;
+    }
     emit_tree(emit_key(json, "Steps"), task->steps);
     emit_close(json, '}');
 }
 
-/* Prints what was seen even of a task that did not end. True if all ended well. */
+static void print_why_unfinished(const struct recording *task) {
+    const char *reason = "timed out";
+    if (task->has_ended)
+        reason = task->error.message;
+    else if (is_interrupted)
+        reason = "interrupted";
+    wds_error error;
+    error_set(&error, WDS_ERROR_TIMEOUT, "\"%.80s\" did not reach a terminal state: %s", task->id,
+              reason);
+    program_print_error(error.message);
+}
+
+/* Prints what was seen, even of a task that did not end. True if all reached a terminal state. */
 static bool print_recordings(const struct recording *tasks, size_t count) {
     struct buffer out = {0};
     struct emitter json = {.out = &out, .pretty = true};
@@ -136,21 +167,19 @@ static bool print_recordings(const struct recording *tasks, size_t count) {
     emit_open(&json, '{');
     emit_open(emit_key(&json, "Tasks"), '[');
     for (const struct recording *task = tasks; task < tasks + count; task++) {
-        wds_error error = {0};
         if (task->is_worth_keeping)
             write_recording(&json, task);
-        if (!task->has_ended || task->error.kind != WDS_OK)
-            error_set(&error, WDS_ERROR_TIMEOUT, "\"%.80s\" did not reach a terminal state: %s",
-                      task->id,
-                      task->has_ended  ? task->error.message
-                      : is_interrupted ? "interrupted"
-                                       : "timed out");
-        ok &= command_exit_code(&error) == EXIT_GOOD;
+        if (!task->has_ended || task->error.kind != WDS_OK) {
+            print_why_unfinished(task);
+            ok = false;
+        }
     }
     emit_close(&json, ']');
     emit_close(&json, '}');
     buffer_put(&out, '\n');
-    return command_print(&out) && ok;
+    if (!command_print(&out))
+        return false;
+    return ok;
 }
 
 int command_record(void *settings, struct strings operands) {
@@ -159,17 +188,23 @@ int command_record(void *settings, struct strings operands) {
     if (command_open_client(&client, settings, operands.items[0], &error) != WDS_OK)
         return command_exit_code(&error);
     struct recording *tasks = calloc(operands.count, sizeof *tasks);
+    if (!tasks) {
+        wds_client_free(client);
+        error_no_memory(&error);
+        return command_exit_code(&error);
+    }
     size_t count = 0;
-    for (size_t i = 1; tasks && i < operands.count; i++)
-        if (strings_index(operands.items + 1, i - 1, operands.items[i]) < 0)
+    for (size_t i = 1; i < operands.count; i++) {
+        const char *id = operands.items[i];
+        bool is_repeated = strings_index(operands.items + 1, i - 1, id) >= 0;
+        if (!is_repeated)
             tasks[count++] =
-                (struct recording){operands.items[i], .steps = json_array(), .polls = json_array()};
+                (struct recording){.id = id, .steps = json_array(), .polls = json_array()};
+    }
     signal(SIGINT, on_interrupt);
     signal(SIGTERM, on_interrupt);
     watch(tasks, count, client, settings);
-    if (!tasks)
-        error_no_memory(&error);
-    bool ok = command_exit_code(&error) == EXIT_GOOD && print_recordings(tasks, count);
+    bool ok = print_recordings(tasks, count);
     for (size_t i = 0; i < count; i++) {
         free(tasks[i].url);
         free(tasks[i].next_url);

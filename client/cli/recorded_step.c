@@ -10,12 +10,11 @@ enum { BODY_BYTES_KEPT = 4096 };
 
 static void write_http(struct emitter *json, const struct http_reply *reply, const char *body) {
     emit_int(emit_key(json, "Http"), reply->code);
-    const char *const headers[][2] = {{"Content-Type", reply->content_type},
-                                      {"Retry-After", reply->retry_after}};
     emit_open(emit_key(json, "Headers"), '{');
-    for (size_t i = 0; i < COUNT_OF(headers); i++)
-        if (headers[i][1] && *headers[i][1])
-            emit_text(emit_key(json, headers[i][0]), headers[i][1]);
+    if (reply->content_type && *reply->content_type)
+        emit_text(emit_key(json, "Content-Type"), reply->content_type);
+    if (reply->retry_after && *reply->retry_after)
+        emit_text(emit_key(json, "Retry-After"), reply->retry_after);
     emit_close(json, '}');
 
     if (*body)
@@ -24,10 +23,11 @@ static void write_http(struct emitter *json, const struct http_reply *reply, con
 
 static void write_other_reply(struct emitter *json, struct http_reply *reply, bool keep_secrets) {
     /* A status that is cut or unreadable may hold secrets where we cannot find them. */
+    bool is_redacted = reply->code == 200 && !keep_secrets;
+    const char *text = is_redacted ? "redacted" : buffer_text(&reply->body);
+    /* A body that was cut gets one more byte, so that the step has something to cut off. */
     char body[BODY_BYTES_KEPT + 2];
-    snprintf(body, sizeof body, "%.*s%s", BODY_BYTES_KEPT,
-             reply->code == 200 && !keep_secrets ? "redacted" : buffer_text(&reply->body),
-             reply->was_cut ? " " : "");
+    snprintf(body, sizeof body, "%.*s%s", BODY_BYTES_KEPT, text, reply->was_cut ? " " : "");
     write_http(json, reply, body);
     if (reply->was_cut)
         emit_int(emit_key(json, "CutAfterBytes"), (int64_t)strlen(body) - 1);
@@ -36,24 +36,30 @@ static void write_other_reply(struct emitter *json, struct http_reply *reply, bo
 static void write_status(struct emitter *json, wds_status *status, bool keep_secrets) {
     for (size_t i = 0; !keep_secrets && i < record_attempt_count(status); i++)
         redact_attempt(record_attempt_at(status, i), arena_of_owner(status));
-    json->out->failed |= arena_of_owner(status)->failed;
+    if (arena_of_owner(status)->failed)
+        json->out->failed = true;
 
-    /* A fixture can break the contract only as an Http step. */
+    /* A status that the fixture reader would refuse is kept as a raw Http step. */
     struct buffer body = {0};
-    struct reader reader = {arena_of_owner(status), &(struct diagnostics){0}, READ_FIXTURE};
+    struct diagnostics ignored = {0};
+    struct reader reader = {
+        .arena = arena_of_owner(status), .diag = &ignored, .mode = READ_FIXTURE};
+    wds_status read_back = {0};
     message_write_record(&body, WIRE_JSON, &fields_of_status, status, ALL_FIELDS);
-    if (message_read(&reader, span_of(buffer_text(&body)), &fields_of_status, false,
-                     &(wds_status){0})) {
+    if (message_read(&reader, span_of(buffer_text(&body)), &fields_of_status, false, &read_back)) {
+        field_set fields = 0;
+        if (status->result)
+            fields |= STATUS_FIELD(result);
+        if (status->intermed_results.items)
+            fields |= STATUS_FIELD(intermed_results);
         emit_text(emit_key(json, "State"), wds_state_name(status->state));
-        write_json_fields(
-            json, &fields_of_status, status,
-            (status->result ? STATUS_FIELD(result) : 0) |
-                (status->intermed_results.items ? STATUS_FIELD(intermed_results) : 0));
+        write_json_fields(json, &fields_of_status, status, fields);
     } else {
         struct http_reply reply = {.code = 200, .content_type = message_content_type(WIRE_JSON)};
         write_http(json, &reply, buffer_text(&body));
     }
-    json->out->failed |= body.failed;
+    if (body.failed)
+        json->out->failed = true;
     buffer_free(&body);
 }
 
@@ -64,16 +70,18 @@ json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wd
     emit_open(&json, '{');
     if (status)
         write_status(&json, status, keep_secrets);
-    else if (reply->code >= 200 && reply->code <= 599 && kind != WDS_ERROR_TIMEOUT &&
-             !reply->was_reset)
-        write_other_reply(&json, reply, keep_secrets);
+    else if (kind == WDS_ERROR_TIMEOUT)
+        emit_text(emit_key(&json, "Drop"), "hang");
+    else if (reply->was_reset)
+        emit_text(emit_key(&json, "Drop"), "reset");
+    else if (reply->code < 200 || reply->code > 599)
+        emit_text(emit_key(&json, "Drop"), "close");
     else
-        emit_text(emit_key(&json, "Drop"), kind == WDS_ERROR_TIMEOUT ? "hang"
-                                           : reply->was_reset        ? "reset"
-                                                                     : "close");
+        write_other_reply(&json, reply, keep_secrets);
     emit_close(&json, '}');
-    json_t *step =
-        text.failed ? NULL : parse_json(span_of(buffer_text(&text)), 0, &(struct diagnostics){0});
+    json_t *step = NULL;
+    if (!text.failed)
+        step = parse_json(span_of(buffer_text(&text)), 0, &(struct diagnostics){0});
     buffer_free(&text);
     return step;
 }

@@ -1,4 +1,4 @@
-/* What one poll got, as the step of a script that would give the same. */
+/* Turns the reply to one poll into the script step that makes the mock give that reply. */
 #ifndef CLIENT_CLI_RECORDED_STEP_H
 #define CLIENT_CLI_RECORDED_STEP_H
 

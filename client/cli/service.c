@@ -22,8 +22,10 @@ static void describe_attempt(struct buffer *out, size_t number, const wds_downlo
     unicode_add_printable(out, attempt->method);
     buffer_put(out, ' ');
     unicode_add_printable(out, attempt->url);
-    buffer_format(out, attempt->http_status_code ? " -> %d" : " -> no response",
-                  attempt->http_status_code);
+    if (attempt->http_status_code)
+        buffer_format(out, " -> %d", attempt->http_status_code);
+    else
+        buffer_add(out, " -> no response");
     if (attempt->reason_phrase && *attempt->reason_phrase) {
         buffer_put(out, ' ');
         unicode_add_printable(out, attempt->reason_phrase);
@@ -37,8 +39,8 @@ static void describe_attempt(struct buffer *out, size_t number, const wds_downlo
 static bool print_status(const wds_status *status, bool as_json) {
     struct buffer out = {0};
     if (as_json) {
-        write_json_record(&(struct emitter){.out = &out, .pretty = true}, &fields_of_status, status,
-                          ALL_FIELDS);
+        struct emitter json = {.out = &out, .pretty = true};
+        write_json_record(&json, &fields_of_status, status, ALL_FIELDS);
         buffer_put(&out, '\n');
     } else {
         buffer_format(&out, "%s\n", wds_state_name(status->state));
@@ -48,7 +50,8 @@ static bool print_status(const wds_status *status, bool as_json) {
     return command_print(&out);
 }
 
-/* The last state is printed with its attempts. With --json, stdout is kept for the one document. */
+/* Prints each new state, but leaves the terminal one to print_status. With --json all of them go to
+ * stderr, so that stdout holds only the document. */
 static void show_change(void *context, const wds_status *status) {
     const struct settings *settings = context;
     if (!settings->json && wds_state_is_terminal(status->state))
@@ -57,26 +60,46 @@ static void show_change(void *context, const wds_status *status) {
     fflush(stdout);
 }
 
+static bool print_tasks(const wds_task_list *tasks, bool as_json) {
+    struct buffer out = {0};
+    if (as_json) {
+        struct emitter json = {.out = &out, .pretty = true};
+        write_json_list(&json, &fields_of_task, tasks);
+        buffer_put(&out, '\n');
+    } else {
+        for (size_t i = 0; i < tasks->count; i++) {
+            unicode_add_printable(&out, tasks->items[i]->id);
+            buffer_put(&out, '\n');
+        }
+    }
+    return command_print(&out);
+}
+
 int command_status(void *context, struct strings operands) {
     struct settings *settings = context;
     wds_download_task task = {.id = operands.items[1]};
-    wds_wait_options wait = {WDS_WAIT_OPTIONS_VERSION, settings->timeout_sec,
-                             .on_change = show_change, .context = settings};
+    wds_wait_options wait = {.version = WDS_WAIT_OPTIONS_VERSION,
+                             .timeout_sec = settings->timeout_sec,
+                             .on_change = show_change,
+                             .context = settings};
     wds_client *client;
     wds_status *status = NULL;
     wds_error error;
+    /* One poll that hangs must not use up a long wait, so each poll keeps the default timeout. */
     if (settings->wait && settings->timeout_sec > 30)
-        settings->timeout_sec = 0; /* one poll that hangs must not use up a long wait */
+        settings->timeout_sec = 0;
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK) {
         if (settings->wait)
             wds_task_wait(&status, client, &task, &wait, &error);
         else
             wds_task_status(&status, client, &task, &error);
     }
-    bool printed = !status || print_status(status, settings->json);
+    int code = command_exit_code(&error);
+    if (status && !print_status(status, settings->json))
+        code = EXIT_BAD_INPUT;
     wds_status_free(status);
     wds_client_free(client);
-    return printed ? command_exit_code(&error) : EXIT_BAD_INPUT;
+    return code;
 }
 
 int command_start(void *context, struct strings operands) {
@@ -84,19 +107,13 @@ int command_start(void *context, struct strings operands) {
     wds_client *client;
     wds_task_list *tasks = NULL;
     wds_error error;
-    struct buffer out = {0};
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK)
         wds_job_start(&tasks, client, operands.items[1], operands.items + 2, operands.count - 2,
                       &error);
-    if (tasks && settings->json) {
-        write_json_list(&(struct emitter){.out = &out, .pretty = true}, &fields_of_task, tasks);
-        buffer_put(&out, '\n');
-    }
-    for (size_t i = 0; tasks && !settings->json && i < tasks->count; i++) {
-        unicode_add_printable(&out, tasks->items[i]->id);
-        buffer_put(&out, '\n');
-    }
+    int code = command_exit_code(&error);
+    if (tasks && !print_tasks(tasks, settings->json))
+        code = EXIT_BAD_INPUT;
     wds_task_list_free(tasks);
     wds_client_free(client);
-    return command_print(&out) ? command_exit_code(&error) : EXIT_BAD_INPUT;
+    return code;
 }

@@ -27,15 +27,19 @@ static bool set_up(wds_client *client, const char *server, const wds_client_opti
     client->timeout_sec = options->timeout_sec > 0 ? options->timeout_sec : DEFAULT_TIMEOUT_SEC;
     client->tenant = arena_text(arena, options->tenant);
     client->cacert = arena_text(arena, options->cacert);
-    return server_config_read(&client->server, arena, server, true, diag) &&
-           ((!arena->failed && transport_open(client)) || FAIL_NO_MEMORY(diag));
+    if (!server_config_read(&client->server, arena, server, true, diag))
+        return false;
+    if (arena->failed || !transport_open(client))
+        return FAIL_NO_MEMORY(diag);
+    return true;
 }
 
 wds_error_kind wds_client_new(wds_client **out, const char *server,
                               const wds_client_options *options, wds_error *error) {
     static const wds_client_options defaults = WDS_CLIENT_OPTIONS_INIT;
     struct diagnostics diag = {0};
-    if (!(*out = arena_owner_new(sizeof **out)))
+    *out = arena_owner_new(sizeof **out);
+    if (!*out)
         return error_no_memory(error);
     if (set_up(*out, server, options ? options : &defaults, &diag))
         return error_clear(error);
@@ -58,9 +62,18 @@ static wds_error_kind bad_reply(const wds_client *client, const struct diagnosti
                                 wds_error *error) {
     if (diag->cause == CAUSE_MEMORY)
         return error_no_memory(error);
-    return transport_describe_reply(
-        client, error_set(error, WDS_ERROR_REPLY, "the reply breaks the contract: %s", diag->first),
-        error);
+    error_set(error, WDS_ERROR_REPLY, "the reply breaks the contract: %s", diag->first);
+    return transport_describe_reply(client, WDS_ERROR_REPLY, error);
+}
+
+/* The message of the reply's Error member; NULL if that is absent, null or empty. */
+static const char *error_in_reply(const json_t *tree) {
+    const json_t *member = parse_find_member(tree, "Error");
+    if (is_absent(member))
+        return NULL;
+    if (!json_is_string(member))
+        return "the reply carries an Error";
+    return json_string_length(member) ? json_string_value(member) : NULL;
 }
 
 wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error *error) {
@@ -69,21 +82,18 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     if (!status)
         return error_no_memory(error);
     struct diagnostics diag = {0};
-    struct reader reader = {arena_of_owner(status), &diag, READ_MESSAGE};
+    struct reader reader = {.arena = arena_of_owner(status), .diag = &diag, .mode = READ_MESSAGE};
     json_t *tree = message_parse(&reader, transport_reply_body(client), &fields_of_status, false);
-    const json_t *carried = parse_find_member(tree, "Error");
+    const char *task_error = error_in_reply(tree);
     wds_error_kind kind;
-    if (!is_absent(carried) && !(json_is_string(carried) && json_string_length(carried) == 0))
-        kind = transport_describe_reply(client,
-                                        error_set(error, WDS_ERROR_TASK, "%s",
-                                                  json_is_string(carried)
-                                                      ? json_string_value(carried)
-                                                      : "the reply carries an Error"),
-                                        error);
-    else if (!tree || !read_record(&reader, tree, &fields_of_status, status) || diag.count)
+    if (task_error) {
+        error_set(error, WDS_ERROR_TASK, "%s", task_error);
+        kind = transport_describe_reply(client, WDS_ERROR_TASK, error);
+    } else if (!tree || !read_record(&reader, tree, &fields_of_status, status) || diag.count) {
         kind = bad_reply(client, &diag, error);
-    else
+    } else {
         kind = error_clear(error);
+    }
     json_decref(tree);
     if (kind == WDS_OK)
         *out = status;
@@ -99,14 +109,17 @@ wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_
         return error_clear(error);
     if (task->error)
         return error_set(error, WDS_ERROR_TASK, "%s", task->error);
-    if (!task->id || !*task->id || (task->server && !task->server->uri))
-        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no %s",
-                         task->id && *task->id ? "Uri in its Server" : "Id");
+    if (!task->id || !*task->id)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Id");
+    if (task->server && !task->server->uri)
+        return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Uri in its Server");
     struct http_request request =
         route_status(client, task->server ? task->server : &client->server, task->id);
     request.deadline = fmin(request.deadline, deadline);
     wds_error_kind kind = transport_fetch(client, request, error);
-    return kind == WDS_OK ? call_read_status(out, client, error) : kind;
+    if (kind != WDS_OK)
+        return kind;
+    return call_read_status(out, client, error);
 }
 
 wds_error_kind wds_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
@@ -114,7 +127,8 @@ wds_error_kind wds_task_status(wds_status **out, wds_client *client, const wds_d
     return call_task_status(out, client, task, INFINITY, error);
 }
 
-/* Gives each task the client's server; and makes tasks of v3's bare ids. */
+/* Gives each task a copy of the client's server. In v3 the list arrives as ids, one for each start
+ * URL, and each id is replaced by a task. */
 static bool complete_tasks(wds_task_list *tasks, const wds_client *client,
                            const struct job_config *job, struct diagnostics *diag) {
     struct arena *arena = arena_of_owner(tasks);
@@ -125,9 +139,9 @@ static bool complete_tasks(wds_task_list *tasks, const wds_client *client,
     wds_download_task *whole = arena_array(arena, tasks->count, sizeof *whole);
     if (!server || !whole)
         return FAIL_NO_MEMORY(diag);
-    *server = (wds_server_config){arena_text(arena, client->server.uri),
-                                  arena_text(arena, client->server.user),
-                                  arena_text(arena, client->server.password)};
+    server->uri = arena_text(arena, client->server.uri);
+    server->user = arena_text(arena, client->server.user);
+    server->password = arena_text(arena, client->server.password);
     for (size_t i = 0; i < tasks->count; i++) {
         if (only_ids)
             whole[i] = (wds_download_task){.id = (const char *)tasks->items[i],
@@ -137,7 +151,9 @@ static bool complete_tasks(wds_task_list *tasks, const wds_client *client,
         whole[i].server = server;
         tasks->items[i] = &whole[i];
     }
-    return !arena->failed || FAIL_NO_MEMORY(diag);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(diag);
+    return true;
 }
 
 static bool is_sendable(const char *text) {
@@ -147,7 +163,8 @@ static bool is_sendable(const char *text) {
 
 wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char *job_name,
                              const char *const *urls, size_t url_count, wds_error *error) {
-    struct job_config job = {job_name, {(const char **)urls, url_count}};
+    struct job_config job = {.job_name = job_name,
+                             .start_urls = {.items = (const char **)urls, .count = url_count}};
     bool is_valid = is_sendable(job_name) && url_count > 0;
     *out = NULL;
     for (size_t i = 0; is_valid && i < url_count; i++)
@@ -163,9 +180,9 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
     if (!tasks)
         return error_no_memory(error);
     struct diagnostics diag = {0};
-    struct reader reader = {arena_of_owner(tasks), &diag, READ_MESSAGE};
-    if (!message_read(&reader, transport_reply_body(client),
-                      client->api == WDS_API_V3 ? NULL : &fields_of_task, true, tasks) ||
+    struct reader reader = {.arena = arena_of_owner(tasks), .diag = &diag, .mode = READ_MESSAGE};
+    const struct record_type *item_type = client->api == WDS_API_V3 ? NULL : &fields_of_task;
+    if (!message_read(&reader, transport_reply_body(client), item_type, true, tasks) ||
         !complete_tasks(tasks, client, &job, &diag)) {
         arena_owner_free(tasks);
         return bad_reply(client, &diag, error);

@@ -1,4 +1,4 @@
-/* The steps of the public calls that waiting and the tools also use. */
+/* Parts of the public calls that wds_task_wait and the wdsclient program also use. */
 #ifndef CLIENT_LIBRARY_CALLS_H
 #define CLIENT_LIBRARY_CALLS_H
 

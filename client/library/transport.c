@@ -48,34 +48,57 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
     return body->failed ? 0 : size * count;
 }
 
-static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
-    wds_client *client = context;
-    struct http_reply *reply = &client->reply;
-    struct span value = {bytes, size * count}, name;
-    if (span_starts_with(value, "HTTP/")) { /* the next reply, after a redirect or a 100 */
-        reply->content_type = reply->location = reply->retry_after = reply->trace_id = NULL;
-        span_split(&value, ' ', &name);
-        client->met_202 |= span_starts_with(value, "202");
-        client->met_new_redirect |=
-            span_starts_with(value, "303") || span_starts_with(value, "308");
-        return size * count;
-    }
-    span_split(&value, ':', &name);
-    const char **kept = span_is(name, "Content-Type")  ? &reply->content_type
-                        : span_is(name, "Location")    ? &reply->location
-                        : span_is(name, "Retry-After") ? &reply->retry_after
-                        : span_is(name, "X-Trace-Id")  ? &reply->trace_id
-                                                       : NULL;
-    if (kept && value.start)
-        *kept = span_copy(&client->scratch, span_trim(value));
-    return size * count;
+/* Where the reply keeps the header of this name; NULL if it does not. */
+static const char **header_slot(struct http_reply *reply, struct span name) {
+    if (span_is(name, "Content-Type"))
+        return &reply->content_type;
+    if (span_is(name, "Location"))
+        return &reply->location;
+    if (span_is(name, "Retry-After"))
+        return &reply->retry_after;
+    if (span_is(name, "X-Trace-Id"))
+        return &reply->trace_id;
+    return NULL;
 }
 
+/* A status line starts a new reply, so the headers of any redirect or 100 before it are dropped. */
+static void read_status_line(wds_client *client, struct span line) {
+    struct http_reply *reply = &client->reply;
+    reply->content_type = reply->location = reply->retry_after = reply->trace_id = NULL;
+    struct span version;
+    span_split(&line, ' ', &version);
+    if (span_starts_with(line, "202"))
+        client->met_202 = true;
+    if (span_starts_with(line, "303") || span_starts_with(line, "308"))
+        client->met_new_redirect = true;
+}
+
+static void read_header_line(wds_client *client, struct span line) {
+    struct span name;
+    struct span value = line;
+    span_split(&value, ':', &name);
+    const char **slot = header_slot(&client->reply, name);
+    if (slot && value.start)
+        *slot = span_copy(&client->scratch, span_trim(value));
+}
+
+static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
+    struct span line = {bytes, size * count};
+    if (span_starts_with(line, "HTTP/"))
+        read_status_line(context, line);
+    else
+        read_header_line(context, line);
+    return line.length;
+}
+
+/* Ignores case. */
 static bool same_text(struct span a, struct span b) {
-    for (size_t i = 0; i < a.length && a.length == b.length; i++)
+    if (a.length != b.length)
+        return false;
+    for (size_t i = 0; i < a.length; i++)
         if (ascii_lower(a.start[i]) != ascii_lower(b.start[i]))
             return false;
-    return a.length == b.length;
+    return true;
 }
 
 static bool same_origin(const struct url *a, const struct url *b) {
@@ -86,49 +109,93 @@ static bool same_origin(const struct url *a, const struct url *b) {
 static bool add_header(struct curl_slist **headers, struct arena *arena, const char *name,
                        const char *value) {
     const char *line = arena_format(arena, "%s: %s", name, value);
-    struct curl_slist *longer = line ? curl_slist_append(*headers, line) : NULL;
-    if (longer)
-        *headers = longer;
-    return longer != NULL;
+    if (!line)
+        return false;
+    struct curl_slist *longer = curl_slist_append(*headers, line);
+    if (!longer)
+        return false;
+    *headers = longer;
+    return true;
 }
 
+/* Sets one of libcurl's options; false if libcurl refuses it. */
 #define SET(option, value) (curl_easy_setopt(client->curl, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_target(wds_client *client, const struct http_request *request) {
-    struct url target = url_split(request->url), home = url_split(request->server->uri);
-    const wds_server_config *server = request->server;
-    /* A proxy that the environment names could not reach this machine's loopback. */
-    bool is_local = span_is(target.host, "localhost") || span_starts_with(target.host, "127.") ||
-                    span_is(target.host, "[::1]");
-    return SET(URL, request->url) && SET(PATH_AS_IS, 1L) && (!is_local || SET(PROXY, "")) &&
+static bool allow_only_http(wds_client *client) {
 #if LIBCURL_VERSION_NUM >= 0x075500
-           SET(PROTOCOLS_STR, "http,https") &&
+    return SET(PROTOCOLS_STR, "http,https");
 #else
-           SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS)) &&
+    return SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-           (!client->cacert || (SET(CAINFO, client->cacert) && SET(CAPATH, NULL))) &&
-           (!server->user || !same_origin(&target, &home) ||
-            (SET(USERNAME, server->user) &&
-             SET(PASSWORD, server->password ? server->password : "")));
 }
 
+static bool set_target(wds_client *client, const char *url) {
+    if (!SET(URL, url) || !SET(PATH_AS_IS, 1L) || !allow_only_http(client))
+        return false;
+    /* A proxy that the environment names could not reach this machine's loopback. */
+    struct span host = url_split(url).host;
+    bool is_local =
+        span_is(host, "localhost") || span_starts_with(host, "127.") || span_is(host, "[::1]");
+    if (is_local && !SET(PROXY, ""))
+        return false;
+    if (client->cacert)
+        return SET(CAINFO, client->cacert) && SET(CAPATH, NULL);
+    return true;
+}
+
+/* A 202's Location may name any origin, and only the server's own gets its credentials. */
+static bool set_credentials(wds_client *client, const struct http_request *request) {
+    const wds_server_config *server = request->server;
+    struct url target = url_split(request->url);
+    struct url home = url_split(server->uri);
+    if (!server->user || !same_origin(&target, &home))
+        return true;
+    return SET(USERNAME, server->user) && SET(PASSWORD, server->password ? server->password : "");
+}
+
+static bool set_headers_and_body(wds_client *client, const struct http_request *request,
+                                 struct curl_slist **headers) {
+    struct arena *arena = &client->scratch;
+    if (!add_header(headers, arena, "Accept", request->accept))
+        return false;
+    if (client->tenant && !add_header(headers, arena, "X-Tenant-Id", client->tenant))
+        return false;
+    if (request->body) {
+        if (!add_header(headers, arena, "Content-Type", message_content_type(client->format)))
+            return false;
+        if (!SET(POSTFIELDS, request->body))
+            return false;
+    }
+    return SET(HTTPHEADER, *headers) && SET(USERAGENT, "wdsclient/" PROJECT_VERSION);
+}
+
+static bool set_limits(wds_client *client, double deadline) {
+    double left_ms = ceil((deadline - stopwatch_seconds()) * 1000);
+    long timeout_ms = (long)fmin(fmax(left_ms, 1), INT32_MAX); /* 0 would mean no timeout */
+    if (!SET(NOSIGNAL, 1L) || !SET(TIMEOUT_MS, timeout_ms))
+        return false;
+    if (!SET(FOLLOWLOCATION, 1L) || !SET(MAXREDIRS, (long)MAX_REDIRECTS))
+        return false;
+    return SET(FORBID_REUSE, (long)client->never_reuses);
+}
+
+static bool set_outputs(wds_client *client, char *detail) {
+    if (!SET(WRITEFUNCTION, on_body) || !SET(WRITEDATA, &client->reply.body))
+        return false;
+    if (!SET(HEADERFUNCTION, on_header) || !SET(HEADERDATA, client))
+        return false;
+    return SET(ERRORBUFFER, detail);
+}
+
+/* The caller frees *headers, even on failure. libcurl will describe any error in `detail`. */
 static bool configure(wds_client *client, const struct http_request *request,
                       struct curl_slist **headers, char *detail) {
-    double left_ms =
-        fmin(fmax(ceil((request->deadline - stopwatch_seconds()) * 1000), 1), INT32_MAX);
     curl_easy_reset(client->curl);
-    return add_header(headers, &client->scratch, "Accept", request->accept) &&
-           (!client->tenant ||
-            add_header(headers, &client->scratch, "X-Tenant-Id", client->tenant)) &&
-           (!request->body || (add_header(headers, &client->scratch, "Content-Type",
-                                          message_content_type(client->format)) &&
-                               SET(POSTFIELDS, request->body))) &&
-           set_target(client, request) && SET(HTTPHEADER, *headers) && SET(ERRORBUFFER, detail) &&
-           SET(USERAGENT, "wdsclient/" PROJECT_VERSION) && SET(NOSIGNAL, 1L) &&
-           SET(TIMEOUT_MS, (long)left_ms) && SET(FOLLOWLOCATION, 1L) &&
-           SET(MAXREDIRS, (long)MAX_REDIRECTS) && SET(FORBID_REUSE, (long)client->never_reuses) &&
-           SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, &client->reply.body) &&
-           SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, client);
+    if (!set_headers_and_body(client, request, headers))
+        return false;
+    if (!set_target(client, request->url) || !set_credentials(client, request))
+        return false;
+    return set_limits(client, request->deadline) && set_outputs(client, detail);
 }
 
 static wds_error_kind kind_of(CURLcode result) {
@@ -158,8 +225,8 @@ static wds_error_kind kind_of(CURLcode result) {
 }
 
 void transport_clear_reply(struct http_reply *reply) {
-    *reply = (struct http_reply){.body = {reply->body.data, 0, reply->body.capacity, false},
-                                 .retry_after_sec = -1};
+    struct buffer emptied = {.data = reply->body.data, .capacity = reply->body.capacity};
+    *reply = (struct http_reply){.body = emptied, .retry_after_sec = -1};
 }
 
 struct span transport_reply_body(wds_client *client) {
@@ -188,8 +255,9 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
     struct curl_slist *headers = NULL;
     char detail[CURL_ERROR_SIZE] = "";
     long code = 0;
-    CURLcode result = configure(client, request, &headers, detail) ? curl_easy_perform(client->curl)
-                                                                   : CURLE_OUT_OF_MEMORY;
+    CURLcode result = CURLE_OUT_OF_MEMORY;
+    if (configure(client, request, &headers, detail))
+        result = curl_easy_perform(client->curl);
     if (result != CURLE_OUT_OF_MEMORY)
         curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &code);
     curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, NULL);
@@ -206,20 +274,23 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
     if (result == CURLE_WRITE_ERROR)
         snprintf(detail, sizeof detail, "the reply is over the limit of %zu MiB",
                  MAX_REPLY_BYTES / MIB);
-    return transport_describe_reply(client,
-                                    error_set(error, kind_of(result), "%.300s: %s", request->url,
-                                              *detail ? detail : curl_easy_strerror(result)),
-                                    error);
+    wds_error_kind kind = kind_of(result);
+    error_set(error, kind, "%.300s: %s", request->url,
+              *detail ? detail : curl_easy_strerror(result));
+    return transport_describe_reply(client, kind, error);
 }
 
 wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error) {
     struct http_reply *reply = &client->reply;
     struct span body = span_trim(span_of(buffer_text(&reply->body)));
-    error_set(error, WDS_ERROR_HTTP, "HTTP %d %s%s%s%.*s%s%.100s%s", reply->code,
-              record_reason_phrase(reply->code), note, body.length ? ": " : "",
-              body.length > 500 ? 500 : (int)body.length, body.start,
-              reply->trace_id ? " (trace id " : "", reply->trace_id ? reply->trace_id : "",
-              reply->trace_id ? ")" : "");
+    if (body.length > 500)
+        body.length = 500;
+    char trace[128] = "";
+    if (reply->trace_id)
+        snprintf(trace, sizeof trace, " (trace id %.100s)", reply->trace_id);
+    error_set(error, WDS_ERROR_HTTP, "HTTP %d %s%s%s%.*s%s", reply->code,
+              record_reason_phrase(reply->code), note, body.length ? ": " : "", SPAN_ARGS(body),
+              trace);
     return transport_describe_reply(client, WDS_ERROR_HTTP, error);
 }
 
@@ -238,7 +309,8 @@ wds_error_kind transport_fetch(wds_client *client, struct http_request request, 
             return transport_http_error(client, ", and still no result", error);
         transport_sleep(pause);
         request.body = NULL;
-        if (!(request.url = url_resolve(&client->scratch, request.url, reply->location)))
+        request.url = url_resolve(&client->scratch, request.url, reply->location);
+        if (!request.url)
             return error_no_memory(error);
     }
 }

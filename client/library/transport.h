@@ -35,7 +35,8 @@ struct wds_client {
     void *curl;
     struct arena scratch; /* of the current call */
     struct http_reply reply;
-    bool met_202, met_new_redirect; /* on the way, in the current call; the latter is 303 or 308 */
+    bool met_202;          /* some reply of the current call was a 202 */
+    bool met_new_redirect; /* some reply of the current call was a 303 or a 308 */
 };
 
 void transport_sleep(double seconds);
@@ -47,8 +48,8 @@ void transport_close(wds_client *client);
 void transport_clear_reply(struct http_reply *reply);
 struct span transport_reply_body(wds_client *client);
 
-/* One exchange, following redirects. Any code is WDS_OK; the reply is client->reply. A NULL URL
- * is a lack of memory. */
+/* One exchange, following redirects. A reply with any code is WDS_OK, and is left in client->reply.
+ * A NULL URL, which a route gives without memory, is WDS_ERROR_MEMORY. */
 wds_error_kind transport_send(wds_client *client, const struct http_request *request,
                               wds_error *error);
 /* The same, and follows 202. Only 200 is WDS_OK. */

@@ -38,8 +38,10 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
                          "the options have version %u; start them from WDS_WAIT_OPTIONS_INIT",
                          options->version);
     double deadline = stopwatch_seconds() + or_default(options->timeout_sec, 60);
-    double first_pause = or_default(options->first_pause_sec, 0.05), pause = first_pause;
-    const char *state = NULL;
+    double first_pause = or_default(options->first_pause_sec, 0.05);
+    double max_pause = or_default(options->max_pause_sec, 2);
+    double pause = first_pause;
+    const char *state = NULL; /* the name of the last state seen */
     for (;;) {
         wds_status *status;
         wds_error last;
@@ -50,8 +52,9 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
             if (options->on_change)
                 options->on_change(options->context, status);
         }
-        if (status ? wds_state_is_terminal(status->state)
-                   : !wait_is_worth_retrying(kind, last.http_code)) {
+        bool is_final = status ? wds_state_is_terminal(status->state)
+                               : !wait_is_worth_retrying(kind, last.http_code);
+        if (is_final) {
             *out = status;
             if (error)
                 *error = last;
@@ -61,7 +64,7 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
         double left = deadline - stopwatch_seconds() - SHORTEST_POLL_SEC;
         if (left <= 0 || client->reply.retry_after_sec > left)
             return time_out(client, &last, state, error);
-        pause = fmin(pause, or_default(options->max_pause_sec, 2));
+        pause = fmin(pause, max_pause);
         transport_sleep(fmax(fmin(pause, left), client->reply.retry_after_sec));
         pause *= 1.5;
     }
