@@ -1,5 +1,7 @@
 """TLS, credentials and origins."""
 
+import base64
+
 from harness import Case, status_path
 
 
@@ -29,6 +31,13 @@ class Access(Case):
         wrong, right = (server.wds.replace("//", f"//ann:{word}@") for word in ("p", "p%40ss:w"))
         self.assertIn("401", self.client("status", wrong, "lifecycle", code=1).stderr)
         self.assertEqual(self.client("status", right, "lifecycle").stdout, "Created\n")
+
+    def test_auth_checks_the_user_as_well_as_the_password(self):
+        server = self.serve("--auth", "ann:secret")
+        for user, code in {"bob": 401, "": 401, "an": 401, "anna": 401, "ann": 200}.items():
+            token = base64.b64encode(f"{user}:secret".encode()).decode()
+            reply = server.get(status_path("handled"), {"Authorization": f"Basic {token}"})
+            self.assertEqual(reply.code, code, user)
 
     def test_the_admin_token_guards_the_control_routes(self):
         server = self.serve("--admin-token", "s3cret")
