@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import unittest
@@ -14,13 +15,23 @@ CMOCKA_VARIABLES = {
     "TEST_LOCALES": str(BUILD / "locales"),
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",  # malloc counts cached blocks as in use
 }
+CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|MOCK_TEST)\(\s*(\w+)")
 
 
-def run_cmocka(source):
+def cmocka_filters(source, words):
+    """The filter for each run of a program. cmocka takes only one, so each name gets a run."""
+    path = str(source.relative_to(TESTS.parent))
+    if not words or any(word in path for word in words):
+        return ["*"]
+    names = CMOCKA_TEST_NAME.findall(source.read_text())
+    return [name for name in names if any(word in name for word in words)]
+
+
+def run_cmocka(source, test_filter):
     program = BUILD / "tests" / source.parent.name / source.stem
     done = subprocess.run(
         [program],
-        env=os.environ | CMOCKA_VARIABLES,
+        env=os.environ | CMOCKA_VARIABLES | {"TEST_FILTER": test_filter},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
@@ -31,7 +42,10 @@ def run_cmocka(source):
     failed = sum(line.startswith("not ok ") for line in lines) or int(
         done.returncode != 0 or passed == 0
     )
-    print(done.stdout if failed else f"{program.relative_to(BUILD)}: {passed} ok", flush=True)
+    label = str(program.relative_to(BUILD))
+    if test_filter != "*":
+        label += f" {test_filter}"
+    print(done.stdout if failed else f"{label}: {passed} ok", flush=True)
     return passed, failed
 
 
@@ -50,16 +64,16 @@ def run_python(folders, words):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="append", required=True, help="a folder of tests/")
-    parser.add_argument("words", nargs="*", help="run only tests whose name has one of these")
+    parser.add_argument("words", nargs="*", help="run only tests with one in their name or file")
     arguments = parser.parse_args()
     folders = arguments.suite
     os.chdir(TESTS.parent)
 
     counts = [
-        run_cmocka(source)
+        run_cmocka(source, test_filter)
         for folder in folders
         for source in sorted((TESTS / folder).glob("test_*.c"))
-        if not arguments.words or any(word in str(source) for word in arguments.words)
+        for test_filter in cmocka_filters(source, arguments.words)
     ]
     counts.append(run_python(folders, arguments.words))
     passed, failed = map(sum, zip(*counts, strict=True))
