@@ -90,7 +90,7 @@ bool field_is_null(const struct field *field, const void *member) {
     return is_pointer(field) && !pointer_at(member);
 }
 
-/* The room doubles each time that the count is a power of two. */
+/* The array is full, and is doubled, whenever the count is a power of two. */
 void field_list_append(struct arena *arena, void *member, const void *item) {
     struct list list = list_at(member);
     if ((list.count & (list.count - 1)) == 0) {

@@ -49,13 +49,18 @@ enum { MAX_FIELDS = 32 };
 typedef uint32_t field_set;
 #define ALL_FIELDS UINT32_MAX
 
-/* The bit of the field that is stored in a member of wds_download_info, or of wds_status. */
+static inline bool field_set_has(field_set fields, size_t index) { return fields >> index & 1; }
+
+/* The bit of the field that is stored in this member of a record. */
+#define HEADER_FIELD(member) field_bit(&fields_of_header, offsetof(wds_http_header, member))
 #define ATTEMPT_FIELD(member) field_bit(&fields_of_attempt, offsetof(wds_download_info, member))
 #define STATUS_FIELD(member) field_bit(&fields_of_status, offsetof(wds_status, member))
 field_set field_bit(const struct record_type *type, size_t offset);
 
 /* The fields of a status that hold its attempts. */
 #define STATUS_HISTORY (STATUS_FIELD(result) | STATUS_FIELD(intermed_results))
+/* Those that each step holds, beyond its state and its task's URL. */
+#define STATUS_DETAILS (~(STATUS_FIELD(url) | STATUS_FIELD(state)))
 
 /* The layout of every wds_*_list. */
 struct list {

@@ -1,10 +1,10 @@
-/* What the store keeps: a task and its script, a Match fixture, or a crawler. */
+/* What a fixture file holds: a task and its script, a Match fixture, or a crawler. */
 #ifndef CONTRACT_FIXTURE_H
 #define CONTRACT_FIXTURE_H
 
 #include "contract/fields.h"
 
-/* In a count that is optional. */
+/* The value of an optional count that was not given. */
 enum { NOT_SET = -1 };
 
 enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_COUNT };
@@ -58,7 +58,7 @@ struct fixture {
     struct expectation expect;
     struct step *steps; /* a task has at least one */
     size_t step_count;
-    const char *document; /* a match or a crawler, as fixture JSON */
+    const char *document; /* a Match or a crawler, as fixture JSON; a Match has steps too */
 };
 
 #endif

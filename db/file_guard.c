@@ -17,6 +17,15 @@ static bool cannot_open(const struct file_guard *guard, struct diagnostics *diag
                    strerror(errno));
 }
 
+static bool cannot_lock(const struct file_guard *guard, struct diagnostics *diag) {
+    if (errno != EWOULDBLOCK)
+        return cannot_open(guard, diag);
+    return FAIL_AS(diag, CAUSE_CONFLICT,
+                   "%s is in use by another wdsmock, and a database has one writer; "
+                   "to add tasks to a running server, use POST /_mock/tasks",
+                   guard->name);
+}
+
 /* The lock is a file beside the database. On the database itself it would clash with SQLite's own
  * locks wherever flock is emulated, as on NFS and in Docker Desktop's mounts. */
 static bool take_lock(struct file_guard *guard, struct diagnostics *diag) {
@@ -30,12 +39,7 @@ static bool take_lock(struct file_guard *guard, struct diagnostics *diag) {
         if (lock < 0) {
             guard->write_error = errno;
         } else if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-            ok = errno == EWOULDBLOCK
-                     ? FAIL_AS(diag, CAUSE_CONFLICT,
-                               "%s is in use by another wdsmock, and a database has one writer; "
-                               "to add tasks to a running server, use POST /_mock/tasks",
-                               guard->name)
-                     : cannot_open(guard, diag);
+            ok = cannot_lock(guard, diag);
             close(lock);
         } else if (fstat(lock, &held) == 0 && held.st_nlink > 0 && stat(lock_path, &named) == 0) {
             guard->lock = lock;
@@ -53,12 +57,14 @@ static bool take_lock(struct file_guard *guard, struct diagnostics *diag) {
 static bool check_owner(const struct file_guard *guard, struct diagnostics *diag) {
     unsigned char header[HEADER_SIZE];
     int file = open(guard->path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? -1 : read(file, header, sizeof header);
-    bool ok = size >= 0 || cannot_open(guard, diag);
-    if (file >= 0)
-        close(file);
+    if (file < 0)
+        return cannot_open(guard, diag);
+    ssize_t size = read(file, header, sizeof header);
+    if (size < 0)
+        cannot_open(guard, diag);
+    close(file);
     if (size <= 0)
-        return ok;
+        return size == 0; /* an empty file is a new database */
     if (size < HEADER_SIZE || memcmp(header, "SQLite format 3", sizeof "SQLite format 3") != 0)
         return FAIL_AS(diag, CAUSE_STORAGE,
                        "%s is not a SQLite database, or is damaged; it was left untouched",
@@ -66,14 +72,16 @@ static bool check_owner(const struct file_guard *guard, struct diagnostics *diag
     uint32_t id = 0;
     for (int i = 0; i < 4; i++)
         id = id << 8 | header[APPLICATION_ID_AT + i];
-    return id == APPLICATION_ID ||
-           FAIL_AS(diag, CAUSE_STORAGE, "%s is not a wdsmock database; it was left untouched",
-                   guard->name);
+    if (id != APPLICATION_ID)
+        return FAIL_AS(diag, CAUSE_STORAGE, "%s is not a wdsmock database; it was left untouched",
+                       guard->name);
+    return true;
 }
 
 bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
                      struct diagnostics *diag) {
-    if (!(guard->name = strdup(name)))
+    guard->name = strdup(name);
+    if (!guard->name)
         return FAIL_NO_MEMORY(diag);
     bool creates = to_write && access(name, F_OK) != 0;
     if (creates) {
@@ -83,7 +91,8 @@ bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
         close(file);
     }
     struct stat about;
-    if (!(guard->path = realpath(name, NULL)) || stat(guard->path, &about) != 0)
+    guard->path = realpath(name, NULL);
+    if (!guard->path || stat(guard->path, &about) != 0)
         return cannot_open(guard, diag);
     if (!S_ISREG(about.st_mode))
         return FAIL_AS(diag, CAUSE_STORAGE, "cannot open the database %s: it is not a file", name);

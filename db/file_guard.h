@@ -1,4 +1,4 @@
-/* What is settled about a database file before SQLite may touch it: that it is ours, and that we
+/* Checks a database file before SQLite may touch it: that it is ours, and that we
  * are its only writer. */
 #ifndef DB_FILE_GUARD_H
 #define DB_FILE_GUARD_H

@@ -6,8 +6,9 @@
 #include <stdio.h>
 
 EMBED(migration_001, "db/migrations/001_tasks.sql");
+EMBED(migration_002, "db/migrations/002_sources.sql");
 
-static const char *const scripts[] = {migration_001};
+static const char *const scripts[] = {migration_001, migration_002};
 const struct migrations migrate_released = {scripts, COUNT_OF(scripts)};
 
 int migrate_read_format(sqlite3 *db, int *format) {
@@ -28,5 +29,7 @@ int migrate(sqlite3 *db, int format, const struct migrations *migrations) {
     int result = sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
     for (; result == SQLITE_OK && format < migrations->count; format++)
         result = sqlite3_exec(db, migrations->scripts[format], NULL, NULL, NULL);
-    return result == SQLITE_OK ? sqlite3_exec(db, stamp, NULL, NULL, NULL) : result;
+    if (result != SQLITE_OK)
+        return result;
+    return sqlite3_exec(db, stamp, NULL, NULL, NULL);
 }

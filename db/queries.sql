@@ -1,5 +1,6 @@
 -- Every statement that the store runs, found by its name. In one that is about a record of the
--- contract, {columns} and {values} stand for that record's fields, in the order of its table.
+-- contract, {columns} and {values} stand for those of its fields that the statement does not name
+-- itself, each with a comma before it.
 
 -- name: begin_read
 BEGIN;
@@ -11,33 +12,54 @@ COMMIT;
 ROLLBACK;
 
 -- name: last_key
-SELECT last_key FROM tasks ORDER BY key DESC LIMIT 1;
--- name: find_task
-SELECT key, last_key FROM tasks WHERE tenant = ? AND kind = ? AND id = ?;
--- name: find_any_task
-SELECT key, last_key FROM tasks WHERE tenant = ? LIMIT 1;
+SELECT max(coalesce((SELECT last_key FROM fixtures ORDER BY key DESC LIMIT 1), 0),
+           coalesce((SELECT max(last_key) FROM hidden_ranges), 0));
 
--- name: insert_task
-INSERT INTO tasks (key, last_key, tenant, kind, id, removed, url, description, min_polls,
-                   max_polls, scripted, document)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+-- name: insert_fixture
+INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,
+                      max_polls, source, job, url, match_url, description, document)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 -- name: insert_step
 INSERT INTO steps (key, last_key, task, position, state, http_code, drop_kind, polls, seconds,
-                   delay_ms, cut_after_bytes, intermed_results, body, content, description)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+                   delay_ms, cut_after_bytes, intermed_results, body, content, description{columns})
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?{values});
 -- name: insert_attempt
-INSERT INTO attempts (key, task, step, position, is_result, {columns})
-VALUES (?, ?, ?, ?, ?, {values});
+INSERT INTO attempts (key, task, step, position, is_result{columns}) VALUES (?, ?, ?, ?, ?{values});
 -- name: insert_header
-INSERT INTO headers (key, owner, side, position, name, value) VALUES (?, ?, ?, ?, ?, ?);
+INSERT INTO headers (key, owner, side, position, name, value{columns})
+VALUES (?, ?, ?, ?, ?, ?{values});
 -- name: insert_cookie
-INSERT INTO cookies (key, owner, side, {columns}) VALUES (?, ?, ?, {values});
-
+INSERT INTO cookies (key, owner, side{columns}) VALUES (?, ?, ?{values});
 -- name: insert_packed
 INSERT INTO packed_steps (key, attempts) VALUES (?, ?);
 
--- name: delete_tasks
-DELETE FROM tasks WHERE key BETWEEN ? AND ?;
+-- name: hide_range
+INSERT OR REPLACE INTO hidden_ranges (tenant, first_key, last_key) VALUES (?, ?, ?);
+-- name: unhide_range
+DELETE FROM hidden_ranges WHERE tenant = ? AND first_key = ?;
+-- name: select_hidden_range
+SELECT tenant, first_key, last_key FROM hidden_ranges LIMIT 1;
+-- name: retire_key
+UPDATE fixtures SET retired = 1 WHERE key = ?;
+-- name: retire_id
+UPDATE fixtures SET retired = 1 WHERE tenant = ? AND kind = ? AND id = ? AND NOT retired;
+
+-- name: find_id
+SELECT key FROM fixtures WHERE tenant = ? AND kind = ? AND id = ? AND NOT retired;
+-- name: find_key
+SELECT last_key, source, retired, EXISTS (SELECT 1 FROM fixtures WHERE source = found.key)
+FROM fixtures AS found WHERE key = ?;
+-- name: select_range
+SELECT key, last_key, source FROM fixtures WHERE tenant = ? AND key BETWEEN ? AND ? ORDER BY key;
+-- name: select_leftovers
+SELECT key FROM fixtures AS old
+WHERE CASE WHEN retired THEN NOT EXISTS (SELECT 1 FROM fixtures WHERE source = old.key)
+           ELSE EXISTS (SELECT 1 FROM fixtures WHERE NOT retired AND tenant = old.tenant
+                                                 AND kind = old.kind AND id = old.id
+                                                 AND key > old.key) END;
+
+-- name: delete_fixtures
+DELETE FROM fixtures WHERE key BETWEEN ? AND ?;
 -- name: delete_steps
 DELETE FROM steps WHERE key BETWEEN ? AND ?;
 -- name: delete_packed
@@ -49,23 +71,30 @@ DELETE FROM headers WHERE key BETWEEN ? AND ?;
 -- name: delete_cookies
 DELETE FROM cookies WHERE key BETWEEN ? AND ?;
 
--- name: select_tasks
-SELECT key, last_key, tenant, kind, id, removed, url, min_polls, max_polls, scripted
-FROM tasks ORDER BY key;
--- name: select_task_texts
-SELECT description, document FROM tasks WHERE key = ?;
--- name: select_steps
+-- name: select_fixtures
+SELECT key, last_key, tenant, kind, id, removed, retired, scripted, min_polls, max_polls, source,
+       url, match_url, CASE WHEN kind <> 'task' THEN document END,
+       EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key)
+FROM unhidden_fixtures AS listed
+WHERE NOT retired OR EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key) ORDER BY key;
+-- name: select_fixture_texts
+SELECT description, document FROM fixtures WHERE key = ?;
+-- name: select_plans
 SELECT key, last_key, state, http_code, drop_kind, polls, seconds, delay_ms, cut_after_bytes,
-       intermed_results
+       coalesce(length(body), 0) +
+       coalesce((SELECT length(attempts) FROM packed_steps WHERE key = steps.key),
+                (last_key - key) * 64)
 FROM steps WHERE key BETWEEN ? AND ? ORDER BY key;
+-- name: select_step
+SELECT intermed_results, body{columns} FROM steps WHERE key = ?;
 -- name: select_step_texts
-SELECT body, content, description FROM steps WHERE key = ?;
+SELECT content, description FROM steps WHERE key = ?;
 -- name: select_packed
 SELECT attempts FROM packed_steps WHERE key = ?;
 -- name: select_attempts
-SELECT key, is_result, {columns} FROM attempts WHERE key BETWEEN ? AND ? ORDER BY key;
+SELECT key, is_result{columns} FROM attempts WHERE key BETWEEN ? AND ? ORDER BY key;
 -- name: select_headers
-SELECT owner, side = 'request', position, name, value
+SELECT owner, side = 'request', position, name, value{columns}
 FROM headers WHERE key BETWEEN ? AND ? ORDER BY key;
 -- name: select_cookies
-SELECT owner, side = 'request', {columns} FROM cookies WHERE key BETWEEN ? AND ? ORDER BY key;
+SELECT owner, side = 'request'{columns} FROM cookies WHERE key BETWEEN ? AND ? ORDER BY key;

@@ -1,222 +1,216 @@
-/* Rows into statuses, steps and whole fixtures. */
-#include "db/connection.h"
+/* One step out of its rows. */
+#include "db/store_internal.h"
 
-#include "db/packed.h"
-#include "util/buffer.h"
+#include "contract/packed.h"
 
-/* The attempts of one step, in key order, while their headers and cookies are read. */
-struct step_reader {
-    struct store *store;
-    struct diagnostics *diag;
-    struct arena *arena;
-    const struct outline_step *step;
-    size_t row_count; /* no list can be longer */
-    struct keyed_attempt {
-        wds_download_info info;
-        int64_t key;
-        struct keyed_attempt *next;
-    } * first;
-    size_t attempt_count;
-    bool has_result;
+/* An attempt or an Http step, which the rows of headers and cookies name by its key. */
+struct owner {
+    wds_download_info attempt;
+    int64_t key;
+    struct owner *next;
 };
 
+struct step_reader {
+    struct db_connection *db;
+    struct diagnostics *diag;
+    struct arena *arena;
+    struct step_keys keys;
+    struct owner *owners; /* in key order */
+    size_t attempt_count;
+    bool has_result, has_history;
+};
+
+/* No list of the step can be longer. */
+static size_t row_count(const struct step_reader *reader) {
+    return (size_t)(reader->keys.last - reader->keys.first);
+}
+
 static struct cursor rows_of(struct step_reader *reader, enum query query) {
-    return cursor_over(reader->store, query, reader->step->key, reader->step->last_key,
-                       reader->diag);
+    return cursor_over(reader->db, query, reader->keys.first, reader->keys.last, reader->diag);
 }
 
 static void *allocate(struct cursor *rows, struct arena *arena, size_t count, size_t size) {
     void *memory = arena_array(arena, count, size);
     if (!memory)
-        cursor_no_memory(rows);
+        cursor_fail_no_memory(rows);
     return memory;
 }
 
-/* Adds to a list that take_fields made room in. */
+/* Adds to a list that cursor_fields made room in. */
 static void append(struct cursor *rows, void *member, const void *item) {
-    struct list list = list_at(member);
-    if (!list.items || list.items[list.count]) {
-        cursor_damaged(rows, "an attempt has more headers or cookies than it counts");
-        return;
-    }
-    list.items[list.count++] = item;
-    memcpy(member, &list, sizeof list);
+    struct list *list = member;
+    if (!list->items || list->items[list->count])
+        cursor_fail_damaged(rows, "an attempt has more headers or cookies than it counts");
+    else
+        list->items[list->count++] = item;
 }
 
-static bool load_attempts(struct step_reader *reader) {
+static bool read_attempts(struct step_reader *reader) {
     struct cursor rows = rows_of(reader, QUERY_SELECT_ATTEMPTS);
-    struct keyed_attempt **end = &reader->first;
-    while (cursor_next(&rows) && (*end = allocate(&rows, reader->arena, 1, sizeof **end))) {
-        (*end)->key = take_int(&rows);
-        reader->has_result = take_int(&rows) != 0;
-        take_fields(&rows, &fields_of_attempt, &(*end)->info, reader->arena, reader->row_count);
-        end = &(*end)->next;
+    struct owner **end = &reader->owners;
+    while (cursor_next(&rows)) {
+        struct owner *owner = allocate(&rows, reader->arena, 1, sizeof *owner);
+        if (!owner)
+            break;
+        owner->key = cursor_int(&rows);
+        reader->has_result = cursor_int(&rows) != 0;
+        cursor_fields(&rows, &fields_of_attempt, &owner->attempt, reader->arena, row_count(reader));
+        *end = owner;
+        end = &owner->next;
         reader->attempt_count++;
     }
     return cursor_close(&rows);
 }
 
-/* Moves `attempt` on to the one that owns this row. */
-static bool take_owner(struct cursor *rows, struct keyed_attempt **attempt) {
-    int64_t owner = take_int(rows);
-    while (*attempt && (*attempt)->key != owner)
-        *attempt = (*attempt)->next;
-    if (!*attempt)
-        cursor_damaged(rows, "a header or cookie has no attempt");
-    return *attempt != NULL;
+/* Moves *owner on to the one that this row names. */
+static bool read_owner(struct cursor *rows, struct owner **owner) {
+    int64_t key = cursor_int(rows);
+    while (*owner && (*owner)->key != key)
+        *owner = (*owner)->next;
+    if (!*owner)
+        cursor_fail_damaged(rows, "a header or cookie has no attempt");
+    return *owner != NULL;
 }
 
-static bool load_headers(struct step_reader *reader) {
+static bool read_headers(struct step_reader *reader) {
     struct cursor rows = rows_of(reader, QUERY_SELECT_HEADERS);
-    struct keyed_attempt *attempt = reader->first;
+    struct owner *owner = reader->owners;
     /* The values of all headers lie in one array, of which each header has a slice. */
-    const char **values = allocate(&rows, reader->arena, reader->row_count + 1, sizeof *values);
+    const char **values = allocate(&rows, reader->arena, row_count(reader) + 1, sizeof *values);
     wds_http_header *header = NULL;
-    while (values && cursor_next(&rows) && take_owner(&rows, &attempt)) {
-        bool is_request = take_int(&rows) != 0;
-        if (take_int(&rows) == 0 || !header) {
-            if (!(header = allocate(&rows, reader->arena, 1, sizeof *header)))
+    while (values && cursor_next(&rows) && read_owner(&rows, &owner)) {
+        bool is_request = cursor_int(&rows) != 0;
+        bool starts_header = cursor_int(&rows) == 0 || !header;
+        const char *name = cursor_text(&rows, starts_header ? reader->arena : NULL);
+        const char *value = cursor_text(&rows, reader->arena);
+        if (!name)
+            cursor_fail_damaged(&rows, "a header has no name");
+        if (starts_header) {
+            header = allocate(&rows, reader->arena, 1, sizeof *header);
+            if (!header)
                 break;
-            *header = (wds_http_header){take_text(&rows, reader->arena), {values, 0}};
-            if (!header->name)
-                cursor_damaged(&rows, "a header has no name");
-            append(&rows,
-                   is_request ? &attempt->info.request_headers : &attempt->info.response_headers,
+            *header = (wds_http_header){.name = name, .values.items = values};
+            cursor_fields(&rows, &fields_of_header, header, reader->arena, 0);
+            wds_download_info *attempt = &owner->attempt;
+            append(&rows, is_request ? &attempt->request_headers : &attempt->response_headers,
                    header);
-        } else {
-            rows.next++;
         }
-        if ((*values = take_text(&rows, reader->arena))) {
-            values++;
+        if (value) {
+            *values++ = value;
             header->values.count++;
         }
     }
     return cursor_close(&rows);
 }
 
-static bool has_cookies(const struct step_reader *reader) {
-    for (const struct keyed_attempt *attempt = reader->first; attempt; attempt = attempt->next) {
-        wds_cookie_list sent = attempt->info.request_cookies, set = attempt->info.response_cookies;
-        if ((sent.items && !sent.items[0]) || (set.items && !set.items[0]))
-            return true;
-    }
-    return false;
-}
-
-static bool load_cookies(struct step_reader *reader) {
-    if (!has_cookies(reader))
-        return true;
+static bool read_cookies(struct step_reader *reader) {
     struct cursor rows = rows_of(reader, QUERY_SELECT_COOKIES);
-    struct keyed_attempt *attempt = reader->first;
-    wds_cookie *cookie;
-    while (cursor_next(&rows) && take_owner(&rows, &attempt) &&
-           (cookie = allocate(&rows, reader->arena, 1, sizeof *cookie))) {
-        bool is_request = take_int(&rows) != 0;
-        take_fields(&rows, &fields_of_cookie, cookie, reader->arena, 0);
-        append(&rows, is_request ? &attempt->info.request_cookies : &attempt->info.response_cookies,
-               cookie);
+    struct owner *owner = reader->owners;
+    while (cursor_next(&rows) && read_owner(&rows, &owner)) {
+        wds_cookie *cookie = allocate(&rows, reader->arena, 1, sizeof *cookie);
+        if (!cookie)
+            break;
+        bool is_request = cursor_int(&rows) != 0;
+        cursor_fields(&rows, &fields_of_cookie, cookie, reader->arena, 0);
+        wds_download_info *attempt = &owner->attempt;
+        append(&rows, is_request ? &attempt->request_cookies : &attempt->response_cookies, cookie);
     }
     return cursor_close(&rows);
 }
 
-static struct step_reader reader_of(const struct outline *outline, size_t index,
-                                    struct arena *arena, struct diagnostics *diag) {
-    const struct outline_step *step = &outline->steps[index];
-    return (struct step_reader){outline->store, diag, arena, step,
-                                .row_count = (size_t)(step->last_key - step->key)};
-}
-
-static bool load_status_rows(wds_status *out, const struct outline *outline, size_t step,
-                             struct arena *arena, struct diagnostics *diag) {
-    struct step_reader reader = reader_of(outline, step, arena, diag);
-    *out = (wds_status){.url = outline->url, .state = reader.step->plan.state};
-    if (reader.row_count && !(keep_reading(reader.store, diag) && load_attempts(&reader) &&
-                              load_headers(&reader) && load_cookies(&reader)))
+static bool read_history(struct step_reader *reader, wds_status *status) {
+    if (row_count(reader) > 0 &&
+        !(read_attempts(reader) && read_headers(reader) && read_cookies(reader)))
         return false;
-    wds_download_info_list history = {arena_array(arena, reader.attempt_count, sizeof(void *)), 0};
+    wds_download_info_list history = {0};
+    history.items = arena_array(reader->arena, reader->attempt_count, sizeof(void *));
     if (!history.items)
-        return FAIL_NO_MEMORY(diag);
-    for (const struct keyed_attempt *attempt = reader.first; attempt; attempt = attempt->next) {
-        if (!attempt->next && reader.has_result)
-            out->result = &attempt->info;
+        return FAIL_NO_MEMORY(reader->diag);
+    for (const struct owner *owner = reader->owners; owner; owner = owner->next) {
+        if (!owner->next && reader->has_result)
+            status->result = &owner->attempt;
         else
-            history.items[history.count++] = &attempt->info;
+            history.items[history.count++] = &owner->attempt;
     }
-    if (reader.step->has_history || history.count)
-        out->intermed_results = history;
+    if (reader->has_history || history.count)
+        status->intermed_results = history;
     return true;
 }
 
-bool store_load_status(wds_status *out, const struct outline *outline, size_t step,
-                       struct arena *arena, struct diagnostics *diag) {
-    const struct outline_step *stored = &outline->steps[step];
-    if (stored->last_key == stored->key) /* no attempts, so nothing was packed */
-        return load_status_rows(out, outline, step, arena, diag);
-    *out = (wds_status){.url = outline->url, .state = stored->plan.state};
-    if (!keep_reading(outline->store, diag))
-        return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_PACKED, diag);
-    bind_int(&row, stored->key);
-    bool is_unpacked = cursor_next(&row) && unpack_attempts(out, take_bytes(&row, arena), arena);
-    return cursor_close(&row) && (is_unpacked || load_status_rows(out, outline, step, arena, diag));
-}
-
-/* An Http step owns its headers as an attempt does. */
-static bool load_reply_headers(wds_header_list *out, struct step_reader reader) {
-    struct keyed_attempt owner = {.key = reader.step->key};
-    owner.info.response_headers.items =
-        arena_array(reader.arena, reader.row_count + 1, sizeof(void *));
-    if (!owner.info.response_headers.items)
-        return FAIL_NO_MEMORY(reader.diag);
-    reader.first = &owner;
-    bool ok = load_headers(&reader);
-    *out = owner.info.response_headers;
+static bool read_reply_headers(struct step_reader *reader, wds_header_list *out) {
+    struct owner step = {.key = reader->keys.first};
+    wds_header_list *headers = &step.attempt.response_headers;
+    headers->items = arena_array(reader->arena, row_count(reader) + 1, sizeof(void *));
+    if (!headers->items)
+        return FAIL_NO_MEMORY(reader->diag);
+    reader->owners = &step;
+    bool ok = read_headers(reader);
+    reader->owners = NULL;
+    *out = *headers;
     return ok;
 }
 
-bool store_load_step(struct step *out, const struct outline *outline, size_t step,
-                     struct arena *arena, struct diagnostics *diag) {
-    *out = (struct step){.plan = outline->steps[step].plan};
-    if (!keep_reading(outline->store, diag))
-        return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_STEP_TEXTS, diag);
-    bind_int(&row, outline->steps[step].key);
+static bool read_reply_from_rows(struct step_reader *reader, struct step *step) {
+    struct cursor row = cursor_at(reader->db, QUERY_SELECT_STEP, reader->keys.first, reader->diag);
     if (cursor_next(&row)) {
-        out->body = take_text(&row, arena);
-        out->content = take_text(&row, arena);
-        out->description = take_text(&row, arena);
+        reader->has_history = cursor_count(&row) != NOT_SET;
+        step->body = cursor_text(&row, reader->arena);
+        cursor_fields(&row, &fields_of_status, &step->status, reader->arena, 0);
+    } else {
+        cursor_fail_damaged(&row, "a step is missing");
     }
     if (!cursor_close(&row))
         return false;
-    if (out->plan.kind == STEP_HTTP)
-        return load_reply_headers(&out->headers, reader_of(outline, step, arena, diag));
-    return out->plan.kind == STEP_DROP ||
-           load_status_rows(&out->status, outline, step, arena, diag);
+    if (step->plan.kind == STEP_HTTP)
+        return read_reply_headers(reader, &step->headers);
+    return step->plan.kind == STEP_DROP || read_history(reader, &step->status);
 }
 
-bool store_load_fixture(struct fixture *out, const struct outline *outline, struct arena *arena,
-                        struct diagnostics *diag) {
-    *out = (struct fixture){.kind = outline->kind,
-                            .scripted = outline->scripted,
-                            .id = outline->link.key,
-                            .url = outline->url,
-                            .expect = outline->expect,
-                            .steps = arena_array(arena, outline->step_count, sizeof(struct step)),
-                            .step_count = outline->step_count};
-    if (!out->steps)
-        return FAIL_NO_MEMORY(diag);
-    if (!keep_reading(outline->store, diag))
+/* One look-up, where the rows take dozens. The packed status is only a copy, so whatever cannot be
+ * unpacked is read from the rows. */
+static bool read_reply(struct step_reader *reader, struct step *step) {
+    if (step->plan.kind != STEP_STATUS || row_count(reader) == 0)
+        return read_reply_from_rows(reader, step);
+    struct cursor row =
+        cursor_at(reader->db, QUERY_SELECT_PACKED, reader->keys.first, reader->diag);
+    struct span packed = cursor_next(&row) ? cursor_bytes(&row, reader->arena) : (struct span){0};
+    if (!cursor_close(&row))
         return false;
-    struct cursor row = cursor_open(outline->store, QUERY_SELECT_TASK_TEXTS, diag);
-    bind_int(&row, outline->key);
+    wds_status status = step->status;
+    if (!packed_read_status(&status, packed, reader->arena))
+        return read_reply_from_rows(reader, step);
+    step->status = status;
+    return true;
+}
+
+static bool read_whole_step(struct step_reader *reader, struct step *step) {
+    struct cursor row =
+        cursor_at(reader->db, QUERY_SELECT_STEP_TEXTS, reader->keys.first, reader->diag);
     if (cursor_next(&row)) {
-        out->description = take_text(&row, arena);
-        out->document = take_text(&row, arena);
+        step->content = cursor_text(&row, reader->arena);
+        step->description = cursor_text(&row, reader->arena);
     }
-    if (outline->kind != KIND_TASK && !out->document)
-        cursor_damaged(&row, "a match or a crawler has no document");
-    bool ok = cursor_close(&row);
-    for (size_t i = 0; ok && i < outline->step_count; i++)
-        ok = store_load_step(&out->steps[i], outline, i, arena, diag);
+    return cursor_close(&row) && read_reply_from_rows(reader, step);
+}
+
+static bool with_connection(bool (*read)(struct step_reader *, struct step *), struct store *store,
+                            struct step_keys keys, struct step *step, struct arena *arena,
+                            struct diagnostics *diag) {
+    struct step_reader reader = {.diag = diag, .arena = arena, .keys = keys};
+    reader.db = readers_borrow(&store->readers, diag);
+    if (!reader.db)
+        return false;
+    bool ok = read(&reader, step);
+    readers_return(&store->readers, reader.db);
     return ok;
+}
+
+bool store_read_reply(struct store *store, struct step_keys keys, struct step *step,
+                      struct arena *arena, struct diagnostics *diag) {
+    return with_connection(read_reply, store, keys, step, arena, diag);
+}
+
+bool store_read_step(struct store *store, struct step_keys keys, struct step *step,
+                     struct arena *arena, struct diagnostics *diag) {
+    return with_connection(read_whole_step, store, keys, step, arena, diag);
 }

@@ -15,7 +15,7 @@ CMOCKA_VARIABLES = {
     "TEST_LOCALES": str(BUILD / "locales"),
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",  # malloc counts cached blocks as in use
 }
-CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|MOCK_TEST)\(\s*(\w+)")
+CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|[A-Z]+_TEST)\(\s*(\w+)")
 
 
 def cmocka_filters(source, words):

@@ -54,6 +54,7 @@ static inline bool diagnostics_false(void) { return false; }
     (diagnostics_enter(diag, key), diagnostics_add(diag, CAUSE_INPUT, __VA_ARGS__),                \
      diagnostics_leave(diag), diagnostics_false())
 #define FAIL_NO_MEMORY(diag) FAIL_AS(diag, CAUSE_MEMORY, "out of memory")
+#define FAIL_STOPPING(diag) FAIL_AS(diag, CAUSE_SYSTEM, "the server is stopping")
 
 static inline void diagnostics_enter_part(struct diagnostics *diag, struct json_path_part part) {
     if (diag->depth < DIAGNOSTIC_PATH_DEPTH)

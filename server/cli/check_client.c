@@ -5,6 +5,7 @@
 #include "server/fixtures/loader.h"
 #include "server/grading/compare.h"
 #include "server/library/instance.h"
+#include "server/service/tasks.h"
 #include "util/json/parse.h"
 #include "util/program/checks.h"
 #include "util/stopwatch.h"
@@ -42,22 +43,6 @@ static void keep_request(void *context, wdsmock_log_level level, const char *lin
     pthread_mutex_lock(&grader->lock);
     snprintf(grader->last_request, sizeof grader->last_request, "%s", line);
     pthread_mutex_unlock(&grader->lock);
-}
-
-/* The cases are in the base set, since a client may name any tenant. */
-static bool serve_cases(wdsmock *mock, struct diagnostics *diag) {
-    pthread_mutex_lock(&mock->lock);
-    bool ok = world_extend_base(&mock->world, span_of(client_cases), diag);
-    pthread_mutex_unlock(&mock->lock);
-    return ok;
-}
-
-static bool was_asked_for(wdsmock *mock, const char *id) {
-    pthread_mutex_lock(&mock->lock);
-    const struct outline *task = map_find(&mock->world.base.of[KIND_TASK], id);
-    bool was_used = task->was_used;
-    pthread_mutex_unlock(&mock->lock);
-    return was_used;
 }
 
 static size_t size_of(int file) {
@@ -119,7 +104,7 @@ static void judge(struct grader *grader, const struct fixture *task, int status,
     /* .NET and C++ end an uncaught exception with SIGABRT, which is an error and not a crash. */
     if (WIFSIGNALED(status) && WTERMSIG(status) != SIGABRT)
         FAIL(diag, "the command crashed: %s", strsignal(WTERMSIG(status)));
-    else if (!was_asked_for(grader->mock, task->id))
+    else if (!service_base_task_was_used(grader->mock->service, task->id))
         FAIL(diag, "the command never asked for the status of \"%s\"", task->id);
     else if (must_fail && status == 0)
         FAIL(diag, "expected an error and a non-zero exit, got exit 0 and: %.*s",
@@ -198,9 +183,10 @@ static bool start_server(struct grader *grader) {
                                .log = keep_request,
                                .log_context = grader};
     wdsmock_error error;
-    if (wdsmock_start(&grader->mock, &options, &error) != 0)
+    /* The cases are in the base set, since a client may name any tenant. */
+    if (instance_start(&grader->mock, &options, client_cases, &error) != 0)
         return FAIL(&grader->diag, "%s", error.message);
-    return serve_cases(grader->mock, &grader->diag);
+    return true;
 }
 
 int command_check_client(void *context, struct strings command) {

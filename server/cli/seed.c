@@ -1,8 +1,8 @@
 /* wdsmock seed, and wdsmock validate, which loads in the same way and keeps nothing. */
 #include "server/cli/commands.h"
 
-#include "db/store.h"
 #include "server/fixtures/loader.h"
+#include "server/service/seed_file.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +11,6 @@
 enum { PROGRESS_EVERY = 2000 };
 
 struct seeder {
-    struct store *store; /* NULL: only count */
     struct diagnostics diag;
     size_t count;
     bool shows_progress, progress_is_shown;
@@ -28,19 +27,23 @@ static void print_diagnostic(void *context, bool is_warning, const char *line) {
     program_diagnostics().listener(NULL, is_warning, line);
 }
 
-static bool take(void *context, const struct fixture *fixture) {
+static bool count_fixture(void *context, const struct fixture *fixture) {
+    (void)fixture;
     struct seeder *seeder = context;
-    if (++seeder->count % PROGRESS_EVERY == 0 && seeder->shows_progress) {
+    seeder->count++;
+    if (seeder->count % PROGRESS_EVERY == 0 && seeder->shows_progress) {
         fprintf(stderr, "\r%zu fixtures read", seeder->count);
         seeder->progress_is_shown = true;
     }
-    return !seeder->store || store_put(seeder->store, BASE_SET, fixture, NULL, &seeder->diag);
+    return true;
 }
 
 static struct loader_options prepare(struct seeder *seeder, const struct settings *settings) {
     *seeder = (struct seeder){.diag = {.listener = print_diagnostic, .context = seeder},
                               .shows_progress = isatty(STDERR_FILENO)};
-    return (struct loader_options){take, seeder, &seeder->diag,
+    return (struct loader_options){.take = count_fixture,
+                                   .context = seeder,
+                                   .diag = &seeder->diag,
                                    .keep_secrets = settings->server.keep_secrets};
 }
 
@@ -67,14 +70,7 @@ int command_seed(void *context, struct strings paths) {
     struct seeder seeder;
     struct loader_options load = prepare(&seeder, settings);
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */
-    bool ok = store_open(&seeder.store, settings->server.db, STORE_SEED, &seeder.diag) &&
-              store_begin(seeder.store, &seeder.diag);
-    if (ok) {
-        for (size_t i = 0; ok && i < paths.count; i++)
-            ok = loader_read_path(&load, paths.items[i]);
-        ok = store_end(seeder.store, ok, &seeder.diag);
-    }
-    store_close(seeder.store);
+    bool ok = service_seed_file(settings->server.db, paths, &load);
     clear_progress(&seeder);
     if (ok)
         printf("stored %zu fixture%s\n", seeder.count, plural(seeder.count));

@@ -1,6 +1,8 @@
 #include "server/http/connections.h"
 
+#include <errno.h>
 #include <microhttpd.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -8,115 +10,139 @@
 /* At the limit, a connection that has finished no request for this long gives way to a new one. */
 enum { IDLE_GRACE_MS = 1000, EVENTS_AT_ONCE = 256 };
 
-bool connections_init(struct connections *all, size_t limit) {
-    *all = (struct connections){.limit = limit, .departures = epoll_create1(EPOLL_CLOEXEC)};
-    for (size_t i = 0; i < CONNECTION_STATES; i++)
-        TAILQ_INIT(&all->in[i]);
-    return all->departures >= 0;
+static struct connection *first_of(const struct queue *queue) {
+    return CONTAINER_OF(queue->first, struct connection, in_state);
 }
 
-void connections_destroy(struct connections *all) {
-    if (all->departures >= 0)
-        close(all->departures);
-}
-
-/* Searches from the end, where nearly every new time belongs. */
-static void enter(struct connections *all, struct connection *connection,
-                  enum connection_state state, int64_t time_ms) {
-    struct connection *before = TAILQ_LAST(&all->in[state], connection_list);
-    while (before && before->time_ms > time_ms)
-        before = TAILQ_PREV(before, connection_list, in_state);
+static void enter_state(struct connection *connection, enum connection_state state) {
+    struct connections *all = connection->all;
     connection->state = state;
-    connection->time_ms = time_ms;
-    if (before)
-        TAILQ_INSERT_AFTER(&all->in[state], before, connection, in_state);
-    else
-        TAILQ_INSERT_HEAD(&all->in[state], connection, in_state);
+    if (state == CONNECTION_EVICTED)
+        return;
+    connection->active_since_ms = loop_now_ms(all->loop);
+    queue_append(state == CONNECTION_ACTIVE ? &all->active : &all->suspended,
+                 &connection->in_state);
+    all->count++;
 }
 
-static void move(struct connections *all, struct connection *connection,
-                 enum connection_state state, int64_t time_ms) {
-    TAILQ_REMOVE(&all->in[connection->state], connection, in_state);
-    enter(all, connection, state, time_ms);
+static void leave_state(struct connection *connection) {
+    struct connections *all = connection->all;
+    if (connection->state == CONNECTION_EVICTED)
+        return;
+    queue_remove(connection->state == CONNECTION_ACTIVE ? &all->active : &all->suspended,
+                 &connection->in_state);
+    all->count--;
 }
 
-static void evict_idle(struct connections *all) {
-    struct connection *oldest;
-    while (all->count > all->limit && (oldest = TAILQ_FIRST(&all->in[CONNECTION_ACTIVE])) &&
-           all->now_ms - oldest->time_ms >= IDLE_GRACE_MS) {
-        shutdown(oldest->socket, SHUT_RDWR); /* libmicrohttpd then closes it */
-        move(all, oldest, CONNECTION_EVICTED, NEVER);
-        all->count--;
+static void set_state(struct connection *connection, enum connection_state state) {
+    leave_state(connection);
+    enter_state(connection, state);
+}
+
+static void evict_idle(void *context) {
+    struct connections *all = context;
+    while (all->count > all->limit && all->active.first) {
+        struct connection *oldest = first_of(&all->active);
+        if (loop_now_ms(all->loop) - oldest->active_since_ms < IDLE_GRACE_MS)
+            break;
+        shutdown(oldest->socket, SHUT_RDWR);
+        set_state(oldest, CONNECTION_EVICTED);
     }
+    if (all->count > all->limit && !all->next_eviction.is_running)
+        loop_timer_start(all->loop, &all->next_eviction, IDLE_GRACE_MS / 10);
+}
+
+void connection_suspend(struct connection *connection) {
+    set_state(connection, CONNECTION_SUSPENDED);
+    MHD_suspend_connection(connection->http);
+}
+
+void connection_resume(struct connection *connection) {
+    set_state(connection, CONNECTION_ACTIVE);
+    MHD_resume_connection(connection->http);
+    /* Resuming does not make libmicrohttpd's descriptor ready. */
+    loop_timer_start(connection->all->loop, connection->all->next_http_run, 0);
+}
+
+void connection_hold(struct connection *connection, int64_t delay_ms) {
+    struct connections *all = connection->all;
+    /* libmicrohttpd stops watching a suspended socket, so we watch for its client's leaving. */
+    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = connection};
+    epoll_ctl(all->departures.descriptor, EPOLL_CTL_ADD, connection->socket, &event);
+    if (delay_ms != NEVER)
+        loop_timer_start(all->loop, &connection->delay, delay_ms);
+    connection_suspend(connection);
+}
+
+static void end_hold(void *context) {
+    struct connection *connection = context;
+    struct connections *all = connection->all;
+    epoll_ctl(all->departures.descriptor, EPOLL_CTL_DEL, connection->socket, NULL);
+    loop_timer_stop(all->loop, &connection->delay);
+    connection_resume(connection);
+}
+
+static void abandon(struct connection *connection) {
+    connection->is_abandoned = true;
+    end_hold(connection);
+}
+
+static void abandon_departed(void *context, short ready) {
+    (void)ready;
+    const struct connections *all = context;
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = epoll_wait(all->departures.descriptor, events, EVENTS_AT_ONCE, 0);
+    for (int i = 0; i < count; i++)
+        abandon(events[i].data.ptr);
 }
 
 struct connection *connection_open(struct connections *all, struct MHD_Connection *http) {
-    struct connection *connection = calloc(1, sizeof *connection);
+    struct connection *connection = malloc(sizeof *connection);
     if (!connection)
         return NULL;
-    connection->http = http;
-    connection->socket =
-        MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    enter(all, connection, CONNECTION_ACTIVE, all->now_ms);
-    all->count++;
+    *connection = (struct connection){
+        .all = all,
+        .http = http,
+        .socket = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        .delay = {.on_due = end_hold, .context = connection}};
+    enter_state(connection, CONNECTION_ACTIVE);
     evict_idle(all);
     connection->is_surplus = all->count > all->limit;
     return connection;
 }
 
-void connection_close(struct connections *all, struct connection *connection) {
-    TAILQ_REMOVE(&all->in[connection->state], connection, in_state);
-    all->count -= connection->state != CONNECTION_EVICTED;
+void connection_close(struct connection *connection) {
+    leave_state(connection);
     free(connection);
 }
 
-void connection_touch(struct connections *all, struct connection *connection) {
-    if (connection->state == CONNECTION_ACTIVE && connection->time_ms != all->now_ms)
-        move(all, connection, CONNECTION_ACTIVE, all->now_ms);
+void connection_touch(struct connection *connection) {
+    bool is_up_to_date = connection->active_since_ms == loop_now_ms(connection->all->loop);
+    if (connection->state == CONNECTION_ACTIVE && !is_up_to_date)
+        set_state(connection, CONNECTION_ACTIVE);
 }
 
-void connection_hold(struct connections *all, struct connection *connection, int64_t delay_ms) {
-    /* libmicrohttpd stops watching a suspended socket, so we watch for its client's leaving. */
-    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = connection};
-    epoll_ctl(all->departures, EPOLL_CTL_ADD, connection->socket, &event);
-    all->count += connection->state == CONNECTION_EVICTED;
-    if (delay_ms == NEVER)
-        move(all, connection, CONNECTION_HUNG, NEVER);
-    else
-        move(all, connection, CONNECTION_DELAYED,
-             all->now_ms + delay_ms + 1); /* now_ms is rounded down */
-    MHD_suspend_connection(connection->http);
+bool connections_init(struct connections *all, size_t limit, struct loop *loop,
+                      struct loop_timer *next_http_run, struct diagnostics *diag) {
+    *all = (struct connections){
+        .limit = limit,
+        .loop = loop,
+        .next_http_run = next_http_run,
+        .next_eviction = {.on_due = evict_idle, .context = all},
+        .departures = {epoll_create1(EPOLL_CLOEXEC), POLLIN, abandon_departed, all}};
+    if (all->departures.descriptor < 0)
+        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
+    return loop_watch(loop, &all->departures, diag);
 }
 
-static void release(struct connections *all, struct connection *connection, bool was_left) {
-    epoll_ctl(all->departures, EPOLL_CTL_DEL, connection->socket, NULL);
-    connection->was_left = was_left;
-    move(all, connection, CONNECTION_ACTIVE, all->now_ms);
-    MHD_resume_connection(connection->http);
+void connections_abandon_suspended(struct connections *all) {
+    while (all->suspended.first)
+        abandon(first_of(&all->suspended));
 }
 
-void connections_release_departed(struct connections *all) {
-    struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(all->departures, events, EVENTS_AT_ONCE, 0);
-    for (int i = 0; i < count; i++)
-        release(all, events[i].data.ptr, true);
-}
-
-void connections_release_all(struct connections *all) {
-    for (enum connection_state state = CONNECTION_DELAYED; state <= CONNECTION_HUNG; state++)
-        while (!TAILQ_EMPTY(&all->in[state]))
-            release(all, TAILQ_FIRST(&all->in[state]), true);
-}
-
-int64_t connections_tend(struct connections *all) {
-    struct connection *next;
-    int64_t wait_ms = NEVER;
-    while ((next = TAILQ_FIRST(&all->in[CONNECTION_DELAYED])) && next->time_ms <= all->now_ms) {
-        release(all, next, false);
-        wait_ms = 0;
-    }
-    if (next && wait_ms)
-        wait_ms = next->time_ms - all->now_ms;
-    evict_idle(all);
-    return all->count > all->limit && wait_ms > IDLE_GRACE_MS / 10 ? IDLE_GRACE_MS / 10 : wait_ms;
+void connections_destroy(struct connections *all) {
+    loop_timer_stop(all->loop, &all->next_eviction);
+    loop_unwatch(all->loop, &all->departures);
+    if (all->departures.descriptor >= 0)
+        close(all->departures.descriptor);
 }

@@ -1,25 +1,25 @@
-/* The HTTP server's thread. It runs libmicrohttpd from a loop of our own: the library's own epoll
- * thread stalls when 128 events come at once, and has no timers. */
+/* The HTTP server. It runs libmicrohttpd on our own loop, since the library's epoll thread stalls
+ * when 128 events come at once, and has no timers. */
 #ifndef SERVER_HTTP_DAEMON_H
 #define SERVER_HTTP_DAEMON_H
 
 #include "server/http/request.h"
-
-#include <pthread.h>
+#include "util/threads/loop.h"
 
 struct daemon_options {
-    int socket; /* listening; the loop takes it over, even if it fails to start */
+    int socket; /* listening; the daemon takes it over, even if it fails to start */
     const char *tls_cert, *tls_key; /* PEM text, or NULL */
-    struct http_settings settings;  /* its texts must outlive the loop */
-    struct world *world;
-    pthread_mutex_t *state_lock;
+    struct http_settings settings;  /* its texts must outlive the daemon */
+    struct service *service;
+    struct loop *loop;
 };
 
 struct daemon;
 
+/* Call it before the loop starts. On failure *out is NULL. */
 bool daemon_start(struct daemon **out, const struct daemon_options *options,
                   struct diagnostics *diag);
-/* Drops every connection, and returns when the thread has ended. */
-void daemon_stop(struct daemon *loop);
+/* Drops every connection. Stop the loop and the service first. NULL is allowed. */
+void daemon_stop(struct daemon *daemon);
 
 #endif

@@ -3,22 +3,32 @@
 #include "contract/records.h"
 #include "server/http/access.h"
 #include "server/http/request_log.h"
-#include "server/state/tenants.h"
+#include "server/http/routes.h"
 #include "util/text/unicode.h"
 
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <stdio.h>
 
-static bool is_for_tests(enum area area) { return area == AREA_CONTROL || area == AREA_PAGE; }
+/* Whether the request is to wdsmock itself, and not to the service that it stands in for. */
+static bool is_for_mock(const struct request *request) {
+    return request->area == AREA_CONTROL || request->area == AREA_PAGE;
+}
 
-static bool read_tenant(struct request *request, struct span prefix) {
-    const char *name = prefix.start ? NULL : request_header(request, "X-Tenant-Id");
-    if (prefix.start && !request_decode(&name, request, prefix))
-        return false;
-    if (!prefix.start && (!name || !*name))
-        name = DEFAULT_TENANT;
-    else if (!check_tenant_name(name, request->call.diag))
+/* `in_path` is what follows /t/, and has a NULL start if the path has no such part. */
+static bool read_tenant(struct request *request, struct span in_path) {
+    const char *name;
+    if (in_path.start) {
+        if (!request_decode(&name, request, in_path))
+            return false;
+    } else {
+        name = request_header(request, "X-Tenant-Id");
+        if (!name || !*name) {
+            request->call.tenant = DEFAULT_TENANT;
+            return true;
+        }
+    }
+    if (!service_check_tenant_name(name, request->call.diag))
         return false;
     request->call.tenant = name;
     return true;
@@ -39,22 +49,23 @@ static void list_methods(char allow[ALLOW_SIZE], struct span path) {
     struct span parameter;
     size_t used = 0;
     allow[0] = '\0';
-    for (const struct route *route = route_table; route < route_table + route_count; route++)
-        if (route_fits(route, path, &parameter) && !strstr(allow, route->method))
-            used += (size_t)snprintf(allow + used, ALLOW_SIZE - used, "%s, %s", route->method,
-                                     strcmp(route->method, "GET") == 0 ? "HEAD, " : "");
+    for (const struct route *route = route_table; route < route_table + route_count; route++) {
+        if (!route_fits(route, path, &parameter) || strstr(allow, route->method))
+            continue;
+        const char *methods = strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method;
+        used += (size_t)snprintf(allow + used, ALLOW_SIZE - used, "%s, ", methods);
+    }
     if (used)
         snprintf(allow + used, ALLOW_SIZE - used, "OPTIONS");
 }
 
 /* Any path passes a preflight, so that a browser's script can read the 404 that follows. */
-static bool answer_options(const struct request *request, enum area area, struct span path,
-                           struct reply *reply) {
+static bool answer_options(const struct request *request, struct span path, struct reply *reply) {
     char allow[ALLOW_SIZE];
     list_methods(allow, path);
     reply->outcome.code = MHD_HTTP_NO_CONTENT;
     reply_header(reply, "Allow", *allow ? arena_text(request->call.arena, allow) : "OPTIONS");
-    if (is_for_tests(area))
+    if (is_for_mock(request))
         return access_is_granted(request, AREA_PAGE, reply);
     const char *asked = request_header(request, "Access-Control-Request-Headers");
     bool can_echo = asked && *asked && strlen(asked) < 2048 && unicode_is_printable(asked);
@@ -64,11 +75,12 @@ static bool answer_options(const struct request *request, enum area area, struct
 }
 
 static bool is_crawl_or_scrape(struct span path) {
-    struct span rest = path, segment;
-    bool found = false;
-    while (span_split(&rest, '/', &segment))
-        found = span_starts_with(segment, "crawl") || span_starts_with(segment, "scrape");
-    return found && span_starts_with(path, "/api/");
+    if (!span_starts_with(path, "/api/"))
+        return false;
+    struct span last_segment = {0};
+    while (path.start)
+        span_split(&path, '/', &last_segment);
+    return span_starts_with(last_segment, "crawl") || span_starts_with(last_segment, "scrape");
 }
 
 static bool refuse_route(const struct request *request, struct span path, struct reply *reply) {
@@ -98,17 +110,17 @@ static int16_t code_for(enum error_cause cause) {
     return codes[cause];
 }
 
-static void write_error(const struct request *request, enum area area, struct reply *reply) {
+static void write_error(const struct request *request, struct reply *reply) {
     int16_t code = reply->outcome.code;
     if (code < 400 || request->call.diag->cause != CAUSE_INPUT)
         code = code_for(request->call.diag->cause);
     reply->outcome = (struct outcome){.code = code, .step = NOT_SET};
     reply->plan = (struct step_plan)ONE_POLL;
     reply->scripted_headers = (wds_header_list){0};
-    reply->cache_step = NULL;
+    reply->poll.is_cacheable = false;
     reply->body->size = 0;
     reply->body->failed = false;
-    if (!is_for_tests(area)) {
+    if (!is_for_mock(request)) {
         reply->content_type = "text/plain; charset=utf-8";
         buffer_format(reply->body, "%s\n", request->call.diag->first);
         return;
@@ -122,18 +134,18 @@ static void write_error(const struct request *request, enum area area, struct re
     emit_close(&json, '}');
 }
 
-static void add_common_headers(const struct request *request, enum area area, struct reply *reply) {
+static void add_common_headers(const struct request *request, struct reply *reply) {
     if (reply->outcome.code >= 400)
         reply_header(reply, "X-Trace-Id",
                      arena_format(request->call.arena, "%016" PRIx64, request->number));
-    if (is_for_tests(area))
+    if (is_for_mock(request)) {
         reply_header(reply, "Cache-Control", "no-store");
-    else
+    } else {
         reply_header(reply, "Access-Control-Allow-Origin", "*");
-    if (!is_for_tests(area) &&
-        (reply->outcome.code != MHD_HTTP_OK || reply->scripted_headers.count))
-        reply_header(reply, "Access-Control-Expose-Headers", "*");
-    if (!reply->cache_step)
+        if (reply->outcome.code != MHD_HTTP_OK || reply->scripted_headers.count)
+            reply_header(reply, "Access-Control-Expose-Headers", "*");
+    }
+    if (!reply->poll.is_cacheable)
         reply_header(reply, "X-Content-Type-Options", "nosniff");
 }
 
@@ -144,43 +156,78 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
         buffer_append(warnings, line, strlen(line) + 1);
 }
 
-static bool handle(struct request *request, enum area area, struct span path, struct span parameter,
+static bool run_handler(const struct request *request, struct reply *reply) {
+    if (!request->route->handle(request, reply))
+        return false;
+    if (reply->body->failed)
+        return FAIL_NO_MEMORY(request->call.diag);
+    return true;
+}
+
+static bool handle(struct request *request, struct span path, struct span parameter,
                    struct reply *reply) {
     if (!request->route && strcmp(request->method, "OPTIONS") == 0)
-        return answer_options(request, area, path, reply);
-    if (!access_is_granted(request, area, reply))
+        return answer_options(request, path, reply);
+    if (!access_is_granted(request, request->area, reply))
         return false;
     if (!request->route)
         return refuse_route(request, path, reply);
     if (parameter.start && !request_decode(&request->parameter, request, parameter))
         return false;
-    return request->route->handle(request, reply) &&
-           (!reply->body->failed || FAIL_NO_MEMORY(request->call.diag));
+    if (request->route->traits & QUICK)
+        return run_handler(request, reply);
+    reply->needs_turn = true;
+    return true;
 }
 
-void dispatch(struct request *request, struct refusal refusal, struct reply *reply) {
-    struct span tenant, parameter = {0}, path = route_strip_tenant(span_of(request->path), &tenant);
-    request->number = ++request->call.world->request_count;
+static enum area area_of(const struct route *route, struct span path) {
+    if (route)
+        return route->area;
+    return span_starts_with(path, "/_mock") ? AREA_CONTROL : AREA_SERVICE;
+}
+
+void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply) {
+    struct span tenant;
+    struct span parameter = {0};
+    struct span path = route_strip_tenant(span_of(request->path), &tenant);
     request->is_head = strcmp(request->method, "HEAD") == 0;
     request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
+    request->area = area_of(request->route, path);
     request->call.diag->listener = keep_warning;
     request->call.diag->context = reply->warnings;
-    enum area area = request->route                     ? request->route->area
-                     : span_starts_with(path, "/_mock") ? AREA_CONTROL
-                                                        : AREA_SERVICE;
-    reply->outcome = (struct outcome){.code = (int16_t)(refusal.code ? refusal.code : MHD_HTTP_OK),
-                                      .step = NOT_SET};
+    int code = refusal.code ? refusal.code : MHD_HTTP_OK;
+    reply->outcome = (struct outcome){.code = (int16_t)code, .step = NOT_SET};
     reply->plan = (struct step_plan)ONE_POLL;
 
-    bool ok = read_tenant(request, tenant) &&
-              (refusal.code ? FAIL(request->call.diag, "%s", refusal.reason)
-                            : handle(request, area, path, parameter, reply));
-    if (!ok)
-        write_error(request, area, reply);
-    if (!reply->cached)
-        add_common_headers(request, area, reply);
-    if (!is_for_tests(area) && !(request->route && (request->route->traits & UNJOURNALLED)))
-        note_in_journal(request, reply);
+    if (!read_tenant(request, tenant)) {
+        reply->has_failed = true;
+    } else if (refusal.code) {
+        FAIL(request->call.diag, "%s", refusal.reason);
+        reply->has_failed = true;
+    } else {
+        reply->has_failed = !handle(request, path, parameter, reply);
+    }
+}
+
+void dispatch_in_turn(struct request *request, struct reply *reply) {
+    request->call.has_turn = true;
+    reply->has_failed = !run_handler(request, reply);
+    request->call.has_turn = false;
+}
+
+static bool is_journalled(const struct request *request) {
+    if (is_for_mock(request) || !request->call.tenant)
+        return false;
+    return !request->route || !(request->route->traits & UNJOURNALLED);
+}
+
+void dispatch_finish(const struct request *request, struct reply *reply) {
+    if (reply->has_failed)
+        write_error(request, reply);
+    if (!reply->poll.cached_reply)
+        add_common_headers(request, reply);
+    if (is_journalled(request))
+        request_log_to_journal(request, reply);
     if (request->settings->log_request)
-        log_request(request, reply);
+        request_log_print(request, reply);
 }

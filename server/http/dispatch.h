@@ -10,7 +10,11 @@ struct refusal {
     const char *reason;
 };
 
-/* `reply` starts zeroed, but for its two empty buffers. */
-void dispatch(struct request *request, struct refusal refusal, struct reply *reply);
+/* On the HTTP thread. `reply` starts zeroed, but for its two empty buffers. */
+void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply);
+/* On a worker, if the reply needs_turn. */
+void dispatch_in_turn(struct request *request, struct reply *reply);
+/* On the HTTP thread again: writes any error and the common headers, and logs the request. */
+void dispatch_finish(const struct request *request, struct reply *reply);
 
 #endif

@@ -1,41 +1,12 @@
 #include "server/http/exchange.h"
 
 #include "server/http/render.h"
-#include "server/stated_limits.h"
-#include "util/text/numbers.h"
+#include "server/http/upload.h"
 
-#define LONGEST_DRAINED (1024 * MIB)
-#define ALWAYS_ACCEPTED (MIB / 16)
+#include <stdio.h>
 
-static const struct refusal too_large = {413, "the request body is over the limit of 64 MiB"};
-static const struct refusal too_busy = {
-    503, "the bodies now being uploaded are over the limit of 256 MiB in all; try again"};
-static const struct refusal no_memory = {500, "out of memory"};
-
-static void drop_body(struct exchanges *all, struct connection *connection) {
-    all->uploading_bytes -= connection->body.size;
-    buffer_free(&connection->body);
-}
-
-/* A reply cannot be queued in the middle of an upload, so a refused body is read and thrown away.
- */
-static void take_upload(struct exchanges *all, struct connection *connection, const char *bytes,
-                        size_t size) {
-    size_t total = connection->body.size + size;
-    if (connection->refusal.code)
-        return;
-    if (total > MAX_BODY_BYTES)
-        connection->refusal = too_large;
-    else if (total > ALWAYS_ACCEPTED && all->uploading_bytes + size > MAX_UPLOADING_BYTES)
-        connection->refusal = too_busy;
-    else if (!buffer_reserve(&connection->body, size))
-        connection->refusal = no_memory;
-    if (connection->refusal.code) {
-        drop_body(all, connection);
-        return;
-    }
-    buffer_append(&connection->body, bytes, size);
-    all->uploading_bytes += size;
+static struct exchanges *exchanges_of(const struct connection *connection) {
+    return CONTAINER_OF(connection->all, struct exchanges, connections);
 }
 
 /* SO_LINGER would give a FIN, as libmicrohttpd shuts the socket down first. This gives a reset. */
@@ -44,138 +15,194 @@ static void reset_socket(int socket) {
     (void)connect(socket, &nowhere, sizeof nowhere);
 }
 
-/* MHD_NO closes the connection. */
-static enum MHD_Result deliver(struct exchanges *all, struct connection *connection) {
-    if (connection->was_left)
-        return MHD_NO;
-    if (connection->plan.kind != STEP_DROP)
-        return connection->response
-                   ? MHD_queue_response(connection->http, (unsigned)connection->code,
-                                        connection->response)
-                   : MHD_NO;
-    if (connection->plan.drop == DROP_HANG) {
-        connection_hold(&all->connections, connection, NEVER);
+/* Here and below, MHD_NO closes the connection. */
+static enum MHD_Result drop(struct connection *connection, enum drop_kind kind) {
+    if (kind == DROP_HANG) {
+        connection_hold(connection, NEVER);
         return MHD_YES;
     }
-    if (connection->plan.drop == DROP_RESET)
+    if (kind == DROP_RESET)
         reset_socket(connection->socket);
     return MHD_NO;
 }
 
-static void clear_scratch(struct buffer *buffer) {
-    if (buffer->capacity > MIB || buffer->failed)
-        buffer_free(buffer);
-    buffer->size = 0;
+static enum MHD_Result send_or_delay(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    if (connection->is_abandoned)
+        return MHD_NO;
+    if (exchange->plan.delay_ms > 0) {
+        connection_hold(connection, exchange->plan.delay_ms);
+        exchange->plan.delay_ms = 0;
+        return MHD_YES;
+    }
+    if (exchange->plan.kind == STEP_DROP)
+        return drop(connection, exchange->plan.drop);
+    if (!exchange->response)
+        return MHD_NO;
+    return MHD_queue_response(connection->http, (unsigned)exchange->code, exchange->response);
 }
 
-static enum MHD_Result answer(struct exchanges *all, struct connection *connection,
-                              const char *method, const char *path) {
-    struct diagnostics diag = {0};
-    struct request request = {connection->http,
-                              &all->settings,
-                              {all->world, NULL, &all->arena, &diag},
-                              .method = method,
-                              .path = path,
-                              .body = {buffer_text(&connection->body), connection->body.size}};
-    struct reply reply = {.body = &all->body, .warnings = &all->warnings};
-    enum MHD_Result result = MHD_YES;
-    bool is_cached = false;
-    if (connection->is_surplus)
-        reply_header(&reply, "Connection", "close");
+static void give_back_answer(struct connection *connection) {
+    if (connection->exchange.answer)
+        answer_give_back(&exchanges_of(connection)->spare_answer, connection->exchange.answer);
+    connection->exchange.answer = NULL;
+}
 
-    pthread_mutex_lock(all->state_lock);
-    dispatch(&request, connection->refusal, &reply);
-    struct MHD_Response *response =
-        reply.plan.kind == STEP_DROP ? NULL : render_reply(&reply, &all->world->cache, &is_cached);
-    /* Queued under the lock, since another thread's change may evict it. */
-    if (is_cached)
-        result = MHD_queue_response(connection->http, (unsigned)reply.outcome.code, response);
-    pthread_mutex_unlock(all->state_lock);
+static enum MHD_Result deliver(struct connection *connection) {
+    enum MHD_Result result = send_or_delay(connection);
+    give_back_answer(connection);
+    return result;
+}
 
-    drop_body(all, connection);
-    arena_clear(&all->arena);
-    clear_scratch(&all->body);
-    clear_scratch(&all->warnings);
-    connection->is_answered = true;
-    if (is_cached)
-        return result;
-    connection->response = response;
-    connection->code = reply.outcome.code;
-    connection->plan = reply.plan;
-    if (reply.plan.delay_ms <= 0)
-        return deliver(all, connection);
-    all->connections.now_ms = monotonic_ms();
-    connection_hold(&all->connections, connection, reply.plan.delay_ms);
+/* Journals the request and renders its reply, even if the client has left by now. */
+static void finish(struct connection *connection) {
+    struct exchanges *all = exchanges_of(connection);
+    struct exchange *exchange = &connection->exchange;
+    struct request *request = &exchange->answer->request;
+    struct reply *reply = &exchange->answer->reply;
+    all->answered_count++;
+    request->number = all->answered_count;
+    dispatch_finish(request, reply);
+    upload_end(exchange, &all->uploading_bytes);
+    exchange->stage = STAGE_ANSWERED;
+    exchange->code = reply->outcome.code;
+    exchange->plan = reply->plan;
+    if (reply->plan.kind != STEP_DROP)
+        exchange->response = render_reply(&exchange->owns_response, reply, all->service);
+}
+
+/* These two run on a worker, while the connection is suspended. */
+static void answer_in_turn(void *context) {
+    struct connection *connection = context;
+    struct answer *answer = connection->exchange.answer;
+    dispatch_in_turn(&answer->request, &answer->reply);
+    buffer_free(&connection->exchange.body); /* a large one takes milliseconds */
+}
+
+static void leave_worker(void *context) {
+    struct connection *connection = context;
+    loop_post(connection->all->loop, &connection->exchange.answer->on_return);
+}
+
+static void return_from_worker(void *context) {
+    struct connection *connection = context;
+    finish(connection);
+    connection_resume(connection);
+}
+
+static enum MHD_Result send_to_worker(struct connection *connection) {
+    struct answer *answer = connection->exchange.answer;
+    const struct call *call = &answer->request.call;
+    answer->on_return = (struct loop_call){.run = return_from_worker, .context = connection};
+    answer->work = (struct work){.link.key = call->tenant,
+                                 .run = answer_in_turn,
+                                 .done = leave_worker,
+                                 .context = connection};
+    if (!service_submit(call->service, &answer->work, call->diag)) {
+        answer->reply.has_failed = true;
+        finish(connection);
+        return deliver(connection);
+    }
+    connection->exchange.stage = STAGE_ON_WORKER;
+    connection_suspend(connection);
     return MHD_YES;
 }
 
-/* Whether to answer before the body comes. That closes the connection, so it is for refusals only;
- * and a client that is already sending might never see the answer, so its body is drained first. */
-static bool refuses_at_once(struct exchanges *all, struct connection *connection) {
-    if (connection->is_surplus) {
-        connection->refusal = (struct refusal){503, all->surplus_reason};
-        return true;
+static enum MHD_Result answer_request(struct connection *connection, const char *method,
+                                      const char *path) {
+    struct exchanges *all = exchanges_of(connection);
+    struct exchange *exchange = &connection->exchange;
+    exchange->answer = answer_take(&all->spare_answer);
+    if (!exchange->answer)
+        return MHD_NO;
+    struct request *request = &exchange->answer->request;
+    struct reply *reply = &exchange->answer->reply;
+    request->connection = connection->http;
+    request->settings = &all->settings;
+    request->call.service = all->service;
+    request->method = method;
+    request->path = path;
+    request->body = (struct span){buffer_text(&exchange->body), exchange->body.size};
+    if (connection->is_surplus)
+        reply_header(reply, "Connection", "close");
+
+    dispatch_begin(request, exchange->refusal, reply);
+    if (reply->needs_turn) {
+        /* libmicrohttpd calls again at once. Suspended only then, the connection is no longer read
+         * from, so a client that has closed its sending half still gets the reply. */
+        exchange->stage = STAGE_NEEDS_WORKER;
+        return MHD_YES;
     }
-    const char *declared =
-        MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, "Content-Length");
-    int64_t length = 0;
-    if (!declared ||
-        (number_parse_whole(&length, span_of(declared)) && length <= (int64_t)MAX_BODY_BYTES))
-        return false;
-    connection->refusal = too_large;
-    return length == 0 || length > (int64_t)LONGEST_DRAINED ||
-           MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, "Expect");
+    finish(connection);
+    return deliver(connection);
 }
 
-enum MHD_Result on_request(void *context, struct MHD_Connection *http, const char *path,
-                           const char *method, const char *version, const char *upload,
-                           size_t *upload_size, void **state) {
+/* Called when the headers have come. */
+static enum MHD_Result begin_request(struct connection *connection, const char *method,
+                                     const char *path) {
+    struct exchanges *all = exchanges_of(connection);
+    if (connection->is_surplus) {
+        snprintf(all->surplus_reason, sizeof all->surplus_reason,
+                 "the limit of %zu connections is reached", all->connections.limit);
+        connection->exchange.refusal = (struct refusal){503, all->surplus_reason};
+        return answer_request(connection, method, path);
+    }
+    if (upload_begin(&connection->exchange, connection->http))
+        return answer_request(connection, method, path);
+    return MHD_YES;
+}
+
+enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, const char *path,
+                                    const char *method, const char *version, const char *upload,
+                                    size_t *upload_size, void **state) {
     (void)version;
     struct exchanges *all = context;
-    struct connection *connection = *state;
-    if (!connection) {
-        *state = connection =
-            MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        if (!connection)
-            return MHD_NO;
-        return refuses_at_once(all, connection) ? answer(all, connection, method, path) : MHD_YES;
+    if (!*state) {
+        *state = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        return *state ? begin_request(*state, method, path) : MHD_NO;
     }
+    struct connection *connection = *state;
+    struct exchange *exchange = &connection->exchange;
     if (*upload_size) {
-        take_upload(all, connection, upload, *upload_size);
+        upload_add(exchange, &all->uploading_bytes, (struct span){upload, *upload_size});
         *upload_size = 0;
         return MHD_YES;
     }
-    return connection->is_answered ? deliver(all, connection)
-                                   : answer(all, connection, method, path);
+    if (exchange->stage == STAGE_RECEIVING)
+        return answer_request(connection, method, path);
+    if (exchange->stage == STAGE_NEEDS_WORKER)
+        return send_to_worker(connection);
+    return deliver(connection);
 }
 
-static void end_request(struct exchanges *all, struct connection *connection) {
-    drop_body(all, connection);
-    if (connection->response)
-        MHD_destroy_response(connection->response);
-    connection->response = NULL;
-    connection->refusal = (struct refusal){0};
-    connection->is_answered = false;
+static void end_request(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    upload_end(exchange, &exchanges_of(connection)->uploading_bytes);
+    give_back_answer(connection);
+    if (exchange->response && exchange->owns_response)
+        MHD_destroy_response(exchange->response);
+    *exchange = (struct exchange){0};
 }
 
-void on_request_end(void *context, struct MHD_Connection *http, void **state,
-                    enum MHD_RequestTerminationCode why) {
-    (void)http, (void)why;
-    struct exchanges *all = context;
+void exchange_on_request_end(void *context, struct MHD_Connection *http, void **state,
+                             enum MHD_RequestTerminationCode why) {
+    (void)context;
+    (void)http;
+    (void)why;
     if (!*state)
         return;
-    end_request(all, *state);
-    connection_touch(&all->connections, *state);
+    end_request(*state);
+    connection_touch(*state);
     *state = NULL;
 }
 
-void on_connection(void *context, struct MHD_Connection *http, void **state,
-                   enum MHD_ConnectionNotificationCode what) {
+void exchange_on_connection(void *context, struct MHD_Connection *http, void **state,
+                            enum MHD_ConnectionNotificationCode what) {
     struct exchanges *all = context;
     if (what == MHD_CONNECTION_NOTIFY_STARTED) {
         *state = connection_open(&all->connections, http);
     } else if (*state) {
-        end_request(all, *state);
-        connection_close(&all->connections, *state);
+        end_request(*state);
+        connection_close(*state);
     }
 }

@@ -5,15 +5,18 @@
 #include "server/http/request.h"
 
 /* service.c */
-handler get_ready, get_status, start_job;
+handler handler_get_ready, handler_get_status, handler_start_job;
 /* tasks.c */
-handler post_tasks, get_tasks, get_task, put_task, delete_task;
+handler handler_post_tasks, handler_get_tasks, handler_get_task, handler_put_task,
+    handler_delete_task;
 /* tenant.c */
-handler post_reset, get_clock, post_clock, get_requests, get_report, get_tenants;
-
+handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_report,
+    handler_get_tenants;
+/* journal.c */
+handler handler_get_requests;
 /* crawlers.c */
-handler get_node, put_node, post_takeover;
+handler handler_get_node, handler_put_node, handler_post_takeover;
 /* files.c */
-handler get_file, get_root;
+handler handler_get_file, handler_get_root;
 
 #endif

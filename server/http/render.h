@@ -4,10 +4,10 @@
 
 #include "server/http/request.h"
 
-/* NULL without memory. If *is_cached, the cache owns it; else the caller does. */
-struct MHD_Response *render_reply(const struct reply *reply, struct reply_cache *cache,
-                                  bool *is_cached);
-/* For the cache. A response that is still being sent outlives this call. */
-void release_rendered(void *response);
+/* NULL without memory. If *is_owned, the caller frees it; else it is the cache's, and lasts until
+ * the reply's poll is ended. It may empty the reply's body. */
+struct MHD_Response *render_reply(bool *is_owned, struct reply *reply, struct service *service);
+/* A response that is still being sent outlives this call. */
+void render_free_response(void *response);
 
 #endif

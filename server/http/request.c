@@ -16,13 +16,17 @@ bool request_decode(const char **out, const struct request *request, struct span
     *out = decoded;
     if (!decoded)
         return FAIL_NO_MEMORY(request->call.diag);
-    return url_decode(decoded, text) || FAIL(request->call.diag, "the URL holds %%00");
+    if (!url_decode(decoded, text))
+        return FAIL(request->call.diag, "the URL holds %%00");
+    return true;
 }
 
 bool request_query(const char **out, const struct request *request, const char *name) {
     const char *raw = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
     *out = NULL;
-    return !raw || !*raw || request_decode(out, request, span_of(raw));
+    if (!raw || !*raw)
+        return true;
+    return request_decode(out, request, span_of(raw));
 }
 
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
@@ -30,9 +34,12 @@ bool request_query_number(int64_t *out, const struct request *request, const cha
     const char *text;
     if (!request_query(&text, request, name))
         return false;
-    return !text || (number_parse_whole(out, span_of(text)) && *out >= least) ||
-           FAIL(request->call.diag, "%s must be a whole number from %d up, not \"%.60s\"", name,
-                (int)least, text);
+    if (!text)
+        return true;
+    if (!number_parse_whole(out, span_of(text)) || *out < least)
+        return FAIL(request->call.diag, "%s must be a whole number from %d up, not \"%.60s\"", name,
+                    (int)least, text);
+    return true;
 }
 
 /* Keeps escapes, and escapes what may not stand in a header. */
@@ -76,20 +83,4 @@ json_t *request_json(const struct request *request) {
     FAIL_AS(request->call.diag, CAUSE_TOO_LARGE, "the document is over the limit of %zu MiB",
             MAX_TASK_BYTES / MIB);
     return NULL;
-}
-
-void reply_header(struct reply *reply, const char *name, const char *value) {
-    if (!value || reply->header_count == MAX_OWN_HEADERS) {
-        reply->body->failed = true;
-        return;
-    }
-    reply->headers[reply->header_count].name = name;
-    reply->headers[reply->header_count++].value = value;
-}
-
-struct emitter reply_json(struct reply *reply) {
-    struct emitter json = {.out = reply->body};
-    reply->content_type = message_content_type(WIRE_JSON);
-    emit_open(&json, '{');
-    return json;
 }

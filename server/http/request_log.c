@@ -1,46 +1,45 @@
 #include "server/http/request_log.h"
 
-#include "server/service/report.h"
-#include "server/state/tenants.h"
+#include "server/service/journal.h"
 #include "util/text/unicode.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
 
 /* A scripted 404 has no error, and a browser asks for its icon unbidden. */
-static void note_misconduct(const struct request *request, struct tenant *tenant,
-                            const struct reply *reply) {
+static bool asked_for_unknown(const struct request *request, const struct reply *reply) {
     const struct diagnostics *diag = request->call.diag;
-    bool is_unknown =
-        diag->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
-    if (diag->count && is_unknown && strcmp(request->path, "/favicon.ico") != 0)
-        report_note(request->call.world, tenant,
-                    &(struct finding){request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE,
-                                      tenant->link.key, reply->task, diag->first});
+    if (diag->count == 0 || strcmp(request->path, "/favicon.ico") == 0)
+        return false;
+    return diag->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
 }
 
-void note_in_journal(const struct request *request, const struct reply *reply) {
-    struct tenant *tenant =
-        request->call.tenant ? tenant_get(request->call.world, request->call.tenant, NULL) : NULL;
-    if (!tenant)
-        return; /* past the limit of tenants */
-    note_misconduct(request, tenant, reply);
-    tenant->request_count++;
-    struct journal_entry entry = {request->number, tenant->serial,
-                                  tenant_now(request->call.world, tenant),
-                                  .outcome = reply->outcome};
-    journal_add(&request->call.world->journal, entry, request->method, request->path, reply->task);
+void request_log_to_journal(const struct request *request, const struct reply *reply) {
+    struct logged_request logged = {.number = request->number,
+                                    .method = request->method,
+                                    .path = request->path,
+                                    .task = reply->task,
+                                    .outcome = reply->outcome};
+    struct finding finding = {.rule = request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE,
+                              .tenant = request->call.tenant,
+                              .task = reply->task,
+                              .message = request->call.diag->first};
+    service_note_request(&request->call, &logged,
+                         asked_for_unknown(request, reply) ? &finding : NULL);
 }
 
-void log_request(const struct request *request, const struct reply *reply) {
-    char outcome[OUTCOME_TEXT_SIZE], step[32] = "", raw[2 * DIAGNOSTIC_SIZE],
-                                     line[2 * DIAGNOSTIC_SIZE];
+void request_log_print(const struct request *request, const struct reply *reply) {
+    const struct diagnostics *diag = request->call.diag;
+    const char *tenant = request->call.tenant ? request->call.tenant : "?";
+    char outcome[OUTCOME_TEXT_SIZE];
+    char step[32] = "";
     if (reply->outcome.step != NOT_SET)
         snprintf(step, sizeof step, ", step %d", reply->outcome.step);
-    snprintf(raw, sizeof raw, "[%s] %.20s %.500s -> %s%s%s%s",
-             request->call.tenant ? request->call.tenant : "?", request->method, request->path,
-             outcome_text(outcome, &reply->outcome), step, request->call.diag->count ? ": " : "",
-             request->call.diag->first);
+    char raw[2 * DIAGNOSTIC_SIZE];
+    char line[2 * DIAGNOSTIC_SIZE];
+    snprintf(raw, sizeof raw, "[%s] %.20s %.500s -> %s%s%s%s", tenant, request->method,
+             request->path, outcome_text(outcome, &reply->outcome), step, diag->count ? ": " : "",
+             diag->first);
     unicode_copy_printable(line, sizeof line, raw);
     request->settings->log_request(request->settings->log_context, line);
 }

@@ -5,8 +5,8 @@
 #include "server/http/request.h"
 
 /* Also notes a finding, if it asked for something unknown. */
-void note_in_journal(const struct request *request, const struct reply *reply);
+void request_log_to_journal(const struct request *request, const struct reply *reply);
 /* The settings must have a log_request. */
-void log_request(const struct request *request, const struct reply *reply);
+void request_log_print(const struct request *request, const struct reply *reply);
 
 #endif

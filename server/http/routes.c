@@ -4,51 +4,51 @@
 
 /* Searched in order, so the busiest come first. */
 const struct route route_table[] = {
-    {"GET", "/api/mssql/v3/tasks/{id}/download-status", get_status, AREA_SERVICE,
+    {"GET", "/api/mssql/v3/tasks/{id}/download-status", handler_get_status, AREA_SERVICE,
+     QUICK | PREFERS_XML | API_V3},
+    {"GET", "/api/v3/tasks/{id}/download-status", handler_get_status, AREA_SERVICE, QUICK | API_V3},
+    {"GET", "/api/mssql/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK | PREFERS_XML},
+    {"GET", "/api/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK},
+    {"GET", "/api/v1/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK},
+    {"POST", "/api/mssql/v3/jobs/{name}/start", handler_start_job, AREA_SERVICE,
      PREFERS_XML | API_V3},
-    {"GET", "/api/v3/tasks/{id}/download-status", get_status, AREA_SERVICE, API_V3},
-    {"GET", "/api/mssql/v2/tasks/{id}/info", get_status, AREA_SERVICE, PREFERS_XML},
-    {"GET", "/api/v2/tasks/{id}/info", get_status, AREA_SERVICE, 0},
-    {"GET", "/api/v1/tasks/{id}/info", get_status, AREA_SERVICE, 0},
-    {"POST", "/api/mssql/v3/jobs/{name}/start", start_job, AREA_SERVICE, PREFERS_XML | API_V3},
-    {"POST", "/api/v3/jobs/{name}/start", start_job, AREA_SERVICE, API_V3},
-    {"POST", "/api/mssql/v2/jobs/{name}/start", start_job, AREA_SERVICE, PREFERS_XML},
-    {"POST", "/api/v2/jobs/{name}/start", start_job, AREA_SERVICE, 0},
-    {"POST", "/api/v1/jobs/start", start_job, AREA_SERVICE, 0},
-    {"GET", "/smoothcrawler/node/{name}/task", get_node, AREA_SERVICE, 0},
-    {"PUT", "/smoothcrawler/node/{name}/task", put_node, AREA_SERVICE, 0},
+    {"POST", "/api/v3/jobs/{name}/start", handler_start_job, AREA_SERVICE, API_V3},
+    {"POST", "/api/mssql/v2/jobs/{name}/start", handler_start_job, AREA_SERVICE, PREFERS_XML},
+    {"POST", "/api/v2/jobs/{name}/start", handler_start_job, AREA_SERVICE, 0},
+    {"POST", "/api/v1/jobs/start", handler_start_job, AREA_SERVICE, 0},
+    {"GET", "/smoothcrawler/node/{name}/task", handler_get_node, AREA_SERVICE, 0},
+    {"PUT", "/smoothcrawler/node/{name}/task", handler_put_node, AREA_SERVICE, 0},
 
-    {"GET", "/api/mssql/v3/status/ready", get_ready, AREA_PROBE, 0},
-    {"GET", "/api/mssql/v2/status/ready", get_ready, AREA_PROBE, 0},
-    {"GET", "/ready", get_ready, AREA_PROBE, 0},
-    {"GET", "/health", get_ready, AREA_PROBE, UNJOURNALLED},
+    {"GET", "/api/mssql/v3/status/ready", handler_get_ready, AREA_PROBE, QUICK},
+    {"GET", "/api/mssql/v2/status/ready", handler_get_ready, AREA_PROBE, QUICK},
+    {"GET", "/ready", handler_get_ready, AREA_PROBE, QUICK},
+    {"GET", "/health", handler_get_ready, AREA_PROBE, QUICK | UNJOURNALLED},
 
-    {"POST", "/_mock/tasks", post_tasks, AREA_CONTROL, 0},
-    {"GET", "/_mock/tasks", get_tasks, AREA_CONTROL, 0},
-    {"GET", "/_mock/tasks/{id}", get_task, AREA_CONTROL, 0},
-    {"PUT", "/_mock/tasks/{id}", put_task, AREA_CONTROL, 0},
-    {"DELETE", "/_mock/tasks/{id}", delete_task, AREA_CONTROL, 0},
-    {"POST", "/_mock/reset", post_reset, AREA_CONTROL, 0},
-    {"GET", "/_mock/clock", get_clock, AREA_CONTROL, 0},
-    {"POST", "/_mock/clock", post_clock, AREA_CONTROL, 0},
-    {"GET", "/_mock/requests", get_requests, AREA_CONTROL, 0},
-    {"GET", "/_mock/report", get_report, AREA_CONTROL, 0},
-    {"GET", "/_mock/tenants", get_tenants, AREA_CONTROL, 0},
-    {"POST", "/_mock/crawlers/{name}/takeover", post_takeover, AREA_CONTROL, 0},
+    {"POST", "/_mock/tasks", handler_post_tasks, AREA_CONTROL, 0},
+    {"GET", "/_mock/tasks", handler_get_tasks, AREA_CONTROL, 0},
+    {"GET", "/_mock/tasks/{id}", handler_get_task, AREA_CONTROL, 0},
+    {"PUT", "/_mock/tasks/{id}", handler_put_task, AREA_CONTROL, 0},
+    {"DELETE", "/_mock/tasks/{id}", handler_delete_task, AREA_CONTROL, 0},
+    {"POST", "/_mock/reset", handler_post_reset, AREA_CONTROL, 0},
+    {"GET", "/_mock/clock", handler_get_clock, AREA_CONTROL, QUICK},
+    {"POST", "/_mock/clock", handler_post_clock, AREA_CONTROL, 0},
+    {"GET", "/_mock/requests", handler_get_requests, AREA_CONTROL, 0},
+    {"GET", "/_mock/report", handler_get_report, AREA_CONTROL, 0},
+    {"GET", "/_mock/tenants", handler_get_tenants, AREA_CONTROL, 0},
+    {"POST", "/_mock/crawlers/{name}/takeover", handler_post_takeover, AREA_CONTROL, 0},
 
-    {"GET", "/", get_root, AREA_PAGE, 0},
-    {"GET", "/_mock", get_file, AREA_PAGE, 0},
-    {"GET", "/_mock/assets/{name}", get_file, AREA_PAGE, 0},
-    {"GET", "/_mock/openapi.json", get_file, AREA_PAGE, 0},
-    {"GET", "/_mock/fixture.schema.json", get_file, AREA_PAGE, 0},
+    {"GET", "/", handler_get_root, AREA_PAGE, QUICK},
+    {"GET", "/_mock", handler_get_file, AREA_PAGE, QUICK},
+    {"GET", "/_mock/assets/{name}", handler_get_file, AREA_PAGE, QUICK},
+    {"GET", "/_mock/openapi.json", handler_get_file, AREA_PAGE, QUICK},
+    {"GET", "/_mock/fixture.schema.json", handler_get_file, AREA_PAGE, QUICK},
 };
 const size_t route_count = COUNT_OF(route_table);
 
 bool route_fits(const struct route *route, struct span path, struct span *parameter) {
     const char *pattern = route->pattern;
     size_t at = 0;
-    while (at < path.length && pattern[at] && pattern[at] != '{' &&
-           ascii_lower(path.start[at]) == pattern[at])
+    while (at < path.length && pattern[at] != '{' && ascii_lower(path.start[at]) == pattern[at])
         at++;
     *parameter = (struct span){0};
     if (pattern[at] != '{')

@@ -4,23 +4,16 @@
 
 #include "server/http/request.h"
 
-enum area {
-    AREA_SERVICE, /* the mocked API: any origin, --auth, plain-text errors, journalled */
-    AREA_PROBE,   /* as a service route, without --auth */
-    AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json */
-    AREA_PAGE     /* as a control route, but fixed text, so it needs no token */
-};
-
 enum route_trait {
     PREFERS_XML = 1, /* when Accept has no preference */
     API_V3 = 2,      /* a status has its Url, and a start is answered with ids */
-    UNJOURNALLED = 4
+    UNJOURNALLED = 4,
+    QUICK = 8 /* its handler runs on the HTTP thread; all others run in the tenant's turn */
 };
 
 struct route {
     const char *method;
-    /* At most one {parameter}. It may span slashes, since the vendor's client does not escape ids.
-     */
+    /* At most one {parameter}. It may span slashes, as the vendor's client does not escape ids. */
     const char *pattern;
     handler *handle;
     enum area area;

@@ -1,103 +1,129 @@
-/* The public calls on a running instance. Each holds the world's lock, as a request does. */
+/* The public calls on a running instance. Each is one call of the service, as a request is. */
 #include "server/library/instance.h"
 
 #include "contract/fields.h"
-#include "server/service/changes.h"
-#include "server/service/polls.h"
 #include "server/service/report.h"
-#include "server/state/tenants.h"
+#include "server/service/seed.h"
+#include "server/service/tasks.h"
+#include "server/service/tenants.h"
 
-struct locked_call {
-    wdsmock *mock;
-    const char *tenant;
+struct public_call {
+    struct call call;
+    struct arena arena;
     struct diagnostics diag;
 };
 
-/* call_end must follow, whatever this returns. */
-static bool call_begin(struct locked_call *call, wdsmock *mock, const char *tenant) {
-    *call = (struct locked_call){mock, tenant ? tenant : DEFAULT_TENANT, {0}};
-    pthread_mutex_lock(&mock->lock);
-    return check_tenant_name(call->tenant, &call->diag);
+/* end_call must follow, whatever this returns. */
+static bool begin_call(struct public_call *current, wdsmock *mock, const char *tenant) {
+    *current = (struct public_call){.call = {.service = mock->service,
+                                             .tenant = tenant ? tenant : DEFAULT_TENANT,
+                                             .arena = &current->arena,
+                                             .diag = &current->diag}};
+    return service_check_tenant_name(current->call.tenant, &current->diag);
 }
 
-static int call_end(struct locked_call *call, bool ok, wdsmock_error *error) {
-    pthread_mutex_unlock(&call->mock->lock);
-    return call_result(ok, &call->diag, error);
+static int end_call(struct public_call *current, bool ok, wdsmock_error *error) {
+    arena_free(&current->arena);
+    return instance_result(ok, &current->diag, error);
 }
 
-static struct tenant *tenant_of(struct locked_call *call) {
-    return tenant_get(&call->mock->world, call->tenant, &call->diag);
+static int call_in_turn(wdsmock *mock, const char *tenant,
+                        bool (*run)(const struct call *call, void *context), void *context,
+                        wdsmock_error *error) {
+    struct public_call current;
+    bool ok =
+        begin_call(&current, mock, tenant) && service_run_in_turn(&current.call, run, context);
+    return end_call(&current, ok, error);
 }
+
+static bool seed(const struct call *call, void *seeding) { return service_seed(call, seeding); }
 
 int wdsmock_seed(wdsmock *mock, const char *tenant, const char *fixtures, wdsmock_error *error) {
-    struct locked_call call;
     struct seeding seeding = {.text = span_of(fixtures), .name = POSTED_NAME};
-    bool ok = call_begin(&call, mock, tenant) &&
-              tenant_seed(&mock->world, call.tenant, &seeding, &call.diag);
-    return call_end(&call, ok, error);
+    return call_in_turn(mock, tenant, seed, &seeding, error);
+}
+
+static bool look_at_task(const struct call *call, void *context) {
+    struct task_summary *task = context;
+    return service_look_at_task(task, NULL, call, task->id);
 }
 
 int64_t wdsmock_polls(wdsmock *mock, const char *tenant, const char *id) {
-    struct locked_call call;
-    struct task_view view;
-    struct arena arena = {0};
-    bool ok = call_begin(&call, mock, tenant) && id &&
-              task_peek(&view, &(struct call){&mock->world, call.tenant, &arena, &call.diag}, id);
-    arena_free(&arena);
-    call_end(&call, ok, NULL);
-    return ok ? (int64_t)view.polls : -1;
+    struct task_summary task = {.id = id};
+    if (!id || call_in_turn(mock, tenant, look_at_task, &task, NULL) != 0)
+        return -1;
+    return (int64_t)task.polls;
+}
+
+static bool advance(const struct call *call, double seconds) {
+    if (seconds >= 0) /* and so not NaN */
+        return service_set_clock(call, NULL, seconds);
+    return FAIL(call->diag, "the seconds must not be negative");
 }
 
 int wdsmock_advance(wdsmock *mock, const char *tenant, double seconds, wdsmock_error *error) {
-    struct locked_call call;
-    bool ok = call_begin(&call, mock, tenant) &&
-              (seconds >= 0 || FAIL(&call.diag, "the seconds must not be negative"));
-    struct tenant *found = ok ? tenant_of(&call) : NULL;
-    if (found)
-        clock_advance(&found->clock, seconds, state_now(&mock->world));
-    return call_end(&call, found != NULL, error);
+    struct public_call current;
+    bool ok = begin_call(&current, mock, tenant) && advance(&current.call, seconds);
+    return end_call(&current, ok, error);
 }
 
 int wdsmock_freeze(wdsmock *mock, const char *tenant, bool frozen, wdsmock_error *error) {
-    struct locked_call call;
-    struct tenant *found = call_begin(&call, mock, tenant) ? tenant_of(&call) : NULL;
-    if (found)
-        clock_set_frozen(&found->clock, frozen, state_now(&mock->world));
-    return call_end(&call, found != NULL, error);
+    struct public_call current;
+    bool ok = begin_call(&current, mock, tenant) && service_set_clock(&current.call, &frozen, 0);
+    return end_call(&current, ok, error);
+}
+
+static bool reset(const struct call *call, void *context) {
+    (void)context;
+    return service_reset(call);
 }
 
 int wdsmock_reset(wdsmock *mock, const char *tenant, wdsmock_error *error) {
-    struct locked_call call;
-    bool ok =
-        call_begin(&call, mock, tenant) && tenant_reset(&mock->world, call.tenant, &call.diag);
-    return call_end(&call, ok, error);
+    return call_in_turn(mock, tenant, reset, NULL, error);
 }
 
 static void keep_finding(void *findings, const struct finding *finding) {
     struct arena *arena = arena_of_owner(findings);
     wdsmock_finding *copy = arena_alloc(arena, sizeof *copy);
     if (copy)
-        *copy = (wdsmock_finding){
-            finding_rule_names[finding->rule], arena_text(arena, finding->tenant),
-            arena_text(arena, finding->task), arena_text(arena, finding->message)};
+        *copy = (wdsmock_finding){.rule = finding_rule_names[finding->rule],
+                                  .tenant = arena_text(arena, finding->tenant),
+                                  .task = arena_text(arena, finding->task),
+                                  .message = arena_text(arena, finding->message)};
     field_list_append(arena, findings, copy);
+}
+
+static bool report_one(const struct call *call, void *findings) {
+    service_report(call, (struct finding_sink){keep_finding, findings});
+    return true;
+}
+
+static bool gather_findings(wdsmock_findings **out, const struct call *call, bool of_all) {
+    wdsmock_findings *findings = arena_owner_new(sizeof *findings);
+    if (!findings)
+        return FAIL_NO_MEMORY(call->diag);
+    bool ok;
+    if (of_all)
+        ok = service_report_all(call, (struct finding_sink){keep_finding, findings});
+    else
+        ok = service_run_in_turn(call, report_one, findings);
+    if (ok && arena_of_owner(findings)->failed) {
+        FAIL_NO_MEMORY(call->diag);
+        ok = false;
+    }
+    if (ok)
+        *out = findings;
+    else
+        arena_owner_free(findings);
+    return ok;
 }
 
 static int report(wdsmock_findings **out, wdsmock *mock, const char *tenant, bool of_all,
                   wdsmock_error *error) {
-    struct locked_call call;
-    bool ok = call_begin(&call, mock, tenant);
-    *out = ok ? arena_owner_new(sizeof **out) : NULL;
-    if (*out && of_all)
-        report_of_all(&mock->world, (struct finding_sink){keep_finding, *out});
-    else if (*out)
-        report_of_tenant(&mock->world, call.tenant, (struct finding_sink){keep_finding, *out});
-    if (ok && (!*out || arena_of_owner(*out)->failed)) {
-        ok = FAIL_NO_MEMORY(&call.diag);
-        arena_owner_free(*out);
-        *out = NULL;
-    }
-    return call_end(&call, ok, error);
+    struct public_call current;
+    *out = NULL;
+    bool ok = begin_call(&current, mock, tenant) && gather_findings(out, &current.call, of_all);
+    return end_call(&current, ok, error);
 }
 
 int wdsmock_report(wdsmock_findings **out, wdsmock *mock, const char *tenant,

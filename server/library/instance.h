@@ -7,10 +7,9 @@
 #include "server/wdsmock.h"
 
 struct wdsmock {
-    struct world world;
-    pthread_mutex_t lock; /* of the world */
-    bool has_world;
-    struct daemon *loop;
+    struct service *service;
+    struct loop *loop;
+    struct daemon *daemon;
     struct listener listener;
     struct arena texts;
     const char *url;
@@ -18,7 +17,10 @@ struct wdsmock {
     void *log_context;
 };
 
+/* As wdsmock_start, with more built-in fixtures unless `base_text` is NULL. */
+int instance_start(wdsmock **out, const wdsmock_options *options, const char *base_text,
+                   wdsmock_error *error);
 /* The result of a public call: 0, or -1 with the first error in `error`. */
-int call_result(bool ok, const struct diagnostics *diag, wdsmock_error *error);
+int instance_result(bool ok, const struct diagnostics *diag, wdsmock_error *error);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int call_result(bool ok, const struct diagnostics *diag, wdsmock_error *error) {
+int instance_result(bool ok, const struct diagnostics *diag, wdsmock_error *error) {
     if (error)
         snprintf(error->message, sizeof error->message, "%s", ok ? "" : diag->first);
     return ok ? 0 : -1;
@@ -29,68 +29,83 @@ static bool check_options(const wdsmock_options *options, struct diagnostics *di
         return FAIL(diag, "TLS needs both a certificate and a key");
     if (options->auth && !strchr(options->auth, ':'))
         return FAIL(diag, "auth must be USER:PASSWORD");
-    return !options->admin_token || *options->admin_token ||
-           FAIL(diag, "the admin token must not be empty");
+    if (options->admin_token && !*options->admin_token)
+        return FAIL(diag, "the admin token must not be empty");
+    return true;
 }
 
+/* Leaves *out alone if `path` is NULL. */
 static bool read_pem(const char **out, struct arena *arena, const char *path,
                      struct diagnostics *diag) {
     if (!path)
         return true;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return FAIL(diag, "cannot read %s: %s", path, strerror(errno));
     char *text = NULL;
     size_t size = 0;
-    FILE *file = fopen(path, "re");
-    bool ok = file && getdelim(&text, &size, '\0', file) > 0;
-    if (!ok)
-        FAIL(diag, "cannot read %s: %s", path,
-             file && feof(file) ? "it is empty" : strerror(errno));
-    else if (!(*out = arena_text(arena, text)))
-        ok = FAIL_NO_MEMORY(diag);
-    if (file)
-        fclose(file);
+    bool was_read = getdelim(&text, &size, '\0', file) > 0;
+    if (was_read)
+        *out = arena_text(arena, text);
+    else
+        FAIL(diag, "cannot read %s: %s", path, feof(file) ? "it is empty" : strerror(errno));
+    fclose(file);
     free(text);
-    return ok;
-}
-
-static bool open_world(wdsmock *mock, const wdsmock_options *options, struct diagnostics *diag) {
-    struct state_options world = {
-        .db = options->db,
-        .db_mode = STORE_SERVE,
-        .fixtures = {(const char **)options->fixtures, options->fixture_count},
-        .builtins = !options->no_builtins,
-        .keep_secrets = options->keep_secrets,
-        .keep_findings = options->keep_findings,
-        .release_reply = release_rendered};
-    mock->has_world = true;
-    return state_open(&mock->world, &world, diag);
-}
-
-static bool start(wdsmock *mock, const wdsmock_options *options, struct diagnostics *diag) {
-    struct arena *texts = &mock->texts;
-    struct daemon_options loop = {
-        .world = &mock->world,
-        .state_lock = &mock->lock,
-        .settings = {.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
-                     .auth = arena_text(texts, options->auth),
-                     .admin_token = arena_text(texts, options->admin_token),
-                     .tls = options->tls_cert != NULL,
-                     .log_request = options->verbose && options->log ? log_request : NULL,
-                     .log_context = mock}};
-    const char *host = options->host ? options->host : "127.0.0.1";
-    /* The port is taken first, to fail early, but nobody is let in until all is loaded. */
-    if (!check_options(options, diag) ||
-        !read_pem(&loop.tls_cert, texts, options->tls_cert, diag) ||
-        !read_pem(&loop.tls_key, texts, options->tls_key, diag) ||
-        !listener_bind(&mock->listener, host, options->port, diag) ||
-        !open_world(mock, options, diag) || !listener_listen(&mock->listener, diag))
-        return false;
-    mock->url = arena_format(texts, "%s://%s:%d", loop.settings.tls ? "https" : "http",
-                             mock->listener.host, mock->listener.port);
-    if (texts->failed)
+    if (was_read && !*out)
         return FAIL_NO_MEMORY(diag);
-    loop.socket = mock->listener.socket;
+    return was_read;
+}
+
+static bool open_service(wdsmock *mock, const wdsmock_options *options, const char *base_text,
+                         struct diagnostics *diag) {
+    struct service_options service = {
+        .db = options->db,
+        .has_builtins = !options->no_builtins,
+        .base_text = base_text,
+        .fixture_paths = {(const char **)options->fixtures, options->fixture_count},
+        .keeps_secrets = options->keep_secrets,
+        .keeps_findings = options->keep_findings,
+        .free_reply = render_free_response};
+    return service_open(&mock->service, &service, diag);
+}
+
+static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
+    return (struct http_settings){.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
+                                  .auth = arena_text(&mock->texts, options->auth),
+                                  .admin_token = arena_text(&mock->texts, options->admin_token),
+                                  .tls = options->tls_cert != NULL,
+                                  .log_request =
+                                      options->verbose && options->log ? log_request : NULL,
+                                  .log_context = mock};
+}
+
+static bool serve(wdsmock *mock, struct daemon_options *daemon, struct diagnostics *diag) {
+    mock->url = arena_format(&mock->texts, "%s://%s:%d", daemon->settings.tls ? "https" : "http",
+                             mock->listener.host, mock->listener.port);
+    if (mock->texts.failed)
+        return FAIL_NO_MEMORY(diag);
+    if (!listener_listen(&mock->listener, diag) || !loop_new(&mock->loop, diag))
+        return false;
+    daemon->service = mock->service;
+    daemon->loop = mock->loop;
+    daemon->socket = mock->listener.socket;
     mock->listener.socket = -1;
-    if (!daemon_start(&mock->loop, &loop, diag))
+    return daemon_start(&mock->daemon, daemon, diag) && loop_start(mock->loop, diag);
+}
+
+static bool start(wdsmock *mock, const wdsmock_options *options, const char *base_text,
+                  struct diagnostics *diag) {
+    struct daemon_options daemon = {.settings = settings_from(options, mock)};
+    const char *host = options->host ? options->host : "127.0.0.1";
+    if (!check_options(options, diag))
+        return false;
+    if (!read_pem(&daemon.tls_cert, &mock->texts, options->tls_cert, diag) ||
+        !read_pem(&daemon.tls_key, &mock->texts, options->tls_key, diag))
+        return false;
+    /* The port is taken first, to fail early, but nobody is let in until all is loaded. */
+    if (!listener_bind(&mock->listener, host, options->port, diag))
+        return false;
+    if (!open_service(mock, options, base_text, diag) || !serve(mock, &daemon, diag))
         return false;
     if (!mock->listener.is_loopback && !options->admin_token)
         diagnostics_warn(
@@ -101,40 +116,55 @@ static bool start(wdsmock *mock, const wdsmock_options *options, struct diagnost
     return true;
 }
 
-int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *error) {
-    static const wdsmock_options defaults = WDSMOCK_OPTIONS_INIT;
-    struct diagnostics diag = {0};
-    *out = NULL;
-    if (!options)
-        options = &defaults;
-    if (options->version != WDSMOCK_OPTIONS_VERSION)
-        return call_result(FAIL(&diag,
-                                "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
-                                options->version),
-                           &diag, error);
+/* NULL after an error. */
+static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics *diag) {
+    if (options->version != WDSMOCK_OPTIONS_VERSION) {
+        FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
+             options->version);
+        return NULL;
+    }
     wdsmock *mock = malloc(sizeof *mock);
-    if (!mock)
-        return call_result(FAIL_NO_MEMORY(&diag), &diag, error);
+    if (!mock) {
+        FAIL_NO_MEMORY(diag);
+        return NULL;
+    }
     *mock =
         (wdsmock){.listener.socket = -1, .log = options->log, .log_context = options->log_context};
-    pthread_mutex_init(&mock->lock, NULL);
-    diag = (struct diagnostics){.listener = mock->log ? log_diagnostic : NULL, .context = mock};
-    if (start(mock, options, &diag))
+    return mock;
+}
+
+int instance_start(wdsmock **out, const wdsmock_options *options, const char *base_text,
+                   wdsmock_error *error) {
+    struct diagnostics diag = {0};
+    wdsmock *mock = new_instance(options, &diag);
+    *out = NULL;
+    if (!mock)
+        return instance_result(false, &diag, error);
+    if (mock->log)
+        diag = (struct diagnostics){.listener = log_diagnostic, .context = mock};
+    if (start(mock, options, base_text, &diag))
         *out = mock;
     else
         wdsmock_stop(mock);
-    return call_result(*out != NULL, &diag, error);
+    return instance_result(*out != NULL, &diag, error);
+}
+
+int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *error) {
+    static const wdsmock_options defaults = WDSMOCK_OPTIONS_INIT;
+    return instance_start(out, options ? options : &defaults, NULL, error);
 }
 
 void wdsmock_stop(wdsmock *mock) {
     if (!mock)
         return;
-    daemon_stop(mock->loop);
+    /* First the threads end, so that nothing uses a connection or the state while it is freed. */
+    loop_stop(mock->loop);
+    service_stop(mock->service);
+    daemon_stop(mock->daemon);
     if (mock->listener.socket >= 0)
         close(mock->listener.socket);
-    if (mock->has_world)
-        state_close(&mock->world);
-    pthread_mutex_destroy(&mock->lock);
+    service_close(mock->service);
+    loop_free(mock->loop);
     arena_free(&mock->texts);
     free(mock);
 }

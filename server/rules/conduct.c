@@ -1,75 +1,100 @@
 #include "server/rules/conduct.h"
 
+#include "contract/text/dates.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { POLLS_ALLOWED_AFTER_END = 3 };
+enum { POLLS_ALLOWED_AFTER_END = 3, STEP_TEXT_SIZE = 16 };
 
-struct judge {
-    const struct outline *task;
-    const char *tenant;
-    struct finding_sink sink;
-};
+/* The timers of some runtimes fire a little early. */
+#define TIMER_SLACK (WDS_TICKS_PER_SEC / 200)
 
-PRINTF_LIKE(3, 4) static void find(struct judge judge, enum rule rule, const char *format, ...) {
+size_t conduct_count_poll(struct polling *polling, const struct script *script, wds_date now) {
+    polling->polls++;
+    if (now >= polling->told_at && now < polling->not_before)
+        polling->early_polls++;
+    polling->not_before = 0;
+    return script_poll(&polling->position, script, now);
+}
+
+void conduct_note_retry_after(struct polling *polling, const struct script *script,
+                              const char *retry_after, wds_date now, bool clock_runs) {
+    double delay_sec = clock_runs ? script->steps[polling->position.step].delay_ms / 1e3 : 0;
+    wds_date sent = date_add_seconds(now, delay_sec);
+    double seconds = date_retry_after_seconds(retry_after, sent);
+    if (seconds <= 0)
+        return;
+    polling->told_at = sent;
+    polling->not_before = date_add_seconds(sent, seconds) - (clock_runs ? TIMER_SLACK : 0);
+}
+
+PRINTF_LIKE(4, 5)
+static void report(const struct polled_task *task, struct finding_sink sink, enum rule rule,
+                   const char *format, ...) {
     char message[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    judge.sink.take(judge.sink.context,
-                    &(struct finding){rule, judge.tenant, judge.task->link.key, message});
+    struct finding finding = {
+        .rule = rule, .tenant = task->tenant, .task = task->id, .message = message};
+    sink.take(sink.context, &finding);
 }
 
-size_t conduct_count_poll(struct polling *polling, const struct outline *task, wds_date now) {
-    polling->polls++;
-    polling->early_polls += now >= polling->told_at && now < polling->not_before;
-    polling->not_before = 0;
-    return script_poll(&polling->position, task, now);
+static const struct step_plan *last_served(const struct polled_task *task) {
+    return &task->script->steps[task->polling->position.step];
+}
+
+static bool is_at_last_step(const struct polled_task *task) {
+    return task->polling->position.step + 1 == task->script->step_count;
 }
 
 /* Whether the last poll told the client that the task had ended. */
-static bool was_told_the_end(const struct polling *polling, const struct outline *task) {
-    const struct step_plan *plan = &task->steps[polling->position.step].plan;
+static bool was_told_the_end(const struct polled_task *task) {
+    const struct step_plan *plan = last_served(task);
     return plan->kind == STEP_STATUS && wds_state_is_terminal(plan->state) &&
            plan->cut_after_bytes == NOT_SET;
 }
 
-void conduct_check_excess(const struct polling *polling, const struct outline *task,
-                          const char *tenant, struct finding_sink sink) {
-    struct judge judge = {task, tenant, sink};
-    const struct script_position *position = &polling->position;
+void conduct_check_excess(const struct polled_task *task, struct finding_sink sink) {
+    const struct polling *polling = task->polling;
+    uint64_t served = polling->position.served;
+    int32_t max_polls = task->script->expect.max_polls;
     if (polling->early_polls)
-        find(judge, RULE_IGNORED_RETRY_AFTER,
-             "%" PRIu64 " of its polls came sooner than Retry-After allowed", polling->early_polls);
-    if (task->scripted && position->step + 1 == task->step_count &&
-        was_told_the_end(polling, task) && position->served > 1 + POLLS_ALLOWED_AFTER_END)
-        find(judge, RULE_POLLED_AFTER_TERMINAL,
-             "polled %" PRIu64 " more times after it was %s, which is terminal",
-             position->served - 1, wds_state_name(task->steps[position->step].plan.state));
-    if (task->expect.max_polls != NOT_SET && polling->polls > (uint64_t)task->expect.max_polls)
-        find(judge, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MaxPolls is %d",
-             polling->polls, task->expect.max_polls);
+        report(task, sink, RULE_IGNORED_RETRY_AFTER,
+               "%" PRIu64 " of its polls came sooner than Retry-After allowed",
+               polling->early_polls);
+    if (task->script->has_steps_key && is_at_last_step(task) && was_told_the_end(task) &&
+        served > 1 + POLLS_ALLOWED_AFTER_END)
+        report(task, sink, RULE_POLLED_AFTER_TERMINAL,
+               "polled %" PRIu64 " more times after it was %s, which is terminal", served - 1,
+               wds_state_name(last_served(task)->state));
+    if (max_polls != NOT_SET && polling->polls > (uint64_t)max_polls)
+        report(task, sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MaxPolls is %d",
+               polling->polls, max_polls);
 }
 
-static const char *describe(char text[16], const struct step_plan *plan) {
-    snprintf(text, 16, "HTTP %d", plan->http_code);
-    return plan->kind == STEP_STATUS ? wds_state_name(plan->state)
-           : plan->kind == STEP_DROP ? fixture_drop_names[plan->drop]
-                                     : text;
+static const char *describe_step(char text[STEP_TEXT_SIZE], const struct step_plan *plan) {
+    if (plan->kind == STEP_STATUS)
+        return wds_state_name(plan->state);
+    if (plan->kind == STEP_DROP)
+        return fixture_drop_names[plan->drop];
+    snprintf(text, STEP_TEXT_SIZE, "HTTP %d", plan->http_code);
+    return text;
 }
 
-void conduct_check_shortfall(const struct polling *polling, const struct outline *task,
-                             const char *tenant, struct finding_sink sink) {
-    struct judge judge = {task, tenant, sink};
-    size_t step = polling->position.step;
-    char text[16];
-    if (polling->polls && step + 1 < task->step_count && !was_told_the_end(polling, task))
-        find(judge, RULE_GAVE_UP_EARLY,
-             "polling stopped at step %zu (%s), and the last, step %zu, was never served", step,
-             describe(text, &task->steps[step].plan), task->step_count - 1);
-    if (task->expect.min_polls != NOT_SET && polling->polls < (uint64_t)task->expect.min_polls)
-        find(judge, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
-             polling->polls, task->expect.min_polls);
+void conduct_check_shortfall(const struct polled_task *task, struct finding_sink sink) {
+    const struct polling *polling = task->polling;
+    int32_t min_polls = task->script->expect.min_polls;
+    char text[STEP_TEXT_SIZE];
+    if (polling->polls && !is_at_last_step(task) && !was_told_the_end(task))
+        report(task, sink, RULE_GAVE_UP_EARLY,
+               "polling stopped at step %zu (%s), and the last, step %zu, was never served",
+               polling->position.step, describe_step(text, last_served(task)),
+               task->script->step_count - 1);
+    if (min_polls != NOT_SET && polling->polls < (uint64_t)min_polls)
+        report(task, sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
+               polling->polls, min_polls);
 }

@@ -2,21 +2,25 @@
 
 #include "contract/text/dates.h"
 
-size_t script_peek(const struct script_position *position, const struct outline *task,
-                   wds_date now) {
-    if (position->served == 0 || position->step + 1 == task->step_count)
-        return position->step;
-    const struct step_plan *plan = &task->steps[position->step].plan;
-    bool is_over = plan->polls == NOT_SET
-                       ? now >= date_add_seconds(position->started, plan->seconds)
-                       : position->served >= (uint64_t)plan->polls;
-    return position->step + is_over;
+static bool step_is_over(const struct script_position *position, const struct step_plan *plan,
+                         wds_date now) {
+    if (plan->polls == NOT_SET)
+        return now >= date_add_seconds(position->started, plan->seconds);
+    return position->served >= (uint64_t)plan->polls;
 }
 
-size_t script_poll(struct script_position *position, const struct outline *task, wds_date now) {
-    size_t step = script_peek(position, task, now);
+size_t script_peek(const struct script_position *position, const struct script *script,
+                   wds_date now) {
+    size_t step = position->step;
+    if (position->served == 0 || step + 1 == script->step_count)
+        return step;
+    return step_is_over(position, &script->steps[step], now) ? step + 1 : step;
+}
+
+size_t script_poll(struct script_position *position, const struct script *script, wds_date now) {
+    size_t step = script_peek(position, script, now);
     if (step != position->step || position->served == 0)
-        *position = (struct script_position){step, 0, now};
+        *position = (struct script_position){.step = step, .started = now};
     position->served++;
     return step;
 }

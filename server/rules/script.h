@@ -1,8 +1,15 @@
-/* Where one tenant is in one task's script. */
+/* A task's script, and where one tenant is in it. */
 #ifndef SERVER_RULES_SCRIPT_H
 #define SERVER_RULES_SCRIPT_H
 
-#include "db/outline.h"
+#include "contract/fixture.h"
+
+struct script {
+    const struct step_plan *steps;
+    size_t step_count;
+    struct expectation expect;
+    bool has_steps_key; /* it was written with Steps, not as a single status */
+};
 
 /* Zeroed: not polled yet. */
 struct script_position {
@@ -13,9 +20,9 @@ struct script_position {
 
 /* The step that a poll at `now` would get. No step is ever skipped, since each lasts from the first
  * poll that it answers. */
-size_t script_peek(const struct script_position *position, const struct outline *task,
+size_t script_peek(const struct script_position *position, const struct script *script,
                    wds_date now);
 /* The same, and counts the poll. */
-size_t script_poll(struct script_position *position, const struct outline *task, wds_date now);
+size_t script_poll(struct script_position *position, const struct script *script, wds_date now);
 
 #endif

@@ -1,120 +1,88 @@
 #include "server/service/changes.h"
 
-#include "server/fixtures/loader.h"
-#include "server/service/crawlers.h"
-#include "server/service/polls.h"
-#include "server/service/report.h"
-#include "server/state/tenants.h"
+#include "server/state/crawler_progress.h"
+#include "server/state/entry_content.h"
+#include "server/state/progress.h"
 
-#include <stdlib.h>
-
-bool change_begin(struct change *change, struct world *world, const char *tenant,
-                  struct diagnostics *diag) {
-    *change = (struct change){world, tenant, diag, {0}};
-    return store_begin(world->record, diag);
+bool change_add(struct change *change, struct entry *entry) {
+    if (!entry)
+        return false;
+    change->size += entry_size(entry);
+    entry_release(layer_put(&change->entries, entry));
+    if (change->call->service->is_stopping)
+        return FAIL_STOPPING(change->call->diag);
+    return true;
 }
 
-bool change_put(struct change *change, const struct fixture *fixture) {
-    struct outline *outline;
-    if (!buffer_reserve(&change->outlines, sizeof(void *)))
-        return FAIL_NO_MEMORY(change->diag);
-    if (!store_put(change->world->record, change->tenant_name, fixture, &outline, change->diag))
+bool change_add_fixture(struct change *change, const struct fixture *fixture) {
+    return change_add(change, entry_new(fixture, change->call->diag));
+}
+
+static bool store_entries(struct change *change, struct store *store) {
+    const struct call *call = change->call;
+    struct store_change stored;
+    if (!store_change_begin(&stored, store, call->tenant, change->size, call->diag))
         return false;
-    buffer_append(&change->outlines, &outline, sizeof(void *));
+    bool ok = true;
+    struct layer_walk walk = layer_walk_begin(&change->entries);
+    for (struct entry *entry = layer_walk_next(&walk); ok && entry; entry = layer_walk_next(&walk))
+        ok = store_change_yield(&stored) && entry_write(entry, &stored, change->job);
+    return store_change_end(&stored, ok);
+}
+
+/* Polls see the whole change from the moment that it is `incoming`. So its entries can move into
+ * the tenant's layer a few at a time. Those that they replace move into `replaced`. */
+static void show(struct change *change, struct tenant *tenant, struct map *replaced) {
+    struct state *state = state_of(change->call);
+    struct layer_walk walk = layer_walk_begin(&change->entries);
+    size_t moved = 0;
+    lock_acquire(&state->lock);
+    tenant->incoming = &change->entries;
+    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
+        if (entry->kind == KIND_TASK)
+            progress_restart(state, tenant, entry->link.key, entry);
+        layer_remove(&change->entries, entry);
+        struct entry *old = layer_put(&tenant->changes, entry);
+        if (old)
+            map_add(replaced, &old->link);
+        state_yield(state, ++moved);
+    }
+    tenant->incoming = NULL;
+    lock_release(&state->lock);
+}
+
+static void discard(struct store *store, struct map *replaced) {
+    struct buffer keys = {0};
+    MAP_EACH (struct entry, entry, replaced) {
+        if (store)
+            buffer_append(&keys, &entry->key, sizeof entry->key);
+        entry_release(entry);
+    }
+    map_free(replaced, NULL);
+    if (store)
+        store_discard(store, (const int64_t *)(void *)keys.data, keys.size / sizeof(int64_t));
+    buffer_free(&keys);
+}
+
+static bool apply(struct change *change) {
+    struct store *store = state_of(change->call)->store;
+    struct tenant *tenant = service_get_tenant(change->call);
+    if (!tenant)
+        return false;
+    if (store && !store_entries(change, store))
+        return false;
+    /* Nothing below can fail, so memory and database never disagree. */
+    MAP_EACH (struct entry, crawler, &change->entries.of[KIND_CRAWLER]) {
+        crawler_progress_forget(&tenant->crawlers, crawler->link.key);
+    }
+    struct map replaced = {0};
+    show(change, tenant, &replaced);
+    discard(store, &replaced);
     return true;
 }
 
 bool change_end(struct change *change, bool keep) {
-    struct world *world = change->world;
-    struct tenant *tenant = keep ? tenant_get(world, change->tenant_name, change->diag) : NULL;
-    bool stored = store_end(world->record, tenant != NULL, change->diag) && tenant;
-    /* Nothing below can fail, so memory and database never disagree. */
-    struct outline **outlines = (void *)change->outlines.data;
-    for (size_t i = 0; i < change->outlines.size / sizeof(void *); i++) {
-        if (!stored) {
-            free(outlines[i]);
-            continue;
-        }
-        if (outlines[i]->kind == KIND_TASK)
-            progress_forget(world, tenant, outlines[i]->link.key);
-        else if (outlines[i]->kind == KIND_CRAWLER)
-            crawler_forget(tenant, outlines[i]->link.key);
-        layer_put(world, &tenant->changes, outlines[i]);
-    }
-    buffer_free(&change->outlines);
-    return stored;
-}
-
-struct seeder {
-    struct change change;
-    const struct seeding *seeding;
-};
-
-static bool take_seeded(void *context, const struct fixture *fixture) {
-    struct seeder *seeder = context;
-    const struct seeding *seeding = seeder->seeding;
-    if (seeding->only_name &&
-        (fixture->kind != KIND_TASK || strcmp(fixture->id, seeding->name) != 0))
-        return FAIL(seeder->change.diag, "\"%.80s\" is not the task in the URL, \"%.80s\"",
-                    fixture->id, seeding->name);
-    if (seeding->ids && fixture->kind == KIND_TASK) {
-        buffer_append(seeding->ids, fixture->id, strlen(fixture->id) + 1);
-        if (seeding->ids->failed)
-            return FAIL_NO_MEMORY(seeder->change.diag);
-    }
-    return change_put(&seeder->change, fixture);
-}
-
-bool tenant_seed(struct world *world, const char *tenant, const struct seeding *seeding,
-                 struct diagnostics *diag) {
-    struct seeder seeder = {.seeding = seeding};
-    struct loader_options load = {take_seeded, &seeder, diag,
-                                  .keep_secrets = seeding->keep_secrets};
-    if (!change_begin(&seeder.change, world, tenant, diag))
-        return false;
-    bool ok = loader_read_text(&load, seeding->text, seeding->name);
-    if (ok && seeding->only_name && seeder.change.outlines.size == 0)
-        ok = FAIL(diag, "the body holds no task");
-    return change_end(&seeder.change, ok);
-}
-
-bool tenant_remove_task(struct world *world, const char *tenant, const char *id,
-                        struct diagnostics *diag) {
-    if (!tenant_find(world, tenant_view(world, tenant), KIND_TASK, id))
-        return unknown_task(tenant, id, diag);
-    if (map_find(&world->base.of[KIND_TASK], id)) {
-        struct change change;
-        struct fixture removal = {
-            .kind = KIND_TASK, .removed = true, .id = id, .expect = NO_EXPECTATION};
-        return change_begin(&change, world, tenant, diag) &&
-               change_end(&change, change_put(&change, &removal));
-    }
-    /* There is nothing to hide, so the task leaves no trace. */
-    if (!store_begin(world->record, diag) ||
-        !store_end(world->record, store_delete(world->record, tenant, KIND_TASK, id, diag), diag))
-        return false;
-    struct tenant *owner = map_find(&world->tenants, tenant);
-    progress_forget(world, owner, id);
-    layer_remove(world, &owner->changes, map_find(&owner->changes.of[KIND_TASK], id));
-    return true;
-}
-
-static bool has_changes(const struct tenant *tenant) {
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        if (tenant->changes.of[kind].count)
-            return true;
-    return false;
-}
-
-bool tenant_reset(struct world *world, const char *tenant, struct diagnostics *diag) {
-    struct tenant *found = map_find(&world->tenants, tenant);
-    if (!found)
-        return true;
-    if (has_changes(found) &&
-        !(store_begin(world->record, diag) &&
-          store_end(world->record, store_delete_tenant(world->record, tenant, diag), diag)))
-        return false;
-    report_settle_tenant(world, found);
-    tenant_free(world, found);
-    return true;
+    bool took_effect = keep && apply(change);
+    layer_free(&change->entries);
+    return took_effect;
 }

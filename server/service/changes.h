@@ -1,41 +1,23 @@
-/* Changing what a tenant sees. Each change is stored whole before it shows, or not at all. */
+/* A change to what a tenant sees, made in its turn. It is gathered, then stored, and then shown at
+ * once; until then it can be given up, and leaves no trace. For this folder only. */
 #ifndef SERVER_SERVICE_CHANGES_H
 #define SERVER_SERVICE_CHANGES_H
 
-#include "server/state/state.h"
-#include "util/buffer.h"
-#include "util/text/span.h"
+#include "server/service/service_internal.h"
 
+/* Set `call`, and `job` if it starts one; the rest starts at zero. */
 struct change {
-    struct world *world;
-    const char *tenant_name;
-    struct diagnostics *diag;
-    struct buffer outlines; /* pointers to those that are stored but do not show yet */
+    const struct call *call;
+    const char *job;
+    struct layer entries;
+    size_t size; /* about how many bytes it stores */
 };
 
-/* If this is true, change_end must follow. */
-bool change_begin(struct change *change, struct world *world, const char *tenant,
-                  struct diagnostics *diag);
-bool change_put(struct change *change, const struct fixture *fixture);
-/* If `keep`, commits; the fixtures then replace those of the same id, and their scripts restart. */
+/* Takes over the hold on `entry`. False if that is NULL, or if the server is stopping. */
+bool change_add(struct change *change, struct entry *entry);
+bool change_add_fixture(struct change *change, const struct fixture *fixture);
+/* If `keep`, its entries replace those of the same id, whose scripts restart. Frees the change, and
+ * returns whether it took effect. */
 bool change_end(struct change *change, bool keep);
-
-/* Stands in for a file's name when the text comes without one. */
-#define POSTED_NAME "posted"
-
-struct seeding {
-    struct span text; /* in any fixture form */
-    const char *name; /* for a sole task that has no Id */
-    bool keep_secrets;
-    bool only_name;     /* the text must be one task, with no Id or with `name` */
-    struct buffer *ids; /* optional: gets each task's Id and a NUL */
-};
-
-bool tenant_seed(struct world *world, const char *tenant, const struct seeding *seeding,
-                 struct diagnostics *diag);
-bool tenant_remove_task(struct world *world, const char *tenant, const char *id,
-                        struct diagnostics *diag);
-/* Returns the tenant to the base set, and frees all that it held. */
-bool tenant_reset(struct world *world, const char *tenant, struct diagnostics *diag);
 
 #endif

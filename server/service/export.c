@@ -1,55 +1,76 @@
 #include "server/service/export.h"
 
 #include "server/fixtures/writer.h"
+#include "server/service/service.h"
+#include "server/state/entry_content.h"
+#include "server/state/startup.h"
 #include "server/state/tenants.h"
 
-static bool is_own(const struct tenant *tenant, const struct outline *outline) {
-    return map_find(&tenant->changes.of[outline->kind], outline->link.key) == outline;
+struct exporter {
+    const struct export_options *options;
+    struct diagnostics *diag;
+    struct buffer text;
+    struct emitter json;
+    struct arena arena;
+};
+
+static bool flush(struct exporter *exporter) {
+    if (exporter->text.failed)
+        return FAIL_NO_MEMORY(exporter->diag);
+    exporter->options->write((struct span){exporter->text.data, exporter->text.size});
+    exporter->text.size = 0;
+    return true;
 }
 
-/* Of each kind's next fixture, the one that was loaded first; or NULL. */
-static struct outline *earliest(const struct tenant *tenant,
-                                struct outline *const next[KIND_COUNT]) {
-    struct outline *first = NULL;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        if (!next[kind])
-            continue;
-        bool own = is_own(tenant, next[kind]);
-        if (!first || (own == is_own(tenant, first) ? next[kind]->key < first->key : !own))
-            first = next[kind];
-    }
-    return first;
+static bool write_entry(void *context, struct entry *entry) {
+    struct exporter *exporter = context;
+    struct fixture fixture;
+    arena_clear(&exporter->arena);
+    if (!entry_read_fixture(&fixture, entry, &exporter->arena, exporter->diag))
+        return false;
+    fixture_write(&exporter->json, &fixture);
+    return flush(exporter);
 }
 
-bool export_tenant(const struct world *world, const char *tenant,
-                   void (*write)(void *context, struct span text), void *context,
-                   struct diagnostics *diag) {
-    const struct tenant *view = tenant_view(world, tenant);
-    struct outline *next[KIND_COUNT], *outline;
-    for (enum fixture_kind kind = 0; kind < KIND_COUNT; kind++)
-        next[kind] = tenant_next(world, view, kind, NULL);
-    struct buffer text = {0};
-    struct arena arena = {0};
-    struct emitter json = {.out = &text, .pretty = true};
-    bool ok = true;
-    emit_open(&json, '{');
-    emit_open(emit_key(&json, "Tasks"), '[');
-    while (ok && !text.failed && (outline = earliest(view, next))) {
-        struct fixture fixture;
-        write(context, (struct span){text.data, text.size});
-        text.size = 0;
-        if ((ok = store_load_fixture(&fixture, outline, &arena, diag)))
-            fixture_write(&json, &fixture);
-        arena_clear(&arena);
-        next[outline->kind] = tenant_next(world, view, outline->kind, outline);
-    }
-    emit_close(&json, ']');
-    emit_close(&json, '}');
-    buffer_put(&text, '\n');
-    ok = ok && (!text.failed || FAIL_NO_MEMORY(diag));
+static bool write_tenant(const struct state *state, const struct export_options *options,
+                         struct diagnostics *diag) {
+    struct exporter exporter = {.options = options, .diag = diag};
+    exporter.json = (struct emitter){.out = &exporter.text, .pretty = true};
+    emit_open(&exporter.json, '{');
+    emit_open(emit_key(&exporter.json, "Tasks"), '[');
+    bool ok = tenant_each_entry(state, tenant_view(state, options->tenant), write_entry, &exporter);
+    emit_close(&exporter.json, ']');
+    emit_close(&exporter.json, '}');
+    buffer_put(&exporter.text, '\n');
     if (ok)
-        write(context, (struct span){text.data, text.size});
-    arena_free(&arena);
-    buffer_free(&text);
+        ok = flush(&exporter);
+    arena_free(&exporter.arena);
+    buffer_free(&exporter.text);
+    return ok;
+}
+
+static void warn_of_other_tenants(const struct state *state, const char *exported,
+                                  struct diagnostics *diag) {
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        if (strcmp(tenant->link.key, exported) != 0)
+            diagnostics_warn(diag, "left out the changes of tenant \"%s\"; --tenant exports them",
+                             tenant->link.key);
+    }
+    if (strcmp(exported, DEFAULT_TENANT) != 0 && !map_find(&state->tenants, exported))
+        diagnostics_warn(diag, "tenant \"%s\" has no changes, so this is the base set", exported);
+}
+
+/* Files go through a scratch database, so that they need not fit in memory. */
+bool service_export(const struct export_options *options, struct diagnostics *diag) {
+    struct state state;
+    struct startup_options startup = {.db = options->db,
+                                      .db_mode = STORE_READ,
+                                      .fixture_paths = options->paths,
+                                      .keeps_secrets = options->keeps_secrets,
+                                      .spills_to_disk = !options->db};
+    bool ok = startup_load_state(&state, &startup, diag) && write_tenant(&state, options, diag);
+    if (ok)
+        warn_of_other_tenants(&state, options->tenant, diag);
+    startup_free_state(&state);
     return ok;
 }

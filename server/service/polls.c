@@ -1,75 +1,122 @@
 #include "server/service/polls.h"
 
-#include "contract/text/dates.h"
-#include "server/service/crawlers.h"
-#include "server/service/report.h"
-#include "server/state/tenants.h"
+#include "contract/records.h"
+#include "server/service/service_internal.h"
+#include "server/state/progress.h"
+#include "server/state/stored_task.h"
 
-#include <stdlib.h>
-
-/* The timers of some runtimes fire a little early. */
-#define TIMER_SLACK (WDS_TICKS_PER_SEC / 200)
-
-static struct task_view view_at(struct outline *task, size_t step, uint64_t polls) {
-    return (struct task_view){task->link.key,         task->url, task, step,
-                              task->steps[step].plan, polls,     NULL};
+static struct reply_key key_of(const struct poll *poll) {
+    return (struct reply_key){(unsigned)poll->index, poll->variant};
 }
 
-struct task_view task_view_of(const struct tenant *tenant, struct outline *task, wds_date now) {
-    const struct progress *progress = map_find(&tenant->progress, task->link.key);
-    return progress ? view_at(task, script_peek(&progress->polling.position, task, now),
-                              progress->polling.polls)
-                    : view_at(task, 0, 0);
-}
-
-bool task_peek(struct task_view *out, const struct call *call, const char *id) {
-    const struct tenant *tenant = tenant_view(call->world, call->tenant);
-    struct outline *task = tenant_find(call->world, tenant, KIND_TASK, id);
-    if (!task)
-        return crawler_find_item(out, call, id, false);
-    *out = task_view_of(tenant, task, tenant_now(call->world, tenant));
-    return true;
-}
-
-bool task_poll(struct task_view *out, const struct call *call, const char *id) {
-    struct tenant *tenant = tenant_get(call->world, call->tenant, call->diag);
-    if (!tenant)
-        return false;
-    struct progress *progress = map_find(&tenant->progress, id);
-    if (!progress) {
-        struct outline *task = tenant_find(call->world, tenant, KIND_TASK, id);
-        if (!task)
-            return crawler_find_item(out, call, id, true);
-        if (!(progress = map_add_new(&tenant->progress, id, sizeof *progress)))
-            return FAIL_NO_MEMORY(call->diag);
-        progress->task = task;
-        task->was_used = true;
+/* With the lock: picks the step, and finds its reply in the cache if it is there. */
+static bool choose_step(struct poll *poll, const struct call *call, const struct task *task,
+                        const struct poll_request *request) {
+    struct state *state = state_of(call);
+    struct task_step step;
+    if (request->counts) {
+        struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+        if (!tenant || !task->methods->count_poll(&step, task, state, tenant, call->diag))
+            return false;
+    } else {
+        const struct tenant *tenant = tenant_view(state, call->tenant);
+        step = task->methods->peek(task, tenant, tenant_now(state, tenant));
     }
-    size_t step =
-        conduct_count_poll(&progress->polling, progress->task, tenant_now(call->world, tenant));
-    *out = view_at(progress->task, step, progress->polling.polls);
+    poll->index = step.index;
+    poll->variant = request->variant;
+    poll->step.plan = step.plan;
+    poll->is_cacheable = task->replies && step.plan.kind == STEP_STATUS &&
+                         step.plan.delay_ms <= 0 && step.plan.cut_after_bytes == NOT_SET;
+    if (poll->is_cacheable)
+        poll->cached = reply_cache_find(&state->cache, task->replies, key_of(poll));
+    if (poll->cached)
+        poll->cached_reply = reply_cache_reply(poll->cached);
     return true;
 }
 
-void task_asked_to_wait(const struct call *call, const struct task_view *view,
-                        const char *retry_after) {
-    const struct tenant *tenant = tenant_view(call->world, call->tenant);
-    struct progress *progress = map_find(&tenant->progress, view->id);
-    bool runs = !tenant->clock.frozen;
-    wds_date sent =
-        date_add_seconds(tenant_now(call->world, tenant), runs ? view->plan.delay_ms / 1e3 : 0);
-    double seconds = date_retry_after_seconds(retry_after, sent);
-    if (!progress || seconds <= 0)
-        return;
-    progress->polling.told_at = sent;
-    progress->polling.not_before = date_add_seconds(sent, seconds) - (runs ? TIMER_SLACK : 0);
+static bool read_reply(struct poll *poll, const struct call *call, const struct task *task) {
+    if (poll->cached || poll->step.plan.kind == STEP_DROP)
+        return true;
+    poll->entry = entry_hold(task->entry);
+    return task->methods->read_reply(&poll->step, task, poll->index, call->arena, call->diag);
 }
 
-void progress_forget(struct world *world, struct tenant *tenant, const char *id) {
-    struct progress *progress = map_find(&tenant->progress, id);
-    if (!progress)
+/* With the lock. */
+static void note_retry_after(const struct poll *poll, const struct call *call,
+                             const struct poll_request *request) {
+    if (!request->counts || poll->step.plan.kind != STEP_HTTP)
         return;
-    report_settle_task(world, tenant, progress);
-    map_remove(&tenant->progress, &progress->link);
-    free(progress);
+    const struct tenant *tenant = tenant_view(state_of(call), call->tenant);
+    struct progress *progress = progress_find(tenant, poll->entry);
+    conduct_note_retry_after(&progress->polling, &poll->entry->script,
+                             record_header_value(poll->step.headers, "Retry-After"),
+                             tenant_now(state_of(call), tenant), !tenant->clock.frozen);
+}
+
+/* At the limit of tenants, a poll is told of that before it is told of a missing task. */
+static void fail_no_task(const struct call *call, const struct poll_request *request) {
+    if (!request->counts || tenant_get(state_of(call), call->tenant, call->diag))
+        service_fail_no_task(call, request->id);
+}
+
+/* The lock is held throughout, so that no change can delete the rows that are being read. */
+static enum poll_result poll_under_lock(struct poll *poll, const struct call *call,
+                                        const struct poll_request *request) {
+    const struct state *state = state_of(call);
+    const struct tenant *tenant = tenant_view(state, call->tenant);
+    struct entry *entry = tenant_find(state, tenant, KIND_TASK, request->id);
+    bool may_be_item = !entry && tasks_find_crawler_of(state, tenant, request->id);
+    if (may_be_item || (entry && entry->is_large))
+        return POLL_NEEDS_TURN;
+    if (!entry) {
+        fail_no_task(call, request);
+        return POLL_FAILED;
+    }
+    struct task task = stored_task_of(entry);
+    if (!choose_step(poll, call, &task, request) || !read_reply(poll, call, &task))
+        return POLL_FAILED;
+    note_retry_after(poll, call, request);
+    return POLL_ANSWERED;
+}
+
+/* Here the turn keeps changes away, so the lock is not held while reading. */
+static bool poll_in_turn(struct poll *poll, const struct call *call,
+                         const struct poll_request *request) {
+    struct lock *lock = &state_of(call)->lock;
+    struct task task;
+    if (!service_find_task(&task, call, request->id))
+        return false;
+    lock_acquire(lock);
+    bool has_step = choose_step(poll, call, &task, request);
+    lock_release(lock);
+    if (!has_step || !read_reply(poll, call, &task))
+        return false;
+    lock_acquire(lock);
+    note_retry_after(poll, call, request);
+    lock_release(lock);
+    return true;
+}
+
+enum poll_result service_poll(struct poll *out, const struct call *call,
+                              const struct poll_request *request) {
+    if (call->has_turn)
+        return poll_in_turn(out, call, request) ? POLL_ANSWERED : POLL_FAILED;
+    struct lock *lock = &state_of(call)->lock;
+    lock_acquire(lock);
+    enum poll_result result = poll_under_lock(out, call, request);
+    lock_release(lock);
+    return result;
+}
+
+bool service_cache_reply(struct service *service, struct poll *poll, void *reply, size_t size) {
+    poll->cached =
+        reply_cache_add(&service->state.cache, &poll->entry->replies, key_of(poll), reply, size);
+    return poll->cached != NULL;
+}
+
+void service_end_poll(struct poll *poll) {
+    reply_cache_release(poll->cached);
+    entry_release(poll->entry);
+    poll->cached = NULL;
+    poll->entry = NULL;
 }

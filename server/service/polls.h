@@ -2,21 +2,39 @@
 #ifndef SERVER_SERVICE_POLLS_H
 #define SERVER_SERVICE_POLLS_H
 
-#include "server/service/task_view.h"
-#include "server/state/state.h"
+#include "contract/fixture.h"
+#include "server/service/service.h"
 
-/* These two give what the next poll would get. It is not counted. */
-struct task_view task_view_of(const struct tenant *tenant, struct outline *task, wds_date now);
-bool task_peek(struct task_view *out, const struct call *call, const char *id);
+struct poll_request {
+    const char *id;
+    bool counts;      /* and moves the script; else it only looks */
+    unsigned variant; /* tells apart the ways in which the caller renders one step */
+};
 
-/* Counts a poll, and moves the script. */
-bool task_poll(struct task_view *out, const struct call *call, const char *id);
+/* Zeroed before the poll. service_end_poll must follow, whatever the result. */
+struct poll {
+    size_t index; /* of the step that answers */
+    struct step
+        step; /* only its plan, if there is a cached reply; else render it within the call */
+    void *cached_reply;
+    bool is_cacheable;
 
-/* Tells that the last poll's reply had this Retry-After, which may be NULL. */
-void task_asked_to_wait(const struct call *call, const struct task_view *view,
-                        const char *retry_after);
+    /* The service's own. */
+    unsigned variant;
+    struct entry *entry;
+    struct cached_reply *cached;
+};
 
-/* Restarts the task's script and its count. */
-void progress_forget(struct world *world, struct tenant *tenant, const char *id);
+enum poll_result {
+    POLL_ANSWERED,
+    POLL_FAILED,
+    POLL_NEEDS_TURN /* it would take long, so nothing was done; ask again in the tenant's turn */
+};
+
+enum poll_result service_poll(struct poll *out, const struct call *call,
+                              const struct poll_request *request);
+/* Offers the rendered reply of a cacheable poll. If this is true, the cache has taken it over. */
+bool service_cache_reply(struct service *service, struct poll *poll, void *reply, size_t size);
+void service_end_poll(struct poll *poll);
 
 #endif

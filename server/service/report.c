@@ -1,74 +1,71 @@
 #include "server/service/report.h"
 
-#include "server/state/tenants.h"
-#include "server/stated_limits.h"
+#include "server/service/service_internal.h"
+#include "server/state/progress.h"
 
-static void note_in(struct world *world, struct finding_log *finding_log, size_t room,
-                    const struct finding *finding) {
-    size_t before = finding_log->notes.count;
-    finding_log_add(finding_log, finding, before < room && world->note_count < MAX_NOTED_FINDINGS);
-    world->note_count += finding_log->notes.count - before;
+void service_report(const struct call *call, struct finding_sink sink) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    const struct tenant *tenant = tenant_view(state, call->tenant);
+    progress_report(state, tenant, sink);
+    if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
+        progress_report_base_set(state, tenant, DEFAULT_TENANT, sink);
+    lock_release(&state->lock);
 }
 
-void report_note(struct world *world, struct tenant *tenant, const struct finding *finding) {
-    note_in(world, &tenant->finding_log, MAX_TENANT_FINDINGS, finding);
+struct report_part {
+    const struct tenant *tenant; /* NULL: the base set */
+    struct finding_sink sink;
+};
+
+static bool report_part(const struct call *call, void *context) {
+    const struct report_part *part = context;
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    if (part->tenant)
+        progress_report(state, part->tenant, part->sink);
+    else
+        progress_report_base_set(state, tenant_view(state, DEFAULT_TENANT), DEFAULT_TENANT,
+                                 part->sink);
+    lock_release(&state->lock);
+    return true;
 }
 
-static void note_for_tenant(void *context, const struct finding *finding) {
-    struct world *world = context;
-    report_note(world, map_find(&world->tenants, finding->tenant), finding);
-}
-
-void report_settle_task(struct world *world, struct tenant *tenant,
-                        const struct progress *progress) {
-    conduct_check_excess(&progress->polling, progress->task, tenant->link.key,
-                         (struct finding_sink){note_for_tenant, world});
-}
-
-static const struct polling never_polled;
-
-static void report_own(const struct tenant *tenant, struct finding_sink sink) {
-    const char *name = tenant->link.key;
-    finding_log_read(&tenant->finding_log, name, sink);
-    MAP_EACH (struct progress, progress, &tenant->progress) {
-        conduct_check_excess(&progress->polling, progress->task, name, sink);
-        conduct_check_shortfall(&progress->polling, progress->task, name, sink);
+/* Gives every live tenant, each with a hold, so that one that is reset meanwhile is still there. */
+static struct tenant **hold_tenants(const struct call *call, size_t *count) {
+    struct state *state = state_of(call);
+    *count = 0;
+    lock_acquire(&state->lock);
+    struct tenant **tenants = arena_array(call->arena, state->tenants.count, sizeof(void *));
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        if (!tenants)
+            break;
+        tenant->holders++;
+        tenants[(*count)++] = tenant;
     }
-    MAP_EACH (struct outline, task, &tenant->changes.of[KIND_TASK]) {
-        if (!task->was_used && !task->removed)
-            conduct_check_shortfall(&never_polled, task, name, sink);
+    lock_release(&state->lock);
+    return tenants;
+}
+
+bool service_report_all(const struct call *call, struct finding_sink sink) {
+    struct state *state = state_of(call);
+    size_t count;
+    pthread_mutex_lock(&call->service->reset_mutex);
+    finding_log_read(&state->findings_of_reset_tenants, DEFAULT_TENANT, sink);
+    struct tenant **tenants = hold_tenants(call, &count);
+    pthread_mutex_unlock(&call->service->reset_mutex);
+    if (!tenants)
+        return FAIL_NO_MEMORY(call->diag);
+
+    struct call in_turn = *call;
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        in_turn.tenant = tenants[i]->link.key;
+        if (ok)
+            ok =
+                service_run_in_turn(&in_turn, report_part, &(struct report_part){tenants[i], sink});
+        tenant_release(state, tenants[i]);
     }
-}
-
-static void report_base_set(const struct world *world, struct finding_sink sink) {
-    const struct tenant *tenant = tenant_view(world, DEFAULT_TENANT);
-    MAP_EACH (struct outline, task, &world->base.of[KIND_TASK]) {
-        if (task->expect.min_polls > 0 && !task->was_used &&
-            tenant_find(world, tenant, KIND_TASK, task->link.key) == task)
-            conduct_check_shortfall(&never_polled, task, DEFAULT_TENANT, sink);
-    }
-}
-
-static void note_as_settled(void *context, const struct finding *finding) {
-    struct world *world = context;
-    note_in(world, &world->settled, MAX_NOTED_FINDINGS, finding);
-}
-
-void report_settle_tenant(struct world *world, const struct tenant *tenant) {
-    if (world->keeps_findings)
-        report_own(tenant, (struct finding_sink){note_as_settled, world});
-}
-
-void report_of_tenant(const struct world *world, const char *tenant, struct finding_sink sink) {
-    report_own(tenant_view(world, tenant), sink);
-    if (strcmp(tenant, DEFAULT_TENANT) == 0)
-        report_base_set(world, sink);
-}
-
-void report_of_all(const struct world *world, struct finding_sink sink) {
-    finding_log_read(&world->settled, DEFAULT_TENANT, sink);
-    MAP_EACH (struct tenant, tenant, &world->tenants) {
-        report_own(tenant, sink);
-    }
-    report_base_set(world, sink);
+    in_turn.tenant = DEFAULT_TENANT;
+    return ok && service_run_in_turn(&in_turn, report_part, &(struct report_part){NULL, sink});
 }

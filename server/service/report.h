@@ -1,20 +1,14 @@
-/* The report on each tenant's conduct. */
+/* The report on each tenant's conduct. A sink must be quick, and must not call the service. */
 #ifndef SERVER_SERVICE_REPORT_H
 #define SERVER_SERVICE_REPORT_H
 
-#include "server/state/state.h"
+#include "server/rules/findings.h"
+#include "server/service/service.h"
 
-/* Keeps a finding that no counter would show later. */
-void report_note(struct world *world, struct tenant *tenant, const struct finding *finding);
-/* Keeps what the client did to a task that is about to be replaced. What it left undone is
- * forgiven, since a test may swap a script half-way. */
-void report_settle_task(struct world *world, struct tenant *tenant,
-                        const struct progress *progress);
-/* Keeps the findings of a tenant that is about to be reset, if the world keeps such. */
-void report_settle_tenant(struct world *world, const struct tenant *tenant);
-
-/* A task of the base set that nobody has polled counts against the default tenant alone. */
-void report_of_tenant(const struct world *world, const char *tenant, struct finding_sink sink);
-void report_of_all(const struct world *world, struct finding_sink sink);
+/* In the turn. A task of the base set that nobody has used counts against the default tenant. */
+void service_report(const struct call *call, struct finding_sink sink);
+/* Of every tenant, and of those that were reset if the service keeps their findings. It waits for
+ * each one's turn, so it is not for the HTTP thread or a worker. */
+bool service_report_all(const struct call *call, struct finding_sink sink);
 
 #endif

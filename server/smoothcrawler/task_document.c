@@ -120,6 +120,10 @@ static json_t *check_number_as_text(struct reader *reader, const json_t *value) 
 
 static json_t *check_count(struct reader *reader, const json_t *value) {
     int32_t count;
+    /* In a stored document, a Runner may have counted past the limit. */
+    if (reader->mode == READ_MESSAGE && json_integer_value(value) > INT32_MAX &&
+        json_integer_value(value) <= UINT32_MAX)
+        return json_integer(json_integer_value(value));
     return read_int(reader, value, 0, INT32_MAX, &count) ? json_integer(count) : NULL;
 }
 
@@ -223,4 +227,8 @@ bool task_document_has_key(const json_t *object) {
 json_t *task_document_read(struct reader *reader, const json_t *object) {
     /* The library's manual shows "cookies", on which the library itself throws. */
     return read_object(reader, object, task_keys, COUNT_OF(task_keys), "cookies");
+}
+
+bool task_document_has_status(const json_t *task, const char *status) {
+    return strcmp(json_string_value(json_object_get(task, RUNNING_STATUS)), status) == 0;
 }

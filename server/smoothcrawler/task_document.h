@@ -21,4 +21,7 @@ json_t *task_document_read(struct reader *reader, const json_t *object);
 /* A task_id or in_progressing_id, which may be an integer or text. */
 bool task_document_item_number(int64_t *out, const json_t *value);
 
+/* Whether a valid document's running_status is this one. */
+bool task_document_has_status(const json_t *task, const char *status);
+
 #endif

@@ -1,82 +1,69 @@
-/* Everything that one server knows: the layers of fixtures, and each tenant's view of them. Nothing
- * here knows HTTP or SQL. A world is for one thread at a time. */
+/* Everything that one server knows. Nothing in this folder knows HTTP, SQL or workers.
+ *
+ * Two things keep threads apart. The state's lock guards all that a poll touches, and is only ever
+ * held briefly. A tenant's turn, which server/service/ gives to one piece of work at a time, guards
+ * the rest of that tenant. A tenant's layer changes only with both, so either is enough to read it.
+ * The base set does not change while the server runs. */
 #ifndef SERVER_STATE_STATE_H
 #define SERVER_STATE_STATE_H
 
-#include "db/store.h"
 #include "server/rules/clock.h"
 #include "server/rules/conduct.h"
 #include "server/state/journal.h"
-#include "server/state/reply_cache.h"
-#include "util/text/span.h"
+#include "server/state/layer.h"
+#include "util/threads/lock.h"
 
-#define DEFAULT_TENANT "default"
-
-/* Outlines by kind and id, in load order. */
-struct layer {
-    struct map of[KIND_COUNT];
-};
-
-struct progress {
-    struct map_link link;
-    struct outline *task;
-    struct polling polling;
-};
+#include <time.h>
 
 struct tenant {
     struct map_link link;
-    uint64_t serial; /* marks its journal entries; a reset tenant gets a new one */
-    uint64_t request_count;
+    uint64_t serial; /* marks its requests in the journal; a reset tenant gets a new one */
     struct layer changes;
-    struct map progress, crawlers;
+
+    /* Under the lock. */
+    const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
+    struct map progress;
     struct clock clock;
-    struct finding_log finding_log;
+    struct finding_log findings;
+    uint64_t request_count;
+    unsigned holders; /* the map of tenants is one */
+
+    /* In its turn. */
+    struct map crawlers; /* of struct crawler_progress */
 };
 
-struct world {
-    struct store *memory; /* built-ins and --fixtures */
-    struct store *record; /* seeded rows and tenants' changes: the --db file, else `memory` */
+struct state {
+    struct store *store; /* NULL without a database */
     struct layer base;
-    struct map tenants;
+    struct entry *default_match; /* for a URL that no Match fits */
     struct reply_cache cache;
-    struct journal journal;
-    uint64_t tenant_count, request_count; /* ever */
     wds_date date_of_boot;
-
     bool keeps_findings;
-    struct finding_log settled; /* the findings of tenants that were reset, if it keeps them */
-    size_t note_count;          /* in all notebooks */
+
+    struct lock lock; /* guards all below */
+    struct map tenants;
+    uint64_t last_serial;
+    struct journal journal;
+    struct finding_log findings_of_reset_tenants; /* if it keeps findings */
+    size_t logged_findings;                       /* in all logs */
 };
 
-/* One request or library call. What it is given lives in `arena`. */
-struct call {
-    struct world *world;
-    const char *tenant;
-    struct arena *arena;
-    struct diagnostics *diag;
-};
-
-struct state_options {
-    const char *db; /* or NULL */
-    enum store_mode db_mode;
-    struct strings fixtures;
-    bool builtins, keep_secrets, keep_findings;
-    bool spill_to_disk; /* for fixtures that may not fit in memory */
-    void (*release_reply)(void *reply);
-};
-
-/* Loads every layer, or nothing. Call state_close either way. */
-bool state_open(struct world *world, const struct state_options *options, struct diagnostics *diag);
-/* Adds fixtures to the base set of a world that has not been polled yet. */
-bool world_extend_base(struct world *world, struct span text, struct diagnostics *diag);
-void state_close(struct world *world);
+static inline int64_t state_read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * WDS_TICKS_PER_SEC + now.tv_nsec / 100;
+}
 
 /* The real time. It never goes back. */
-wds_date state_now(const struct world *world);
+static inline wds_date state_now(const struct state *state) {
+    return state->date_of_boot + state_read_clock(CLOCK_MONOTONIC);
+}
 
-/* Takes over the outline, and frees the one that it hides in this layer. */
-void layer_put(struct world *world, struct layer *layer, struct outline *outline);
-void layer_remove(struct world *world, struct layer *layer, struct outline *outline);
-void layer_free(struct world *world, struct layer *layer);
+/* Call it for each item of a long loop that holds the lock, to let polls in now and then. */
+static inline void state_yield(struct state *state, size_t items_done) {
+    enum { ITEMS_AT_A_TIME = 128 };
+    if (items_done % ITEMS_AT_A_TIME == 0)
+        lock_yield(&state->lock);
+}
 
 #endif

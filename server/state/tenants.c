@@ -1,80 +1,92 @@
 #include "server/state/tenants.h"
 
-#include "server/service/crawlers.h"
+#include "server/state/crawler_progress.h"
 #include "server/stated_limits.h"
-#include "util/text/unicode.h"
 
 #include <stdlib.h>
 
-bool check_tenant_name(const char *name, struct diagnostics *diag) {
-    if (strlen(name) > MAX_TENANT_BYTES)
-        return FAIL(diag, "a tenant's name is over the limit of %d bytes", MAX_TENANT_BYTES);
-    return (*name && unicode_is_printable(name)) ||
-           FAIL(diag, "a tenant's name must be UTF-8 without control characters, and not empty");
-}
-
-struct tenant *tenant_get(struct world *world, const char *name, struct diagnostics *diag) {
-    struct tenant *tenant = map_find(&world->tenants, name);
+struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag) {
+    struct tenant *tenant = map_find(&state->tenants, name);
     if (tenant)
         return tenant;
-    bool is_full = world->tenants.count >= MAX_TENANTS;
-    if (!is_full && (tenant = map_add_new(&world->tenants, name, sizeof *tenant)))
-        tenant->serial = ++world->tenant_count;
-    else if (diag && is_full)
-        FAIL_AS(
-            diag, CAUSE_CAPACITY,
-            "the limit of %d live tenants is reached; free one with POST /t/{tenant}/_mock/reset",
-            MAX_TENANTS);
-    else if (diag)
-        FAIL_NO_MEMORY(diag);
+    if (state->tenants.count >= MAX_TENANTS) {
+        if (diag)
+            FAIL_AS(diag, CAUSE_CAPACITY,
+                    "the limit of %d live tenants is reached; free one with POST "
+                    "/t/{tenant}/_mock/reset",
+                    MAX_TENANTS);
+        return NULL;
+    }
+    tenant = map_add_new(&state->tenants, name, sizeof *tenant);
+    if (!tenant) {
+        if (diag)
+            FAIL_NO_MEMORY(diag);
+        return NULL;
+    }
+    tenant->serial = ++state->last_serial;
+    tenant->holders = 1;
     return tenant;
 }
 
-const struct tenant *tenant_view(const struct world *world, const char *name) {
+const struct tenant *tenant_view(const struct state *state, const char *name) {
     static const struct tenant untouched;
-    const struct tenant *tenant = map_find(&world->tenants, name);
+    const struct tenant *tenant = map_find(&state->tenants, name);
     return tenant ? tenant : &untouched;
 }
 
-void tenant_free(struct world *world, struct tenant *tenant) {
-    map_remove(&world->tenants, &tenant->link);
+void tenant_detach(struct state *state, struct tenant *tenant) {
+    map_remove(&state->tenants, &tenant->link);
+    state->logged_findings -= tenant->findings.notes.count;
+}
+
+void tenant_release(struct state *state, struct tenant *tenant) {
+    lock_acquire(&state->lock);
+    tenant->holders--;
+    bool is_held = tenant->holders > 0;
+    lock_release(&state->lock);
+    if (is_held)
+        return;
     map_free(&tenant->progress, free);
-    crawlers_free(tenant);
-    world->note_count -= tenant->finding_log.notes.count;
-    finding_log_free(&tenant->finding_log);
-    layer_free(world, &tenant->changes);
+    crawler_progress_forget_all(&tenant->crawlers);
+    finding_log_free(&tenant->findings);
+    layer_free(&tenant->changes);
     free(tenant);
 }
 
-wds_date tenant_now(const struct world *world, const struct tenant *tenant) {
-    return clock_read(&tenant->clock, state_now(world));
+wds_date tenant_now(const struct state *state, const struct tenant *tenant) {
+    return clock_read(&tenant->clock, state_now(state));
 }
 
-struct outline *tenant_find(const struct world *world, const struct tenant *tenant,
-                            enum fixture_kind kind, const char *id) {
-    struct outline *outline = map_find(&tenant->changes.of[kind], id);
-    if (!outline)
-        outline = map_find(&world->base.of[kind], id);
-    return outline && !outline->removed ? outline : NULL;
+struct entry *tenant_find(const struct state *state, const struct tenant *tenant,
+                          enum fixture_kind kind, const char *id) {
+    struct entry *entry = tenant->incoming ? layer_find(tenant->incoming, kind, id) : NULL;
+    if (!entry)
+        entry = layer_find(&tenant->changes, kind, id);
+    if (!entry)
+        entry = layer_find(&state->base, kind, id);
+    return entry && !entry->is_removed ? entry : NULL;
 }
 
-struct outline *tenant_next(const struct world *world, const struct tenant *tenant,
-                            enum fixture_kind kind, const struct outline *previous) {
-    const struct map *own = &tenant->changes.of[kind];
-    struct map_link *link = previous ? previous->link.next : world->base.of[kind].first;
-    if (!previous || map_find(own, previous->link.key) != previous) {
-        while (link && (map_find(own, link->key) || ((struct outline *)link)->removed))
-            link = link->next;
-        if (link)
-            return (struct outline *)link;
-        link = own->first;
+struct entry *tenant_find_match(const struct state *state, const struct tenant *tenant,
+                                const char *url) {
+    struct entry *own = layer_find_match(&tenant->changes, url);
+    return own ? own : layer_find_match(&state->base, url);
+}
+
+/* `above` is a layer that hides entries of this one, or NULL. */
+static bool each_shown(const struct layer *layer, const struct layer *above,
+                       bool (*visit)(void *context, struct entry *entry), void *context) {
+    struct layer_walk walk = layer_walk_begin(layer);
+    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
+        bool is_hidden = above && layer_find(above, entry->kind, entry->link.key);
+        if (!is_hidden && !entry->is_removed && !visit(context, entry))
+            return false;
     }
-    while (link && ((struct outline *)link)->removed)
-        link = link->next;
-    return (struct outline *)link;
+    return true;
 }
 
-bool unknown_task(const char *tenant, const char *id, struct diagnostics *diag) {
-    return FAIL_AS(diag, CAUSE_NOT_FOUND, "there is no task \"%.200s\" in tenant \"%s\"", id,
-                   tenant);
+bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
+                       bool (*visit)(void *context, struct entry *entry), void *context) {
+    return each_shown(&state->base, &tenant->changes, visit, context) &&
+           each_shown(&tenant->changes, NULL, visit, context);
 }

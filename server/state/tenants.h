@@ -4,24 +4,30 @@
 
 #include "server/state/state.h"
 
-bool check_tenant_name(const char *name, struct diagnostics *diag);
+/* These four need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
 
 /* The tenant, made now if it is new. NULL at the limit. `diag` may be NULL. */
-struct tenant *tenant_get(struct world *world, const char *name, struct diagnostics *diag);
+struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag);
 /* For looking only: an unknown name gives an empty tenant, and takes no memory. */
-const struct tenant *tenant_view(const struct world *world, const char *name);
-void tenant_free(struct world *world, struct tenant *tenant);
+const struct tenant *tenant_view(const struct state *state, const char *name);
+/* Frees its name for a new tenant. The caller gets the state's hold on it. */
+void tenant_detach(struct state *state, struct tenant *tenant);
+wds_date tenant_now(const struct state *state, const struct tenant *tenant);
 
-wds_date tenant_now(const struct world *world, const struct tenant *tenant);
-/* NULL if there is none, or the tenant has removed it. */
-struct outline *tenant_find(const struct world *world, const struct tenant *tenant,
-                            enum fixture_kind kind, const char *id);
+/* Takes the lock itself. Frees the tenant once nobody holds it, which may take long. */
+void tenant_release(struct state *state, struct tenant *tenant);
 
-/* Visits every fixture of one kind that the tenant sees, in load order. Start with NULL. */
-struct outline *tenant_next(const struct world *world, const struct tenant *tenant,
-                            enum fixture_kind kind, const struct outline *previous);
+/* With the lock or the turn. NULL if there is none, or the tenant has removed it. */
+struct entry *tenant_find(const struct state *state, const struct tenant *tenant,
+                          enum fixture_kind kind, const char *id);
 
-/* Reports that there is no such task, and is false. */
-bool unknown_task(const char *tenant, const char *id, struct diagnostics *diag);
+/* These need the turn. */
+
+/* The last-loaded Match that fits, the tenant's own first; or NULL. */
+struct entry *tenant_find_match(const struct state *state, const struct tenant *tenant,
+                                const char *url);
+/* Visits every fixture that the tenant sees, in load order, until `visit` is false. */
+bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
+                       bool (*visit)(void *context, struct entry *entry), void *context);
 
 #endif

@@ -3,20 +3,9 @@
 import json
 import resource
 
-from harness import SANITIZED, WDSMOCK, Case, read_reply, status_path, wait_until
+from harness import WDSMOCK, Case, capped, read_reply, status_path, wait_until
 
 MIB = 2**20
-
-
-def capped(megabytes=512, descriptors=None):
-    def apply():
-        if not SANITIZED:  # a sanitizer reserves terabytes
-            resource.setrlimit(resource.RLIMIT_DATA, [megabytes * MIB] * 2)
-        resource.setrlimit(resource.RLIMIT_STACK, [MIB // 4] * 2)
-        if descriptors:
-            resource.setrlimit(resource.RLIMIT_NOFILE, [descriptors] * 2)
-
-    return {"preexec_fn": apply}
 
 
 def padded_task(size):

@@ -2,13 +2,13 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "contract/message.h"
-#include "db/packed.h"
+#include "contract/packed.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};
     struct buffer out = {0};
     wds_status status = {0};
-    if (unpack_attempts(&status, (struct span){(const char *)data, size}, &arena)) {
+    if (packed_read_status(&status, (struct span){(const char *)data, size}, &arena)) {
         message_write_record(&out, WIRE_XML, &fields_of_status, &status, ALL_FIELDS);
         message_write_record(&out, WIRE_JSON, &fields_of_status, &status, ALL_FIELDS);
     }

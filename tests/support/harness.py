@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import resource
 import shutil
 import socket
@@ -31,7 +32,8 @@ STATES = {
 }
 
 # A sanitizer's verdict must not look like our own "bad input".
-os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+for sanitizer in "ASAN", "UBSAN", "TSAN":
+    os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99"
 resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
 os.environ["no_proxy"] = "127.0.0.1,localhost"
 for variable in [name for name in os.environ if name.startswith("WDSMOCK_")]:
@@ -46,6 +48,35 @@ def as_bytes(content):
     if isinstance(content, bytes):
         return content
     return (content if isinstance(content, str) else json.dumps(content)).encode()
+
+
+def raw_request(method, path, body=""):
+    body = as_bytes(body)
+    head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    return head.encode() + body
+
+
+def tasks_as_lines(count, task, prefix="t"):
+    rest = json.dumps(task)[1:]
+    return "".join(f'{{"Id": "{prefix}{n}", {rest}\n' for n in range(count))
+
+
+def capped(megabytes=512, descriptors=None):
+    """Options for Popen that limit the process's memory and stack."""
+
+    def apply():
+        if not SANITIZED:  # a sanitizer reserves terabytes
+            resource.setrlimit(resource.RLIMIT_DATA, [megabytes * 2**20] * 2)
+        resource.setrlimit(resource.RLIMIT_STACK, [2**18] * 2)
+        if descriptors:
+            resource.setrlimit(resource.RLIMIT_NOFILE, [descriptors] * 2)
+
+    return {"preexec_fn": apply}
+
+
+def resident_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 def wait_until(condition):
@@ -127,6 +158,11 @@ class Server:
     def seed(self, *tasks, tenant=None):
         return self.control("tasks", list(tasks), tenant)["Ids"]
 
+    def start(self, *urls, job="job", tenant="default"):
+        reply = self.request("POST", f"/t/{tenant}/api/v3/jobs/{job}/start", {"StartUrls": urls})
+        assert reply.code == 200, reply.text
+        return reply.json
+
     def status(self, task, tenant=None):
         reply = self.get(status_path(task, tenant))
         assert reply.code == 200, reply.text
@@ -136,6 +172,9 @@ class Server:
         """What each poll got: a state, or else an HTTP code."""
         replies = [self.get(status_path(task, tenant)) for _ in range(times)]
         return [reply.json["State"] if reply.code == 200 else reply.code for reply in replies]
+
+    def megabytes(self):
+        return resident_megabytes(self.process.pid)
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

@@ -139,14 +139,14 @@ static void a_yield_lets_the_waiter_go_first(void **state) {
     assert_string_equal(events, "1w2");
 }
 
-#define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define LOOP_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(timers_fire_in_order_and_never_early),
-        TEST(descriptors_and_calls_get_through_beside_a_busy_timer),
-        TEST(one_key_keeps_its_order_and_holds_up_no_other),
-        TEST(a_yield_lets_the_waiter_go_first),
+        LOOP_TEST(timers_fire_in_order_and_never_early),
+        LOOP_TEST(descriptors_and_calls_get_through_beside_a_busy_timer),
+        LOOP_TEST(one_key_keeps_its_order_and_holds_up_no_other),
+        LOOP_TEST(a_yield_lets_the_waiter_go_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

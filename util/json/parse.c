@@ -15,12 +15,12 @@ static size_t count_byte(struct span text, char byte) {
 }
 
 /* Jansson recurses, and its own limit of 2,048 levels needs a megabyte of stack. */
-static bool nests_too_deep(struct span text) {
-    if (count_byte(text, '[') + count_byte(text, '{') <= MAX_NESTING)
+static bool nests_deeper_than(struct span text, size_t limit) {
+    if (count_byte(text, '[') + count_byte(text, '{') <= limit)
         return false;
     size_t depth = 0;
     bool in_string = false;
-    for (size_t i = 0; i < text.length && depth <= MAX_NESTING; i++) {
+    for (size_t i = 0; i < text.length && depth <= limit; i++) {
         char c = text.start[i];
         if (c == '"') {
             in_string = !in_string;
@@ -33,7 +33,7 @@ static bool nests_too_deep(struct span text) {
             depth--;
         }
     }
-    return depth > MAX_NESTING;
+    return depth > limit;
 }
 
 /* Advice for what people write in place of JSON, by the token that Jansson quotes. */
@@ -122,7 +122,9 @@ json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag) {
         buffer_free(&copy);
         return value;
     }
-    if (nests_too_deep(text)) {
+    size_t limit = flags & ALLOW_ONE_MORE_LEVEL ? MAX_NESTING + 1 : MAX_NESTING;
+    flags &= ~(size_t)ALLOW_ONE_MORE_LEVEL;
+    if (nests_deeper_than(text, limit)) {
         FAIL(diag, "JSON nests deeper than the limit of %d levels", MAX_NESTING);
         return NULL;
     }

@@ -10,8 +10,11 @@
 /* Far more than any document needs, and little enough for a small thread stack. */
 enum { MAX_NESTING = 128 };
 
-/* A flag beside Jansson's: half a surrogate pair, which JSON's grammar allows, becomes U+FFFD. */
-enum { MEND_SURROGATES = 1 << 20 };
+/* Flags beside Jansson's. */
+enum {
+    MEND_SURROGATES = 1 << 20,     /* half a surrogate pair, which JSON allows, becomes U+FFFD */
+    ALLOW_ONE_MORE_LEVEL = 1 << 21 /* for a document that was stored inside a wrapper of ours */
+};
 
 /* Parses any one JSON value; `flags` are Jansson's. Strings may hold NULs. An error's place counts
  * from diag->line and diag->column, if they are set. */

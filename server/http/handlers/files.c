@@ -41,7 +41,7 @@ static const struct {
     {"task.js", SCRIPT, task_js},
 };
 
-bool get_file(const struct request *request, struct reply *reply) {
+bool handler_get_file(const struct request *request, struct reply *reply) {
     const char *name = request->parameter ? request->parameter : request->route->pattern;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (strcmp(files[i].name, name) == 0) {
@@ -54,7 +54,7 @@ bool get_file(const struct request *request, struct reply *reply) {
     return FAIL_AS(request->call.diag, CAUSE_NOT_FOUND, "there is no file \"%.200s\"", name);
 }
 
-bool get_root(const struct request *request, struct reply *reply) {
+bool handler_get_root(const struct request *request, struct reply *reply) {
     struct buffer location = {0};
     if (strcmp(request->call.tenant, DEFAULT_TENANT) != 0) {
         buffer_add(&location, "/t/");

@@ -1,0 +1,234 @@
+#include "db/cursor.h"
+
+#include "contract/text/dates.h"
+
+#include <math.h>
+
+static void check(struct cursor *cursor, int result) {
+    if (result == SQLITE_OK)
+        return;
+    db_fail(cursor->db, cursor->diag);
+    cursor->failed = true;
+}
+
+void cursor_fail_damaged(struct cursor *cursor, const char *detail) {
+    if (!cursor->failed)
+        db_fail_damaged(cursor->db, detail, cursor->diag);
+    cursor->failed = true;
+}
+
+void cursor_fail_no_memory(struct cursor *cursor) {
+    if (!cursor->failed)
+        FAIL_NO_MEMORY(cursor->diag);
+    cursor->failed = true;
+}
+
+struct cursor cursor_open(struct db_connection *db, enum query query, struct diagnostics *diag) {
+    sqlite3_stmt *statement = db_statement(db, query, diag);
+    return (struct cursor){db, diag, statement, .next = 1, .failed = !statement};
+}
+
+struct cursor cursor_at(struct db_connection *db, enum query query, int64_t key,
+                        struct diagnostics *diag) {
+    struct cursor cursor = cursor_open(db, query, diag);
+    cursor_bind_int(&cursor, key);
+    return cursor;
+}
+
+struct cursor cursor_over(struct db_connection *db, enum query query, int64_t first, int64_t last,
+                          struct diagnostics *diag) {
+    struct cursor cursor = cursor_at(db, query, first, diag);
+    cursor_bind_int(&cursor, last);
+    return cursor;
+}
+
+bool cursor_close(struct cursor *cursor) {
+    sqlite3_reset(cursor->statement);
+    return !cursor->failed;
+}
+
+bool cursor_run(struct cursor *cursor) {
+    cursor_next(cursor);
+    return cursor_close(cursor);
+}
+
+bool cursor_begin_transaction(struct db_connection *db, enum query begin,
+                              struct diagnostics *diag) {
+    if (!db_statement(db, QUERY_ROLLBACK, diag))
+        return false;
+    struct cursor cursor = cursor_open(db, begin, diag);
+    return cursor_run(&cursor);
+}
+
+void cursor_bind_null(struct cursor *cursor) {
+    if (!cursor->failed)
+        check(cursor, sqlite3_bind_null(cursor->statement, cursor->next++));
+}
+
+void cursor_bind_int(struct cursor *cursor, int64_t value) {
+    if (!cursor->failed)
+        check(cursor, sqlite3_bind_int64(cursor->statement, cursor->next++, value));
+}
+
+void cursor_bind_count(struct cursor *cursor, int64_t value) {
+    if (value == NOT_SET)
+        cursor_bind_null(cursor);
+    else
+        cursor_bind_int(cursor, value);
+}
+
+void cursor_bind_real(struct cursor *cursor, double value) {
+    if (!cursor->failed)
+        check(cursor, sqlite3_bind_double(cursor->statement, cursor->next++, value));
+}
+
+void cursor_bind_text(struct cursor *cursor, const char *text) {
+    if (!cursor->failed)
+        check(cursor,
+              sqlite3_bind_text(cursor->statement, cursor->next++, text, -1, SQLITE_STATIC));
+}
+
+void cursor_bind_bytes(struct cursor *cursor, const struct buffer *bytes) {
+    if (bytes->failed)
+        cursor_fail_no_memory(cursor);
+    if (!cursor->failed)
+        check(cursor, sqlite3_bind_blob64(cursor->statement, cursor->next++, bytes->data,
+                                          bytes->size, SQLITE_STATIC));
+}
+
+static void bind_date(struct cursor *cursor, wds_date date) {
+    char text[WDS_DATE_TEXT_SIZE];
+    if (!cursor->failed)
+        check(cursor,
+              sqlite3_bind_text(cursor->statement, cursor->next++, wds_date_format(text, date), -1,
+                                SQLITE_TRANSIENT)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void bind_field(struct cursor *cursor, const struct field *field, const void *member) {
+    if (field_is_null(field, member))
+        cursor_bind_null(cursor);
+    else if (field->kind == FIELD_TEXT)
+        cursor_bind_text(cursor, pointer_at(member));
+    else if (field->kind == FIELD_BOOL)
+        cursor_bind_int(cursor, *(const bool *)member);
+    else if (field->kind == FIELD_REAL)
+        cursor_bind_real(cursor, *(const double *)member);
+    else if (field->kind == FIELD_DATE)
+        bind_date(cursor, *(const wds_date *)member);
+    else if (field->kind == FIELD_LIST)
+        cursor_bind_int(cursor, (int64_t)list_at(member).count);
+    else
+        cursor_bind_int(cursor, *(const int32_t *)member);
+}
+
+void cursor_bind_fields(struct cursor *cursor, const struct record_type *type, const void *record) {
+    field_set fields = db_column_fields(type);
+    for (size_t i = 0; i < type->count; i++)
+        if (field_set_has(fields, i))
+            bind_field(cursor, &type->fields[i], field_in(record, &type->fields[i]));
+}
+
+bool cursor_next(struct cursor *cursor) {
+    if (cursor->failed)
+        return false;
+    int result = sqlite3_step(cursor->statement);
+    if (result != SQLITE_ROW && result != SQLITE_DONE)
+        check(cursor, result);
+    cursor->next = 0;
+    return result == SQLITE_ROW;
+}
+
+static sqlite3_value *next_value(struct cursor *cursor) {
+    return sqlite3_column_value(cursor->statement, cursor->next++);
+}
+
+int64_t cursor_int(struct cursor *cursor) { return sqlite3_value_int64(next_value(cursor)); }
+
+int32_t cursor_count(struct cursor *cursor) {
+    sqlite3_value *value = next_value(cursor);
+    int count = sqlite3_value_type(value) == SQLITE_NULL ? NOT_SET : sqlite3_value_int(value);
+    return count < 0 ? NOT_SET : count;
+}
+
+double cursor_real(struct cursor *cursor) {
+    double value = sqlite3_value_double(next_value(cursor));
+    if (!isfinite(value))
+        cursor_fail_damaged(cursor, "a time is not a finite number");
+    return value;
+}
+
+const char *cursor_text(struct cursor *cursor, struct arena *arena) {
+    sqlite3_value *value = next_value(cursor);
+    if (sqlite3_value_type(value) == SQLITE_NULL)
+        return NULL;
+    const char *text = (const char *)sqlite3_value_text(value);
+    if (text && arena)
+        text = arena_copy(arena, text, (size_t)sqlite3_value_bytes(value));
+    if (!text)
+        cursor_fail_no_memory(cursor);
+    return text;
+}
+
+struct span cursor_bytes(struct cursor *cursor, struct arena *arena) {
+    sqlite3_value *value = next_value(cursor);
+    const char *bytes = sqlite3_value_blob(value);
+    size_t size = (size_t)sqlite3_value_bytes(value);
+    const char *copy = bytes ? arena_copy(arena, bytes, size) : NULL;
+    return (struct span){copy, copy ? size : 0};
+}
+
+static struct list read_room_for_list(struct cursor *cursor, struct arena *arena,
+                                      size_t max_items) {
+    int32_t count = cursor_count(cursor);
+    struct list list = {0};
+    if (count == NOT_SET)
+        return list;
+    if ((size_t)count > max_items) {
+        cursor_fail_damaged(cursor, "a list is longer than its rows");
+        return list;
+    }
+    list.items = arena_array(arena, (size_t)count + 1, sizeof(void *));
+    if (list.items)
+        list.items[count] = list.items; /* marks the end of the room */
+    else
+        cursor_fail_no_memory(cursor);
+    return list;
+}
+
+static wds_date read_date(struct cursor *cursor, const struct field *field) {
+    const char *text = cursor_text(cursor, NULL);
+    wds_date date = WDS_NO_DATE;
+    bool is_valid = text ? date_parse(&date, span_of(text)) : field_can_be_null(field);
+    if (!is_valid)
+        cursor_fail_damaged(cursor, "a date cannot be read");
+    return date;
+}
+
+static void read_field(struct cursor *cursor, const struct field *field, void *member,
+                       struct arena *arena, size_t max_items) {
+    if (field->kind == FIELD_TEXT) {
+        *(const char **)member = cursor_text(cursor, arena);
+        if (field_is_null(field, member) && !field_can_be_null(field))
+            cursor_fail_damaged(cursor, "a required text is NULL");
+    } else if (field->kind == FIELD_BOOL) {
+        *(bool *)member = cursor_int(cursor) != 0;
+    } else if (field->kind == FIELD_REAL) {
+        *(double *)member = cursor_real(cursor);
+    } else if (field->kind == FIELD_DATE) {
+        *(wds_date *)member = read_date(cursor, field);
+    } else if (field->kind == FIELD_LIST) {
+        *(struct list *)member = read_room_for_list(cursor, arena, max_items);
+    } else {
+        *(int32_t *)member = (int32_t)cursor_int(cursor);
+    }
+}
+
+void cursor_fields(struct cursor *cursor, const struct record_type *type, void *record,
+                   struct arena *arena, size_t max_items) {
+    field_set fields = db_column_fields(type);
+    for (size_t i = 0; i < type->count; i++) {
+        const struct field *field = &type->fields[i];
+        if (field_set_has(fields, i))
+            read_field(cursor, field, (char *)record + field->offset, arena, max_items);
+    }
+}

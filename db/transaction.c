@@ -1,0 +1,55 @@
+#include "db/transaction.h"
+
+#include "util/stopwatch.h"
+
+#define LONGEST_WHILE_OTHERS_WAIT_SEC 0.001
+/* Even with nobody waiting, since a longer transaction leaves a log that takes long to copy into
+ * the file, and the next writer would have to wait for that. */
+#define LONGEST_SEC 0.020
+
+static bool begin(struct store *store, struct diagnostics *diag) {
+    store->transaction_began = stopwatch_seconds();
+    return cursor_begin_transaction(&store->writer, QUERY_BEGIN_WRITE, diag);
+}
+
+static bool commit(struct store *store, struct diagnostics *diag) {
+    struct cursor cursor = cursor_open(&store->writer, QUERY_COMMIT, diag);
+    if (!cursor_run(&cursor))
+        return false;
+    store->has_committed = true;
+    return true;
+}
+
+bool transaction_begin(struct store *store, struct diagnostics *diag) {
+    if (!store->is_writable)
+        return db_fail_read_only(&store->writer, diag);
+    lock_acquire(&store->write_lock);
+    readers_begin_write(&store->readers);
+    if (begin(store, diag))
+        return true;
+    return transaction_end(store, false, diag);
+}
+
+bool transaction_end(struct store *store, bool keep, struct diagnostics *diag) {
+    bool is_committed = keep && commit(store, diag);
+    db_roll_back(&store->writer);
+    readers_end_write(&store->readers);
+    lock_release(&store->write_lock);
+    return is_committed;
+}
+
+bool transaction_is_due(struct store *store) {
+    double seconds = stopwatch_seconds() - store->transaction_began;
+    if (lock_has_waiters(&store->write_lock))
+        return seconds >= LONGEST_WHILE_OTHERS_WAIT_SEC;
+    return seconds >= LONGEST_SEC;
+}
+
+bool transaction_renew(struct store *store, struct diagnostics *diag) {
+    if (store->is_interrupted)
+        return FAIL_STOPPING(diag);
+    if (!commit(store, diag))
+        return false;
+    lock_yield(&store->write_lock);
+    return begin(store, diag);
+}

@@ -1,0 +1,14 @@
+#include "server/rules/outcome.h"
+
+#include <stdio.h>
+
+const char *outcome_text(char text[OUTCOME_TEXT_SIZE], const struct outcome *outcome) {
+    const char *cut = outcome->was_cut ? ", cut short" : "";
+    if (outcome->drop)
+        snprintf(text, OUTCOME_TEXT_SIZE, "%s", outcome->drop);
+    else if (outcome->state)
+        snprintf(text, OUTCOME_TEXT_SIZE, "%d %s%s", outcome->code, outcome->state, cut);
+    else
+        snprintf(text, OUTCOME_TEXT_SIZE, "%d%s", outcome->code, cut);
+    return text;
+}

@@ -1,0 +1,74 @@
+#include "server/service/seed.h"
+
+#include "server/fixtures/loader.h"
+#include "server/service/changes.h"
+#include "server/state/progress.h"
+
+struct seeder {
+    struct change change;
+    const struct seeding *seeding;
+};
+
+static bool take_fixture(void *context, const struct fixture *fixture) {
+    struct seeder *seeder = context;
+    const struct seeding *seeding = seeder->seeding;
+    struct diagnostics *diag = seeder->change.call->diag;
+    bool is_task = fixture->kind == KIND_TASK;
+    if (seeding->only_name && (!is_task || strcmp(fixture->id, seeding->name) != 0))
+        return FAIL(diag, "\"%.80s\" is not the task in the URL, \"%.80s\"", fixture->id,
+                    seeding->name);
+    if (seeding->ids && is_task) {
+        buffer_append(seeding->ids, fixture->id, strlen(fixture->id) + 1);
+        if (seeding->ids->failed)
+            return FAIL_NO_MEMORY(diag);
+    }
+    return change_add_fixture(&seeder->change, fixture);
+}
+
+bool service_seed(const struct call *call, const struct seeding *seeding) {
+    struct seeder seeder = {.change.call = call, .seeding = seeding};
+    struct loader_options loader = {.take = take_fixture,
+                                    .context = &seeder,
+                                    .diag = call->diag,
+                                    .keep_secrets = seeding->keep_secrets,
+                                    .is_stopping = &call->service->is_stopping};
+    bool ok = loader_read_text(&loader, seeding->text, seeding->name);
+    if (ok && seeding->only_name && layer_count(&seeder.change.entries) == 0) {
+        FAIL(call->diag, "the body holds no task");
+        ok = false;
+    }
+    return change_end(&seeder.change, ok);
+}
+
+static bool hide_base_task(const struct call *call, const char *id) {
+    struct change change = {.call = call};
+    struct fixture removal = {
+        .kind = KIND_TASK, .removed = true, .id = id, .expect = NO_EXPECTATION};
+    return change_end(&change, change_add_fixture(&change, &removal));
+}
+
+static bool remove_own_task(const struct call *call, struct entry *task) {
+    struct state *state = state_of(call);
+    const char *id = task->link.key;
+    if (state->store && !store_remove_task(state->store, call->tenant, id, call->diag))
+        return false;
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    progress_restart(state, tenant, id, NULL);
+    layer_remove(&tenant->changes, task);
+    lock_release(&state->lock);
+    if (state->store)
+        store_discard(state->store, &task->key, 1);
+    entry_release(task);
+    return true;
+}
+
+bool service_remove_task(const struct call *call, const char *id) {
+    const struct state *state = state_of(call);
+    struct entry *task = tenant_find(state, service_view_tenant(call), KIND_TASK, id);
+    if (!task)
+        return service_fail_not_stored(call, id);
+    if (layer_find(&state->base, KIND_TASK, id))
+        return hide_base_task(call, id);
+    return remove_own_task(call, task);
+}

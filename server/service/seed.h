@@ -1,0 +1,22 @@
+/* Adding and removing a tenant's fixtures. Both calls need the turn, and are all or nothing. */
+#ifndef SERVER_SERVICE_SEED_H
+#define SERVER_SERVICE_SEED_H
+
+#include "server/service/service.h"
+#include "util/text/span.h"
+
+/* Stands in for a file's name when the text comes without one. */
+#define POSTED_NAME "posted"
+
+struct seeding {
+    struct span text; /* in any fixture form */
+    const char *name; /* for a sole task that has no Id */
+    bool keep_secrets;
+    bool only_name;     /* the text must be one task, with no Id or with `name` */
+    struct buffer *ids; /* optional: gets each task's Id and a NUL */
+};
+
+bool service_seed(const struct call *call, const struct seeding *seeding);
+bool service_remove_task(const struct call *call, const char *id);
+
+#endif

@@ -1,0 +1,35 @@
+#include "server/service/seed_file.h"
+
+#include "db/store.h"
+
+struct seeder {
+    const struct loader_options *loader;
+    struct store_change change;
+};
+
+static bool take_fixture(void *context, const struct fixture *fixture) {
+    struct seeder *seeder = context;
+    const struct loader_options *loader = seeder->loader;
+    if (loader->take && !loader->take(loader->context, fixture))
+        return false;
+    struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
+    return store_change_replace(&seeder->change, &row);
+}
+
+bool service_seed_file(const char *db, struct strings paths, const struct loader_options *loader) {
+    struct store *store;
+    if (!store_open(&store, db, STORE_SEED, loader->diag))
+        return false;
+    struct seeder seeder = {.loader = loader};
+    struct loader_options storing = *loader;
+    storing.take = take_fixture;
+    storing.context = &seeder;
+    bool ok = store_change_begin(&seeder.change, store, BASE_SET, 0, loader->diag);
+    if (ok) {
+        for (size_t i = 0; ok && i < paths.count; i++)
+            ok = loader_read_path(&storing, paths.items[i]);
+        ok = store_change_end(&seeder.change, ok);
+    }
+    store_close(store);
+    return ok;
+}

@@ -1,0 +1,124 @@
+#include "server/service/service_internal.h"
+
+#include "server/state/startup.h"
+#include "server/stated_limits.h"
+#include "util/text/unicode.h"
+
+#include <stdlib.h>
+
+bool service_open(struct service **out, const struct service_options *options,
+                  struct diagnostics *diag) {
+    struct service *service = calloc(1, sizeof *service);
+    *out = NULL;
+    if (!service)
+        return FAIL_NO_MEMORY(diag);
+    pthread_mutex_init(&service->reset_mutex, NULL);
+    struct startup_options startup = {.db = options->db,
+                                      .db_mode = STORE_SERVE,
+                                      .has_builtins = options->has_builtins,
+                                      .base_text = options->base_text,
+                                      .fixture_paths = options->fixture_paths,
+                                      .keeps_secrets = options->keeps_secrets,
+                                      .keeps_findings = options->keeps_findings,
+                                      .free_reply = options->free_reply};
+    if (startup_load_state(&service->state, &startup, diag)) {
+        service->workers = workers_new(MAX_WORKERS);
+        if (!service->workers)
+            FAIL_NO_MEMORY(diag);
+    }
+    if (!service->workers) {
+        service_close(service);
+        return false;
+    }
+    *out = service;
+    return true;
+}
+
+void service_stop(struct service *service) {
+    if (!service)
+        return;
+    service->is_stopping = true;
+    if (service->state.store)
+        store_interrupt(service->state.store);
+    workers_free(service->workers);
+    service->workers = NULL;
+}
+
+void service_close(struct service *service) {
+    if (!service)
+        return;
+    service_stop(service);
+    startup_free_state(&service->state);
+    pthread_mutex_destroy(&service->reset_mutex);
+    free(service);
+}
+
+bool service_check_tenant_name(const char *name, struct diagnostics *diag) {
+    if (strlen(name) > MAX_TENANT_BYTES)
+        return FAIL(diag, "a tenant's name is over the limit of %d bytes", MAX_TENANT_BYTES);
+    if (!*name || !unicode_is_printable(name))
+        return FAIL(diag,
+                    "a tenant's name must be UTF-8 without control characters, and not empty");
+    return true;
+}
+
+bool service_submit(struct service *service, struct work *work, struct diagnostics *diag) {
+    return workers_submit(service->workers, work, diag);
+}
+
+struct turn {
+    struct call call;
+    bool (*run)(const struct call *call, void *context);
+    void *context;
+    bool ok;
+};
+
+static void take_turn(void *context) {
+    struct turn *turn = context;
+    turn->call.has_turn = true;
+    turn->ok = turn->run(&turn->call, turn->context);
+}
+
+bool service_run_in_turn(const struct call *call,
+                         bool (*run)(const struct call *call, void *context), void *context) {
+    struct turn turn = {.call = *call, .run = run, .context = context};
+    workers_run(call->service->workers, call->tenant, take_turn, &turn, call->diag);
+    return turn.ok;
+}
+
+const struct tenant *service_view_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    const struct tenant *tenant = tenant_view(state, call->tenant);
+    lock_release(&state->lock);
+    return tenant;
+}
+
+struct tenant *service_get_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+    lock_release(&state->lock);
+    return tenant;
+}
+
+bool service_fail_no_task(const struct call *call, const char *id) {
+    return FAIL_AS(call->diag, CAUSE_NOT_FOUND, "there is no task \"%.200s\" in tenant \"%s\"", id,
+                   call->tenant);
+}
+
+bool service_find_task(struct task *out, const struct call *call, const char *id) {
+    if (!tasks_find(out, state_of(call), service_view_tenant(call), id))
+        return service_fail_no_task(call, id);
+    return true;
+}
+
+bool service_fail_not_stored(const struct call *call, const char *id) {
+    struct task item;
+    if (!service_find_task(&item, call, id))
+        return false;
+    return FAIL_AS(call->diag, CAUSE_NOT_FOUND,
+                   "\"%.200s\" is an item of the crawler \"%.200s\", not a stored task; it changes "
+                   "only with that crawler's node",
+                   id, item.entry->link.key);
+}

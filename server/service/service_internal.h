@@ -1,0 +1,31 @@
+/* The inside of a service, shared by the files of this folder. */
+#ifndef SERVER_SERVICE_SERVICE_INTERNAL_H
+#define SERVER_SERVICE_SERVICE_INTERNAL_H
+
+#include "server/service/service.h"
+#include "server/state/tasks.h"
+#include "server/state/tenants.h"
+
+struct service {
+    struct state state;
+    struct workers *workers;
+    atomic_bool is_stopping;
+    /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
+     * before the state's lock. */
+    pthread_mutex_t reset_mutex;
+};
+
+static inline struct state *state_of(const struct call *call) { return &call->service->state; }
+
+/* tenant_view and tenant_get, for a call that has the turn but not the lock. */
+const struct tenant *service_view_tenant(const struct call *call);
+struct tenant *service_get_tenant(const struct call *call);
+
+/* In the turn: finds a task, or reports that there is none. */
+bool service_find_task(struct task *out, const struct call *call, const char *id);
+/* These two report an error, and are false. The second needs the turn, and tells a crawler's item
+ * from no task at all. */
+bool service_fail_no_task(const struct call *call, const char *id);
+bool service_fail_not_stored(const struct call *call, const char *id);
+
+#endif

@@ -1,0 +1,119 @@
+#include "server/service/tasks.h"
+
+#include "server/service/service_internal.h"
+#include "util/text/span.h"
+
+static struct task_summary summarise(const struct call *call, const struct tenant *tenant,
+                                     const struct task *task) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    /* Only a task that has been polled can have moved with the time. */
+    wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
+    struct task_step step = task->methods->peek(task, tenant, now);
+    lock_release(&state->lock);
+    return (struct task_summary){task->id, task->url, step.index, step.plan, step.polls};
+}
+
+bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
+                          const struct call *call, const char *id) {
+    struct task task;
+    if (!service_find_task(&task, call, id))
+        return false;
+    *out = summarise(call, service_view_tenant(call), &task);
+    return !fixture || task.methods->read_fixture(fixture, &task, call->arena, call->diag);
+}
+
+/* The page so far is a heap with the greatest id on top, so that one pass finds the smallest. */
+struct listing {
+    const struct call *call;
+    const struct tenant *tenant;
+    const struct task_filter *filter;
+    struct task_page *page;
+};
+
+static void swap(struct task_summary *a, struct task_summary *b) {
+    struct task_summary kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static void sift_up(struct task_summary *heap, size_t at) {
+    for (; at > 0 && strcmp(heap[at].id, heap[(at - 1) / 2].id) > 0; at = (at - 1) / 2)
+        swap(&heap[at], &heap[(at - 1) / 2]);
+}
+
+static void sift_down(struct task_summary *heap, size_t count) {
+    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count && strcmp(heap[child + 1].id, heap[child].id) > 0)
+            child++;
+        if (strcmp(heap[child].id, heap[at].id) < 0)
+            return;
+        swap(&heap[at], &heap[child]);
+    }
+}
+
+static bool contains(const char *text, const char *part) {
+    for (struct span rest = span_of(text); rest.length; rest = span_from(rest, 1))
+        if (ascii_lower(*rest.start) == ascii_lower(*part) && span_starts_with(rest, part))
+            return true;
+    return *part == '\0';
+}
+
+static bool is_in_state(const struct task_summary *summary, wds_state state) {
+    return summary->plan.kind == STEP_STATUS && summary->plan.state == state;
+}
+
+static bool consider(void *context, const struct task *task) {
+    const struct listing *listing = context;
+    const struct task_filter *filter = listing->filter;
+    struct task_page *page = listing->page;
+    if (listing->call->service->is_stopping)
+        return FAIL_STOPPING(listing->call->diag);
+    if (filter->text && !contains(task->id, filter->text) && !contains(task->url, filter->text))
+        return true;
+    struct task_summary summary;
+    if (filter->state) {
+        summary = summarise(listing->call, listing->tenant, task);
+        if (!is_in_state(&summary, *filter->state))
+            return true;
+    }
+    page->total++;
+    if (filter->after && strcmp(task->id, filter->after) <= 0)
+        return true;
+    bool is_full = page->count == filter->limit;
+    if (is_full)
+        page->has_more = true;
+    if (is_full && strcmp(task->id, page->items[0].id) > 0)
+        return true;
+
+    if (!filter->state)
+        summary = summarise(listing->call, listing->tenant, task);
+    if (is_full) {
+        page->items[0] = summary;
+        sift_down(page->items, page->count);
+    } else {
+        page->items[page->count] = summary;
+        sift_up(page->items, page->count++);
+    }
+    return true;
+}
+
+bool service_list_tasks(struct task_page *out, const struct call *call,
+                        const struct task_filter *filter) {
+    *out = (struct task_page){.items = arena_array(call->arena, filter->limit, sizeof *out->items)};
+    if (!out->items)
+        return FAIL_NO_MEMORY(call->diag);
+    struct listing listing = {call, service_view_tenant(call), filter, out};
+    if (!tasks_each(state_of(call), listing.tenant, consider, &listing, call->arena, call->diag))
+        return false;
+    for (size_t left = out->count; left > 1; left--) {
+        swap(&out->items[0], &out->items[left - 1]);
+        sift_down(out->items, left - 1);
+    }
+    return true;
+}
+
+bool service_base_task_was_used(struct service *service, const char *id) {
+    const struct entry *task = layer_find(&service->state.base, KIND_TASK, id);
+    return task && task->was_used;
+}

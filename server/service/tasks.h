@@ -1,0 +1,41 @@
+/* Looking at a tenant's tasks, which is never counted as a poll. The first two calls need the turn.
+ */
+#ifndef SERVER_SERVICE_TASKS_H
+#define SERVER_SERVICE_TASKS_H
+
+#include "contract/fixture.h"
+#include "server/service/service.h"
+
+struct task_summary {
+    const char *id, *url;
+    size_t step;           /* the one that the next poll would get */
+    struct step_plan plan; /* that step's */
+    uint64_t polls;
+};
+
+/* `fixture` may be NULL. */
+bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
+                          const struct call *call, const char *id);
+
+struct task_filter {
+    const wds_state *state; /* each of these three may be NULL */
+    const char *text;       /* part of the Id or the Url, in any case */
+    const char *after;
+    size_t limit;
+};
+
+/* In the order of their ids. */
+struct task_page {
+    struct task_summary *items;
+    size_t count;
+    size_t total; /* that pass the filter, on all pages */
+    bool has_more;
+};
+
+bool service_list_tasks(struct task_page *out, const struct call *call,
+                        const struct task_filter *filter);
+
+/* Whether any tenant has polled or copied this task of the base set. */
+bool service_base_task_was_used(struct service *service, const char *id);
+
+#endif

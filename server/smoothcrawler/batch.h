@@ -1,0 +1,33 @@
+/* The items of a Task document, and how far a Runner has come through them. This is all that the
+ * status routes need, so they never read the document. */
+#ifndef SERVER_SMOOTHCRAWLER_BATCH_H
+#define SERVER_SMOOTHCRAWLER_BATCH_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum item_phase { ITEM_WAITING, ITEM_RUNNING, ITEM_FINISHED };
+
+struct batch_position {
+    size_t at;             /* the item that runs, or comes next */
+    size_t first_run;      /* earlier items were skipped */
+    enum item_phase phase; /* of the item `at`, as the document shows it */
+};
+
+struct batch {
+    struct batch_position start; /* as the document was submitted */
+    size_t count;
+    struct batch_item {
+        int64_t number; /* its task_id */
+        const char *url;
+    } items[];
+};
+
+/* `task` is a valid document. NULL without memory. */
+struct batch *batch_new(const json_t *task, bool is_stopped);
+void batch_free(struct batch *batch);
+
+enum item_phase batch_item_phase(const struct batch_position *position, size_t index);
+
+#endif

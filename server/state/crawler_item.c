@@ -1,0 +1,94 @@
+#include "server/state/crawler_item.h"
+
+#include "server/state/crawler_progress.h"
+#include "server/state/entry_content.h"
+#include "server/state/tenants.h"
+
+/* NULL if it has none. */
+static const struct step_plan *last_status_step(const struct script *script) {
+    for (size_t i = script->step_count; i > 0; i--)
+        if (script->steps[i - 1].kind == STEP_STATUS)
+            return &script->steps[i - 1];
+    return NULL;
+}
+
+struct entry *crawler_item_choose_match(const struct state *state, const struct tenant *tenant,
+                                        const char *url) {
+    struct entry *match = tenant_find_match(state, tenant, url);
+    return match && last_status_step(&match->script) ? match : state->default_match;
+}
+
+bool crawler_item_read_outcome(struct step *out, const struct entry *match, const char *url,
+                               struct arena *arena, struct diagnostics *diag) {
+    size_t step = (size_t)(last_status_step(&match->script) - match->script.steps);
+    return entry_read_match_step(out, match, step, url, arena, diag);
+}
+
+static struct step_plan plan_of(const struct task *task) {
+    struct step_plan plan = ONE_POLL;
+    if (task->phase == ITEM_FINISHED)
+        plan.state = last_status_step(&task->match->script)->state;
+    else
+        plan.state = task->phase == ITEM_RUNNING ? WDS_STATE_IN_PROGRESS : WDS_STATE_CREATED;
+    return plan;
+}
+
+static struct task_step peek(const struct task *task, const struct tenant *tenant, wds_date now) {
+    (void)now;
+    const struct crawler_progress *progress = map_find(&tenant->crawlers, task->entry->link.key);
+    return (struct task_step){.plan = plan_of(task),
+                              .polls = progress ? progress->items[task->item].polls : 0};
+}
+
+static bool count_poll(struct task_step *out, const struct task *task, struct state *state,
+                       struct tenant *tenant, struct diagnostics *diag) {
+    (void)state;
+    struct crawler_progress *progress = crawler_progress_get(&tenant->crawlers, task->entry, diag);
+    if (!progress)
+        return false;
+    progress->items[task->item].polls++;
+    *out = peek(task, tenant, 0);
+    return true;
+}
+
+static bool read_reply(struct step *out, const struct task *task, size_t step, struct arena *arena,
+                       struct diagnostics *diag) {
+    (void)step;
+    *out = (struct step){.plan = plan_of(task)};
+    out->status = (wds_status){.url = task->url, .state = out->plan.state};
+    if (task->phase != ITEM_FINISHED)
+        return true;
+    struct step outcome;
+    if (!crawler_item_read_outcome(&outcome, task->match, task->url, arena, diag))
+        return false;
+    out->status = outcome.status;
+    return true;
+}
+
+/* Its status now, as a task of one step. */
+static bool read_fixture(struct fixture *out, const struct task *task, struct arena *arena,
+                         struct diagnostics *diag) {
+    struct step *step = arena_alloc(arena, sizeof *step);
+    if (!step)
+        return FAIL_NO_MEMORY(diag);
+    *out = (struct fixture){
+        .id = task->id, .url = task->url, .expect = NO_EXPECTATION, .steps = step, .step_count = 1};
+    return read_reply(step, task, 0, arena, diag);
+}
+
+struct task crawler_item_of(const struct state *state, const struct tenant *tenant,
+                            struct entry *crawler, size_t index, const char *id) {
+    static const struct task_methods methods = {peek, count_poll, read_reply, read_fixture};
+    const struct crawler_progress *progress = map_find(&tenant->crawlers, crawler->link.key);
+    const struct batch *batch = crawler->batch;
+    struct task task = {.methods = &methods,
+                        .id = id,
+                        .url = batch->items[index].url,
+                        .entry = crawler,
+                        .item = index,
+                        .match = progress ? progress->items[index].match : NULL};
+    task.phase = batch_item_phase(progress ? &progress->runner.position : &batch->start, index);
+    if (task.phase == ITEM_FINISHED && !task.match)
+        task.match = crawler_item_choose_match(state, tenant, task.url);
+    return task;
+}

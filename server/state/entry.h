@@ -1,0 +1,54 @@
+/* A fixture as a server holds it. Its id, URL and script are always in memory. Its content is
+ * packed in memory, or in the database, or is that of its source.
+ *
+ * An entry does not change once a layer shows it, so any thread that holds one may read it. */
+#ifndef SERVER_STATE_ENTRY_H
+#define SERVER_STATE_ENTRY_H
+
+#include "db/store.h"
+#include "server/rules/glob_index.h"
+#include "server/rules/script.h"
+#include "server/smoothcrawler/batch.h"
+#include "server/state/reply_cache.h"
+
+#include <stdatomic.h>
+
+struct entry {
+    struct map_link link; /* its key is the fixture's id */
+    const char *url;
+    struct script script;
+    struct reply_list replies;
+    enum fixture_kind kind;
+    bool is_removed; /* it only hides the base set's task of this id */
+    bool is_large;   /* some reply takes too long to make on the HTTP thread */
+    bool is_builtin;
+    atomic_bool was_used; /* it was polled, or copied by a job */
+    atomic_uint holders;
+    uint64_t load_order; /* in its layer */
+
+    struct entry *source;      /* of a started task; never itself a started task */
+    const char *match_url;     /* of a started task: the URL for its Match's Attempts */
+    struct indexed_glob *glob; /* of a Match */
+    struct batch *batch;       /* of a crawler */
+
+    struct packed_fixture *packed; /* or NULL; a Match always has it */
+    struct store *store;           /* NULL unless it is a row of the database */
+    int64_t key; /* of that row; else of a retired copy there, if it ever had one */
+    struct step_keys *step_keys;
+};
+
+/* Each of these gives an entry that the caller holds, or NULL. */
+struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);
+/* A started task, which means what `original` means now, whatever becomes of that. */
+struct entry *entry_new_copy(struct entry *original, const char *id, const char *url,
+                             struct diagnostics *diag);
+/* `source` is the entry of row->source_key, or NULL. */
+struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
+                             struct entry *source, struct diagnostics *diag);
+
+/* Returns the entry. */
+struct entry *entry_hold(struct entry *entry);
+/* Frees it once nobody holds it. NULL is allowed. */
+void entry_release(struct entry *entry);
+
+#endif

@@ -1,0 +1,151 @@
+#include "server/state/entry_content.h"
+
+#include "server/rules/attempts.h"
+#include "server/state/packed_fixture.h"
+
+#include <stdlib.h>
+
+enum { ROW_BYTES = 128 };
+
+/* The entry that has the steps. */
+static const struct entry *origin_of(const struct entry *entry) {
+    return entry->source ? entry->source : entry;
+}
+
+enum extent { REPLY_ONLY, WHOLE_STEP };
+
+/* As it was loaded: a Match's Attempts are not worked out. */
+static bool read_step(struct step *out, const struct entry *origin, size_t index,
+                      enum extent extent, struct arena *arena, struct diagnostics *diag) {
+    *out = (struct step){.plan = origin->script.steps[index]};
+    out->status.state = out->plan.state;
+    if (origin->packed) {
+        if (!packed_fixture_read_step(origin->packed, index, out, arena))
+            return FAIL_NO_MEMORY(diag);
+        return true;
+    }
+    if (extent == REPLY_ONLY)
+        return store_read_reply(origin->store, origin->step_keys[index], out, arena, diag);
+    return store_read_step(origin->store, origin->step_keys[index], out, arena, diag);
+}
+
+bool entry_read_match_step(struct step *out, const struct entry *match, size_t step,
+                           const char *url, struct arena *arena, struct diagnostics *diag) {
+    struct fixture only_step = {.steps = out, .step_count = 1};
+    return read_step(out, match, step, WHOLE_STEP, arena, diag) &&
+           attempts_work_out(&only_step, url, arena, diag);
+}
+
+bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, struct arena *arena,
+                      struct diagnostics *diag) {
+    const struct entry *origin = origin_of(entry);
+    bool ok;
+    if (origin->kind == KIND_MATCH)
+        ok = entry_read_match_step(out, origin, step, entry->match_url, arena, diag);
+    else
+        ok = read_step(out, origin, step, REPLY_ONLY, arena, diag);
+    out->status.url = entry->url;
+    return ok;
+}
+
+/* All but the steps and the texts. */
+static struct fixture fixture_head(const struct entry *entry) {
+    return (struct fixture){.kind = entry->kind,
+                            .removed = entry->is_removed,
+                            .scripted = entry->script.has_steps_key,
+                            .id = entry->link.key,
+                            .url = entry->url,
+                            .expect = entry->script.expect};
+}
+
+static bool read_as_loaded(struct fixture *out, const struct entry *origin, struct arena *arena,
+                           struct diagnostics *diag) {
+    *out = fixture_head(origin);
+    out->step_count = origin->script.step_count;
+    out->steps = arena_array(arena, out->step_count, sizeof *out->steps);
+    if (!out->steps)
+        return FAIL_NO_MEMORY(diag);
+    for (size_t i = 0; i < out->step_count; i++)
+        if (!read_step(&out->steps[i], origin, i, WHOLE_STEP, arena, diag))
+            return false;
+    if (!origin->packed)
+        return store_read_texts(origin->store, origin->key, out, arena, diag);
+    out->description = origin->packed->description;
+    out->document = origin->packed->document;
+    return true;
+}
+
+bool entry_read_fixture(struct fixture *out, const struct entry *entry, struct arena *arena,
+                        struct diagnostics *diag) {
+    if (!read_as_loaded(out, origin_of(entry), arena, diag))
+        return false;
+    if (!entry->source)
+        return true;
+    if (out->kind == KIND_MATCH && !attempts_work_out(out, entry->match_url, arena, diag))
+        return false;
+    out->kind = KIND_TASK;
+    out->id = entry->link.key;
+    out->url = entry->url;
+    out->document = NULL;
+    return true;
+}
+
+size_t entry_size(const struct entry *entry) {
+    size_t size = ROW_BYTES + strlen(entry->link.key) + (entry->url ? strlen(entry->url) : 0);
+    if (entry->packed)
+        size += entry->packed->size + entry->script.step_count * ROW_BYTES;
+    return size;
+}
+
+/* Fills in row->fixture from an entry that is packed, and puts the row. */
+static bool put_content(struct entry *entry, struct fixture_row *row, struct store_change *change) {
+    struct arena scratch = {0};
+    bool ok = read_as_loaded(&row->fixture, entry, &scratch, change->diag) &&
+              store_change_put(change, row);
+    arena_free(&scratch);
+    if (ok)
+        entry->key = row->key;
+    return ok;
+}
+
+/* A built-in task, or one from --fixtures, may be absent after a restart. So the database gets a
+ * retired copy of it, which lasts while any started task refers to it. Only the writer of the
+ * moment uses such a source's key. */
+static bool ensure_source_row(struct entry *source, struct store_change *change) {
+    bool has_row = source->store != NULL;
+    if (!has_row && source->key && !store_change_has_key(change, source->key, &has_row))
+        return false;
+    if (has_row)
+        return true;
+    struct fixture_row row = {.tenant = BASE_SET, .is_retired = true};
+    return put_content(source, &row, change);
+}
+
+static bool put_started_task(struct entry *entry, struct store_change *change, const char *job) {
+    if (!ensure_source_row(entry->source, change))
+        return false;
+    struct fixture_row row = {.fixture = fixture_head(entry),
+                              .tenant = change->tenant,
+                              .source_key = entry->source->key,
+                              .job = job,
+                              .match_url =
+                                  entry->match_url == entry->url ? NULL : entry->match_url};
+    if (!store_change_put(change, &row))
+        return false;
+    entry->key = row.key;
+    return true;
+}
+
+bool entry_write(struct entry *entry, struct store_change *change, const char *job) {
+    struct fixture_row row = {.tenant = change->tenant, .step_keys = entry->step_keys};
+    bool ok =
+        entry->source ? put_started_task(entry, change, job) : put_content(entry, &row, change);
+    if (!ok)
+        return false;
+    entry->store = change->store;
+    if (entry->kind != KIND_MATCH) {
+        free(entry->packed);
+        entry->packed = NULL;
+    }
+    return true;
+}

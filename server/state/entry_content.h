@@ -1,0 +1,24 @@
+/* Reading an entry's content from wherever it is, and moving it into the database. What is read
+ * lives in `arena` or in the entry, so keep hold of that. */
+#ifndef SERVER_STATE_ENTRY_CONTENT_H
+#define SERVER_STATE_ENTRY_CONTENT_H
+
+#include "server/state/entry.h"
+
+/* One step, with at least what a poll is answered with. */
+bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, struct arena *arena,
+                      struct diagnostics *diag);
+/* One whole step of a Match, with its Attempts worked out for `url`. */
+bool entry_read_match_step(struct step *out, const struct entry *match, size_t step,
+                           const char *url, struct arena *arena, struct diagnostics *diag);
+/* A started task comes out as a task of its own. */
+bool entry_read_fixture(struct fixture *out, const struct entry *entry, struct arena *arena,
+                        struct diagnostics *diag);
+
+/* About how many bytes entry_write puts. */
+size_t entry_size(const struct entry *entry);
+/* Puts an entry that no layer shows yet into the change, and frees what can be read from there.
+ * `job` may be NULL. */
+bool entry_write(struct entry *entry, struct store_change *change, const char *job);
+
+#endif

@@ -1,0 +1,60 @@
+#include "server/state/layer.h"
+
+struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, const char *id) {
+    return map_find(&layer->of[kind], id);
+}
+
+struct entry *layer_find_match(const struct layer *layer, const char *url) {
+    return glob_index_find(&layer->matches, url);
+}
+
+size_t layer_count(const struct layer *layer) {
+    size_t count = 0;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        count += layer->of[kind].count;
+    return count;
+}
+
+void layer_remove(struct layer *layer, struct entry *entry) {
+    map_remove(&layer->of[entry->kind], &entry->link);
+    if (entry->glob)
+        glob_index_remove(&layer->matches, entry->glob);
+}
+
+struct entry *layer_put(struct layer *layer, struct entry *entry) {
+    struct entry *replaced = layer_find(layer, entry->kind, entry->link.key);
+    if (replaced)
+        layer_remove(layer, replaced);
+    entry->load_order = ++layer->added;
+    map_add(&layer->of[entry->kind], &entry->link);
+    if (entry->glob)
+        glob_index_add(&layer->matches, entry->glob);
+    return replaced;
+}
+
+static void release_entry(void *entry) { entry_release(entry); }
+
+void layer_free(struct layer *layer) {
+    glob_index_free(&layer->matches);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        map_free(&layer->of[kind], release_entry);
+}
+
+struct layer_walk layer_walk_begin(const struct layer *layer) {
+    struct layer_walk walk;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        walk.next[kind] = (struct entry *)layer->of[kind].first;
+    return walk;
+}
+
+struct entry *layer_walk_next(struct layer_walk *walk) {
+    struct entry *earliest = NULL;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        struct entry *entry = walk->next[kind];
+        if (entry && (!earliest || entry->load_order < earliest->load_order))
+            earliest = entry;
+    }
+    if (earliest)
+        walk->next[earliest->kind] = (struct entry *)earliest->link.next;
+    return earliest;
+}

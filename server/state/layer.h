@@ -1,0 +1,33 @@
+/* Entries by kind and id, in load order. A layer holds its entries. A zeroed one is empty. */
+#ifndef SERVER_STATE_LAYER_H
+#define SERVER_STATE_LAYER_H
+
+#include "server/state/entry.h"
+
+struct layer {
+    struct map of[KIND_COUNT];
+    struct glob_index matches;
+    uint64_t added;
+};
+
+/* Takes over the caller's hold, and hands back that of the entry that it replaces, or NULL. */
+struct entry *layer_put(struct layer *layer, struct entry *entry);
+/* The caller gets the layer's hold. */
+void layer_remove(struct layer *layer, struct entry *entry);
+void layer_free(struct layer *layer);
+
+/* NULL if there is none. It may be one that is_removed. */
+struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, const char *id);
+/* The last-loaded Match that fits, or NULL. */
+struct entry *layer_find_match(const struct layer *layer, const char *url);
+size_t layer_count(const struct layer *layer);
+
+/* Walks all kinds together, in load order. The entry that was given last may be removed. */
+struct layer_walk {
+    struct entry *next[KIND_COUNT];
+};
+struct layer_walk layer_walk_begin(const struct layer *layer);
+/* NULL at the end. */
+struct entry *layer_walk_next(struct layer_walk *walk);
+
+#endif

@@ -1,0 +1,57 @@
+#include "server/state/packed_fixture.h"
+
+#include "contract/packed.h"
+
+#include <stdlib.h>
+
+/* Content and Description are not served. Working out Attempts may carry all that came before into
+ * each one, as cookies. */
+static size_t reply_size(const struct step *step, size_t packed_size) {
+    size_t served = packed_size - span_of(step->content).length - span_of(step->description).length;
+    return served * (step->short_form.count + 1);
+}
+
+/* Returns where the text starts. */
+static size_t append_text(struct buffer *out, const char *text) {
+    size_t offset = out->size;
+    if (text)
+        buffer_append(out, text, strlen(text) + 1);
+    return offset;
+}
+
+struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
+    struct buffer out = {0};
+    size_t head_size = sizeof(struct packed_fixture) + fixture->step_count * sizeof(size_t);
+    if (!buffer_reserve(&out, head_size))
+        return NULL;
+    out.size = head_size;
+    size_t description_at = append_text(&out, fixture->description);
+    size_t document_at = append_text(&out, fixture->document);
+    size_t largest_reply = 0;
+    for (size_t i = 0; i < fixture->step_count && !out.failed; i++) {
+        size_t offset = out.size;
+        ((struct packed_fixture *)(void *)out.data)->step_offsets[i] = offset;
+        packed_write_step(&out, &fixture->steps[i]);
+        size_t size = reply_size(&fixture->steps[i], out.size - offset);
+        if (size > largest_reply)
+            largest_reply = size;
+    }
+
+    /* Copied, since the buffer has room to spare. */
+    struct packed_fixture *packed = out.failed ? NULL : malloc(out.size);
+    if (packed) {
+        const char *bytes = memcpy(packed, out.data, out.size);
+        packed->description = fixture->description ? bytes + description_at : NULL;
+        packed->document = fixture->document ? bytes + document_at : NULL;
+        packed->size = out.size;
+        packed->largest_reply = largest_reply;
+    }
+    buffer_free(&out);
+    return packed;
+}
+
+bool packed_fixture_read_step(const struct packed_fixture *packed, size_t index, struct step *step,
+                              struct arena *arena) {
+    struct span whole = {(const char *)packed, packed->size};
+    return packed_read_step(step, span_from(whole, packed->step_offsets[index]), arena);
+}

@@ -1,0 +1,21 @@
+/* The content of a fixture in one allocation, which free() releases. */
+#ifndef SERVER_STATE_PACKED_FIXTURE_H
+#define SERVER_STATE_PACKED_FIXTURE_H
+
+#include "contract/fixture.h"
+
+struct packed_fixture {
+    const char *description, *document; /* each may be NULL */
+    size_t size;                        /* of the allocation, whose start the offsets count from */
+    size_t largest_reply; /* about how many bytes a poll has to work through, at most */
+    size_t step_offsets[];
+};
+
+/* NULL without memory. */
+struct packed_fixture *packed_fixture_new(const struct fixture *fixture);
+/* Fills in all but the plan, and the status's Url and State. Texts point into `packed`. False
+ * without memory. */
+bool packed_fixture_read_step(const struct packed_fixture *packed, size_t index, struct step *step,
+                              struct arena *arena);
+
+#endif

@@ -1,0 +1,197 @@
+#include "server/state/startup.h"
+
+#include "server/fixtures/loader.h"
+#include "server/state/entry_content.h"
+#include "server/state/tenants.h"
+#include "server/stated_limits.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+EMBED(default_match, "fixtures/default-match.json");
+
+enum { HIDDEN_TASKS_NAMED = 10, KEY_TEXT_SIZE = 24 };
+
+struct startup {
+    struct state *state;
+    const struct startup_options *options;
+    struct diagnostics *diag;
+    bool is_in_builtins;
+    struct store_change *spill; /* or NULL */
+    struct map sources;         /* of struct source */
+    size_t hidden_count;        /* of --fixtures that the database hides */
+};
+
+/* A row that later rows refer to. */
+struct source {
+    struct map_link link; /* its key is the row's, in decimal */
+    struct entry *entry;
+};
+
+static bool take_default_match(void *context, const struct fixture *fixture) {
+    struct startup *startup = context;
+    startup->state->default_match = entry_new(fixture, startup->diag);
+    return startup->state->default_match != NULL;
+}
+
+static bool take_base_fixture(void *context, const struct fixture *fixture) {
+    struct startup *startup = context;
+    struct entry *entry = entry_new(fixture, startup->diag);
+    if (!entry)
+        return false;
+    entry->is_builtin = startup->is_in_builtins;
+    bool ok = !startup->spill || entry_write(entry, startup->spill, NULL);
+    entry_release(layer_put(&startup->state->base, entry));
+    return ok;
+}
+
+static bool load_fixtures(struct startup *startup) {
+    const struct startup_options *options = startup->options;
+    struct loader_options loader = {.take = take_default_match,
+                                    .context = startup,
+                                    .diag = startup->diag,
+                                    .keep_secrets = options->keeps_secrets};
+    if (!loader_read_text(&loader, span_of(default_match), NULL))
+        return false;
+    loader.take = take_base_fixture;
+    startup->is_in_builtins = true;
+    if (options->has_builtins && !loader_read_builtins(&loader))
+        return false;
+    if (options->base_text && !loader_read_text(&loader, span_of(options->base_text), NULL))
+        return false;
+    startup->is_in_builtins = false;
+    for (size_t i = 0; i < options->fixture_paths.count; i++)
+        if (!loader_read_path(&loader, options->fixture_paths.items[i]))
+            return false;
+    return true;
+}
+
+static bool load_fixtures_into_scratch_store(struct startup *startup) {
+    struct state *state = startup->state;
+    struct store_change spill;
+    if (!store_open(&state->store, NULL, STORE_SCRATCH, startup->diag) ||
+        !store_change_begin(&spill, state->store, BASE_SET, 0, startup->diag))
+        return false;
+    startup->spill = &spill;
+    bool ok = load_fixtures(startup);
+    startup->spill = NULL;
+    return store_change_end(&spill, ok);
+}
+
+static const char *key_text(char text[KEY_TEXT_SIZE], int64_t key) {
+    snprintf(text, KEY_TEXT_SIZE, "%" PRId64, key);
+    return text;
+}
+
+static bool remember_source(struct startup *startup, struct entry *entry) {
+    char key[KEY_TEXT_SIZE];
+    struct source *source =
+        map_add_new(&startup->sources, key_text(key, entry->key), sizeof *source);
+    if (!source)
+        return FAIL_NO_MEMORY(startup->diag);
+    source->entry = entry_hold(entry);
+    return true;
+}
+
+static void free_source(void *record) {
+    struct source *source = record;
+    entry_release(source->entry);
+    free(source);
+}
+
+static struct entry *read_row(struct startup *startup, const struct fixture_row *row) {
+    char key[KEY_TEXT_SIZE];
+    const struct source *source =
+        row->source_key ? map_find(&startup->sources, key_text(key, row->source_key)) : NULL;
+    struct diagnostics failure = {0};
+    struct entry *entry = NULL;
+    if (row->source_key && (!source || source->entry->source || !source->entry->script.step_count))
+        FAIL(&failure, "its source is missing");
+    else
+        entry = entry_from_row(row, startup->state->store, source ? source->entry : NULL, &failure);
+    if (!entry && failure.cause == CAUSE_MEMORY)
+        FAIL_NO_MEMORY(startup->diag);
+    else if (!entry)
+        FAIL_AS(startup->diag, CAUSE_STORAGE, "%s is damaged: \"%.80s\": %s", startup->options->db,
+                row->fixture.id, failure.first);
+    return entry;
+}
+
+static void warn_if_it_hides_a_fixture(struct startup *startup, const struct entry *entry) {
+    const struct entry *hidden = layer_find(&startup->state->base, entry->kind, entry->link.key);
+    if (!hidden || hidden->is_builtin)
+        return;
+    startup->hidden_count++;
+    if (startup->hidden_count <= HIDDEN_TASKS_NAMED)
+        diagnostics_warn(startup->diag, "\"%.80s\" in %s hides the one from --fixtures",
+                         entry->link.key, startup->options->db);
+}
+
+static bool show(struct startup *startup, const char *tenant_name, struct entry *entry) {
+    struct layer *layer = &startup->state->base;
+    if (strcmp(tenant_name, BASE_SET) == 0) {
+        warn_if_it_hides_a_fixture(startup, entry);
+    } else {
+        struct tenant *tenant = tenant_get(startup->state, tenant_name, startup->diag);
+        if (!tenant)
+            return false;
+        layer = &tenant->changes;
+    }
+    entry_release(layer_put(layer, entry_hold(entry)));
+    return true;
+}
+
+static bool take_row(void *context, const struct fixture_row *row) {
+    struct startup *startup = context;
+    struct entry *entry = read_row(startup, row);
+    bool ok = entry != NULL;
+    if (ok && row->is_source)
+        ok = remember_source(startup, entry);
+    if (ok && !row->is_retired)
+        ok = show(startup, row->tenant, entry);
+    entry_release(entry);
+    return ok;
+}
+
+static bool load_database(struct startup *startup) {
+    const struct startup_options *options = startup->options;
+    struct state *state = startup->state;
+    bool ok = store_open(&state->store, options->db, options->db_mode, startup->diag) &&
+              store_each_fixture(state->store, take_row, startup, startup->diag);
+    map_free(&startup->sources, free_source);
+    if (ok && startup->hidden_count > HIDDEN_TASKS_NAMED)
+        diagnostics_warn(startup->diag, "%zu more in %s hide those from --fixtures",
+                         startup->hidden_count - HIDDEN_TASKS_NAMED, options->db);
+    return ok;
+}
+
+bool startup_load_state(struct state *state, const struct startup_options *options,
+                        struct diagnostics *diag) {
+    *state = (struct state){.keeps_findings = options->keeps_findings};
+    state->date_of_boot =
+        WDS_UNIX_EPOCH + state_read_clock(CLOCK_REALTIME) - state_read_clock(CLOCK_MONOTONIC);
+    lock_init(&state->lock);
+    reply_cache_init(&state->cache, MAX_CACHE_BYTES, options->free_reply);
+    struct startup startup = {.state = state, .options = options, .diag = diag};
+    if (options->spills_to_disk)
+        return load_fixtures_into_scratch_store(&startup);
+    /* Fixtures first, so that a bad one leaves no new database file behind. */
+    if (!load_fixtures(&startup))
+        return false;
+    return !options->db || load_database(&startup);
+}
+
+void startup_free_state(struct state *state) {
+    store_close(state->store);
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        tenant_release(state, tenant);
+    }
+    map_free(&state->tenants, NULL);
+    layer_free(&state->base);
+    entry_release(state->default_match);
+    journal_free(&state->journal);
+    finding_log_free(&state->findings_of_reset_tenants);
+    reply_cache_destroy(&state->cache);
+    lock_destroy(&state->lock);
+}

@@ -1,0 +1,44 @@
+#include "server/state/stored_task.h"
+
+#include "server/state/entry_content.h"
+#include "server/state/progress.h"
+#include "server/state/tenants.h"
+
+static struct task_step peek(const struct task *task, const struct tenant *tenant, wds_date now) {
+    const struct script *script = &task->entry->script;
+    const struct progress *progress = progress_find(tenant, task->entry);
+    if (!progress)
+        return (struct task_step){.plan = script->steps[0]};
+    size_t index = script_peek(&progress->polling.position, script, now);
+    return (struct task_step){index, script->steps[index], progress->polling.polls};
+}
+
+static bool count_poll(struct task_step *out, const struct task *task, struct state *state,
+                       struct tenant *tenant, struct diagnostics *diag) {
+    const struct script *script = &task->entry->script;
+    struct progress *progress = progress_get(state, tenant, task->entry, diag);
+    if (!progress)
+        return false;
+    size_t index = conduct_count_poll(&progress->polling, script, tenant_now(state, tenant));
+    *out = (struct task_step){index, script->steps[index], progress->polling.polls};
+    return true;
+}
+
+static bool read_reply(struct step *out, const struct task *task, size_t step, struct arena *arena,
+                       struct diagnostics *diag) {
+    return entry_read_reply(out, task->entry, step, arena, diag);
+}
+
+static bool read_fixture(struct fixture *out, const struct task *task, struct arena *arena,
+                         struct diagnostics *diag) {
+    return entry_read_fixture(out, task->entry, arena, diag);
+}
+
+struct task stored_task_of(struct entry *entry) {
+    static const struct task_methods methods = {peek, count_poll, read_reply, read_fixture};
+    return (struct task){.methods = &methods,
+                         .id = entry->link.key,
+                         .url = entry->url,
+                         .entry = entry,
+                         .replies = &entry->replies};
+}

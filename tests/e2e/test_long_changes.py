@@ -1,0 +1,58 @@
+"""A change or a reset that takes many transactions is still all or nothing."""
+
+import contextlib
+import sqlite3
+
+from harness import Case, raw_request, tasks_as_lines, wait_until
+
+COUNT = 30_000
+
+
+class LongChanges(Case):
+    def setUp(self):
+        super().setUp()
+        self.db = self.folder / "f.db"
+        self.server = self.serve("--db", self.db, "--no-builtins")
+        self.server.seed({"Id": "t0", "State": "Created"}, tenant="a")
+
+    def count(self, rows):
+        with contextlib.closing(sqlite3.connect(self.db)) as db:
+            return db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+
+    def begin(self, path, body=""):
+        """Returns once the change has committed some of its transactions."""
+        connection = self.server.socket(raw_request("POST", f"/t/a/_mock/{path}", body))
+        self.addCleanup(connection.close)
+        wait_until(lambda: self.count("hidden_ranges"))
+
+    def assert_after_a_restart(self, tasks_of_a):
+        for tenant, tasks in ("a", tasks_of_a), ("b", [("t0", "Deleted")]):
+            stored = self.export("--db", self.db, "--tenant", tenant)
+            self.assertEqual([(task["Id"], task["State"]) for task in stored], tasks)
+        server = self.serve("--db", self.db, "--no-builtins")
+        self.assertEqual(server.control("tasks", tenant="a")["Total"], len(tasks_of_a))
+        self.assertEqual(self.count("fixtures"), len(tasks_of_a) + 1)
+        self.assertEqual(self.count("attempts") + self.count("hidden_ranges"), 0)
+
+    def many(self):
+        return tasks_as_lines(COUNT, {"State": "Handled", "Attempts": [503, 503, 200]})
+
+    def stop_during_a_post(self, kill):
+        self.begin("tasks", self.many())
+        self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
+        self.assertEqual(self.count("tasks"), 2)
+        self.server.stop(kill=kill)
+        self.assert_after_a_restart([("t0", "Created")])
+
+    def test_kill_9_during_a_post(self):
+        self.stop_during_a_post(kill=True)
+
+    def test_a_stop_does_not_wait_for_a_post(self):
+        self.stop_during_a_post(kill=False)
+
+    def test_kill_9_during_a_reset(self):
+        self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
+        self.server.control("tasks", self.many(), "a")
+        self.begin("reset")
+        self.server.stop(kill=True)
+        self.assert_after_a_restart([])

@@ -1,0 +1,42 @@
+"""What the server no longer needs, it lets go of."""
+
+from harness import SANITIZED, Case, capped, read_reply, status_path, tasks_as_lines, wait_until
+
+MIB = 2**20
+
+
+class Memory(Case):
+    def test_a_reset_frees_its_tasks(self):
+        server = self.serve(**capped(500))
+        for part in "abcde":
+            task = {"State": "Handled", "Content": "x" * 50_000}
+            server.control("tasks", tasks_as_lines(1000, task, part))
+        self.assertGreater(server.megabytes(), 250)
+        server.control("reset", {})
+        self.assertEqual(server.poll("a0"), [404])
+        if not SANITIZED:  # a sanitizer keeps what is freed
+            self.assertLess(server.megabytes(), 50)
+
+    def test_a_body_counts_toward_the_limit_only_until_it_is_answered(self):
+        server = self.serve()
+        body = b'{"Id": "t", "State": 0}'.ljust(60 * MIB)
+        head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body) + 1}\r\n\r\n"
+        unfinished = [server.socket(head.encode() + body) for _ in range(4)]
+        wait_until(lambda: server.request("POST", "/_mock/tasks", body[: 20 * MIB]).code == 503)
+        for connection in unfinished:
+            with connection:
+                connection.sendall(b" ")
+                self.assertIn(read_reply(connection).code, (200, 503))
+        for _ in range(5):
+            self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
+
+    def test_replies_stay_right_when_they_overflow_the_cache(self):
+        server, count = self.serve(), 150
+        phrase = "x" * 10**6
+        for n in range(count):
+            server.seed({"Id": f"t{n}", "State": 0, "Attempts": [{"ReasonPhrase": f"{n}{phrase}"}]})
+        before = server.megabytes()
+        for n in [*range(count)] * 2:
+            self.assertIn(f'"{n}{phrase}"', server.get(status_path(f"t{n}")).text)
+        if not SANITIZED:
+            self.assertLess(server.megabytes() - before, 100)

@@ -1,0 +1,95 @@
+/* The cache of rendered replies. Here a reply is a counter of how often it was freed. */
+#include "tests/support/testing.h"
+
+#include "server/state/reply_cache.h"
+
+enum { SIZE = 10, FITTING = 4, TASKS = 8 };
+
+struct scene {
+    struct reply_cache cache;
+    struct reply_list lists[TASKS];
+    int frees[TASKS];
+};
+
+static const struct reply_key key = {0};
+
+static void count_free(void *reply) { ++*(int *)reply; }
+
+static int set_up(void **state) {
+    struct scene *scene = calloc(1, sizeof *scene);
+    reply_cache_init(&scene->cache, FITTING * SIZE, count_free);
+    *state = scene;
+    return 0;
+}
+
+static int tear_down(void **state) {
+    struct scene *scene = *state;
+    for (size_t i = 0; i < TASKS; i++)
+        reply_cache_forget(&scene->lists[i]);
+    reply_cache_destroy(&scene->cache);
+    free(scene);
+    return 0;
+}
+
+static bool offer(struct scene *scene, size_t task) {
+    struct cached_reply *cached =
+        reply_cache_add(&scene->cache, &scene->lists[task], key, &scene->frees[task], SIZE);
+    reply_cache_release(cached);
+    return cached != NULL;
+}
+
+static bool has(struct scene *scene, size_t task) {
+    struct cached_reply *cached = reply_cache_find(&scene->cache, &scene->lists[task], key);
+    reply_cache_release(cached);
+    return cached != NULL;
+}
+
+static void fill(struct scene *scene, size_t first_task) {
+    for (size_t i = 0; i < FITTING; i++)
+        assert_true(offer(scene, first_task + i));
+}
+
+static void a_full_cache_evicts_the_oldest_reply_that_is_not_in_demand(void **state) {
+    struct scene *scene = *state;
+    fill(scene, 0);
+    assert_true(has(scene, 0));
+    int refusals = 0;
+    while (refusals < 100 && !offer(scene, FITTING))
+        refusals++;
+    assert_in_range(refusals, 1, 99);
+    const int frees[TASKS] = {[1] = 1};
+    assert_memory_equal(scene->frees, frees, sizeof frees);
+    for (size_t i = 0; i <= FITTING; i++)
+        assert_int_equal(has(scene, i), i != 1);
+}
+
+static void forgotten_replies_make_room(void **state) {
+    struct scene *scene = *state;
+    fill(scene, 0);
+    for (size_t i = 0; i < FITTING; i++) {
+        reply_cache_forget(&scene->lists[i]);
+        assert_int_equal(scene->frees[i], 1);
+    }
+    fill(scene, FITTING);
+}
+
+static void a_reply_in_use_outlives_its_eviction(void **state) {
+    struct scene *scene = *state;
+    offer(scene, 0);
+    struct cached_reply *cached = reply_cache_find(&scene->cache, &scene->lists[0], key);
+    reply_cache_forget(&scene->lists[0]);
+    assert_int_equal(scene->frees[0], 0);
+    reply_cache_release(cached);
+    assert_int_equal(scene->frees[0], 1);
+}
+
+#define CACHE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CACHE_TEST(a_full_cache_evicts_the_oldest_reply_that_is_not_in_demand),
+        CACHE_TEST(forgotten_replies_make_room),
+        CACHE_TEST(a_reply_in_use_outlives_its_eviction),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
