@@ -3,7 +3,8 @@
 # make test     runs the tests; ONLY=word picks those whose name has it
 # make test-peers  tests against .NET, a browser and an OpenAPI validator
 # make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
-# make bench    measures against nginx and WireMock; ONLY=word picks measures
+# make bench    measures against nginx and WireMock; ONLY=word picks measures, and
+#               BASELINE=path/to/wdsmock measures another build beside this one
 # make lint     formatters, linters and type checkers
 # make image    builds the container image and tests it
 # make install  into PREFIX (/usr/local) under DESTDIR; also uninstall, and dist for an archive

@@ -5,14 +5,13 @@ import http.client
 import itertools
 import json
 import os
-import re
 import socket
 import subprocess
 import time
 from collections import namedtuple
 from pathlib import Path
 
-from harness import BUILD, WDSMOCK, status_path
+from harness import BUILD, resident_megabytes, status_path
 
 SERVER_CORE, *_, LOAD_CORE = sorted(os.sched_getaffinity(0))
 Load = namedtuple("Load", "replies rate errors slowest_ms cpu_per_reply")
@@ -46,14 +45,26 @@ class Contender(contextlib.AbstractContextManager):
         self.process.terminate()
         self.process.wait()
 
+    def connect(self):
+        return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port))
+
     def ask(self, method, path, body=None, accept="*/*"):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+        with self.connect() as connection:
             connection.request(method, path, body, {"Accept": accept})
             return connection.getresponse().read().decode()
 
+    def time(self, method, path, body=None):
+        """The seconds that a request takes. It must succeed."""
+        started = time.perf_counter()
+        with self.connect() as connection:
+            connection.request(method, path, body)
+            reply = connection.getresponse()
+            text = reply.read()
+        assert reply.status == 200, text
+        return time.perf_counter() - started
+
     def megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
+        return resident_megabytes(self.process.pid)
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
@@ -78,8 +89,8 @@ class Contender(contextlib.AbstractContextManager):
         )
 
 
-def wdsmock(*flags):
-    return Contender(lambda port: [WDSMOCK, "serve", "--port", str(port), *flags])
+def wdsmock(program, *flags):
+    return Contender(lambda port: [program, "serve", "--port", str(port), *flags])
 
 
 def nginx(folder, body, content_type):

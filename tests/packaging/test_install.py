@@ -4,10 +4,7 @@ import os
 import re
 import shlex
 
-from harness import BUILD, DATA, ROOT, Case
-
-# A make of our own must not inherit the options of the one that runs the tests.
-CLEAN = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "no_proxy")}
+from harness import BUILD, CLEAN, DATA, ROOT, Case
 
 
 class Install(Case):

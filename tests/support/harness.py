@@ -38,6 +38,8 @@ resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_N
 os.environ["no_proxy"] = "127.0.0.1,localhost"
 for variable in [name for name in os.environ if name.startswith("WDSMOCK_")]:
     del os.environ[variable]
+# A make of our own must not inherit the options of the one that runs the tests.
+CLEAN = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "no_proxy")}
 
 
 def status_path(task, tenant=None):
