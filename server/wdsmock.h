@@ -1,6 +1,6 @@
 /* libwdsmock: the mock server inside your own process.
  *
- * Each instance runs on a thread of its own, and shares nothing with any other. Every call but
+ * Each instance runs on threads of its own, and shares nothing with any other. Every call but
  * wdsmock_stop may be made from any thread at any time. The library never prints or exits, and
  * leaves the host's signals, limits and locale alone.
  *

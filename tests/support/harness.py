@@ -69,7 +69,8 @@ def capped(megabytes=512, descriptors=None):
     def apply():
         if not SANITIZED:  # a sanitizer reserves terabytes
             resource.setrlimit(resource.RLIMIT_DATA, [megabytes * 2**20] * 2)
-        resource.setrlimit(resource.RLIMIT_STACK, [2**18] * 2)
+        if "thread" not in os.environ.get("SANITIZE", ""):  # its own data fills a small stack
+            resource.setrlimit(resource.RLIMIT_STACK, [2**18] * 2)
         if descriptors:
             resource.setrlimit(resource.RLIMIT_NOFILE, [descriptors] * 2)
 
