@@ -4,6 +4,7 @@
 #include "db/write_rows.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 /* Rows, indexes and the log take at most about this many times the size of what is put. */
@@ -14,11 +15,14 @@ enum { GROWTH_ON_DISK = 8 };
  * keeps other writers waiting, but leaves nothing behind. */
 static bool has_ample_room(const struct store *store, size_t size) {
     struct statvfs disk;
+    struct stat file;
     struct rlimit file_size;
-    if (statvfs(store->file.path, &disk) != 0 || getrlimit(RLIMIT_FSIZE, &file_size) != 0)
+    if (statvfs(store->file.path, &disk) != 0 || stat(store->file.path, &file) != 0 ||
+        getrlimit(RLIMIT_FSIZE, &file_size) != 0)
         return false;
-    return file_size.rlim_cur == RLIM_INFINITY &&
-           (uint64_t)disk.f_bavail * disk.f_frsize >= size * GROWTH_ON_DISK + SPARE_DISK_BYTES;
+    uint64_t needed = size * GROWTH_ON_DISK + SPARE_DISK_BYTES;
+    return (uint64_t)disk.f_bavail * disk.f_frsize >= needed &&
+           file_size.rlim_cur >= (uint64_t)file.st_size + needed;
 }
 
 bool store_change_begin(struct store_change *change, struct store *store, const char *tenant,
@@ -31,16 +35,6 @@ bool store_change_begin(struct store_change *change, struct store *store, const 
     return true;
 }
 
-/* Hides the tenant's rows from `first_key` to the newest. */
-static bool hide(struct store *store, const char *tenant, int64_t first_key,
-                 struct diagnostics *diag) {
-    struct cursor range = cursor_open(&store->writer, QUERY_HIDE_RANGE, diag);
-    cursor_bind_text(&range, tenant);
-    cursor_bind_int(&range, first_key);
-    cursor_bind_int(&range, store->last_key);
-    return cursor_run(&range);
-}
-
 bool store_change_yield(struct store_change *change) {
     struct store *store = change->store;
     if (store->is_interrupted)
@@ -48,22 +42,45 @@ bool store_change_yield(struct store_change *change) {
     if (!change->may_split || !transaction_is_due(store))
         return true;
     change->is_split = true;
-    return hide(store, change->tenant, change->first_key, change->diag) &&
+    return transaction_hide(store, change->tenant, change->first_key, change->diag) &&
            transaction_renew(store, change->diag);
+}
+
+bool store_change_pause(struct store_change *change) {
+    if (!change->may_split)
+        return true;
+    change->is_split = true;
+    change->is_paused = true;
+    bool is_hidden =
+        transaction_hide(change->store, change->tenant, change->first_key, change->diag);
+    return transaction_end(change->store, is_hidden, change->diag);
+}
+
+bool store_change_resume(struct store_change *change, size_t size) {
+    if (!change->is_paused)
+        return true;
+    change->may_split = has_ample_room(change->store, size);
+    change->is_paused = !transaction_begin(change->store, change->diag);
+    return !change->is_paused;
 }
 
 bool store_change_end(struct store_change *change, bool keep) {
     struct store *store = change->store;
     if (keep && change->is_split)
-        keep = discard_range_only(store, change->tenant, change->first_key, change->diag);
-    bool is_stored = transaction_end(store, keep, change->diag);
+        keep = transaction_unhide(store, change->tenant, change->first_key, change->diag);
+    bool is_stored = !change->is_paused && transaction_end(store, keep, change->diag);
     if (!is_stored && change->is_split)
         discard_range(store, change->tenant, change->first_key, INT64_MAX);
     return is_stored;
 }
 
+static bool yield_within_fixture(void *change) { return store_change_yield(change); }
+
 bool store_change_put(struct store_change *change, struct fixture_row *row) {
-    return write_rows(change->store, row, change->diag);
+    /* A retired copy is not the tenant's, so half of one would not be hidden. */
+    bool may_yield = change->may_split && !row->is_retired;
+    return write_rows(change->store, row, may_yield ? yield_within_fixture : NULL, change,
+                      change->diag);
 }
 
 static struct cursor open_by_id(struct store *store, enum query query, const char *tenant,
@@ -103,5 +120,5 @@ bool store_remove_task(struct store *store, const char *tenant, const char *id,
 bool store_remove_tenant(struct store *store, const char *tenant, struct diagnostics *diag) {
     if (!transaction_begin(store, diag))
         return false;
-    return transaction_end(store, hide(store, tenant, 0, diag), diag);
+    return transaction_end(store, transaction_hide(store, tenant, 0, diag), diag);
 }

@@ -189,7 +189,7 @@ static struct list read_room_for_list(struct cursor *cursor, struct arena *arena
     }
     list.items = arena_array(arena, (size_t)count + 1, sizeof(void *));
     if (list.items)
-        list.items[count] = list.items; /* marks the end of the room */
+        list.items[count] = list.items; /* anything but NULL, to show where the free slots end */
     else
         cursor_fail_no_memory(cursor);
     return list;

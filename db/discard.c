@@ -2,18 +2,51 @@
 
 #include "db/transaction.h"
 
-/* Fixtures whose keys follow each other are deleted together, up to about this many rows. */
+/* Rows are deleted about this many at a time. */
 enum { ROWS_AT_ONCE = 512 };
+
+static bool check_keys(struct store *store, int64_t first_key, int64_t last_key,
+                       struct diagnostics *diag) {
+    if (first_key <= 0 || last_key < first_key || last_key - first_key > INT32_MAX)
+        return db_fail_damaged(&store->writer, "a key is out of range", diag);
+    return true;
+}
+
+static bool run_over(struct store *store, enum query query, int64_t first_key, int64_t last_key,
+                     struct diagnostics *diag) {
+    struct cursor rows = cursor_over(&store->writer, query, first_key, last_key, diag);
+    return cursor_run(&rows);
+}
+
+/* Every row but those of the fixtures themselves. */
+static bool delete_content(struct store *store, int64_t first_key, int64_t last_key,
+                           struct diagnostics *diag) {
+    for (enum query query = QUERY_DELETE_STEPS; query <= QUERY_DELETE_COOKIES; query++)
+        if (!run_over(store, query, first_key, last_key, diag))
+            return false;
+    return true;
+}
 
 static bool delete_rows(struct store *store, int64_t first_key, int64_t last_key,
                         struct diagnostics *diag) {
-    if (last_key < first_key)
-        return db_fail_damaged(&store->writer, "a key is out of range", diag);
-    for (enum query query = QUERY_DELETE_FIXTURES; query <= QUERY_DELETE_COOKIES; query++) {
-        struct cursor rows = cursor_over(&store->writer, query, first_key, last_key, diag);
-        if (!cursor_run(&rows))
+    return check_keys(store, first_key, last_key, diag) &&
+           delete_content(store, first_key, last_key, diag) &&
+           run_over(store, QUERY_DELETE_FIXTURES, first_key, last_key, diag);
+}
+
+static bool yield(struct store *store, struct diagnostics *diag) {
+    return !transaction_is_due(store) || transaction_renew(store, diag);
+}
+
+/* Deletes all but the last few rows of large fixtures, and lets other writers in meanwhile. The
+ * fixtures must be hidden or retired. */
+static bool whittle_down(struct store *store, int64_t first_key, int64_t last_key,
+                         struct diagnostics *diag) {
+    if (!check_keys(store, first_key, last_key, diag))
+        return false;
+    for (int64_t end = last_key; end - first_key > 2 * ROWS_AT_ONCE; end -= ROWS_AT_ONCE)
+        if (!delete_content(store, end - ROWS_AT_ONCE + 1, end, diag) || !yield(store, diag))
             return false;
-    }
     return true;
 }
 
@@ -46,22 +79,29 @@ static bool release_source(struct store *store, int64_t key, struct diagnostics 
     return delete_rows(store, key, source.last_key, diag);
 }
 
-bool discard_fixture(struct store *store, int64_t key, struct diagnostics *diag) {
+static bool retire(struct store *store, int64_t key, struct diagnostics *diag) {
+    struct cursor row = cursor_at(&store->writer, QUERY_RETIRE_KEY, key, diag);
+    return cursor_run(&row);
+}
+
+static bool discard(struct store *store, int64_t key, bool may_yield, struct diagnostics *diag) {
     struct found found;
     if (!find(&found, store, key, diag))
         return false;
     if (!found.exists)
         return true;
-    if (found.is_source) {
-        struct cursor retire = cursor_at(&store->writer, QUERY_RETIRE_KEY, key, diag);
-        return cursor_run(&retire);
+    if (found.is_source)
+        return retire(store, key, diag);
+    if (may_yield && found.last_key > key + ROWS_AT_ONCE) {
+        if (!retire(store, key, diag) || !whittle_down(store, key, found.last_key, diag))
+            return false;
     }
     return delete_rows(store, key, found.last_key, diag) &&
            release_source(store, found.source_key, diag);
 }
 
-static bool yield(struct store *store, struct diagnostics *diag) {
-    return !transaction_is_due(store) || transaction_renew(store, diag);
+bool discard_fixture(struct store *store, int64_t key, struct diagnostics *diag) {
+    return discard(store, key, false, diag);
 }
 
 void store_discard(struct store *store, const int64_t *keys, size_t count) {
@@ -70,7 +110,7 @@ void store_discard(struct store *store, const int64_t *keys, size_t count) {
         return;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = discard_fixture(store, keys[i], &ignored) && yield(store, &ignored);
+        ok = discard(store, keys[i], true, &ignored) && yield(store, &ignored);
     transaction_end(store, ok, &ignored);
 }
 
@@ -103,14 +143,6 @@ static bool find_run(struct run *out, struct store *store, const char *tenant, i
     return cursor_close(&rows);
 }
 
-bool discard_range_only(struct store *store, const char *tenant, int64_t first_key,
-                        struct diagnostics *diag) {
-    struct cursor unhide = cursor_open(&store->writer, QUERY_UNHIDE_RANGE, diag);
-    cursor_bind_text(&unhide, tenant);
-    cursor_bind_int(&unhide, first_key);
-    return cursor_run(&unhide);
-}
-
 static bool delete_range(struct store *store, const char *tenant, int64_t first_key,
                          int64_t last_key, struct diagnostics *diag) {
     for (;;) {
@@ -119,11 +151,12 @@ static bool delete_range(struct store *store, const char *tenant, int64_t first_
             return false;
         if (run.first_key == 0)
             break;
-        if (!delete_rows(store, run.first_key, run.last_key, diag) ||
+        if (!whittle_down(store, run.first_key, run.last_key, diag) ||
+            !delete_rows(store, run.first_key, run.last_key, diag) ||
             !release_source(store, run.source_key, diag) || !yield(store, diag))
             return false;
     }
-    return discard_range_only(store, tenant, first_key, diag);
+    return transaction_unhide(store, tenant, first_key, diag);
 }
 
 bool discard_range(struct store *store, const char *tenant, int64_t first_key, int64_t last_key) {

@@ -6,9 +6,6 @@
 
 /* Within a transaction: deletes the fixture, or retires it if it is a source. */
 bool discard_fixture(struct store *store, int64_t key, struct diagnostics *diag);
-/* Within a transaction: deletes a hidden range, so that any rows in it count. */
-bool discard_range_only(struct store *store, const char *tenant, int64_t first_key,
-                        struct diagnostics *diag);
 
 /* These two make their own transactions, and leave what they cannot delete. */
 /* A hidden range, with the rows in it. */

@@ -72,15 +72,25 @@ static bool copy_database(struct db_connection *to, struct db_connection *from,
     return true;
 }
 
-/* The copy is in memory, since a read-only container may have nowhere else to put it. */
+static bool make_migrated_copy(struct db_connection *copy, const char *path,
+                               struct db_connection *file, int format, struct diagnostics *diag) {
+    if (db_open(copy, path, file->name, true, diag) && copy_database(copy, file, diag) &&
+        migrate_connection(copy, format, diag))
+        return true;
+    db_close(copy);
+    return false;
+}
+
+/* The copy is a temporary file or, as in a read-only container, where there can be none, in memory.
+ */
 static bool switch_to_migrated_copy(struct store *store, int format, struct diagnostics *diag) {
     struct db_connection file = store->writer;
-    struct db_connection *copy = &store->writer;
+    struct diagnostics ignored = {0};
     store->is_writable = false;
-    bool ok = db_open(copy, ":memory:", file.name, true, diag) &&
-              copy_database(copy, &file, diag) && migrate_connection(copy, format, diag);
+    store->is_copy = true;
+    bool ok = make_migrated_copy(&store->writer, "", &file, format, &ignored) ||
+              make_migrated_copy(&store->writer, ":memory:", &file, format, diag);
     db_close(&file);
-    readers_use_connection(&store->readers, copy);
     return ok;
 }
 
@@ -127,10 +137,6 @@ static bool connect_to(struct store *store, struct diagnostics *diag) {
     if (!db_open(db, file->path ? file->path : "", file->name ? file->name : "the scratch database",
                  store->is_writable, diag))
         return false;
-    if (store->mode == STORE_SERVE)
-        readers_use_file(&store->readers, file->path, file->name);
-    else
-        readers_use_connection(&store->readers, db);
 
     /* A file that is refused must not even be checkpointed. */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
@@ -141,7 +147,12 @@ static bool connect_to(struct store *store, struct diagnostics *diag) {
         return false;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     store->is_accepted = true;
-    return !store->is_writable || prepare_to_write(store, diag);
+    if (store->is_writable && !prepare_to_write(store, diag))
+        return false;
+    if (store->mode == STORE_SERVE && !store->is_copy)
+        return readers_open_file(&store->readers, file->path, file->name, diag);
+    readers_use_connection(&store->readers, db);
+    return true;
 }
 
 static bool open_file(struct store *store, const char *path, struct diagnostics *diag) {

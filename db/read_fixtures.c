@@ -91,7 +91,7 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
 
 bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *context,
                         struct diagnostics *diag) {
-    struct db_connection *db = readers_borrow(&store->readers, diag);
+    struct db_connection *db = readers_borrow(&store->readers, READ_LONG, diag);
     if (!db)
         return false;
     struct step_buffers buffers = {0};
@@ -111,7 +111,7 @@ bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *c
 
 bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
                       struct arena *arena, struct diagnostics *diag) {
-    struct db_connection *db = readers_borrow(&store->readers, diag);
+    struct db_connection *db = readers_borrow(&store->readers, READ_LONG, diag);
     if (!db)
         return false;
     struct cursor row = cursor_at(db, QUERY_SELECT_FIXTURE_TEXTS, key, diag);

@@ -36,7 +36,7 @@ static void *allocate(struct cursor *rows, struct arena *arena, size_t count, si
     return memory;
 }
 
-/* Adds to a list that cursor_fields made room in. */
+/* Adds to a list that cursor_fields made room in. Its free slots are NULL; the one after is not. */
 static void append(struct cursor *rows, void *member, const void *item) {
     struct list *list = member;
     if (!list->items || list->items[list->count])
@@ -193,24 +193,14 @@ static bool read_whole_step(struct step_reader *reader, struct step *step) {
     return cursor_close(&row) && read_reply_from_rows(reader, step);
 }
 
-static bool with_connection(bool (*read)(struct step_reader *, struct step *), struct store *store,
-                            struct step_keys keys, struct step *step, struct arena *arena,
-                            struct diagnostics *diag) {
-    struct step_reader reader = {.diag = diag, .arena = arena, .keys = keys};
-    reader.db = readers_borrow(&store->readers, diag);
+bool store_read_step(struct store *store, struct step_request request, struct step *step,
+                     struct arena *arena, struct diagnostics *diag) {
+    struct step_reader reader = {.diag = diag, .arena = arena, .keys = request.keys};
+    bool is_short = request.is_reply_only && !request.is_large;
+    reader.db = readers_borrow(&store->readers, is_short ? READ_SHORT : READ_LONG, diag);
     if (!reader.db)
         return false;
-    bool ok = read(&reader, step);
+    bool ok = request.is_reply_only ? read_reply(&reader, step) : read_whole_step(&reader, step);
     readers_return(&store->readers, reader.db);
     return ok;
-}
-
-bool store_read_reply(struct store *store, struct step_keys keys, struct step *step,
-                      struct arena *arena, struct diagnostics *diag) {
-    return with_connection(read_reply, store, keys, step, arena, diag);
-}
-
-bool store_read_step(struct store *store, struct step_keys keys, struct step *step,
-                     struct arena *arena, struct diagnostics *diag) {
-    return with_connection(read_whole_step, store, keys, step, arena, diag);
 }

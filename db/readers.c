@@ -14,12 +14,19 @@ void readers_destroy(struct readers *readers) {
     pthread_mutex_destroy(&readers->mutex);
 }
 
-void readers_use_file(struct readers *readers, const char *path, const char *name) {
-    readers->path = path;
-    readers->name = name;
+bool readers_open_file(struct readers *readers, const char *path, const char *name,
+                       struct diagnostics *diag) {
     readers->count = MAX_READERS;
-    for (size_t i = 0; i < MAX_READERS; i++)
-        readers->slots[i].db = &readers->opened[i];
+    for (size_t i = 0; i < MAX_READERS; i++) {
+        struct db_connection *db = &readers->opened[i];
+        readers->slots[i].db = db;
+        if (!db_open(db, path, name, false, diag))
+            return false;
+        /* SQLite opens the write-ahead log only at the first read. */
+        if (sqlite3_exec(db->sqlite, "PRAGMA user_version", NULL, NULL, NULL) != SQLITE_OK)
+            return db_fail(db, diag);
+    }
+    return true;
 }
 
 void readers_use_connection(struct readers *readers, struct db_connection *db) {
@@ -27,31 +34,24 @@ void readers_use_connection(struct readers *readers, struct db_connection *db) {
     readers->slots[0].db = db;
 }
 
-static struct reader_slot *wait_for_free_slot(struct readers *readers) {
+static struct reader_slot *wait_for_free_slot(struct readers *readers, enum read_length length) {
+    size_t first = length == READ_LONG && readers->count > 1 ? 1 : 0;
     for (;;) {
-        for (size_t i = 0; i < readers->count; i++)
+        for (size_t i = first; i < readers->count; i++)
             if (!readers->slots[i].is_lent)
                 return &readers->slots[i];
         pthread_cond_wait(&readers->returned, &readers->mutex);
     }
 }
 
-static bool make_ready(struct readers *readers, struct db_connection *db,
-                       struct diagnostics *diag) {
-    if (!db->sqlite && !db_open(db, readers->path, readers->name, false, diag)) {
-        db_close(db);
-        return false;
-    }
-    return db_in_transaction(db) || cursor_begin_transaction(db, QUERY_BEGIN_READ, diag);
-}
-
-struct db_connection *readers_borrow(struct readers *readers, struct diagnostics *diag) {
+struct db_connection *readers_borrow(struct readers *readers, enum read_length length,
+                                     struct diagnostics *diag) {
     pthread_mutex_lock(&readers->mutex);
-    struct reader_slot *slot = wait_for_free_slot(readers);
+    struct reader_slot *slot = wait_for_free_slot(readers, length);
     slot->is_lent = true;
     slot->is_outdated = readers->writers > 0;
     pthread_mutex_unlock(&readers->mutex);
-    if (make_ready(readers, slot->db, diag))
+    if (db_in_transaction(slot->db) || cursor_begin_transaction(slot->db, QUERY_BEGIN_READ, diag))
         return slot->db;
     readers_return(readers, slot->db);
     return NULL;
@@ -65,7 +65,7 @@ void readers_return(struct readers *readers, struct db_connection *db) {
     if (slot->is_outdated)
         db_roll_back(db);
     slot->is_lent = false;
-    pthread_cond_signal(&readers->returned);
+    pthread_cond_broadcast(&readers->returned);
     pthread_mutex_unlock(&readers->mutex);
 }
 

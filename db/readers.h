@@ -7,12 +7,14 @@
 
 #include <pthread.h>
 
-enum { MAX_READERS = 8 };
+enum { MAX_READERS = 4 };
+
+/* One connection is kept for short reads, so that a poll never waits for a long one. */
+enum read_length { READ_SHORT, READ_LONG };
 
 struct readers {
     pthread_mutex_t mutex;
     pthread_cond_t returned;
-    const char *path, *name;
     size_t count, writers;
     struct reader_slot {
         struct db_connection *db;
@@ -25,13 +27,15 @@ struct readers {
 void readers_init(struct readers *readers);
 void readers_destroy(struct readers *readers);
 
-/* Call one of these two. The first opens connections to the file as they are needed, and borrows
- * the texts. The second lends only `db`, which may write too if there is one thread. */
-void readers_use_file(struct readers *readers, const char *path, const char *name);
+/* Call one of these two. The first opens every connection now, since the file may be moved later,
+ * and borrows `name`. The second lends only `db`, which may write too if there is one thread. */
+bool readers_open_file(struct readers *readers, const char *path, const char *name,
+                       struct diagnostics *diag);
 void readers_use_connection(struct readers *readers, struct db_connection *db);
 
 /* A connection that sees every commit so far; NULL after an error. */
-struct db_connection *readers_borrow(struct readers *readers, struct diagnostics *diag);
+struct db_connection *readers_borrow(struct readers *readers, enum read_length length,
+                                     struct diagnostics *diag);
 void readers_return(struct readers *readers, struct db_connection *db);
 
 /* Call around each write. */

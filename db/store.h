@@ -57,14 +57,18 @@ typedef bool fixture_row_visitor(void *context, const struct fixture_row *row);
 bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *context,
                         struct diagnostics *diag);
 
-/* These three fill in what is missing, in `arena`. A step must have its plan. */
+struct step_request {
+    struct step_keys keys;
+    bool is_reply_only; /* read only what a poll is answered with, by the quickest way */
+    bool is_large;      /* a reply that is not large never waits for other reads */
+};
+
+/* These two fill in what is missing, in `arena`. */
 /* Description and document. */
 bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
                       struct arena *arena, struct diagnostics *diag);
-/* Only what a poll is answered with, by the quickest way. */
-bool store_read_reply(struct store *store, struct step_keys keys, struct step *step,
-                      struct arena *arena, struct diagnostics *diag);
-bool store_read_step(struct store *store, struct step_keys keys, struct step *step,
+/* The step must have its plan. */
+bool store_read_step(struct store *store, struct step_request request, struct step *step,
                      struct arena *arena, struct diagnostics *diag);
 
 /* Writing */
@@ -76,6 +80,7 @@ struct store_change {
     struct diagnostics *diag;
     int64_t first_key;
     bool may_split, is_split; /* into several transactions */
+    bool is_paused;
 };
 
 /* If this is true, store_change_end must follow. `size` is about how many bytes will be put. */
@@ -93,6 +98,10 @@ bool store_change_replace(struct store_change *change, struct fixture_row *row);
 bool store_change_has_key(struct store_change *change, int64_t key, bool *out);
 /* Call between fixtures, so that other tenants can write in the meantime. */
 bool store_change_yield(struct store_change *change);
+/* Lets them write for as long as the caller has nothing to put. A paused change must be resumed,
+ * with the size of what follows, or else ended without `keep`. */
+bool store_change_pause(struct store_change *change);
+bool store_change_resume(struct store_change *change, size_t size);
 
 /* Each of these is one short commit. The rows no longer count, but stay readable until they are
  * discarded. */

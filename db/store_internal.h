@@ -13,6 +13,7 @@ struct store {
     enum store_mode mode;
     bool is_accepted; /* the file is ours and sound */
     bool is_writable;
+    bool is_copy; /* of an older file that could not be migrated in place */
     atomic_bool is_interrupted;
     struct readers readers;
 

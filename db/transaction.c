@@ -53,3 +53,20 @@ bool transaction_renew(struct store *store, struct diagnostics *diag) {
     lock_yield(&store->write_lock);
     return begin(store, diag);
 }
+
+bool transaction_hide(struct store *store, const char *tenant, int64_t first_key,
+                      struct diagnostics *diag) {
+    struct cursor range = cursor_open(&store->writer, QUERY_HIDE_RANGE, diag);
+    cursor_bind_text(&range, tenant);
+    cursor_bind_int(&range, first_key);
+    cursor_bind_int(&range, store->last_key);
+    return cursor_run(&range);
+}
+
+bool transaction_unhide(struct store *store, const char *tenant, int64_t first_key,
+                        struct diagnostics *diag) {
+    struct cursor unhide = cursor_open(&store->writer, QUERY_UNHIDE_RANGE, diag);
+    cursor_bind_text(&unhide, tenant);
+    cursor_bind_int(&unhide, first_key);
+    return cursor_run(&unhide);
+}

@@ -15,4 +15,11 @@ bool transaction_is_due(struct store *store);
 /* Commits, lets waiting writers go first, and begins again. Fails once the store is interrupted. */
 bool transaction_renew(struct store *store, struct diagnostics *diag);
 
+/* Hides the tenant's rows from `first_key` to the newest, so that they do not count. */
+bool transaction_hide(struct store *store, const char *tenant, int64_t first_key,
+                      struct diagnostics *diag);
+/* Forgets that range, so that any rows that are still in it count. */
+bool transaction_unhide(struct store *store, const char *tenant, int64_t first_key,
+                        struct diagnostics *diag);
+
 #endif

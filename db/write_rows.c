@@ -7,13 +7,20 @@ struct writer {
     struct store *store;
     struct diagnostics *diag;
     int64_t fixture_key, step_key; /* of the rows being written */
+    int64_t last_used_key;
+    bool (*yield)(void *context);
+    void *context;
 };
 
 static struct cursor insert(struct writer *writer, enum query query, int64_t key) {
     return cursor_at(&writer->store->writer, query, key, writer->diag);
 }
 
-static int64_t new_key(struct writer *writer) { return ++writer->store->last_key; }
+static int64_t new_key(struct writer *writer) { return ++writer->last_used_key; }
+
+static bool make_way(const struct writer *writer) {
+    return !writer->yield || writer->yield(writer->context);
+}
 
 /* A row for each value, or one with a NULL value if there is none. */
 static bool write_header(struct writer *writer, int64_t owner, const char *side,
@@ -36,7 +43,7 @@ static bool write_header(struct writer *writer, int64_t owner, const char *side,
 static bool write_headers(struct writer *writer, int64_t owner, const char *side,
                           wds_header_list headers) {
     for (size_t i = 0; i < headers.count; i++)
-        if (!write_header(writer, owner, side, headers.items[i]))
+        if (!write_header(writer, owner, side, headers.items[i]) || !make_way(writer))
             return false;
     return true;
 }
@@ -48,7 +55,7 @@ static bool write_cookies(struct writer *writer, int64_t owner, const char *side
         cursor_bind_int(&row, owner);
         cursor_bind_text(&row, side);
         cursor_bind_fields(&row, &fields_of_cookie, cookies.items[i]);
-        if (!cursor_run(&row))
+        if (!cursor_run(&row) || !make_way(writer))
             return false;
     }
     return true;
@@ -75,7 +82,7 @@ static bool write_attempts(struct writer *writer, const wds_status *status) {
     if (count == 0)
         return true;
     for (size_t i = 0; i < count; i++)
-        if (!write_attempt(writer, status, i))
+        if (!write_attempt(writer, status, i) || !make_way(writer))
             return false;
     struct buffer packed = {0};
     packed_write_status(&packed, status);
@@ -106,7 +113,7 @@ static bool write_step(struct writer *writer, const struct step *step, size_t po
         return false;
     wds_download_info_list history = step->status.intermed_results;
     struct cursor row = insert(writer, QUERY_INSERT_STEP, writer->step_key);
-    cursor_bind_int(&row, writer->store->last_key);
+    cursor_bind_int(&row, writer->last_used_key);
     cursor_bind_int(&row, writer->fixture_key);
     cursor_bind_int(&row, (int64_t)position);
     bind_plan(&row, &step->plan);
@@ -139,17 +146,47 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     return cursor_run(&row);
 }
 
-bool write_rows(struct store *store, struct fixture_row *row, struct diagnostics *diag) {
-    struct writer writer = {.store = store, .diag = diag};
-    writer.fixture_key = new_key(&writer);
-    row->key = writer.fixture_key;
-    /* A document holds the whole fixture. */
+static size_t count_header_rows(wds_header_list headers) {
+    size_t count = 0;
+    for (size_t i = 0; i < headers.count; i++)
+        count += headers.items[i]->values.count ? headers.items[i]->values.count : 1;
+    return count;
+}
+
+/* How many keys write_step uses. */
+static size_t count_step_rows(const struct step *step) {
+    size_t count = 1 + count_header_rows(step->headers);
+    for (size_t i = 0; i < record_attempt_count(&step->status); i++) {
+        const wds_download_info *attempt = record_attempt_at(&step->status, i);
+        count += 1 + count_header_rows(attempt->request_headers) +
+                 count_header_rows(attempt->response_headers) + attempt->request_cookies.count +
+                 attempt->response_cookies.count;
+    }
+    return count;
+}
+
+bool write_rows(struct store *store, struct fixture_row *row, bool (*yield)(void *context),
+                void *context, struct diagnostics *diag) {
+    /* A Match's steps are in its document, and get no rows. */
     size_t step_count = row->fixture.document ? 0 : row->fixture.step_count;
+    /* All of its keys are taken now, so that no other writer's come between them. */
+    row->key = ++store->last_key;
+    for (size_t i = 0; i < step_count; i++)
+        store->last_key += (int64_t)count_step_rows(&row->fixture.steps[i]);
+
+    struct writer writer = {.store = store,
+                            .diag = diag,
+                            .fixture_key = row->key,
+                            .last_used_key = row->key,
+                            .yield = yield,
+                            .context = context};
+    if (!write_fixture(&writer, row))
+        return false;
     for (size_t i = 0; i < step_count; i++) {
-        if (!write_step(&writer, &row->fixture.steps[i], i))
+        if (!write_step(&writer, &row->fixture.steps[i], i) || !make_way(&writer))
             return false;
         if (row->step_keys)
-            row->step_keys[i] = (struct step_keys){writer.step_key, store->last_key};
+            row->step_keys[i] = (struct step_keys){writer.step_key, writer.last_used_key};
     }
-    return write_fixture(&writer, row);
+    return true;
 }

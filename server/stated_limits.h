@@ -5,7 +5,8 @@
 #include "util/macros.h"
 
 #define MAX_BODY_BYTES (64 * MIB)
-#define MAX_UPLOADING_BYTES (256 * MIB) /* of all bodies that are not yet answered */
+#define MAX_UPLOADING_BYTES (256 * MIB) /* of all bodies that are arriving at one time */
+#define MAX_WAITING_BYTES (256 * MIB)   /* of those that have arrived, and are not yet answered */
 #define MAX_FILE_BYTES (512 * MIB)
 #define MAX_TASK_BYTES (16 * MIB)
 #define MAX_JOB_BYTES (16 * MIB)

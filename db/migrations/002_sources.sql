@@ -32,7 +32,9 @@ FROM tasks;
 -- Renaming the old table first makes the other tables refer to `fixtures`.
 ALTER TABLE tasks RENAME TO fixtures;
 DROP TABLE fixtures;
+PRAGMA legacy_alter_table = ON; -- else a user's own view on the dropped table would stop this
 ALTER TABLE new_fixtures RENAME TO fixtures;
+PRAGMA legacy_alter_table = OFF;
 
 CREATE INDEX fixtures_by_id ON fixtures (tenant, kind, id) WHERE NOT retired;
 CREATE INDEX fixtures_by_tenant ON fixtures (tenant);

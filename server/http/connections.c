@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 /* At the limit, a connection that has finished no request for this long gives way to a new one. */
-enum { IDLE_GRACE_MS = 1000, EVENTS_AT_ONCE = 256 };
+enum { IDLE_GRACE_MS = 1000 };
+enum { PAUSE_MS = 20, EVENTS_AT_ONCE = 256 };
 
 static struct connection *first_of(const struct queue *queue) {
     return CONTAINER_OF(queue->first, struct connection, in_state);
@@ -62,6 +63,11 @@ void connection_resume(struct connection *connection) {
     MHD_resume_connection(connection->http);
     /* Resuming does not make libmicrohttpd's descriptor ready. */
     loop_timer_start(connection->all->loop, connection->all->next_http_run, 0);
+}
+
+void connection_pause(struct connection *connection) {
+    loop_timer_start(connection->all->loop, &connection->delay, PAUSE_MS);
+    connection_suspend(connection);
 }
 
 void connection_hold(struct connection *connection, int64_t delay_ms) {

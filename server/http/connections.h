@@ -23,8 +23,8 @@ enum exchange_stage {
 struct exchange {
     enum exchange_stage stage;
     struct buffer body;
-    size_t declared_bytes; /* by Content-Length, or 0 */
-    size_t counted_bytes;  /* toward MAX_UPLOADING_BYTES */
+    size_t declared_bytes;                /* by Content-Length, or 0 */
+    size_t arriving_bytes, waiting_bytes; /* its share of the totals */
     struct refusal refusal;
     struct answer *answer; /* from when the request is whole until its reply is queued or delayed */
 
@@ -73,6 +73,8 @@ void connection_touch(struct connection *connection);
 /* Has libmicrohttpd leave it alone until connection_resume. */
 void connection_suspend(struct connection *connection);
 void connection_resume(struct connection *connection);
+/* Suspends it for a moment. */
+void connection_pause(struct connection *connection);
 /* Suspends it for `delay_ms`, which may be NEVER, or until its client leaves. */
 void connection_hold(struct connection *connection, int64_t delay_ms);
 

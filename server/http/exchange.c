@@ -1,7 +1,6 @@
 #include "server/http/exchange.h"
 
 #include "server/http/render.h"
-#include "server/http/upload.h"
 
 #include <stdio.h>
 
@@ -63,7 +62,7 @@ static void finish(struct connection *connection) {
     all->answered_count++;
     request->number = all->answered_count;
     dispatch_finish(request, reply);
-    upload_end(exchange, &all->uploading_bytes);
+    upload_end(exchange, &all->uploads);
     exchange->stage = STAGE_ANSWERED;
     exchange->code = reply->outcome.code;
     exchange->plan = reply->plan;
@@ -128,8 +127,9 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
 
     dispatch_begin(request, exchange->refusal, reply);
     if (reply->needs_turn) {
-        /* libmicrohttpd calls again at once. Suspended only then, the connection is no longer read
-         * from, so a client that has closed its sending half still gets the reply. */
+        /* Suspending waits for the next call, which comes at once. By then libmicrohttpd has
+         * stopped reading, so it will not drop a client that has closed its sending half. */
+        upload_hand_over(exchange, &all->uploads);
         exchange->stage = STAGE_NEEDS_WORKER;
         return MHD_YES;
     }
@@ -164,8 +164,10 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
     struct connection *connection = *state;
     struct exchange *exchange = &connection->exchange;
     if (*upload_size) {
-        upload_add(exchange, &all->uploading_bytes, (struct span){upload, *upload_size});
+        upload_add(exchange, &all->uploads, (struct span){upload, *upload_size});
         *upload_size = 0;
+        if (upload_must_pause(exchange, &all->uploads))
+            connection_pause(connection);
         return MHD_YES;
     }
     if (exchange->stage == STAGE_RECEIVING)
@@ -177,7 +179,7 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
 
 static void end_request(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    upload_end(exchange, &exchanges_of(connection)->uploading_bytes);
+    upload_end(exchange, &exchanges_of(connection)->uploads);
     give_back_answer(connection);
     if (exchange->response && exchange->owns_response)
         MHD_destroy_response(exchange->response);

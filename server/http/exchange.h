@@ -3,7 +3,7 @@
 #ifndef SERVER_HTTP_EXCHANGE_H
 #define SERVER_HTTP_EXCHANGE_H
 
-#include "server/http/connections.h"
+#include "server/http/upload.h"
 
 #include <microhttpd.h>
 
@@ -12,7 +12,7 @@ struct exchanges {
     struct service *service;
     struct http_settings settings;
     struct connections connections;
-    size_t uploading_bytes;
+    struct upload_totals uploads;
     uint64_t answered_count;
     struct answer *spare_answer;
     char surplus_reason[96];

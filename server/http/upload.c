@@ -40,27 +40,40 @@ static size_t room_for(const struct exchange *exchange, size_t more) {
     return more;
 }
 
-void upload_add(struct exchange *exchange, size_t *total, struct span bytes) {
+void upload_add(struct exchange *exchange, struct upload_totals *totals, struct span bytes) {
     if (exchange->refusal.code)
         return;
     size_t size = exchange->body.size + bytes.length;
     if (size > MAX_BODY_BYTES)
         exchange->refusal = too_large;
-    else if (size > ALWAYS_ACCEPTED && *total + bytes.length > MAX_UPLOADING_BYTES)
+    else if (size > ALWAYS_ACCEPTED && totals->arriving + bytes.length > MAX_UPLOADING_BYTES)
         exchange->refusal = too_busy;
     else if (!buffer_reserve(&exchange->body, room_for(exchange, bytes.length)))
         exchange->refusal = no_memory;
     if (exchange->refusal.code) {
-        upload_end(exchange, total);
+        upload_end(exchange, totals);
         return;
     }
     buffer_append(&exchange->body, bytes.start, bytes.length);
-    exchange->counted_bytes += bytes.length;
-    *total += bytes.length;
+    exchange->arriving_bytes += bytes.length;
+    totals->arriving += bytes.length;
 }
 
-void upload_end(struct exchange *exchange, size_t *total) {
-    *total -= exchange->counted_bytes;
-    exchange->counted_bytes = 0;
+bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals) {
+    return exchange->body.size > ALWAYS_ACCEPTED && totals->waiting > MAX_WAITING_BYTES;
+}
+
+void upload_hand_over(struct exchange *exchange, struct upload_totals *totals) {
+    totals->arriving -= exchange->arriving_bytes;
+    totals->waiting += exchange->arriving_bytes;
+    exchange->waiting_bytes = exchange->arriving_bytes;
+    exchange->arriving_bytes = 0;
+}
+
+void upload_end(struct exchange *exchange, struct upload_totals *totals) {
+    totals->arriving -= exchange->arriving_bytes;
+    totals->waiting -= exchange->waiting_bytes;
+    exchange->arriving_bytes = 0;
+    exchange->waiting_bytes = 0;
     buffer_free(&exchange->body);
 }

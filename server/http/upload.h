@@ -1,16 +1,25 @@
-/* Gathering a request's body, within the limits of one body and of all together. `total` counts
- * the bytes of all bodies that are arriving or not yet answered. */
+/* Gathering a request's body, within the limits of one body and of all together. */
 #ifndef SERVER_HTTP_UPLOAD_H
 #define SERVER_HTTP_UPLOAD_H
 
 #include "server/http/connections.h"
 
+/* The bytes of all bodies that are arriving, and of those that wait for a worker or are with one.
+ */
+struct upload_totals {
+    size_t arriving, waiting;
+};
+
 /* Reads Content-Length. True if the request is to be refused before its body comes. */
 bool upload_begin(struct exchange *exchange, struct MHD_Connection *http);
 /* Past a limit, sets the exchange's refusal, and throws this and all further bytes away: a reply
  * cannot be queued in the middle of an upload. */
-void upload_add(struct exchange *exchange, size_t *total, struct span bytes);
+void upload_add(struct exchange *exchange, struct upload_totals *totals, struct span bytes);
+/* Whether to read no more of it until the workers have caught up. */
+bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals);
+/* The body is whole, and goes to a worker. */
+void upload_hand_over(struct exchange *exchange, struct upload_totals *totals);
 /* Frees the body, and stops counting it. */
-void upload_end(struct exchange *exchange, size_t *total);
+void upload_end(struct exchange *exchange, struct upload_totals *totals);
 
 #endif

@@ -21,10 +21,13 @@ static bool has_room(const struct download *download) {
     return download->added_bytes <= MAX_TASK_BYTES && !download->arena->failed;
 }
 
+static size_t size_of_cookie(const wds_cookie *cookie) {
+    return COOKIE_OVERHEAD + strlen(cookie->name) + span_of(cookie->value).length +
+           span_of(cookie->domain).length + span_of(cookie->path).length;
+}
+
 static void count_cookie(struct download *download, const wds_cookie *cookie) {
-    download->added_bytes += COOKIE_OVERHEAD + strlen(cookie->name) +
-                             span_of(cookie->value).length + span_of(cookie->domain).length +
-                             span_of(cookie->path).length;
+    download->added_bytes += size_of_cookie(cookie);
 }
 
 static wds_cookie_list receive_cookies(struct download *download, wds_header_list headers,
@@ -138,4 +141,38 @@ bool attempts_work_out(struct fixture *task, const char *url, struct arena *aren
                        "with its Attempts worked out, the task is over the limit of %zu MiB",
                        MAX_TASK_BYTES / MIB);
     return true;
+}
+
+/* Adds the cookies that the attempt may set. Each may take its domain and path from the URL. */
+static void add_cookies_set(struct attempts_bound *jar, const wds_download_info *attempt) {
+    for (size_t i = 0; i < attempt->response_cookies.count; i++)
+        jar->fixed += size_of_cookie(attempt->response_cookies.items[i]);
+    for (size_t i = 0; i < attempt->response_headers.count; i++) {
+        const wds_http_header *header = attempt->response_headers.items[i];
+        if (!ascii_same_word(header->name, "Set-Cookie"))
+            continue;
+        for (size_t v = 0; v < header->values.count; v++)
+            jar->fixed += COOKIE_OVERHEAD + strlen(header->values.items[v]);
+        jar->per_url_byte += header->values.count;
+    }
+}
+
+/* In the worst case every redirect lengthens the URL, and every cookie is sent on every attempt. */
+void attempts_raise_bound(struct attempts_bound *bound, const struct step *step) {
+    struct attempts_bound jar = {0};
+    struct attempts_bound total = {0};
+    size_t url_growth = 0;
+    for (size_t i = 0; i < step->short_form.count; i++) {
+        const wds_download_info *attempt = step->short_form.items[i];
+        const char *location = record_header_value(attempt->response_headers, "Location");
+        url_growth += span_of(attempt->url).length + span_of(location).length + strlen("/");
+        add_cookies_set(&jar, attempt);
+        total.fixed += ATTEMPT_OVERHEAD + jar.fixed;
+        total.per_url_byte += 1 + jar.per_url_byte;
+    }
+    total.fixed += total.per_url_byte * url_growth;
+    if (total.fixed > bound->fixed)
+        bound->fixed = total.fixed;
+    if (total.per_url_byte > bound->per_url_byte)
+        bound->per_url_byte = total.per_url_byte;
 }

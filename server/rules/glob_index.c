@@ -2,7 +2,13 @@
 
 #include "server/rules/glob.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum {
+    FEW_GLOBS = 16, /* trying so many is quicker than looking them up */
+    CROWDED = 256   /* pieces that so many globs share are all taken to be equally bad */
+};
 
 static void copy_piece(char piece[GLOB_PIECE_LENGTH + 1], const char *text, size_t length) {
     memcpy(piece, text, length);
@@ -28,7 +34,7 @@ static void choose_piece(const struct glob_index *index, struct indexed_glob *gl
         for (size_t at = 0; length > 0 && at + length <= literal_length && fewest > 0; at++) {
             char piece[GLOB_PIECE_LENGTH + 1];
             copy_piece(piece, literal + at, length);
-            size_t count = count_globs_under(index, piece, fewest);
+            size_t count = count_globs_under(index, piece, fewest < CROWDED ? fewest : CROWDED);
             if (count < fewest) {
                 fewest = count;
                 copy_piece(glob->piece, piece, length);
@@ -59,31 +65,54 @@ static void *try_every_glob(const struct glob_index *index, const char *text) {
     return NULL;
 }
 
-/* The newest glob that fits, among `best` and those under this piece. */
-static const struct indexed_glob *try_piece(const struct glob_index *index, const char *piece,
-                                            const char *text, const struct indexed_glob *best) {
-    for (const struct indexed_glob *glob = map_find(&index->by_piece, piece); glob;
-         glob = map_find_next(&index->by_piece, &glob->link))
-        if ((!best || glob->order > best->order) && glob_fits(glob->pattern, text))
-            best = glob;
-    return best;
+struct search {
+    const struct glob_index *index;
+    const char *text;
+    const struct indexed_glob *best;
+    uint8_t *tried; /* a bit for each glob, by its order, since a piece may occur many times */
+};
+
+static bool mark_as_tried(struct search *search, const struct indexed_glob *glob) {
+    uint8_t *byte = &search->tried[glob->order / 8];
+    uint8_t bit = (uint8_t)(1U << glob->order % 8);
+    bool is_new = !(*byte & bit);
+    *byte |= bit;
+    return is_new;
 }
 
-void *glob_index_find(const struct glob_index *index, const char *text) {
-    size_t text_length = strlen(text);
-    if (index->by_piece.count <= text_length) /* fewer globs than pieces to look up */
-        return try_every_glob(index, text);
-    const struct indexed_glob *best = try_piece(index, "", text, NULL);
+static void try_piece(struct search *search, const char *piece) {
+    const struct map *by_piece = &search->index->by_piece;
+    const struct indexed_glob *glob = map_find(by_piece, piece);
+    for (; glob && mark_as_tried(search, glob); glob = map_find_next(by_piece, &glob->link)) {
+        bool is_newer = !search->best || glob->order > search->best->order;
+        if (is_newer && glob_fits(glob->pattern, search->text))
+            search->best = glob;
+    }
+}
+
+static void try_every_piece(struct search *search) {
+    size_t text_length = strlen(search->text);
+    try_piece(search, "");
     for (size_t length = 1; length <= GLOB_PIECE_LENGTH; length++) {
-        if (!(index->piece_lengths & 1U << length))
+        if (!(search->index->piece_lengths & 1U << length))
             continue;
         for (size_t at = 0; at + length <= text_length; at++) {
             char piece[GLOB_PIECE_LENGTH + 1];
-            copy_piece(piece, text + at, length);
-            best = try_piece(index, piece, text, best);
+            copy_piece(piece, search->text + at, length);
+            try_piece(search, piece);
         }
     }
-    return best ? best->owner : NULL;
+}
+
+void *glob_index_find(const struct glob_index *index, const char *text) {
+    struct search search = {.index = index, .text = text};
+    if (index->by_piece.count > FEW_GLOBS)
+        search.tried = calloc(index->added / 8 + 1, 1);
+    if (!search.tried)
+        return try_every_glob(index, text);
+    try_every_piece(&search);
+    free(search.tried);
+    return search.best ? search.best->owner : NULL;
 }
 
 void glob_index_free(struct glob_index *index) { map_free(&index->by_piece, NULL); }

@@ -4,34 +4,66 @@
 #include "server/state/entry_content.h"
 #include "server/state/progress.h"
 
+#define MAX_UNWRITTEN_BYTES (4 * MIB)
+
 bool change_add(struct change *change, struct entry *entry) {
     if (!entry)
         return false;
-    change->size += entry_size(entry);
-    entry_release(layer_put(&change->entries, entry));
+    if (state_of(change->call)->store) {
+        change->unwritten_size += entry_size(entry);
+        entry_release(layer_put(&change->unwritten, entry));
+    } else {
+        entry_release(layer_put(&change->entries, entry));
+    }
     if (change->call->service->is_stopping)
         return FAIL_STOPPING(change->call->diag);
     return true;
 }
 
-bool change_add_fixture(struct change *change, const struct fixture *fixture) {
-    return change_add(change, entry_new(fixture, change->call->diag));
-}
-
-static bool store_entries(struct change *change, struct store *store) {
+static bool begin_or_resume(struct change *change) {
     const struct call *call = change->call;
+    if (change->stored.store)
+        return store_change_resume(&change->stored, change->unwritten_size);
     struct store_change stored;
-    if (!store_change_begin(&stored, store, call->tenant, change->size, call->diag))
+    if (!store_change_begin(&stored, state_of(call)->store, call->tenant, change->unwritten_size,
+                            call->diag))
         return false;
-    bool ok = true;
-    struct layer_walk walk = layer_walk_begin(&change->entries);
-    for (struct entry *entry = layer_walk_next(&walk); ok && entry; entry = layer_walk_next(&walk))
-        ok = store_change_yield(&stored) && entry_write(entry, &stored, change->job);
-    return store_change_end(&stored, ok);
+    change->stored = stored;
+    return true;
 }
 
-/* Polls see the whole change from the moment that it is `incoming`. So its entries can move into
- * the tenant's layer a few at a time. Those that they replace move into `replaced`. */
+static bool write_entries(struct change *change) {
+    if (!begin_or_resume(change))
+        return false;
+    change->unwritten_size = 0;
+    struct layer_walk walk = layer_walk_begin(&change->unwritten);
+    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
+        if (!store_change_yield(&change->stored) ||
+            !entry_write(entry, &change->stored, change->job))
+            return false;
+        layer_remove(&change->unwritten, entry);
+        entry_release(layer_put(&change->entries, entry));
+    }
+    return true;
+}
+
+bool change_add_fixture(struct change *change, const struct fixture *fixture) {
+    if (!change_add(change, entry_new(fixture, change->call->diag)))
+        return false;
+    if (change->unwritten_size < MAX_UNWRITTEN_BYTES)
+        return true;
+    return write_entries(change) && store_change_pause(&change->stored);
+}
+
+/* Returns whether the database now has the change. */
+static bool finish_writing(struct change *change, bool keep) {
+    bool ok = keep && write_entries(change);
+    return change->stored.store && store_change_end(&change->stored, ok);
+}
+
+/* tenant_find looks in `incoming` first, so polls see the whole change as soon as that is set. Its
+ * entries can then move into the tenant's layer a few at a time. Those that they replace move into
+ * `replaced`. */
 static void show(struct change *change, struct tenant *tenant, struct map *replaced) {
     struct state *state = state_of(change->call);
     struct layer_walk walk = layer_walk_begin(&change->entries);
@@ -64,25 +96,24 @@ static void discard(struct store *store, struct map *replaced) {
     buffer_free(&keys);
 }
 
-static bool apply(struct change *change) {
-    struct store *store = state_of(change->call)->store;
-    struct tenant *tenant = service_get_tenant(change->call);
-    if (!tenant)
-        return false;
-    if (store && !store_entries(change, store))
-        return false;
-    /* Nothing below can fail, so memory and database never disagree. */
+/* Nothing here can fail, so memory and database never disagree. */
+static void apply(struct change *change, struct tenant *tenant) {
     MAP_EACH (struct entry, crawler, &change->entries.of[KIND_CRAWLER]) {
         crawler_progress_forget(&tenant->crawlers, crawler->link.key);
     }
     struct map replaced = {0};
     show(change, tenant, &replaced);
-    discard(store, &replaced);
-    return true;
+    discard(state_of(change->call)->store, &replaced);
 }
 
 bool change_end(struct change *change, bool keep) {
-    bool took_effect = keep && apply(change);
+    struct tenant *tenant = keep ? service_get_tenant(change->call) : NULL;
+    bool takes_effect = tenant != NULL;
+    if (state_of(change->call)->store)
+        takes_effect = finish_writing(change, takes_effect);
+    if (takes_effect)
+        apply(change, tenant);
     layer_free(&change->entries);
-    return took_effect;
+    layer_free(&change->unwritten);
+    return takes_effect;
 }

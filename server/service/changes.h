@@ -10,11 +10,17 @@ struct change {
     const struct call *call;
     const char *job;
     struct layer entries;
-    size_t size; /* about how many bytes it stores */
+
+    /* With a database, entries wait here until there are enough to write. */
+    struct layer unwritten;
+    size_t unwritten_size;
+    struct store_change stored; /* its store is NULL until the first write */
 };
 
-/* Takes over the hold on `entry`. False if that is NULL, or if the server is stopping. */
+/* Takes over the hold on `entry`, which replaces any earlier one of its id. False if it is NULL, or
+ * if the server is stopping. */
 bool change_add(struct change *change, struct entry *entry);
+/* No id may come twice. With a database, a large change does not stay in memory. */
 bool change_add_fixture(struct change *change, const struct fixture *fixture);
 /* If `keep`, its entries replace those of the same id, whose scripts restart. Frees the change, and
  * returns whether it took effect. */

@@ -8,18 +8,11 @@
 #include "util/text/url.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 struct job {
     struct change change;
     const struct tenant *tenant;
     struct entry **named_tasks; /* for each start URL: the task that it names, held; or NULL */
-    struct map checked_matches; /* of struct checked_match */
-};
-
-struct checked_match {
-    struct map_link link; /* its key is the glob */
-    size_t longest_url;
 };
 
 /* 128-bit FNV-1a of the name and the URL, each with its NUL. Users' tests hold these ids: never
@@ -52,23 +45,16 @@ static bool find_named_task(struct entry **out, const struct job *job, const cha
     return true;
 }
 
-/* A Match's Attempts are worked out only when its task is read, and may then be over the limit of
- * one task. They grow with the URL, so they are tried now for each URL that is the longest so far.
- */
-static bool check_size(struct job *job, const struct entry *task) {
-    struct diagnostics *diag = job->change.call->diag;
-    const char *glob = task->source->link.key;
-    struct checked_match *checked = map_find(&job->checked_matches, glob);
-    if (!checked)
-        checked = map_add_new(&job->checked_matches, glob, sizeof *checked);
-    if (!checked)
-        return FAIL_NO_MEMORY(diag);
-    if (strlen(task->url) <= checked->longest_url)
+/* A Match's Attempts are worked out only when its task is read. If they could then be over the
+ * limit of one task, they are tried now. */
+static bool check_size(const struct entry *task, struct diagnostics *diag) {
+    if (entry_most_worked_out(task) <= MAX_TASK_BYTES / task->script.step_count)
         return true;
-    checked->longest_url = strlen(task->url);
     struct arena scratch = {0};
     struct fixture worked_out;
+    diag->task = task->source->link.key;
     bool ok = entry_read_fixture(&worked_out, task, &scratch, diag);
+    diag->task = NULL;
     arena_free(&scratch);
     return ok;
 }
@@ -92,7 +78,7 @@ static bool start_task(struct job *job, const wds_download_task *task, struct en
         return service_fail_not_stored(call, id);
     struct entry *copy = entry_new_copy(match ? match : state_of(call)->default_match, task->id,
                                         task->url, call->diag);
-    return change_add(&job->change, copy) && check_size(job, copy);
+    return change_add(&job->change, copy) && check_size(copy, call->diag);
 }
 
 static bool start_tasks(struct job *job, const struct list *tasks) {
@@ -113,7 +99,6 @@ static bool start_tasks(struct job *job, const struct list *tasks) {
             job->named_tasks[i]->was_used = true;
         entry_release(job->named_tasks[i]);
     }
-    map_free(&job->checked_matches, free);
     return ok;
 }
 

@@ -53,7 +53,8 @@ static void note_retry_after(const struct poll *poll, const struct call *call,
                              tenant_now(state_of(call), tenant), !tenant->clock.frozen);
 }
 
-/* At the limit of tenants, a poll is told of that before it is told of a missing task. */
+/* A poll makes its tenant live even if it finds no task. At the limit of tenants, that is the
+ * error. */
 static void fail_no_task(const struct call *call, const struct poll_request *request) {
     if (!request->counts || tenant_get(state_of(call), call->tenant, call->diag))
         service_fail_no_task(call, request->id);

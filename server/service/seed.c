@@ -7,6 +7,7 @@
 struct seeder {
     struct change change;
     const struct seeding *seeding;
+    bool has_fixture;
 };
 
 static bool take_fixture(void *context, const struct fixture *fixture) {
@@ -22,6 +23,7 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
         if (seeding->ids->failed)
             return FAIL_NO_MEMORY(diag);
     }
+    seeder->has_fixture = true;
     return change_add_fixture(&seeder->change, fixture);
 }
 
@@ -33,7 +35,7 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
                                     .keep_secrets = seeding->keep_secrets,
                                     .is_stopping = &call->service->is_stopping};
     bool ok = loader_read_text(&loader, seeding->text, seeding->name);
-    if (ok && seeding->only_name && layer_count(&seeder.change.entries) == 0) {
+    if (ok && seeding->only_name && !seeder.has_fixture) {
         FAIL(call->diag, "the body holds no task");
         ok = false;
     }

@@ -93,6 +93,13 @@ struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag)
     return kept_if(ok, entry);
 }
 
+size_t entry_most_worked_out(const struct entry *started) {
+    if (started->source->kind != KIND_MATCH)
+        return 0;
+    struct attempts_bound bound = started->source->packed->attempts;
+    return bound.fixed + bound.per_url_byte * strlen(started->match_url);
+}
+
 /* `match_url` is NULL if it is the task's own URL. */
 static struct entry *new_started_task(struct entry *source, const char *id, const char *url,
                                       const char *match_url, struct diagnostics *diag) {
@@ -101,10 +108,10 @@ static struct entry *new_started_task(struct entry *source, const char *id, cons
         return NULL;
     entry->source = entry_hold(source);
     entry->script = source->script;
-    if (source->is_large)
-        entry->is_large = true;
     if (!match_url)
         entry->match_url = entry->url;
+    if (source->is_large || entry_most_worked_out(entry) > QUICK_REPLY_BYTES)
+        entry->is_large = true;
     return entry;
 }
 

@@ -1,7 +1,8 @@
 /* A fixture as a server holds it. Its id, URL and script are always in memory. Its content is
  * packed in memory, or in the database, or is that of its source.
  *
- * An entry does not change once a layer shows it, so any thread that holds one may read it. */
+ * Once a layer shows an entry, its content does not change, so any thread that holds it may read
+ * it. */
 #ifndef SERVER_STATE_ENTRY_H
 #define SERVER_STATE_ENTRY_H
 
@@ -33,7 +34,9 @@ struct entry {
 
     struct packed_fixture *packed; /* or NULL; a Match always has it */
     struct store *store;           /* NULL unless it is a row of the database */
-    int64_t key; /* of that row; else of a retired copy there, if it ever had one */
+    /* Of that row. A source that is no row gets the key of its copy in the database; that key
+     * may change at any time, and is used only within a store_change. */
+    int64_t key;
     struct step_keys *step_keys;
 };
 
@@ -45,6 +48,9 @@ struct entry *entry_new_copy(struct entry *original, const char *id, const char 
 /* `source` is the entry of row->source_key, or NULL. */
 struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
                              struct entry *source, struct diagnostics *diag);
+
+/* For a started task: the most bytes that working out the Attempts of one step can add. */
+size_t entry_most_worked_out(const struct entry *started);
 
 /* Returns the entry. */
 struct entry *entry_hold(struct entry *entry);

@@ -24,9 +24,10 @@ static bool read_step(struct step *out, const struct entry *origin, size_t index
             return FAIL_NO_MEMORY(diag);
         return true;
     }
-    if (extent == REPLY_ONLY)
-        return store_read_reply(origin->store, origin->step_keys[index], out, arena, diag);
-    return store_read_step(origin->store, origin->step_keys[index], out, arena, diag);
+    struct step_request request = {.keys = origin->step_keys[index],
+                                   .is_reply_only = extent == REPLY_ONLY,
+                                   .is_large = origin->is_large};
+    return store_read_step(origin->store, request, out, arena, diag);
 }
 
 bool entry_read_match_step(struct step *out, const struct entry *match, size_t step,
@@ -109,8 +110,7 @@ static bool put_content(struct entry *entry, struct fixture_row *row, struct sto
 }
 
 /* A built-in task, or one from --fixtures, may be absent after a restart. So the database gets a
- * retired copy of it, which lasts while any started task refers to it. Only the writer of the
- * moment uses such a source's key. */
+ * hidden copy of it, which is deleted when no started task refers to it any more. */
 static bool ensure_source_row(struct entry *source, struct store_change *change) {
     bool has_row = source->store != NULL;
     if (!has_row && source->key && !store_change_has_key(change, source->key, &has_row))

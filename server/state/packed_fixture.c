@@ -4,11 +4,9 @@
 
 #include <stdlib.h>
 
-/* Content and Description are not served. Working out Attempts may carry all that came before into
- * each one, as cookies. */
+/* Content and Description are not served. */
 static size_t reply_size(const struct step *step, size_t packed_size) {
-    size_t served = packed_size - span_of(step->content).length - span_of(step->description).length;
-    return served * (step->short_form.count + 1);
+    return packed_size - span_of(step->content).length - span_of(step->description).length;
 }
 
 /* Returns where the text starts. */
@@ -28,6 +26,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
     size_t description_at = append_text(&out, fixture->description);
     size_t document_at = append_text(&out, fixture->document);
     size_t largest_reply = 0;
+    struct attempts_bound attempts = {0};
     for (size_t i = 0; i < fixture->step_count && !out.failed; i++) {
         size_t offset = out.size;
         ((struct packed_fixture *)(void *)out.data)->step_offsets[i] = offset;
@@ -35,6 +34,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
         size_t size = reply_size(&fixture->steps[i], out.size - offset);
         if (size > largest_reply)
             largest_reply = size;
+        attempts_raise_bound(&attempts, &fixture->steps[i]);
     }
 
     /* Copied, since the buffer has room to spare. */
@@ -45,6 +45,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
         packed->document = fixture->document ? bytes + document_at : NULL;
         packed->size = out.size;
         packed->largest_reply = largest_reply;
+        packed->attempts = attempts;
     }
     buffer_free(&out);
     return packed;

@@ -2,12 +2,13 @@
 #ifndef SERVER_STATE_PACKED_FIXTURE_H
 #define SERVER_STATE_PACKED_FIXTURE_H
 
-#include "contract/fixture.h"
+#include "server/rules/attempts.h"
 
 struct packed_fixture {
     const char *description, *document; /* each may be NULL */
     size_t size;                        /* of the allocation, whose start the offsets count from */
-    size_t largest_reply; /* about how many bytes a poll has to work through, at most */
+    size_t largest_reply;           /* about how many bytes a poll has to work through, at most */
+    struct attempts_bound attempts; /* what working out any one step of a Match adds to that */
     size_t step_offsets[];
 };
 

@@ -32,23 +32,46 @@ class LongChanges(Case):
         server = self.serve("--db", self.db, "--no-builtins")
         self.assertEqual(server.control("tasks", tenant="a")["Total"], len(tasks_of_a))
         self.assertEqual(self.count("fixtures"), len(tasks_of_a) + 1)
-        self.assertEqual(self.count("attempts") + self.count("hidden_ranges"), 0)
+        self.assertEqual(sum(map(self.count, ["attempts", "headers", "hidden_ranges"])), 0)
 
     def many(self):
         return tasks_as_lines(COUNT, {"State": "Handled", "Attempts": [503, 503, 200]})
 
-    def stop_during_a_post(self, kill):
-        self.begin("tasks", self.many())
+    def one_vast(self):
+        attempt = {"ResponseHeaders": {f"H{n}": "v" for n in range(400)}}
+        return {"Id": "t0", "State": "Handled", "Attempts": [attempt] * 1000}
+
+    def stop_during_a_post(self, body, kill):
+        self.begin("tasks", body)
         self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
         self.assertEqual(self.count("tasks"), 2)
         self.server.stop(kill=kill)
         self.assert_after_a_restart([("t0", "Created")])
 
     def test_kill_9_during_a_post(self):
-        self.stop_during_a_post(kill=True)
+        self.stop_during_a_post(self.many(), kill=True)
+
+    def test_kill_9_in_the_middle_of_one_task(self):
+        self.stop_during_a_post(self.one_vast(), kill=True)
+
+    def test_kill_9_while_a_replaced_task_is_deleted(self):
+        self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
+        self.server.seed(self.one_vast(), tenant="a")
+        with self.server.socket(raw_request("PUT", "/t/a/_mock/tasks/t0", {"State": "Created"})):
+            wait_until(lambda: self.count("fixtures WHERE retired"))
+            self.server.stop(kill=True)
+        self.assert_after_a_restart([("t0", "Created")])
+
+    def test_a_bad_task_at_the_end_of_a_long_post_leaves_nothing(self):
+        self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
+        reply = self.server.request("POST", "/t/a/_mock/tasks", self.many() + '{"Id": "bad"}')
+        self.assertEqual((reply.code, self.count("fixtures")), (400, 2))
+        self.assertEqual(self.server.poll("t0", "a"), ["Created"])
+        self.server.stop()
+        self.assert_after_a_restart([("t0", "Created")])
 
     def test_a_stop_does_not_wait_for_a_post(self):
-        self.stop_during_a_post(kill=False)
+        self.stop_during_a_post(self.many(), kill=False)
 
     def test_kill_9_during_a_reset(self):
         self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")

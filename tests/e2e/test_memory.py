@@ -1,6 +1,15 @@
 """What the server no longer needs, it lets go of."""
 
-from harness import SANITIZED, Case, capped, read_reply, status_path, tasks_as_lines, wait_until
+from harness import (
+    SANITIZED,
+    Case,
+    capped,
+    raw_request,
+    read_reply,
+    status_path,
+    tasks_as_lines,
+    wait_until,
+)
 
 MIB = 2**20
 
@@ -16,6 +25,24 @@ class Memory(Case):
         self.assertEqual(server.poll("a0"), [404])
         if not SANITIZED:  # a sanitizer keeps what is freed
             self.assertLess(server.megabytes(), 50)
+
+    def test_a_post_to_a_database_need_not_fit_in_memory(self):
+        server = self.serve("--db", self.folder / "f.db", **capped(64))
+        task = {"State": "Handled", "Url": "https://a.test/" + "u" * 2000, "Attempts": [200] * 300}
+        self.assertEqual(len(server.control("tasks", tasks_as_lines(120, task))["Ids"]), 120)
+        self.assertEqual(len(server.status("t0")["IntermedResults"]), 299)
+
+    def test_bodies_that_queue_up_are_slowed_down_and_not_refused(self):
+        server = self.serve()
+        many = tasks_as_lines(100_000, {"State": "Handled", "Attempts": [503, 200]})
+        large = raw_request("POST", "/_mock/tasks", b'{"Id": "t", "State": 0}'.ljust(60 * MIB))
+        posts = [
+            server.socket(post)
+            for post in [raw_request("POST", "/_mock/tasks", many)] + [large] * 7
+        ]
+        for post in posts:
+            with post:
+                self.assertEqual(read_reply(post).code, 200)
 
     def test_a_body_counts_toward_the_limit_only_until_it_is_answered(self):
         server = self.serve()

@@ -47,6 +47,12 @@ class Migration(Case):
         self.assertEqual(self.sql(rows), before)
         self.assert_exports_whole()
 
+    def test_a_users_own_view_goes_on_working(self):
+        self.sql("CREATE VIEW mine AS SELECT id FROM tasks")
+        before = self.sql("SELECT * FROM mine ORDER BY id")
+        self.serve("--db", self.db).stop()
+        self.assertEqual(self.sql("SELECT * FROM mine ORDER BY id"), before)
+
     def test_its_tenants_go_on_working(self):
         server = self.serve("--db", self.db, "--no-builtins")
         started = next(f for f in EXPORTED["other"] if f.get("Url") == "https://base.example/a/b")

@@ -97,6 +97,22 @@ class Sources(Case):
             self.assertEqual((restarted, len(history)), (task, 1))
             self.assertEqual(server.status(copy)["IntermedResults"], history)
 
+    def test_a_start_is_refused_if_any_url_makes_its_task_too_large(self):
+        server = self.serve()
+        cookies = [f"c{n}={'v' * 3000}; Domain=a.test" for n in range(10)]
+        server.seed(
+            MATCH
+            | {
+                "Match": "*",
+                "Attempts": [{"ResponseHeaders": {"Set-Cookie": cookies}}] + [200] * 900,
+            }
+        )
+        job = {"StartUrls": ["https://longer.example/x", "https://a.test/"]}
+        reply = server.request("POST", "/api/v3/jobs/j/start", job)
+        self.assertEqual(reply.code, 413)
+        self.assert_has(reply.text, "$.StartUrls[1]", "16 MiB", '(in "*")')
+        self.assertEqual(server.poll(server.start(job["StartUrls"][0])[0]), ["Handled"])
+
     def test_a_refused_start_changes_no_finding(self):
         server = self.serve()
         server.seed({"Id": "e", "State": "Handled", "Expect": {"MinPolls": 1}})

@@ -45,12 +45,17 @@ static void reply_as_scripted(const struct request *request, struct reply *reply
     }
 }
 
+/* A number of its own for each way in which one step can be written. */
+static unsigned cache_variant(enum wire_format format, bool has_url) {
+    return (unsigned)format * 2 + has_url;
+}
+
 bool handler_get_status(const struct request *request, struct reply *reply) {
     enum wire_format format = format_for(request);
     bool has_url = request->route->traits & API_V3;
     struct poll_request asked = {.id = request->parameter,
                                  .counts = !request->is_head,
-                                 .variant = (unsigned)format * 2 + has_url};
+                                 .variant = cache_variant(format, has_url)};
     reply->task = request->parameter;
     enum poll_result result = service_poll(&reply->poll, &request->call, &asked);
     if (result == POLL_FAILED)
