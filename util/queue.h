@@ -36,7 +36,7 @@ static inline void queue_append(struct queue *queue, struct queue_link *link) {
 static inline void queue_remove(struct queue *queue, struct queue_link *link) {
     if (link == queue->first)
         queue->first = link->next;
-    else
+    if (link->previous)
         link->previous->next = link->next;
     if (link->next)
         link->next->previous = link->previous;

@@ -109,8 +109,8 @@ static void apply(struct change *change, struct tenant *tenant) {
 bool change_end(struct change *change, bool keep) {
     struct tenant *tenant = keep ? service_get_tenant(change->call) : NULL;
     bool takes_effect = tenant != NULL;
-    if (state_of(change->call)->store)
-        takes_effect = finish_writing(change, takes_effect);
+    if (state_of(change->call)->store && !finish_writing(change, takes_effect))
+        takes_effect = false;
     if (takes_effect)
         apply(change, tenant);
     layer_free(&change->entries);
