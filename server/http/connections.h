@@ -12,23 +12,15 @@ enum connection_state {
     CONNECTION_EVICTED /* it is shut down, and libmicrohttpd is about to close it */
 };
 
-enum exchange_stage {
-    STAGE_RECEIVING,
-    STAGE_NEEDS_WORKER,
-    STAGE_ON_WORKER,
-    STAGE_ANSWERED /* all that is left is to deliver */
-};
-
 /* A connection's current request. Zeroed: it has not begun. */
 struct exchange {
-    enum exchange_stage stage;
     struct buffer body;
     size_t declared_bytes;                /* by Content-Length, or 0 */
     size_t arriving_bytes, waiting_bytes; /* its share of the totals */
     struct refusal refusal;
     struct answer *answer; /* from when the request is whole until its reply is queued or delayed */
 
-    /* What to deliver. */
+    bool is_answered; /* all that is left is to deliver what follows */
     struct MHD_Response *response;
     bool owns_response; /* else the cache does, and the answer keeps it alive */
     struct step_plan plan;

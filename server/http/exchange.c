@@ -63,7 +63,7 @@ static void finish(struct connection *connection) {
     request->number = all->answered_count;
     dispatch_finish(request, reply);
     upload_end(exchange, &all->uploads);
-    exchange->stage = STAGE_ANSWERED;
+    exchange->is_answered = true;
     exchange->code = reply->outcome.code;
     exchange->plan = reply->plan;
     if (reply->plan.kind != STEP_DROP)
@@ -102,7 +102,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
         finish(connection);
         return deliver(connection);
     }
-    connection->exchange.stage = STAGE_ON_WORKER;
+    upload_hand_over(&connection->exchange, &exchanges_of(connection)->uploads);
     connection_suspend(connection);
     return MHD_YES;
 }
@@ -126,13 +126,8 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
         reply_header(reply, "Connection", "close");
 
     dispatch_begin(request, exchange->refusal, reply);
-    if (reply->needs_turn) {
-        /* Suspending waits for the next call, which comes at once. By then libmicrohttpd has
-         * stopped reading, so it will not drop a client that has closed its sending half. */
-        upload_hand_over(exchange, &all->uploads);
-        exchange->stage = STAGE_NEEDS_WORKER;
-        return MHD_YES;
-    }
+    if (reply->needs_turn)
+        return send_to_worker(connection);
     finish(connection);
     return deliver(connection);
 }
@@ -170,11 +165,9 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
             connection_pause(connection);
         return MHD_YES;
     }
-    if (exchange->stage == STAGE_RECEIVING)
-        return answer_request(connection, method, path);
-    if (exchange->stage == STAGE_NEEDS_WORKER)
-        return send_to_worker(connection);
-    return deliver(connection);
+    if (exchange->is_answered)
+        return deliver(connection);
+    return answer_request(connection, method, path);
 }
 
 static void end_request(struct connection *connection) {

@@ -6,7 +6,7 @@ import random
 import select
 import socket
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from harness import Case, raw_request, read_reply, status_path, tasks_as_lines, wait_until
 
@@ -67,6 +67,24 @@ class BlockedWriter(Case):
         self.server.get("/health")
         self.blocker.rollback()
         self.assertEqual(read_reply(put).json, {"Ids": ["t"]})
+        for _ in range(20):
+            with self.server.socket(raw_request("GET", "/t/a/_mock/tasks/t")) as at_once:
+                at_once.shutdown(socket.SHUT_WR)
+                self.assertEqual(read_reply(at_once).code, 200)
+
+    def test_bodies_that_queue_up_are_held_back_and_not_refused(self):
+        for _ in range(100):  # each gives up after 2 s
+            self.send("PUT", "/t/a/_mock/tasks/t", {"State": "Handled"})
+        body = b'{"Id": "t", "State": 0}'.ljust(60 * 2**20)
+        posts = [self.send("POST", "/t/a/_mock/tasks", body) for _ in range(5)]
+        with ThreadPoolExecutor(1) as pool:
+            wait_until(lambda: self.server.megabytes() > 5 * len(body) / 1e6)
+            sending = pool.submit(self.send, "POST", "/t/a/_mock/tasks", body)
+            self.assertFalse(wait([sending], timeout=1).done)
+            self.server.control("clock", {"Frozen": True}, "b")
+            self.blocker.rollback()
+            posts.append(sending.result())
+        self.assertEqual([read_reply(post).code for post in posts], [200] * 6)
 
     def test_a_start_whose_client_has_left_is_made_and_journalled(self):
         self.send("POST", "/t/a/api/v3/jobs/j/start", {"StartUrls": ["http://a.test/"]}).close()

@@ -45,6 +45,7 @@ class LongChanges(Case):
         self.begin("tasks", body)
         self.server.seed({"Id": "t0", "State": "Deleted"}, tenant="b")
         self.assertEqual(self.count("tasks"), 2)
+        self.assertLess(self.count("headers"), 400 * 1000)
         self.server.stop(kill=kill)
         self.assert_after_a_restart([("t0", "Created")])
 

@@ -4,7 +4,6 @@ from harness import (
     SANITIZED,
     Case,
     capped,
-    raw_request,
     read_reply,
     status_path,
     tasks_as_lines,
@@ -32,18 +31,6 @@ class Memory(Case):
         self.assertEqual(len(server.control("tasks", tasks_as_lines(120, task))["Ids"]), 120)
         self.assertEqual(len(server.status("t0")["IntermedResults"]), 299)
 
-    def test_bodies_that_queue_up_are_slowed_down_and_not_refused(self):
-        server = self.serve()
-        many = tasks_as_lines(100_000, {"State": "Handled", "Attempts": [503, 200]})
-        large = raw_request("POST", "/_mock/tasks", b'{"Id": "t", "State": 0}'.ljust(60 * MIB))
-        posts = [
-            server.socket(post)
-            for post in [raw_request("POST", "/_mock/tasks", many)] + [large] * 7
-        ]
-        for post in posts:
-            with post:
-                self.assertEqual(read_reply(post).code, 200)
-
     def test_a_body_counts_toward_the_limit_only_until_it_is_answered(self):
         server = self.serve()
         body = b'{"Id": "t", "State": 0}'.ljust(60 * MIB)
@@ -55,6 +42,7 @@ class Memory(Case):
                 connection.sendall(b" ")
                 self.assertIn(read_reply(connection).code, (200, 503))
         for _ in range(5):
+            self.assertEqual(server.request("POST", "/_mock/nothing", body).code, 404)
             self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
 
     def test_replies_stay_right_when_they_overflow_the_cache(self):
