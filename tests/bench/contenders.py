@@ -70,7 +70,7 @@ class Contender(contextlib.AbstractContextManager):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def load(self, tasks=1000, tenants=1, accept="application/json", connections=64, seconds=3):
+    def load(self, tasks=1000, tenants=1, accept="application/json", connections=64, seconds=1):
         script = Path(__file__).with_name("polls.lua")
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "-s", script]
         command += [

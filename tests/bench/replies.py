@@ -7,7 +7,7 @@ from contenders import nginx, wdsmock, wiremock
 from harness import WDSMOCK, status_path
 from setting import FOLDER, PROGRAMS, STATUS, database, show, tasks_file
 
-ROUNDS = 5
+ROUNDS = 15
 JSON, XML = "application/json", "application/xml"
 
 
