@@ -1,6 +1,6 @@
 """A crawler's items among the tasks, and refusals that must leave a crawler as it was."""
 
-from harness import Case, capped
+from harness import Case
 
 NODE = "/smoothcrawler/node/c/task"
 
@@ -11,16 +11,17 @@ def batch(count):
 
 class CrawlerItems(Case):
     def test_a_page_of_tasks_reads_no_items_content(self):
-        server = self.serve("--no-builtins", **capped(64))
-        server.seed({"Match": "*", "State": "Handled", "Attempts": [200], "Content": "x" * 55_000})
+        """Reading it for each item would take hours."""
+        server = self.serve("--no-builtins")
+        server.seed({"Match": "*", "State": "Handled", "Attempts": [200], "Content": "x" * 10**7})
         finished = {
-            "running_content": batch(2000),
-            "in_progressing_id": "1999",
+            "running_content": batch(50_000),
+            "in_progressing_id": "49999",
             "running_status": "processing",
         }
         self.assertEqual(server.request("PUT", NODE, finished).code, 200)
         page = server.control("tasks?limit=25&state=Handled")
-        self.assertEqual((len(page["Tasks"]), page["Total"]), (25, 1999))
+        self.assertEqual((len(page["Tasks"]), page["Total"]), (25, 49_999))
 
     def test_deleting_or_starting_an_item_says_what_it_is(self):
         server = self.serve()
