@@ -83,7 +83,7 @@ void record_fill_attempt_defaults(wds_download_info *attempt, field_set given) {
     static const struct list empty = {.items = (const void **)no_items};
     for (size_t i = 0; i < fields_of_attempt.count; i++) {
         const struct field *field = &fields_of_attempt.fields[i];
-        if (given >> i & 1)
+        if (field_set_has(given, i))
             continue;
         if (field->kind == FIELD_LIST)
             memcpy((char *)attempt + field->offset, &empty, sizeof empty);

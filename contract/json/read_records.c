@@ -148,7 +148,7 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
         diagnostics_enter(reader->diag, field->name);
         if (is_absent(values[i])) {
             if (field->flags & REQUIRED) {
-                if ((required >> i & 1) && !has_alias)
+                if (field_set_has(required, i) && !has_alias)
                     FAIL(reader->diag, "is required, but %s", values[i] ? "null" : "missing");
             } else if (values[i] && field_can_be_null(field)) {
                 given |= (field_set)1 << i;

@@ -38,7 +38,7 @@ void write_json_fields(struct emitter *json, const struct record_type *type, con
                        field_set fields) {
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
-        if (fields >> i & 1)
+        if (field_set_has(fields, i))
             write_json_field(emit_key(json, field->name), field, field_in(record, field));
     }
 }

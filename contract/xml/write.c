@@ -90,7 +90,7 @@ static void write_fields(struct buffer *out, size_t depth, const struct record_t
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
         const void *member = field_in(record, field);
-        if (!(fields >> i & 1) || (field->flags & ALIAS))
+        if (!field_set_has(fields, i) || (field->flags & ALIAS))
             continue;
         if (field_is_null(field, member)) {
             if (field->flags & NULLABLE)

@@ -1,9 +1,6 @@
 """A started task shares its source's content, and keeps its meaning whatever becomes of that."""
 
-import contextlib
-import sqlite3
-
-from harness import Case, capped
+from harness import Case, capped, count_rows
 
 MOVED = {"HttpStatusCode": 301, "ResponseHeaders": {"Location": "new"}}
 MATCH = {
@@ -20,10 +17,6 @@ class Sources(Case):
     def setUp(self):
         super().setUp()
         self.db = self.folder / "f.db"
-
-    def count(self, table):
-        with contextlib.closing(sqlite3.connect(self.db)) as db:
-            return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
     def meanings(self, server, ids):
         return [(server.status(task), server.control(f"tasks/{task}")["Fixture"]) for task in ids]
@@ -80,12 +73,16 @@ class Sources(Case):
         server = self.serve("--db", self.db)
         for _ in range(2):
             copies = {t: server.start("https://wdsmock.test/handled", tenant=t)[0] for t in "ab"}
-            self.assertEqual((self.count("tasks"), self.count("fixtures")), (2, 3))
+            self.assertEqual(
+                (count_rows(self.db, "tasks"), count_rows(self.db, "fixtures")), (2, 3)
+            )
             server.control("reset", {}, "a")
             self.assertEqual(server.poll(copies["b"], "b"), ["Handled"])
-            self.assertEqual(self.count("fixtures"), 2)
+            self.assertEqual(count_rows(self.db, "fixtures"), 2)
             server.control(f"tasks/{copies['b']}", tenant="b", method="DELETE")
-            self.assertEqual((self.count("fixtures"), self.count("attempts")), (0, 0))
+            self.assertEqual(
+                (count_rows(self.db, "fixtures"), count_rows(self.db, "attempts")), (0, 0)
+            )
 
     def test_a_job_may_copy_a_task_that_it_also_restarts(self):
         for flags in [], ["--db", self.db]:

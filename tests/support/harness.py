@@ -8,6 +8,7 @@ import re
 import resource
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -75,6 +76,12 @@ def capped(megabytes=512, descriptors=None):
             resource.setrlimit(resource.RLIMIT_NOFILE, [descriptors] * 2)
 
     return {"preexec_fn": apply}
+
+
+def count_rows(db, rows):
+    """`rows` is a table or view, with any WHERE clause."""
+    with contextlib.closing(sqlite3.connect(db)) as connection:
+        return connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
 
 def resident_megabytes(pid):
