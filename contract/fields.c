@@ -68,6 +68,29 @@ static const struct field job_config_fields[] = {
 const struct record_type fields_of_job_config =
     RECORD_TYPE("JobConfig", struct job_config, job_config_fields);
 
+static const struct field crawl_params_fields[] = {
+    FIELD(struct selection, "Selector", selector, FIELD_TEXT, REQUIRED, NULL),
+    FIELD(struct selection, "AttributeName", attribute, FIELD_TEXT, 0, NULL),
+};
+const struct record_type fields_of_crawl_params =
+    RECORD_TYPE("CrawlParams", struct selection, crawl_params_fields);
+
+static const struct field scrape_params_fields[] = {
+    FIELD(struct selection, "Name", name, FIELD_TEXT, REQUIRED, NULL),
+    FIELD(struct selection, "Selector", selector, FIELD_TEXT, REQUIRED, NULL),
+    FIELD(struct selection, "AttributeName", attribute, FIELD_TEXT, 0, NULL),
+    FIELD(struct selection, "Convert", convert, FIELD_TEXT, 0, NULL),
+};
+const struct record_type fields_of_scrape_params =
+    RECORD_TYPE("ScrapeParams", struct selection, scrape_params_fields);
+
+static const struct field scrape_result_fields[] = {
+    FIELD(struct scrape_result, "Name", name, FIELD_TEXT, REQUIRED, NULL),
+    FIELD(struct scrape_result, "Values", values, FIELD_LIST, REQUIRED, NULL),
+};
+const struct record_type fields_of_scrape_result =
+    RECORD_TYPE("ScrapeResult", struct scrape_result, scrape_result_fields);
+
 field_set field_bit(const struct record_type *type, size_t offset) {
     field_set bits = 0;
     for (size_t i = 0; i < type->count; i++)

@@ -74,8 +74,22 @@ struct job_config {
     wds_string_list start_urls;
 };
 
+/* What a crawl or a scrape asks for. CrawlParams has only the selector and the attribute. */
+struct selection {
+    const char *name, *selector, *attribute, *convert;
+};
+
+struct scrape_result {
+    const char *name;
+    wds_string_list values;
+};
+
+/* The name under which v3 asks for the values of a single scrape. */
+#define SOLE_SCRAPE_NAME "Data"
+
 extern const struct record_type fields_of_status, fields_of_attempt, fields_of_header,
-    fields_of_cookie, fields_of_task, fields_of_job_config;
+    fields_of_cookie, fields_of_task, fields_of_job_config, fields_of_crawl_params,
+    fields_of_scrape_params, fields_of_scrape_result;
 
 static inline const void *field_in(const void *record, const struct field *field) {
     return (const char *)record + field->offset;

@@ -11,6 +11,7 @@
 #define MAX_TASK_BYTES (16 * MIB)
 #define MAX_JOB_BYTES (16 * MIB)
 #define MAX_CACHE_BYTES (64 * MIB)
+#define MAX_PAGE_BYTES (12 * MIB)
 
 enum {
     MAX_ATTEMPTS = 1000,

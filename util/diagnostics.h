@@ -14,7 +14,8 @@ enum error_cause {
     CAUSE_TOO_LARGE,
     CAUSE_NOT_FOUND,
     CAUSE_CONFLICT,
-    CAUSE_CAPACITY, /* a limit on how much may be held at once */
+    CAUSE_CAPACITY,      /* a limit on how much may be held at once */
+    CAUSE_UNPROCESSABLE, /* the request is sound, but what it names cannot be worked on */
     CAUSE_STORAGE,
     CAUSE_SYSTEM,
     CAUSE_MEMORY

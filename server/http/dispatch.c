@@ -106,7 +106,7 @@ static int16_t code_for(enum error_cause cause) {
     static const int16_t codes[] = {
         [CAUSE_INPUT] = 400,    [CAUSE_TOO_LARGE] = 413, [CAUSE_NOT_FOUND] = 404,
         [CAUSE_CONFLICT] = 409, [CAUSE_CAPACITY] = 507,  [CAUSE_STORAGE] = 507,
-        [CAUSE_SYSTEM] = 500,   [CAUSE_MEMORY] = 500};
+        [CAUSE_SYSTEM] = 500,   [CAUSE_MEMORY] = 500,    [CAUSE_UNPROCESSABLE] = 422};
     return codes[cause];
 }
 

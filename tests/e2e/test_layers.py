@@ -9,6 +9,7 @@ from collections import defaultdict
 from harness import BUILD, ROOT
 
 PURE = {"util", "contract", "server/rules"}
+MODELS = PURE | {"server/smoothcrawler", "server/web"}
 FRONT = PURE | {"server/fixtures", "server/service"}
 # What each folder may use besides itself. docs/architecture.md has the picture.
 MAY_USE = {
@@ -18,9 +19,10 @@ MAY_USE = {
     "client": {"util", "contract"},
     "server/rules": PURE,
     "server/smoothcrawler": PURE,
-    "server/fixtures": PURE | {"server/smoothcrawler"},
-    "server/state": PURE | {"db", "server/smoothcrawler", "server/fixtures"},
-    "server/service": PURE | {"db", "server/smoothcrawler", "server/fixtures", "server/state"},
+    "server/web": PURE,
+    "server/fixtures": MODELS,
+    "server/state": MODELS | {"db", "server/fixtures"},
+    "server/service": MODELS | {"db", "server/fixtures", "server/state"},
     "server/http": FRONT,
     "server/grading": FRONT,
     "server/library": FRONT | {"server/http"},
