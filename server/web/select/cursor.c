@@ -1,0 +1,82 @@
+#include "server/web/select/cursor.h"
+
+#include "server/web/select/select_limits.h"
+#include "util/text/unicode.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool cursor_fail(struct cursor *cursor, const char *place, const char *format, ...) {
+    if (cursor->failed)
+        return false;
+    cursor->failed = true;
+    size_t character = 1;
+    for (const char *at = cursor->text; at < place; unicode_next(&at))
+        character++;
+    char cause[DIAGNOSTIC_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return FAIL(cursor->diag, "bad selector at character %zu: %s", character, cause);
+}
+
+bool cursor_fail_expected(struct cursor *cursor, const char *wanted) {
+    const char *at = cursor->at;
+    if (!*at)
+        return cursor_fail(cursor, at, "expected %s, but the selector ends", wanted);
+    const char *next = at;
+    unicode_next(&next);
+    return cursor_fail(cursor, at, "expected %s, but found '%.*s'", wanted, (int)(next - at), at);
+}
+
+void cursor_fail_memory(struct cursor *cursor) {
+    if (!cursor->failed)
+        FAIL_NO_MEMORY(cursor->diag);
+    cursor->failed = true;
+}
+
+bool cursor_take(struct cursor *cursor, const char *symbol) {
+    size_t length = strlen(symbol);
+    if (strncmp(cursor->at, symbol, length) != 0)
+        return false;
+    cursor->at += length;
+    return true;
+}
+
+bool cursor_open(struct cursor *cursor) {
+    if (cursor->depth == MAX_SELECTOR_DEPTH)
+        return cursor_fail(cursor, cursor->at, "brackets nest deeper than the limit of %d levels",
+                           MAX_SELECTOR_DEPTH);
+    cursor->depth++;
+    cursor->at++;
+    return true;
+}
+
+bool cursor_close(struct cursor *cursor, const char *opening) {
+    bool is_round = *opening == '(';
+    if (!*cursor->at)
+        return cursor_fail(cursor, opening, "this '%c' is never closed", *opening);
+    if (!cursor_take(cursor, is_round ? ")" : "]"))
+        return cursor_fail_expected(cursor, is_round ? "')'" : "']'");
+    cursor->depth--;
+    return !cursor->failed;
+}
+
+static void *checked(struct cursor *cursor, void *memory) {
+    if (!memory)
+        cursor_fail_memory(cursor);
+    return memory;
+}
+
+void *cursor_alloc(struct cursor *cursor, size_t size) {
+    return checked(cursor, arena_alloc(cursor->arena, size));
+}
+
+const char *cursor_copy_lower(struct cursor *cursor, struct span text) {
+    return checked(cursor, span_copy_lower(cursor->arena, text));
+}
+
+const char *cursor_copy(struct cursor *cursor, struct span text) {
+    return checked(cursor, span_copy(cursor->arena, text));
+}

@@ -1,0 +1,119 @@
+/* The inside of a dom: one array of nodes in document order, and two blocks of characters.
+ *
+ * An element is followed by its attributes and then by its descendants. So a subtree is a range of
+ * numbers, and the text of any element is one piece of `text`. */
+#ifndef SERVER_WEB_SELECT_TREE_H
+#define SERVER_WEB_SELECT_TREE_H
+
+#include "util/text/span.h"
+
+#include <stdint.h>
+
+#define HTML_NAMESPACE "http://www.w3.org/1999/xhtml"
+#define SVG_NAMESPACE "http://www.w3.org/2000/svg"
+#define MATHML_NAMESPACE "http://www.w3.org/1998/Math/MathML"
+#define XLINK_NAMESPACE "http://www.w3.org/1999/xlink"
+#define XML_NAMESPACE "http://www.w3.org/XML/1998/namespace"
+#define XMLNS_NAMESPACE "http://www.w3.org/2000/xmlns/"
+
+/* A place in the array. The document is 0, which also means "none" for any other kind of node. */
+typedef uint32_t node_id;
+
+enum node_kind {
+    NODE_DOCUMENT,
+    NODE_ELEMENT,
+    NODE_ATTRIBUTE,
+    NODE_TEXT,
+    NODE_COMMENT,
+    NODE_INSTRUCTION
+};
+
+/* Offsets into `strings`, where 0 is "". */
+struct node_name {
+    uint32_t qualified; /* with its prefix */
+    uint32_t local;
+    uint32_t uri; /* of its namespace */
+};
+
+struct node {
+    uint8_t kind;
+    bool is_html; /* an element in HTML's namespace */
+    uint16_t attribute_count;
+    node_id parent;
+    node_id previous; /* sibling */
+    node_id end;      /* just past its last descendant */
+    struct node_name name;
+    uint32_t value, length; /* in `text` for the document, elements and texts; else in `strings` */
+};
+
+struct dom {
+    struct node *nodes;
+    node_id count;
+    char *text;    /* of all text nodes, joined */
+    char *strings; /* names and other values, each with a NUL after it */
+    size_t size;
+    const char *base;
+    bool is_xml;
+    bool has_quirks; /* HTML with an old doctype, or none */
+};
+
+static inline bool tree_is_element(const struct dom *dom, node_id id) {
+    return dom->nodes[id].kind == NODE_ELEMENT;
+}
+
+static inline const char *tree_name(const struct dom *dom, node_id id) {
+    return dom->strings + dom->nodes[id].name.qualified;
+}
+
+static inline const char *tree_local_name(const struct dom *dom, node_id id) {
+    return dom->strings + dom->nodes[id].name.local;
+}
+
+static inline const char *tree_namespace(const struct dom *dom, node_id id) {
+    return dom->strings + dom->nodes[id].name.uri;
+}
+
+/* Whether it is the HTML element of this lower-case name. */
+static inline bool tree_is_html(const struct dom *dom, node_id id, const char *name) {
+    return dom->nodes[id].is_html && strcmp(tree_local_name(dom, id), name) == 0;
+}
+
+/* Whether the names of this element and of its attributes are stored in lower case. */
+static inline bool tree_folds_case(const struct dom *dom, node_id id) {
+    return dom->nodes[id].is_html && !dom->is_xml;
+}
+
+/* Just past its last attribute. */
+static inline node_id tree_content_start(const struct dom *dom, node_id id) {
+    return id + 1 + dom->nodes[id].attribute_count;
+}
+
+static inline node_id tree_first_child(const struct dom *dom, node_id id) {
+    node_id first = tree_content_start(dom, id);
+    return first < dom->nodes[id].end ? first : 0;
+}
+
+/* Not for attributes. */
+static inline node_id tree_next_sibling(const struct dom *dom, node_id id) {
+    const struct node *node = &dom->nodes[id];
+    return node->end < dom->nodes[node->parent].end ? node->end : 0;
+}
+
+/* What XPath calls its string-value. */
+static inline struct span tree_value(const struct dom *dom, node_id id) {
+    const struct node *node = &dom->nodes[id];
+    bool is_text =
+        node->kind == NODE_ELEMENT || node->kind == NODE_TEXT || node->kind == NODE_DOCUMENT;
+    return (struct span){(is_text ? dom->text : dom->strings) + node->value, node->length};
+}
+
+/* The value, which has a NUL after it, of the attribute with exactly this name and prefix. Its
+ * start is NULL if there is none. */
+static inline struct span tree_attribute(const struct dom *dom, node_id element, const char *name) {
+    for (node_id id = element + 1; id < tree_content_start(dom, element); id++)
+        if (strcmp(tree_name(dom, id), name) == 0)
+            return tree_value(dom, id);
+    return (struct span){0};
+}
+
+#endif
