@@ -1,4 +1,4 @@
-/* What a fixture file holds: a task and its script, a Match fixture, or a crawler. */
+/* What a fixture file holds: a task and its script, a Match, a crawler, a page or a job. */
 #ifndef CONTRACT_FIXTURE_H
 #define CONTRACT_FIXTURE_H
 
@@ -7,7 +7,7 @@
 /* The value of an optional count that was not given. */
 enum { NOT_SET = -1 };
 
-enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_COUNT };
+enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_PAGE, KIND_JOB, KIND_COUNT };
 enum step_kind { STEP_STATUS, STEP_HTTP, STEP_DROP };
 enum drop_kind { DROP_RESET, DROP_CLOSE, DROP_HANG, DROP_COUNT };
 
@@ -49,16 +49,28 @@ struct expectation {
 #define NO_EXPECTATION                                                                             \
     { NOT_SET, NOT_SET }
 
+/* Where a task came from. Each may be NULL. */
+struct lineage {
+    const char *job;
+    const char *parent;  /* the Id of the task whose page linked to it */
+    const char *cookies; /* those that the parent ended with, as JSON */
+};
+
 struct fixture {
     enum fixture_kind kind;
     bool removed;   /* only hides the task of this id in a lower layer */
     bool scripted;  /* it was written with Steps */
-    const char *id; /* the Id, the Match glob or the crawler's name */
+    const char *id; /* the Id, the Match glob, the page's key, or the name */
     const char *url, *description;
+    struct lineage lineage;
     struct expectation expect;
-    struct step *steps; /* a task has at least one */
+    struct step *steps; /* a task has at least one; a page has one for each response */
     size_t step_count;
-    const char *document; /* a Match or a crawler, as fixture JSON; a Match has steps too */
+    const char *content;  /* of a page */
+    const char *document; /* a Match, a crawler or a job, as fixture JSON; a Match has steps too */
 };
+
+#define FIXTURE_REMOVAL(task_id)                                                                   \
+    { .kind = KIND_TASK, .removed = true, .id = (task_id), .expect = NO_EXPECTATION }
 
 #endif

@@ -112,6 +112,20 @@ const char *record_header_value(wds_header_list headers, const char *name) {
     return NULL;
 }
 
+wds_header_list record_headers_with(wds_header_list headers, const char *name, const char *value,
+                                    struct arena *arena) {
+    wds_http_header *added = arena_alloc(arena, sizeof *added);
+    if (!added)
+        return headers;
+    added->name = name;
+    field_list_append(arena, &added->values, value);
+    wds_header_list longer = {0};
+    for (size_t i = 0; i < headers.count; i++)
+        field_list_append(arena, &longer, headers.items[i]);
+    field_list_append(arena, &longer, added);
+    return longer;
+}
+
 wds_error_kind wds_download_task_validate(const wds_download_task *task, wds_error *error) {
     if (!task)
         return error_set(error, WDS_ERROR_ARGUMENT, "the task has no value");

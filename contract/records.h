@@ -20,5 +20,8 @@ const wds_download_info *record_attempt_at(const wds_status *status, size_t inde
 
 /* The first value of the header with this name, in any case; or NULL. */
 const char *record_header_value(wds_header_list headers, const char *name);
+/* A copy of the list with one more header. `arena` records any lack of memory. */
+wds_header_list record_headers_with(wds_header_list headers, const char *name, const char *value,
+                                    struct arena *arena);
 
 #endif

@@ -3,8 +3,6 @@
 #include "util/buffer.h"
 #include "util/text/span.h"
 
-#define REDACTED "redacted"
-
 /* "name=value" becomes "name=redacted", and a value with no name becomes "redacted". */
 static void add_pair(struct buffer *out, struct span pair) {
     struct span name;
@@ -43,17 +41,20 @@ static const char *without_cookie_values(const char *text, bool has_attributes,
     return redacted ? redacted : REDACTED;
 }
 
+const char *redact_header_value(const char *name, const char *value, struct arena *arena) {
+    struct span trimmed = span_trim(span_of(name));
+    if (span_ends_with(trimmed, "Authorization"))
+        return REDACTED;
+    if (span_is(trimmed, "Cookie") || span_starts_with(trimmed, "Set-Cookie"))
+        return without_cookie_values(value, !span_is(trimmed, "Cookie"), arena);
+    return value;
+}
+
 static void redact_headers(wds_header_list headers, struct arena *arena) {
     for (size_t i = 0; i < headers.count; i++) {
-        struct span name = span_trim(span_of(headers.items[i]->name));
         wds_string_list values = headers.items[i]->values;
-        for (size_t v = 0; v < values.count; v++) {
-            if (span_ends_with(name, "Authorization"))
-                values.items[v] = REDACTED;
-            else if (span_is(name, "Cookie") || span_starts_with(name, "Set-Cookie"))
-                values.items[v] =
-                    without_cookie_values(values.items[v], !span_is(name, "Cookie"), arena);
-        }
+        for (size_t v = 0; v < values.count; v++)
+            values.items[v] = redact_header_value(headers.items[i]->name, values.items[v], arena);
     }
 }
 

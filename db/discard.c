@@ -76,7 +76,8 @@ static bool release_source(struct store *store, int64_t key, struct diagnostics 
         return false;
     if (!source.is_retired || source.is_source)
         return true;
-    return delete_rows(store, key, source.last_key, diag);
+    return delete_rows(store, key, source.last_key, diag) &&
+           release_source(store, source.source_key, diag);
 }
 
 static bool retire(struct store *store, int64_t key, struct diagnostics *diag) {

@@ -17,8 +17,9 @@ SELECT max(coalesce((SELECT last_key FROM fixtures ORDER BY key DESC LIMIT 1), 0
 
 -- name: insert_fixture
 INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,
-                      max_polls, source, job, url, match_url, description, document)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+                      max_polls, source, page_response, job, parent, cookies, url, match_url,
+                      description, document)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 -- name: insert_step
 INSERT INTO steps (key, last_key, task, position, state, http_code, drop_kind, polls, seconds,
                    delay_ms, cut_after_bytes, intermed_results, body, content, description{columns})
@@ -73,7 +74,8 @@ DELETE FROM cookies WHERE key BETWEEN ? AND ?;
 
 -- name: select_fixtures
 SELECT key, last_key, tenant, kind, id, removed, retired, scripted, min_polls, max_polls, source,
-       url, match_url, CASE WHEN kind <> 'task' THEN document END,
+       page_response, job, parent, cookies, url, match_url,
+       CASE WHEN kind NOT IN ('task', 'page') THEN document END,
        EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key)
 FROM unhidden_fixtures AS listed
 WHERE NOT retired OR EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key) ORDER BY key;

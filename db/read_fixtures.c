@@ -57,8 +57,8 @@ static void check_row(struct cursor *row, const struct fixture_row *read, int ki
     bool needs_steps = kind == KIND_TASK && !fixture->removed && !read->source_key;
     if (kind == NOT_SET || !read->tenant || !fixture->id || (needs_steps && !fixture->step_count))
         cursor_fail_damaged(row, "a task has no kind, id or steps");
-    else if (kind != KIND_TASK && !fixture->document)
-        cursor_fail_damaged(row, "a match or a crawler has no document");
+    else if (kind != KIND_TASK && kind != KIND_PAGE && !fixture->document)
+        cursor_fail_damaged(row, "a match, crawler, page or job has no document");
     else if (read->source_key && (kind != KIND_TASK || !fixture->url))
         cursor_fail_damaged(row, "a started task has no url");
 }
@@ -77,6 +77,10 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
     fixture->expect.min_polls = cursor_count(row);
     fixture->expect.max_polls = cursor_count(row);
     out->source_key = cursor_int(row);
+    out->page_response = cursor_count(row);
+    fixture->lineage.job = cursor_text(row, NULL);
+    fixture->lineage.parent = cursor_text(row, NULL);
+    fixture->lineage.cookies = cursor_text(row, NULL);
     fixture->url = cursor_text(row, NULL);
     out->match_url = cursor_text(row, NULL);
     fixture->document = cursor_text(row, NULL);
@@ -120,7 +124,7 @@ bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
         fixture->document = cursor_text(&row, arena);
     }
     if (fixture->kind != KIND_TASK && !fixture->document)
-        cursor_fail_damaged(&row, "a match or a crawler has no document");
+        cursor_fail_damaged(&row, "a match, crawler, page or job has no document");
     bool ok = cursor_close(&row);
     readers_return(&store->readers, db);
     return ok;

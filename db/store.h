@@ -38,9 +38,11 @@ struct fixture_row {
     struct fixture fixture;
     const char *tenant;
     bool is_retired; /* it is kept only as a source */
-    /* A started task has these in place of steps. The texts may be NULL. */
+    /* The task or Match that a copy has in place of steps, or the page that a download got; or 0.
+     */
     int64_t source_key;
-    const char *job, *match_url;
+    const char *match_url; /* of a copy; may be NULL */
+    int32_t page_response; /* of a download */
 
     /* Set by the store. A key is never 0, and never used twice by one store. */
     int64_t key;
@@ -51,8 +53,9 @@ struct fixture_row {
 
 /* Reading */
 
-/* Visits the rows in load order. Steps have only their plans, and a task has no description. A row
- * replaces any earlier one of the same tenant, kind and id. It lasts only for the call. */
+/* Visits the rows in load order. Steps have only their plans, and a task has no description, and a
+ * page no document. A row replaces any earlier one of the same tenant, kind and id. It lasts only
+ * for the call. */
 typedef bool fixture_row_visitor(void *context, const struct fixture_row *row);
 bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *context,
                         struct diagnostics *diag);

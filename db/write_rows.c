@@ -138,7 +138,11 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     cursor_bind_count(&row, fixture->expect.min_polls);
     cursor_bind_count(&row, fixture->expect.max_polls);
     cursor_bind_count(&row, given->source_key ? given->source_key : NOT_SET);
-    cursor_bind_text(&row, given->job);
+    cursor_bind_count(&row,
+                      given->source_key && fixture->step_count ? given->page_response : NOT_SET);
+    cursor_bind_text(&row, fixture->lineage.job);
+    cursor_bind_text(&row, fixture->lineage.parent);
+    cursor_bind_text(&row, fixture->lineage.cookies);
     cursor_bind_text(&row, fixture->url);
     cursor_bind_text(&row, given->match_url);
     cursor_bind_text(&row, fixture->description);
@@ -167,7 +171,7 @@ static size_t count_step_rows(const struct step *step) {
 
 bool write_rows(struct store *store, struct fixture_row *row, bool (*yield)(void *context),
                 void *context, struct diagnostics *diag) {
-    /* A Match's steps are in its document, and get no rows. */
+    /* The steps of a Match or a page are in its document, and get no rows. */
     size_t step_count = row->fixture.document ? 0 : row->fixture.step_count;
     /* All of its keys are taken now, so that no other writer's come between them. */
     row->key = ++store->last_key;

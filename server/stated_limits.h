@@ -12,6 +12,10 @@
 #define MAX_JOB_BYTES (16 * MIB)
 #define MAX_CACHE_BYTES (64 * MIB)
 #define MAX_PAGE_BYTES (12 * MIB)
+#define MAX_PAGE_CACHE_BYTES (128 * MIB)
+#define MAX_SELECTION_BYTES MIB       /* the body of a crawl or a scrape */
+#define MAX_FOUND_BYTES (64 * MIB)    /* of one crawl's links, or one scrape's whole pages */
+#define MAX_STARTED_BYTES (256 * MIB) /* of the tasks that one start or crawl makes */
 
 enum {
     MAX_ATTEMPTS = 1000,
@@ -22,6 +26,8 @@ enum {
     MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
     MAX_CONNECTIONS = 10000,
     MAX_START_URLS = 10000,
+    MAX_SCRAPE_NAMES = 1000,
+    MAX_ROBOTS_BYTES = 512 * 1024, /* the rest is not read */
     /* Of a request and its reply together. libmicrohttpd zeroes this much for each request, and its
        default of twice as much costs a sixth of the speed. */
     MAX_HEADER_BYTES = 16384,

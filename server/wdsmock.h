@@ -33,7 +33,7 @@ typedef enum wdsmock_log_level {
     WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 1
+#define WDSMOCK_OPTIONS_VERSION 2
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
@@ -46,7 +46,7 @@ typedef struct wdsmock_options {
     size_t fixture_count;
     bool no_builtins;
     bool camel_case;   /* lower the first letter of JSON keys */
-    bool keep_secrets; /* do not redact HAR files */
+    bool keep_secrets; /* do not redact HAR files and jobs */
     bool verbose;
     bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
     const char *tls_cert, *tls_key; /* paths of PEM files */
@@ -55,6 +55,9 @@ typedef struct wdsmock_options {
     /* Gets printable lines, on any thread. It must not call into this instance. */
     void (*log)(void *log_context, wdsmock_log_level level, const char *line);
     void *log_context;
+    /* Since version 2. */
+    const char *const *sites; /* folders as wget --mirror leaves them, and HAR files */
+    size_t site_count;
 } wdsmock_options;
 
 #ifdef __cplusplus

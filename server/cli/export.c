@@ -10,13 +10,13 @@ static void print_text(struct span text) { fwrite(text.start, 1, text.length, st
 
 int command_export(void *context, struct strings paths) {
     const struct settings *settings = context;
-    if ((paths.count > 0) == (settings->server.db != NULL))
-        return program_bad_usage("export needs either PATH... or --db FILE");
+    if ((paths.count + settings->sites.count > 0) == (settings->server.db != NULL))
+        return program_bad_usage("export needs either PATH... or --site, or else --db FILE");
     if (settings->tenant && !settings->server.db)
         return program_bad_usage("--tenant goes with --db");
     struct diagnostics diag = program_diagnostics();
     struct export_options options = {.db = settings->server.db,
-                                     .paths = paths,
+                                     .paths = {settings->sites, paths},
                                      .tenant = settings->tenant ? settings->tenant : DEFAULT_TENANT,
                                      .keeps_secrets = settings->server.keep_secrets,
                                      .write = print_text};

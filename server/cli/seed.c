@@ -49,12 +49,14 @@ static struct loader_options prepare(struct seeder *seeder, const struct setting
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
-int command_validate(void *settings, struct strings paths) {
+int command_validate(void *context, struct strings paths) {
+    const struct settings *settings = context;
+    if (paths.count + settings->sites.count == 0)
+        return program_bad_usage("validate needs PATH... or --site PATH");
     struct seeder seeder;
     struct loader_options load = prepare(&seeder, settings);
     load.find_every_error = true;
-    for (size_t i = 0; i < paths.count; i++)
-        loader_read_path(&load, paths.items[i]);
+    loader_read_all(&load, (struct loader_paths){settings->sites, paths});
     clear_progress(&seeder);
     if (seeder.diag.count)
         fprintf(stderr, "wdsmock: %zu fault%s\n", seeder.diag.count, plural(seeder.diag.count));
@@ -67,10 +69,13 @@ int command_seed(void *context, struct strings paths) {
     const struct settings *settings = context;
     if (!settings->server.db)
         return program_bad_usage("seed needs --db FILE");
+    if (paths.count + settings->sites.count == 0)
+        return program_bad_usage("seed needs PATH... or --site PATH");
     struct seeder seeder;
     struct loader_options load = prepare(&seeder, settings);
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */
-    bool ok = service_seed_file(settings->server.db, paths, &load);
+    bool ok = service_seed_file(settings->server.db, (struct loader_paths){settings->sites, paths},
+                                &load);
     clear_progress(&seeder);
     if (ok)
         printf("stored %zu fixture%s\n", seeder.count, plural(seeder.count));

@@ -78,6 +78,8 @@ int serve_start(wdsmock **out, const struct settings *settings, int default_port
         options.port = default_port;
     options.fixtures = settings->fixtures.items;
     options.fixture_count = settings->fixtures.count;
+    options.sites = settings->sites.items;
+    options.site_count = settings->sites.count;
     options.camel_case = settings->json_case == 1;
     options.log = print_log;
     options.log_context = &has_printed_error;

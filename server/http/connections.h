@@ -20,6 +20,7 @@ struct exchange {
     struct refusal refusal;
     struct answer *answer; /* from when the request is whole until its reply is queued or delayed */
 
+    bool must_wait;   /* before its handler runs again */
     bool is_answered; /* all that is left is to deliver what follows */
     struct MHD_Response *response;
     bool owns_response; /* else the cache does, and the answer keeps it alive */

@@ -74,15 +74,6 @@ static bool answer_options(const struct request *request, struct span path, stru
     return true;
 }
 
-static bool is_crawl_or_scrape(struct span path) {
-    if (!span_starts_with(path, "/api/"))
-        return false;
-    struct span last_segment = {0};
-    while (path.start)
-        span_split(&path, '/', &last_segment);
-    return span_starts_with(last_segment, "crawl") || span_starts_with(last_segment, "scrape");
-}
-
 static bool refuse_route(const struct request *request, struct span path, struct reply *reply) {
     char allow[ALLOW_SIZE];
     list_methods(allow, path);
@@ -91,12 +82,6 @@ static bool refuse_route(const struct request *request, struct span path, struct
         reply_header(reply, "Allow", arena_text(request->call.arena, allow));
         return FAIL(request->call.diag, "%.20s is not allowed on %.300s; it takes %s",
                     request->method, request->path, allow);
-    }
-    if (is_crawl_or_scrape(path)) {
-        reply->outcome.code = MHD_HTTP_NOT_IMPLEMENTED;
-        return FAIL(request->call.diag,
-                    "wdsmock does not crawl or scrape; it starts jobs and serves "
-                    "the status of their tasks");
     }
     return FAIL_AS(request->call.diag, CAUSE_NOT_FOUND, "there is no route %.20s %.300s",
                    request->method, request->path);
@@ -121,7 +106,7 @@ static void write_error(const struct request *request, struct reply *reply) {
     reply->body->size = 0;
     reply->body->failed = false;
     if (!is_for_mock(request)) {
-        reply->content_type = "text/plain; charset=utf-8";
+        reply->content_type = PLAIN_TEXT;
         buffer_format(reply->body, "%s\n", request->call.diag->first);
         return;
     }
@@ -211,6 +196,7 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
 
 void dispatch_in_turn(struct request *request, struct reply *reply) {
     request->call.has_turn = true;
+    reply->run_again_ms = 0;
     reply->has_failed = !run_handler(request, reply);
     request->call.has_turn = false;
 }

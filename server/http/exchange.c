@@ -75,6 +75,7 @@ static void answer_in_turn(void *context) {
     struct connection *connection = context;
     struct answer *answer = connection->exchange.answer;
     dispatch_in_turn(&answer->request, &answer->reply);
+    answer->request.body = (struct span){0};
     buffer_free(&connection->exchange.body); /* a large one takes milliseconds */
 }
 
@@ -85,7 +86,12 @@ static void leave_worker(void *context) {
 
 static void return_from_worker(void *context) {
     struct connection *connection = context;
-    finish(connection);
+    struct exchange *exchange = &connection->exchange;
+    exchange->must_wait = exchange->answer->reply.run_again_ms > 0;
+    if (exchange->must_wait)
+        upload_end(exchange, &exchanges_of(connection)->uploads);
+    else
+        finish(connection);
     connection_resume(connection);
 }
 
@@ -104,6 +110,22 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
     }
     upload_hand_over(&connection->exchange, &exchanges_of(connection)->uploads);
     connection_suspend(connection);
+    return MHD_YES;
+}
+
+/* For a handler that had no reply yet. */
+static enum MHD_Result wait_or_run_again(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    struct reply *reply = &exchange->answer->reply;
+    if (connection->is_abandoned) {
+        reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
+        finish(connection);
+        return deliver(connection);
+    }
+    if (!exchange->must_wait)
+        return send_to_worker(connection);
+    exchange->must_wait = false;
+    connection_hold(connection, reply->run_again_ms);
     return MHD_YES;
 }
 
@@ -167,6 +189,8 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
     }
     if (exchange->is_answered)
         return deliver(connection);
+    if (exchange->answer)
+        return wait_or_run_again(connection);
     return answer_request(connection, method, path);
 }
 

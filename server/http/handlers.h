@@ -6,6 +6,10 @@
 
 /* service.c */
 handler handler_get_ready, handler_get_status, handler_start_job;
+/* queries.c */
+handler handler_crawl, handler_scrape, handler_scrape_named;
+/* jobs.c */
+handler handler_get_jobs, handler_get_job;
 /* tasks.c */
 handler handler_post_tasks, handler_get_tasks, handler_get_task, handler_put_task,
     handler_delete_task;

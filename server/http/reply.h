@@ -6,6 +6,8 @@
 #include "server/rules/outcome.h"
 #include "server/service/polls.h"
 
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
 enum { MAX_OWN_HEADERS = 8 };
 
 struct reply {
@@ -23,11 +25,20 @@ struct reply {
 
     struct poll poll; /* it may have the rendered reply already, or a place to cache this one */
     bool needs_turn;  /* nothing was done yet; the handler must run in the tenant's turn */
+    int run_again_ms; /* if not 0, there is no reply yet; the handler must run again after this long
+                       */
+    void *held_work;  /* the handler's own, from one such run to the next */
     bool has_failed;
 };
 
 void reply_header(struct reply *reply, const char *name, const char *value);
 /* Starts a JSON object as the body. */
 struct emitter reply_json(struct reply *reply);
+
+/* These two answer as the step in reply->poll says. */
+/* An Http or a Drop step. `location` is for a 202, and may be NULL. */
+void reply_as_scripted(struct reply *reply, const char *location);
+/* Any step, once the body is written: its delay and its cut, and what the journal shows of it. */
+void reply_follow_plan(struct reply *reply);
 
 #endif

@@ -1,5 +1,7 @@
 #include "server/http/request.h"
 
+#include "server/http/negotiate.h"
+#include "server/http/routes.h"
 #include "server/stated_limits.h"
 #include "util/json/parse.h"
 #include "util/text/numbers.h"
@@ -42,6 +44,37 @@ bool request_query_number(int64_t *out, const struct request *request, const cha
     return true;
 }
 
+struct argument_visitor {
+    const struct request *request;
+    bool (*visit)(void *context, const char *key, const char *value);
+    void *context;
+    bool ok;
+};
+
+static enum MHD_Result visit_argument(void *context, enum MHD_ValueKind kind, const char *key,
+                                      const char *value) {
+    (void)kind;
+    struct argument_visitor *visitor = context;
+    visitor->ok = request_decode(&key, visitor->request, span_of(key)) &&
+                  request_decode(&value, visitor->request, span_of(value)) &&
+                  visitor->visit(visitor->context, key, value);
+    return visitor->ok ? MHD_YES : MHD_NO;
+}
+
+bool request_each_argument(const struct request *request,
+                           bool (*visit)(void *context, const char *key, const char *value),
+                           void *context) {
+    struct argument_visitor visitor = {request, visit, context, true};
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, visit_argument, &visitor);
+    return visitor.ok;
+}
+
+enum wire_format request_reply_format(const struct request *request) {
+    bool xml = negotiate_prefers_xml(request_header(request, "Accept"),
+                                     request->route->traits & PREFERS_XML);
+    return xml ? WIRE_XML : request->settings->json_format;
+}
+
 /* Keeps escapes, and escapes what may not stand in a header. */
 static void add_url_part(struct buffer *url, const char *text) {
     for (; *text; text++) {
@@ -55,17 +88,17 @@ static void add_url_part(struct buffer *url, const char *text) {
 static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
                                     const char *value) {
     (void)kind;
-    struct buffer *url = context;
-    buffer_put(url, strchr(buffer_text(url), '?') ? '&' : '?');
-    add_url_part(url, key);
+    struct buffer *query = context;
+    buffer_put(query, query->size ? '&' : '?');
+    add_url_part(query, key);
     if (value) {
-        buffer_put(url, '=');
-        add_url_part(url, value);
+        buffer_put(query, '=');
+        add_url_part(query, value);
     }
     return MHD_YES;
 }
 
-const char *request_url(const struct request *request) {
+const char *request_url_with(const struct request *request, const char *query) {
     const char *host = request_header(request, "Host");
     struct buffer url = {0};
     if (host && *host && !strpbrk(host, "/?#@\\")) {
@@ -73,8 +106,16 @@ const char *request_url(const struct request *request) {
         add_url_part(&url, host);
     }
     add_url_part(&url, request->path);
-    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &url);
+    buffer_add(&url, query);
     return arena_take(request->call.arena, &url);
+}
+
+const char *request_url(const struct request *request) {
+    struct buffer query = {0};
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
+    const char *url = query.failed ? NULL : request_url_with(request, buffer_text(&query));
+    buffer_free(&query);
+    return url;
 }
 
 json_t *request_json(const struct request *request) {

@@ -46,10 +46,18 @@ bool request_query(const char **out, const struct request *request, const char *
 /* Leaves *out alone if the parameter is absent. */
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
                           int64_t least);
+/* Visits each query parameter, decoded, until `visit` is false. */
+bool request_each_argument(const struct request *request,
+                           bool (*visit)(void *context, const char *key, const char *value),
+                           void *context);
+/* JSON or XML, by Accept and the route. */
+enum wire_format request_reply_format(const struct request *request);
 /* Decodes part of the URL, once. */
 bool request_decode(const char **out, const struct request *request, struct span text);
 /* The URL that the client asked for; NULL without memory. */
 const char *request_url(const struct request *request);
+/* The same with another query, which starts with its question mark. */
+const char *request_url_with(const struct request *request, const char *query);
 /* The body as a new tree, or NULL. It may be as large as one task. */
 json_t *request_json(const struct request *request);
 

@@ -62,7 +62,8 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .db = options->db,
         .has_builtins = !options->no_builtins,
         .base_text = base_text,
-        .fixture_paths = {(const char **)options->fixtures, options->fixture_count},
+        .paths.sites = {(const char **)options->sites, options->site_count},
+        .paths.fixtures = {(const char **)options->fixtures, options->fixture_count},
         .keeps_secrets = options->keep_secrets,
         .keeps_findings = options->keep_findings,
         .free_reply = render_free_response};
@@ -116,13 +117,20 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
     return true;
 }
 
+/* An older program's options are shorter, and what they lack is zero. */
+static bool read_options(wdsmock_options *out, const wdsmock_options *given,
+                         struct diagnostics *diag) {
+    static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites), [2] = sizeof *out};
+    *out = (wdsmock_options){0};
+    if (given->version < 1 || given->version >= COUNT_OF(sizes))
+        return FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
+                    given->version);
+    memcpy(out, given, sizes[given->version]);
+    return true;
+}
+
 /* NULL after an error. */
 static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics *diag) {
-    if (options->version != WDSMOCK_OPTIONS_VERSION) {
-        FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
-             options->version);
-        return NULL;
-    }
     wdsmock *mock = malloc(sizeof *mock);
     if (!mock) {
         FAIL_NO_MEMORY(diag);
@@ -133,16 +141,17 @@ static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics 
     return mock;
 }
 
-int instance_start(wdsmock **out, const wdsmock_options *options, const char *base_text,
+int instance_start(wdsmock **out, const wdsmock_options *given, const char *base_text,
                    wdsmock_error *error) {
     struct diagnostics diag = {0};
-    wdsmock *mock = new_instance(options, &diag);
+    wdsmock_options options;
+    wdsmock *mock = read_options(&options, given, &diag) ? new_instance(&options, &diag) : NULL;
     *out = NULL;
     if (!mock)
         return instance_result(false, &diag, error);
     if (mock->log)
         diag = (struct diagnostics){.listener = log_diagnostic, .context = mock};
-    if (start(mock, options, base_text, &diag))
+    if (start(mock, &options, base_text, &diag))
         *out = mock;
     else
         wdsmock_stop(mock);

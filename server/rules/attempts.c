@@ -2,20 +2,10 @@
 
 #include "contract/records.h"
 #include "contract/text/dates.h"
-#include "server/rules/cookie_jar.h"
 #include "server/stated_limits.h"
 
 /* Roughly the bytes that an attempt and a cookie take as JSON, not counting their text. */
 enum { ATTEMPT_OVERHEAD = 320, COOKIE_OVERHEAD = 96 };
-
-/* The state of the modelled downloader, as it goes through one step's attempts. */
-struct download {
-    struct arena *arena;
-    struct cookie_jar jar;
-    const char *next_url;
-    wds_date now;
-    size_t added_bytes; /* limited, since short Attempts can expand to a huge history */
-};
 
 static bool has_room(const struct download *download) {
     return download->added_bytes <= MAX_TASK_BYTES && !download->arena->failed;
@@ -54,6 +44,12 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
     return cookies;
 }
 
+static void store_cookies(struct download *download, wds_cookie_list cookies,
+                          const struct url *url) {
+    for (size_t i = 0; i < cookies.count; i++)
+        cookie_jar_store(&download->jar, cookies.items[i], false, url);
+}
+
 static void exchange_cookies(struct download *download, wds_download_info *attempt,
                              field_set given) {
     struct url url = url_split(attempt->url);
@@ -66,8 +62,7 @@ static void exchange_cookies(struct download *download, wds_download_info *attem
         attempt->response_cookies = receive_cookies(download, attempt->response_headers, &url);
         return;
     }
-    for (size_t i = 0; i < attempt->response_cookies.count; i++)
-        cookie_jar_store(&download->jar, attempt->response_cookies.items[i], false, &url);
+    store_cookies(download, attempt->response_cookies, &url);
 }
 
 /* The target of the attempt's Location header; without one, its own URL again. */
@@ -80,9 +75,13 @@ static const char *url_after(const wds_download_info *attempt, struct arena *are
     return target && *target ? target : attempt->url;
 }
 
-/* Fills in the fields that are not in `given`, and moves the download past the attempt. */
-static void work_out_attempt(struct download *download, wds_download_info *attempt,
-                             field_set given) {
+struct download attempts_begin_download(struct arena *arena, const char *url) {
+    return (struct download){
+        .arena = arena, .jar.arena = arena, .next_url = url, .now = DEFAULT_DATE};
+}
+
+void attempts_work_out_next(struct download *download, wds_download_info *attempt,
+                            field_set given) {
     record_fill_attempt_defaults(attempt, given);
     if (!attempt->method)
         attempt->method = "GET";
@@ -111,7 +110,7 @@ static void work_out_step(struct download *download, struct step *step) {
     wds_download_info_list list = {arena_array(download->arena, count, sizeof(void *)), count};
     for (size_t i = 0; i < count && has_room(download); i++) {
         attempts[i] = *step->short_form.items[i];
-        work_out_attempt(download, &attempts[i], step->short_form_given[i]);
+        attempts_work_out_next(download, &attempts[i], step->short_form_given[i]);
         list.items[i] = &attempts[i];
     }
     if (has_room(download))
@@ -128,19 +127,47 @@ bool attempts_work_out(struct fixture *task, const char *url, struct arena *aren
         if (!task->steps[i].short_form.items)
             continue;
         /* Each step starts afresh, but the limit on size is for the whole task. */
-        download.jar = (struct cookie_jar){.arena = arena};
-        download.next_url = url;
-        download.now = DEFAULT_DATE;
+        size_t added_bytes = download.added_bytes;
+        download = attempts_begin_download(arena, url);
+        download.added_bytes = added_bytes;
         work_out_step(&download, &task->steps[i]);
         cookie_jar_free(&download.jar);
     }
-    if (arena->failed)
+    return attempts_check_size(&download, diag);
+}
+
+bool attempts_check_size(const struct download *download, struct diagnostics *diag) {
+    if (download->arena->failed)
         return FAIL_NO_MEMORY(diag);
-    if (!has_room(&download))
+    if (!has_room(download))
         return FAIL_AS(diag, CAUSE_TOO_LARGE,
                        "with its Attempts worked out, the task is over the limit of %zu MiB",
                        MAX_TASK_BYTES / MIB);
     return true;
+}
+
+wds_cookie_list attempts_final_cookies(const wds_status *status, wds_cookie_list inherited,
+                                       struct arena *arena) {
+    struct download download = attempts_begin_download(arena, status->url);
+    size_t count = record_attempt_count(status);
+    /* A history that was written down, or recorded, may have sent cookies that it never got. */
+    if (count && !inherited.count) {
+        const wds_download_info *first = record_attempt_at(status, 0);
+        struct url url = url_split(first->url);
+        store_cookies(&download, first->request_cookies, &url);
+    }
+    cookie_jar_restore(&download.jar, inherited);
+    for (size_t i = 0; i < count; i++) {
+        const wds_download_info *attempt = record_attempt_at(status, i);
+        struct url url = url_split(attempt->url);
+        download.now = attempt->request_date_utc;
+        /* The headers tell more: whether a cookie is for its host alone. */
+        store_cookies(&download, attempt->response_cookies, &url);
+        receive_cookies(&download, attempt->response_headers, &url);
+    }
+    wds_cookie_list cookies = cookie_jar_save(&download.jar, download.now);
+    cookie_jar_free(&download.jar);
+    return cookies;
 }
 
 /* Adds the cookies that the attempt may set. Each may take its domain and path from the URL. */

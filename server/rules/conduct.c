@@ -16,7 +16,10 @@ size_t conduct_count_poll(struct polling *polling, const struct script *script, 
     if (now >= polling->told_at && now < polling->not_before)
         polling->early_polls++;
     polling->not_before = 0;
-    return script_poll(&polling->position, script, now);
+    size_t step = script_poll(&polling->position, script, now);
+    if (step + 1 == script->step_count)
+        polling->polls_at_end++;
+    return step;
 }
 
 void conduct_note_retry_after(struct polling *polling, const struct script *script,
@@ -60,7 +63,7 @@ static bool was_told_the_end(const struct polled_task *task) {
 
 void conduct_check_excess(const struct polled_task *task, struct finding_sink sink) {
     const struct polling *polling = task->polling;
-    uint64_t served = polling->position.served;
+    uint64_t served = polling->polls_at_end;
     int32_t max_polls = task->script->expect.max_polls;
     if (polling->early_polls)
         report(task, sink, RULE_IGNORED_RETRY_AFTER,

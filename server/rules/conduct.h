@@ -9,9 +9,10 @@
 struct polling {
     struct script_position position;
     uint64_t polls;
-    uint64_t early_polls; /* those that came sooner than Retry-After allowed */
-    wds_date told_at;     /* when the last Retry-After was sent */
-    wds_date not_before;  /* and the time that it asked for */
+    uint64_t polls_at_end; /* those that the last step answered */
+    uint64_t early_polls;  /* those that came sooner than Retry-After allowed */
+    wds_date told_at;      /* when the last Retry-After was sent */
+    wds_date not_before;   /* and the time that it asked for */
 };
 
 /* Counts a poll at `now`, and returns the step that answers it. */

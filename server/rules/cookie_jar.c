@@ -1,5 +1,6 @@
 #include "server/rules/cookie_jar.h"
 
+#include "contract/fields.h"
 #include "contract/text/dates.h"
 #include "util/text/numbers.h"
 
@@ -160,9 +161,13 @@ void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool hos
         jar->arena->failed = true;
 }
 
+static bool has_expired(const wds_cookie *cookie, wds_date now) {
+    return cookie->expires != WDS_NO_DATE && cookie->expires <= now;
+}
+
 static bool is_sent(const struct entry *entry, const struct url *url, wds_date now) {
     const wds_cookie *cookie = entry->cookie;
-    if (cookie->expires != WDS_NO_DATE && cookie->expires <= now)
+    if (has_expired(cookie, now))
         return false;
     if (cookie->secure && !span_is(url->scheme, "https"))
         return false;
@@ -192,6 +197,38 @@ wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url,
         lengths[at] = length;
     }
     return list;
+}
+
+wds_cookie_list cookie_jar_save(const struct cookie_jar *jar, wds_date now) {
+    struct entry *entries;
+    size_t count = entries_of(jar, &entries);
+    wds_cookie *copies = arena_array(jar->arena, count, sizeof *copies);
+    wds_cookie_list saved = {0};
+    for (size_t i = 0; copies && i < count; i++) {
+        if (has_expired(entries[i].cookie, now))
+            continue;
+        copies[i] = *entries[i].cookie;
+        copies[i].domain =
+            arena_format(jar->arena, "%s%s", entries[i].host_only ? "" : ".", entries[i].domain);
+        copies[i].path = entries[i].path;
+        field_list_append(jar->arena, &saved, &copies[i]);
+    }
+    return saved;
+}
+
+void cookie_jar_restore(struct cookie_jar *jar, wds_cookie_list saved) {
+    wds_cookie *copies = arena_array(jar->arena, saved.count, sizeof *copies);
+    for (size_t i = 0; copies && i < saved.count && i < JAR_CAPACITY; i++) {
+        copies[i] = *saved.items[i];
+        if (!copies[i].domain || !span_starts_with(span_of(copies[i].path), "/"))
+            continue;
+        bool host_only = copies[i].domain[0] != '.';
+        copies[i].domain = without_leading_dot(span_of(copies[i].domain)).start;
+        struct entry entry = {&copies[i], copies[i].domain, copies[i].path, host_only};
+        buffer_append(&jar->entries, &entry, sizeof entry);
+    }
+    if (jar->entries.failed)
+        jar->arena->failed = true;
 }
 
 void cookie_jar_free(struct cookie_jar *jar) { buffer_free(&jar->entries); }

@@ -23,6 +23,11 @@ void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool hos
                       const struct url *url);
 /* The cookies that a request to `url` carries at `now`: longer paths first, then older first. */
 wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url, wds_date now);
+/* Every cookie that is still alive at `now`. A Domain that covers subdomains starts with a dot. */
+wds_cookie_list cookie_jar_save(const struct cookie_jar *jar, wds_date now);
+/* Puts such a list, which it borrows, into an empty jar. */
+void cookie_jar_restore(struct cookie_jar *jar, wds_cookie_list saved);
+/* Leaves the jar empty, and fit for use. */
 void cookie_jar_free(struct cookie_jar *jar);
 
 #endif

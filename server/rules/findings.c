@@ -16,6 +16,7 @@ const char *const finding_rule_names[RULE_COUNT] = {
     [RULE_POLLED_AFTER_TERMINAL] = "polled-after-terminal",
     [RULE_GAVE_UP_EARLY] = "gave-up-early",
     [RULE_EXPECTATION] = "expectation",
+    [RULE_BAD_JOB_CONFIG] = "bad-job-config",
 };
 
 /* One distinct finding. Its text is all in its key: "tenant\nmessage\ntask". */

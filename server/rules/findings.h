@@ -13,6 +13,7 @@ enum rule {
     RULE_POLLED_AFTER_TERMINAL,
     RULE_GAVE_UP_EARLY,
     RULE_EXPECTATION,
+    RULE_BAD_JOB_CONFIG, /* this one gives warnings */
     RULE_COUNT
 };
 

@@ -24,3 +24,19 @@ size_t script_poll(struct script_position *position, const struct script *script
     position->served++;
     return step;
 }
+
+bool script_is_unfinished(const struct step_plan *plan) {
+    return plan->kind == STEP_STATUS && !wds_state_is_terminal(plan->state);
+}
+
+size_t script_pass_polls(struct script_position *position, const struct script *script,
+                         wds_date now) {
+    while (position->step + 1 < script->step_count) {
+        const struct step_plan *plan = &script->steps[position->step];
+        if (!script_is_unfinished(plan) || plan->polls == NOT_SET)
+            break;
+        *position =
+            (struct script_position){.step = position->step + 1, .served = 1, .started = now};
+    }
+    return position->step;
+}

@@ -25,4 +25,17 @@ size_t script_peek(const struct script_position *position, const struct script *
 /* The same, and counts the poll. */
 size_t script_poll(struct script_position *position, const struct script *script, wds_date now);
 
+/* How a crawl or a scrape moves a script. */
+enum script_move {
+    SCRIPT_PEEK,
+    SCRIPT_ONE_POLL,
+    SCRIPT_PASS_POLLS /* and then on, through unfinished steps that last for Polls */
+};
+
+/* Whether the step is Created or InProgress. */
+bool script_is_unfinished(const struct step_plan *plan);
+/* Moves on through such steps, as SCRIPT_PASS_POLLS does, and returns the step that it stops at. */
+size_t script_pass_polls(struct script_position *position, const struct script *script,
+                         wds_date now);
+
 #endif

@@ -38,8 +38,7 @@ static bool write_entries(struct change *change) {
     change->unwritten_size = 0;
     struct layer_walk walk = layer_walk_begin(&change->unwritten);
     for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
-        if (!store_change_yield(&change->stored) ||
-            !entry_write(entry, &change->stored, change->job))
+        if (!store_change_yield(&change->stored) || !entry_write(entry, &change->stored))
             return false;
         layer_remove(&change->unwritten, entry);
         entry_release(layer_put(&change->entries, entry));

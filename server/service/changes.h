@@ -5,10 +5,9 @@
 
 #include "server/service/service_internal.h"
 
-/* Set `call`, and `job` if it starts one; the rest starts at zero. */
+/* Set `call`; the rest starts at zero. */
 struct change {
     const struct call *call;
-    const char *job;
     struct layer entries;
 
     /* With a database, entries wait here until there are enough to write. */

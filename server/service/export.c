@@ -12,6 +12,7 @@ struct exporter {
     struct buffer text;
     struct emitter json;
     struct arena arena;
+    bool is_at_jobs, has_jobs;
 };
 
 static bool flush(struct exporter *exporter) {
@@ -25,6 +26,11 @@ static bool flush(struct exporter *exporter) {
 static bool write_entry(void *context, struct entry *entry) {
     struct exporter *exporter = context;
     struct fixture fixture;
+    bool is_job = entry->kind == KIND_JOB;
+    if (is_job)
+        exporter->has_jobs = true;
+    if (is_job != exporter->is_at_jobs)
+        return true;
     arena_clear(&exporter->arena);
     if (!entry_read_fixture(&fixture, entry, &exporter->arena, exporter->diag))
         return false;
@@ -32,14 +38,23 @@ static bool write_entry(void *context, struct entry *entry) {
     return flush(exporter);
 }
 
+static bool write_list(struct exporter *exporter, const struct state *state, const char *key) {
+    const struct tenant *tenant = tenant_view(state, exporter->options->tenant);
+    emit_open(emit_key(&exporter->json, key), '[');
+    bool ok = tenant_each_entry(state, tenant, write_entry, exporter);
+    emit_close(&exporter->json, ']');
+    return ok;
+}
+
 static bool write_tenant(const struct state *state, const struct export_options *options,
                          struct diagnostics *diag) {
     struct exporter exporter = {.options = options, .diag = diag};
     exporter.json = (struct emitter){.out = &exporter.text, .pretty = true};
     emit_open(&exporter.json, '{');
-    emit_open(emit_key(&exporter.json, "Tasks"), '[');
-    bool ok = tenant_each_entry(state, tenant_view(state, options->tenant), write_entry, &exporter);
-    emit_close(&exporter.json, ']');
+    bool ok = write_list(&exporter, state, "Tasks");
+    exporter.is_at_jobs = true;
+    if (ok && exporter.has_jobs)
+        ok = write_list(&exporter, state, "Jobs");
     emit_close(&exporter.json, '}');
     buffer_put(&exporter.text, '\n');
     if (ok)
@@ -65,7 +80,7 @@ bool service_export(const struct export_options *options, struct diagnostics *di
     struct state state;
     struct startup_options startup = {.db = options->db,
                                       .db_mode = STORE_READ,
-                                      .fixture_paths = options->paths,
+                                      .paths = options->paths,
                                       .keeps_secrets = options->keeps_secrets,
                                       .spills_to_disk = !options->db};
     bool ok = startup_load_state(&state, &startup, diag) && write_tenant(&state, options, diag);

@@ -1,127 +1,226 @@
 #include "server/service/jobs.h"
 
-#include "server/fixtures/task_reader.h"
-#include "server/service/changes.h"
+#include "server/fixtures/job_reader.h"
+#include "server/service/report.h"
+#include "server/service/starter.h"
 #include "server/state/entry_content.h"
 #include "server/stated_limits.h"
+#include "server/web/address.h"
 #include "util/text/unicode.h"
-#include "util/text/url.h"
 
-#include <inttypes.h>
-
-struct job {
-    struct change change;
-    const struct tenant *tenant;
-    struct entry **named_tasks; /* for each start URL: the task that it names, held; or NULL */
+struct start {
+    const struct call *call;
+    const char *name;
+    wds_string_list urls;
+    struct diagnostics problems; /* of the JobConfig, which become warnings */
+    struct buffer problem_lines; /* each with its NUL */
 };
 
-/* 128-bit FNV-1a of the name and the URL, each with its NUL. Users' tests hold these ids: never
- * change it. */
-static const char *task_id(struct arena *arena, const char *job_name, const char *url) {
-    __extension__ typedef unsigned __int128 wide;
-    const wide prime = (wide)1 << 88 | 0x13B;
-    wide hash = (wide)UINT64_C(0x6C62272E07BB0142) << 64 | UINT64_C(0x62B821756295C58D);
-    const char *parts[] = {job_name, url};
-    for (size_t part = 0; part < COUNT_OF(parts); part++) {
-        size_t size = strlen(parts[part]) + 1;
-        for (size_t i = 0; i < size; i++)
-            hash = (hash ^ (unsigned char)parts[part][i]) * prime;
+static void keep_problem(void *context, bool is_warning, const char *line) {
+    (void)is_warning;
+    struct start *start = context;
+    if (start->problems.count <= MAX_TENANT_FINDINGS)
+        buffer_append(&start->problem_lines, line, strlen(line) + 1);
+}
+
+static void warn_of_problems(const struct start *start) {
+    const struct buffer *lines = &start->problem_lines;
+    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1) {
+        char name[100], message[DIAGNOSTIC_SIZE];
+        unicode_copy_printable(name, sizeof name, start->name);
+        snprintf(message, sizeof message, "job \"%s\": %s", name, lines->data + at);
+        service_warn(start->call, RULE_BAD_JOB_CONFIG, message);
     }
-    return arena_format(arena, "%016" PRIx64 "%016" PRIx64, (uint64_t)(hash >> 64), (uint64_t)hash);
 }
 
-/* The task that https://wdsmock.test/{id} names, with the id as written or else decoded; or NULL.
- */
-static bool find_named_task(struct entry **out, const struct job *job, const char *id) {
-    const struct call *call = job->change.call;
-    *out = tenant_find(state_of(call), job->tenant, KIND_TASK, id);
-    if (*out)
-        return true;
-    char *decoded = arena_text(call->arena, id);
-    if (!decoded)
-        return FAIL_NO_MEMORY(call->diag);
-    if (url_decode(decoded, span_of(id)))
-        *out = tenant_find(state_of(call), job->tenant, KIND_TASK, decoded);
-    return true;
+static struct entry *find_job(const struct call *call, const char *name) {
+    return tenant_find(state_of(call), service_view_tenant(call), KIND_JOB, name);
 }
 
-/* A Match's Attempts are worked out only when its task is read. If they could then be over the
- * limit of one task, they are tried now. */
-static bool check_size(const struct entry *task, struct diagnostics *diag) {
-    if (entry_most_worked_out(task) <= MAX_TASK_BYTES / task->script.step_count)
+/* The job as it will be after this start; NULL after an error. */
+static struct entry *new_job(struct start *start, struct span body) {
+    const struct call *call = start->call;
+    json_t *sent = job_config_parse(body, call->diag);
+    if (!sent)
+        return NULL;
+    const struct entry *earlier = find_job(call, start->name);
+    int32_t starts = earlier ? earlier->as_job->starts : 0;
+    struct job_parts parts = {.name = start->name,
+                              .starts = starts < INT32_MAX ? starts + 1 : starts,
+                              .config = job_config_tidy(sent, KEEP_BAD_SETTINGS, &start->problems)};
+    json_decref(sent);
+    struct fixture fixture;
+    struct entry *job = NULL;
+    if (!parts.config ||
+        (!call->service->keeps_secrets && !job_config_redact(parts.config, PASSWORDS)))
+        FAIL_NO_MEMORY(call->diag);
+    else if (job_reader_make_fixture(&fixture, &parts, call->arena, call->diag))
+        job = entry_new(&fixture, call->diag);
+    json_decref(parts.config);
+    return job;
+}
+
+static bool is_task_of(const struct entry *entry, const char *job) {
+    return entry->kind == KIND_TASK && entry->lineage.job && strcmp(entry->lineage.job, job) == 0;
+}
+
+static bool remove_if_of_job(void *context, struct entry *entry) {
+    struct starter *starter = context;
+    if (!is_task_of(entry, starter->lineage.job))
         return true;
+    struct fixture removal = FIXTURE_REMOVAL(entry->link.key);
+    return change_add(&starter->change, entry_new(&removal, starter->change.call->diag));
+}
+
+static void check_is_absolute(struct start *start, size_t index) {
     struct arena scratch = {0};
-    struct fixture worked_out;
-    diag->task = task->source->link.key;
-    bool ok = entry_read_fixture(&worked_out, task, &scratch, diag);
-    diag->task = NULL;
+    const char *url = start->urls.items[index];
+    if (!address_normalise(&scratch, url) && !scratch.failed)
+        FAIL(&start->problems, "$.StartUrls[%zu]: \"%.200s\" is not an absolute http or https URL",
+             index, url);
     arena_free(&scratch);
-    return ok;
 }
 
-static bool start_task(struct job *job, const wds_download_task *task, struct entry **named) {
-    const struct call *call = job->change.call;
+static bool start_url(struct list *tasks, struct start *start, struct starter *starter,
+                      size_t index) {
+    const struct call *call = start->call;
+    const char *url = start->urls.items[index];
     int32_t offender;
-    if (!*task->url || !unicode_text_fits_xml(task->url, strlen(task->url), &offender))
+    if (!*url || !unicode_text_fits_xml(url, strlen(url), &offender))
         return FAIL(call->diag, "a start URL must be text that XML can carry, and not empty");
-    bool names_a_task = span_starts_with(span_of(task->url), FIXTURE_URL_PREFIX);
-    const char *id = names_a_task ? task->url + strlen(FIXTURE_URL_PREFIX) : NULL;
-    if (id && !find_named_task(named, job, id))
+    check_is_absolute(start, index);
+    const wds_download_task *task = starter_name_task(starter, url);
+    if (!task)
         return false;
-    if (*named) {
-        entry_hold(*named);
-        return change_add(&job->change, entry_new_copy(*named, task->id, task->url, call->diag));
-    }
-
-    struct entry *match = tenant_find_match(state_of(call), job->tenant, task->url);
-    if (id && !match) /* a misspelled id must not pass for a good download */
-        return service_fail_not_stored(call, id);
-    struct entry *copy = entry_new_copy(match ? match : state_of(call)->default_match, task->id,
-                                        task->url, call->diag);
-    return change_add(&job->change, copy) && check_size(copy, call->diag);
+    tasks->items[tasks->count++] = task;
+    bool continues = starter->downloader.settings->restart == RESTART_CONTINUE;
+    if (continues && starter_has_task(starter, task))
+        return true;
+    return starter_add(starter, task);
 }
 
-static bool start_tasks(struct job *job, const struct list *tasks) {
-    struct diagnostics *diag = job->change.call->diag;
+static bool start_urls(struct list *tasks, struct start *start, struct starter *starter) {
+    struct diagnostics *diag = start->call->diag;
+    *tasks = (struct list){arena_array(start->call->arena, start->urls.count, sizeof(void *)), 0};
+    if (!tasks->items)
+        return FAIL_NO_MEMORY(diag);
     bool ok = true;
     diagnostics_enter(diag, "StartUrls");
-    for (size_t i = 0; ok && i < tasks->count; i++) {
+    for (size_t i = 0; ok && i < start->urls.count; i++) {
         diagnostics_enter_index(diag, i);
-        ok = start_task(job, tasks->items[i], &job->named_tasks[i]);
+        ok = start_url(tasks, start, starter, i);
         diagnostics_leave(diag);
     }
     diagnostics_leave(diag);
-    ok = change_end(&job->change, ok);
-
-    /* A task that was copied need not be polled itself: the copy has its Expect. */
-    for (size_t i = 0; i < tasks->count; i++) {
-        if (ok && job->named_tasks[i])
-            job->named_tasks[i]->was_used = true;
-        entry_release(job->named_tasks[i]);
-    }
     return ok;
 }
 
-bool service_start_job(struct list *tasks, const struct call *call,
-                       const struct job_config *config) {
+/* Takes over the hold on `job`. */
+static bool start_job(struct list *tasks, struct start *start, struct entry *job) {
+    const struct call *call = start->call;
+    const struct job_settings *settings = job->as_job->settings;
+    struct starter starter;
+    starter_begin(&starter, call, (struct lineage){.job = start->name}, settings,
+                  (wds_cookie_list){0});
+    bool ok = change_add(&starter.change, job);
+    if (ok && settings->restart == RESTART_FROM_SCRATCH)
+        ok = tenant_each_entry(state_of(call), service_view_tenant(call), remove_if_of_job,
+                               &starter);
+    if (ok)
+        ok = start_urls(tasks, start, &starter);
+    return starter_end(&starter, ok);
+}
+
+bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *config,
+                       struct span body) {
     size_t count = config->start_urls.count;
     if (count == 0)
         return FAIL_AT(call->diag, "StartUrls", "needs at least one URL");
     if (count > MAX_START_URLS)
         return FAIL_AS(call->diag, CAUSE_TOO_LARGE, "%zu StartUrls are over the limit of %d", count,
                        MAX_START_URLS);
-    struct arena *arena = call->arena;
-    struct job job = {.change = {.call = call, .job = config->job_name ? config->job_name : ""},
-                      .tenant = service_view_tenant(call),
-                      .named_tasks = arena_array(arena, count, sizeof(void *))};
-    wds_download_task *started = arena_array(arena, count, sizeof *started);
-    *tasks = (struct list){arena_array(arena, count, sizeof(void *)), count};
-    for (size_t i = 0; i < count && !arena->failed; i++) {
-        started[i].url = config->start_urls.items[i];
-        started[i].id = task_id(arena, job.change.job, started[i].url);
-        tasks->items[i] = &started[i];
-    }
-    if (arena->failed)
+
+    struct start start = {.call = call,
+                          .name = config->job_name ? config->job_name : "",
+                          .urls = config->start_urls,
+                          .problems = {.listener = keep_problem, .context = &start}};
+    struct entry *job = new_job(&start, body);
+    bool ok = job && start_job(tasks, &start, job);
+    if (ok)
+        warn_of_problems(&start);
+    buffer_free(&start.problem_lines);
+    return ok;
+}
+
+struct counted_job {
+    struct map_link link;
+    struct job_summary summary;
+};
+
+struct census {
+    struct arena *arena;
+    struct map jobs; /* of struct counted_job */
+    struct list *listed;
+};
+
+static bool list_job(void *context, struct entry *entry) {
+    struct census *census = context;
+    if (entry->kind != KIND_JOB)
+        return true;
+    struct counted_job *job = arena_alloc(census->arena, sizeof *job);
+    if (!job)
+        return false;
+    job->link.key = entry->link.key;
+    job->summary = (struct job_summary){entry->link.key, entry->as_job->starts, 0};
+    map_add(&census->jobs, &job->link);
+    field_list_append(census->arena, census->listed, &job->summary);
+    return true;
+}
+
+static bool count_task(void *context, struct entry *entry) {
+    const struct census *census = context;
+    struct counted_job *job =
+        entry->lineage.job ? map_find(&census->jobs, entry->lineage.job) : NULL;
+    if (job)
+        job->summary.task_count++;
+    return true;
+}
+
+bool service_list_jobs(struct list *out, const struct call *call) {
+    const struct tenant *tenant = service_view_tenant(call);
+    struct census census = {.arena = call->arena, .listed = out};
+    *out = (struct list){0};
+    tenant_each_entry(state_of(call), tenant, list_job, &census);
+    tenant_each_entry(state_of(call), tenant, count_task, &census);
+    map_free(&census.jobs, NULL);
+    if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
-    return start_tasks(&job, tasks);
+    return true;
+}
+
+static bool count_if_of_job(void *context, struct entry *entry) {
+    struct job_summary *job = context;
+    if (is_task_of(entry, job->name))
+        job->task_count++;
+    return true;
+}
+
+bool service_look_at_job(struct job_summary *out, json_t **config, const struct call *call,
+                         const char *name) {
+    const struct entry *job = find_job(call, name);
+    *config = NULL;
+    if (!job)
+        return FAIL_AS(call->diag, CAUSE_NOT_FOUND, "there is no job \"%.200s\" in tenant \"%s\"",
+                       name, call->tenant);
+    *out = (struct job_summary){name, job->as_job->starts, 0};
+    tenant_each_entry(state_of(call), service_view_tenant(call), count_if_of_job, out);
+
+    struct fixture stored;
+    struct job_parts parts = {0};
+    bool ok = entry_read_fixture(&stored, job, call->arena, call->diag) &&
+              job_reader_read_stored(&parts, stored.document, call->arena, call->diag);
+    *config = parts.config;
+    if (ok && !call->service->keeps_secrets && !job_config_redact(*config, PASSWORDS_AND_HEADERS))
+        return FAIL_NO_MEMORY(call->diag);
+    return ok;
 }

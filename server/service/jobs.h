@@ -1,11 +1,27 @@
-/* Starting a job: each start URL becomes a task. Nothing is ever downloaded. */
+/* Starting jobs, and looking at them. Every call needs the turn. Nothing is ever downloaded. */
 #ifndef SERVER_SERVICE_JOBS_H
 #define SERVER_SERVICE_JOBS_H
 
 #include "contract/fields.h"
 #include "server/service/service.h"
+#include "util/json/emit.h"
+#include "util/text/span.h"
 
-/* In the turn: makes or restarts the tasks, all or none, and lists them as wds_download_task. */
-bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *job);
+/* Makes a task of each start URL, all or none, and lists them as wds_download_task. `job` was read
+ * from `body`, which has the other settings. */
+bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *job,
+                       struct span body);
+
+struct job_summary {
+    const char *name;
+    int32_t starts;
+    size_t task_count;
+};
+
+/* Lists them as struct job_summary, the last started last. */
+bool service_list_jobs(struct list *out, const struct call *call);
+/* The caller releases *config, which has no secrets unless the service keeps them. */
+bool service_look_at_job(struct job_summary *out, json_t **config, const struct call *call,
+                         const char *name);
 
 #endif

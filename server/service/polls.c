@@ -5,8 +5,8 @@
 #include "server/state/progress.h"
 #include "server/state/stored_task.h"
 
-static struct reply_key key_of(const struct poll *poll) {
-    return (struct reply_key){(unsigned)poll->index, poll->variant};
+static struct cache_key key_of(const struct poll *poll) {
+    return (struct cache_key){(unsigned)poll->index, poll->variant};
 }
 
 /* With the lock: picks the step, and finds its reply in the cache if it is there. */
@@ -28,9 +28,9 @@ static bool choose_step(struct poll *poll, const struct call *call, const struct
     poll->is_cacheable = task->replies && step.plan.kind == STEP_STATUS &&
                          step.plan.delay_ms <= 0 && step.plan.cut_after_bytes == NOT_SET;
     if (poll->is_cacheable)
-        poll->cached = reply_cache_find(&state->cache, task->replies, key_of(poll));
+        poll->cached = cache_find(&state->replies, task->replies, key_of(poll));
     if (poll->cached)
-        poll->cached_reply = reply_cache_reply(poll->cached);
+        poll->cached_reply = cache_value(poll->cached);
     return true;
 }
 
@@ -111,12 +111,12 @@ enum poll_result service_poll(struct poll *out, const struct call *call,
 
 bool service_cache_reply(struct service *service, struct poll *poll, void *reply, size_t size) {
     poll->cached =
-        reply_cache_add(&service->state.cache, &poll->entry->replies, key_of(poll), reply, size);
+        cache_add(&service->state.replies, &poll->entry->replies, key_of(poll), reply, size);
     return poll->cached != NULL;
 }
 
 void service_end_poll(struct poll *poll) {
-    reply_cache_release(poll->cached);
+    cache_release(poll->cached);
     entry_release(poll->entry);
     poll->cached = NULL;
     poll->entry = NULL;

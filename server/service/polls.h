@@ -22,7 +22,7 @@ struct poll {
     /* The service's own. */
     unsigned variant;
     struct entry *entry;
-    struct cached_reply *cached;
+    struct cached *cached;
 };
 
 enum poll_result {

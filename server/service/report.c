@@ -2,6 +2,7 @@
 
 #include "server/service/service_internal.h"
 #include "server/state/progress.h"
+#include "server/stated_limits.h"
 
 void service_report(const struct call *call, struct finding_sink sink) {
     struct state *state = state_of(call);
@@ -10,6 +11,22 @@ void service_report(const struct call *call, struct finding_sink sink) {
     progress_report(state, tenant, sink);
     if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
         progress_report_base_set(state, tenant, DEFAULT_TENANT, sink);
+    lock_release(&state->lock);
+}
+
+void service_report_warnings(const struct call *call, struct finding_sink sink) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    finding_log_read(&tenant_view(state, call->tenant)->warnings, call->tenant, sink);
+    lock_release(&state->lock);
+}
+
+void service_warn(const struct call *call, enum rule rule, const char *message) {
+    struct state *state = state_of(call);
+    struct finding warning = {.rule = rule, .tenant = call->tenant, .message = message};
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    progress_log_finding(state, &tenant->warnings, MAX_TENANT_FINDINGS, &warning);
     lock_release(&state->lock);
 }
 

@@ -7,8 +7,12 @@
 
 /* In the turn. A task of the base set that nobody has used counts against the default tenant. */
 void service_report(const struct call *call, struct finding_sink sink);
-/* Of every tenant, and of those that were reset if the service keeps their findings. It waits for
- * each one's turn, so it is not for the HTTP thread or a worker. */
+/* In the turn: what may be wrong, but need not be. */
+void service_report_warnings(const struct call *call, struct finding_sink sink);
+/* Notes such a warning about a tenant that is live. */
+void service_warn(const struct call *call, enum rule rule, const char *message);
+/* The findings of every tenant, and of those that were reset if the service keeps their findings.
+ * It waits for each one's turn, so it is not for the HTTP thread or a worker. */
 bool service_report_all(const struct call *call, struct finding_sink sink);
 
 #endif

@@ -44,8 +44,7 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
 
 static bool hide_base_task(const struct call *call, const char *id) {
     struct change change = {.call = call};
-    struct fixture removal = {
-        .kind = KIND_TASK, .removed = true, .id = id, .expect = NO_EXPECTATION};
+    struct fixture removal = FIXTURE_REMOVAL(id);
     return change_end(&change, change_add_fixture(&change, &removal));
 }
 

@@ -1,6 +1,7 @@
 #include "server/service/seed_file.h"
 
 #include "db/store.h"
+#include "server/fixtures/writer.h"
 
 struct seeder {
     const struct loader_options *loader;
@@ -13,10 +14,17 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
     if (loader->take && !loader->take(loader->context, fixture))
         return false;
     struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
-    return store_change_replace(&seeder->change, &row);
+    if (fixture->kind != KIND_PAGE)
+        return store_change_replace(&seeder->change, &row);
+    struct arena scratch = {0};
+    row.fixture.document = fixture_write_document(fixture, &scratch, loader->diag);
+    bool ok = row.fixture.document && store_change_replace(&seeder->change, &row);
+    arena_free(&scratch);
+    return ok;
 }
 
-bool service_seed_file(const char *db, struct strings paths, const struct loader_options *loader) {
+bool service_seed_file(const char *db, struct loader_paths paths,
+                       const struct loader_options *loader) {
     struct store *store;
     if (!store_open(&store, db, STORE_SEED, loader->diag))
         return false;
@@ -25,11 +33,8 @@ bool service_seed_file(const char *db, struct strings paths, const struct loader
     storing.take = take_fixture;
     storing.context = &seeder;
     bool ok = store_change_begin(&seeder.change, store, BASE_SET, 0, loader->diag);
-    if (ok) {
-        for (size_t i = 0; ok && i < paths.count; i++)
-            ok = loader_read_path(&storing, paths.items[i]);
-        ok = store_change_end(&seeder.change, ok);
-    }
+    if (ok)
+        ok = store_change_end(&seeder.change, loader_read_all(&storing, paths));
     store_close(store);
     return ok;
 }

@@ -6,6 +6,7 @@
 
 /* Adds them to the base set, all or nothing. loader->take, if set, is told of each fixture first.
  */
-bool service_seed_file(const char *db, struct strings paths, const struct loader_options *loader);
+bool service_seed_file(const char *db, struct loader_paths paths,
+                       const struct loader_options *loader);
 
 #endif

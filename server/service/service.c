@@ -13,11 +13,13 @@ bool service_open(struct service **out, const struct service_options *options,
     if (!service)
         return FAIL_NO_MEMORY(diag);
     pthread_mutex_init(&service->reset_mutex, NULL);
+    pthread_mutex_init(&service->large_page_mutex, NULL);
+    service->keeps_secrets = options->keeps_secrets;
     struct startup_options startup = {.db = options->db,
                                       .db_mode = STORE_SERVE,
                                       .has_builtins = options->has_builtins,
                                       .base_text = options->base_text,
-                                      .fixture_paths = options->fixture_paths,
+                                      .paths = options->paths,
                                       .keeps_secrets = options->keeps_secrets,
                                       .keeps_findings = options->keeps_findings,
                                       .free_reply = options->free_reply};
@@ -50,6 +52,7 @@ void service_close(struct service *service) {
     service_stop(service);
     startup_free_state(&service->state);
     pthread_mutex_destroy(&service->reset_mutex);
+    pthread_mutex_destroy(&service->large_page_mutex);
     free(service);
 }
 

@@ -6,6 +6,7 @@
 #ifndef SERVER_SERVICE_SERVICE_H
 #define SERVER_SERVICE_SERVICE_H
 
+#include "server/fixtures/loader.h"
 #include "util/arena.h"
 #include "util/diagnostics.h"
 #include "util/text/strings.h"
@@ -28,7 +29,7 @@ struct service_options {
     const char *db; /* or NULL */
     bool has_builtins;
     const char *base_text; /* more built-in fixtures, or NULL */
-    struct strings fixture_paths;
+    struct loader_paths paths;
     bool keeps_secrets;
     bool keeps_findings;             /* of tenants that are reset */
     void (*free_reply)(void *reply); /* for the replies that polls have cached */

@@ -10,6 +10,8 @@ struct service {
     struct state state;
     struct workers *workers;
     atomic_bool is_stopping;
+    bool keeps_secrets;
+    pthread_mutex_t large_page_mutex; /* held while one is parsed */
     /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
      * before the state's lock. */
     pthread_mutex_t reset_mutex;

@@ -11,7 +11,8 @@ static struct task_summary summarise(const struct call *call, const struct tenan
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
     struct task_step step = task->methods->peek(task, tenant, now);
     lock_release(&state->lock);
-    return (struct task_summary){task->id, task->url, step.index, step.plan, step.polls};
+    return (struct task_summary){task->id,   task->url, task->entry->lineage,
+                                 step.index, step.plan, step.polls};
 }
 
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
@@ -52,13 +53,6 @@ static void sift_down(struct task_summary *heap, size_t count) {
     }
 }
 
-static bool contains(const char *text, const char *part) {
-    for (struct span rest = span_of(text); rest.length; rest = span_from(rest, 1))
-        if (ascii_lower(*rest.start) == ascii_lower(*part) && span_starts_with(rest, part))
-            return true;
-    return *part == '\0';
-}
-
 static bool is_in_state(const struct task_summary *summary, wds_state state) {
     return summary->plan.kind == STEP_STATUS && summary->plan.state == state;
 }
@@ -69,7 +63,8 @@ static bool consider(void *context, const struct task *task) {
     struct task_page *page = listing->page;
     if (listing->call->service->is_stopping)
         return FAIL_STOPPING(listing->call->diag);
-    if (filter->text && !contains(task->id, filter->text) && !contains(task->url, filter->text))
+    if (filter->text && !span_contains(span_of(task->id), filter->text) &&
+        !span_contains(span_of(task->url), filter->text))
         return true;
     struct task_summary summary;
     if (filter->state) {

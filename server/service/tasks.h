@@ -8,6 +8,7 @@
 
 struct task_summary {
     const char *id, *url;
+    struct lineage lineage;
     size_t step;           /* the one that the next poll would get */
     struct step_plan plan; /* that step's */
     uint64_t polls;

@@ -18,10 +18,13 @@ struct entry *crawler_item_choose_match(const struct state *state, const struct 
     return match && last_status_step(&match->script) ? match : state->default_match;
 }
 
+static size_t outcome_step(const struct entry *match) {
+    return (size_t)(last_status_step(&match->script) - match->script.steps);
+}
+
 bool crawler_item_read_outcome(struct step *out, const struct entry *match, const char *url,
                                struct arena *arena, struct diagnostics *diag) {
-    size_t step = (size_t)(last_status_step(&match->script) - match->script.steps);
-    return entry_read_match_step(out, match, step, url, arena, diag);
+    return entry_read_match_step(out, match, outcome_step(match), url, arena, diag);
 }
 
 static struct step_plan plan_of(const struct task *task) {
@@ -51,6 +54,11 @@ static bool count_poll(struct task_step *out, const struct task *task, struct st
     return true;
 }
 
+static struct content_place find_content(const struct task *task, size_t step) {
+    (void)step;
+    return entry_find_content(task->match, outcome_step(task->match));
+}
+
 static bool read_reply(struct step *out, const struct task *task, size_t step, struct arena *arena,
                        struct diagnostics *diag) {
     (void)step;
@@ -78,7 +86,8 @@ static bool read_fixture(struct fixture *out, const struct task *task, struct ar
 
 struct task crawler_item_of(const struct state *state, const struct tenant *tenant,
                             struct entry *crawler, size_t index, const char *id) {
-    static const struct task_methods methods = {peek, count_poll, read_reply, read_fixture};
+    static const struct task_methods methods = {peek,         count_poll, NULL,
+                                                find_content, read_reply, read_fixture};
     const struct crawler_progress *progress = map_find(&tenant->crawlers, crawler->link.key);
     const struct batch *batch = crawler->batch;
     struct task task = {.methods = &methods,

@@ -1,8 +1,10 @@
 #include "server/state/entry.h"
 
 #include "server/fixtures/crawler_reader.h"
+#include "server/fixtures/job_reader.h"
 #include "server/fixtures/task_reader.h"
 #include "server/state/packed_fixture.h"
+#include "util/text/url.h"
 
 #include <stdlib.h>
 
@@ -29,9 +31,16 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     size_t plans_size = fixture->step_count * sizeof(struct step_plan);
     size_t keys_size = fixture->step_count * sizeof(struct step_keys);
     size_t glob_size = fixture->kind == KIND_MATCH ? sizeof(struct indexed_glob) : 0;
+    size_t page_size = fixture->kind == KIND_PAGE ? sizeof(struct page_entry) : 0;
+    size_t job_size = fixture->kind == KIND_JOB ? sizeof(struct job_entry) : 0;
+    struct span host = page_size ? url_split(fixture->id).host : (struct span){0};
+    const struct lineage *lineage = &fixture->lineage;
     size_t urls_size = size_of_text(fixture->url) + size_of_text(match_url);
-    struct entry *entry = calloc(1, sizeof *entry + plans_size + keys_size + glob_size +
-                                        size_of_text(fixture->id) + urls_size);
+    size_t texts_size = size_of_text(fixture->id) + urls_size + size_of_text(lineage->job) +
+                        size_of_text(lineage->parent) + size_of_text(lineage->cookies) +
+                        host.length + 1;
+    struct entry *entry = calloc(1, sizeof *entry + plans_size + keys_size + glob_size + page_size +
+                                        job_size + texts_size);
     if (!entry) {
         FAIL_NO_MEMORY(diag);
         return NULL;
@@ -43,9 +52,16 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     entry->script = (struct script){plans, fixture->step_count, fixture->expect, fixture->scripted};
     entry->step_keys = carve(&rest, keys_size);
     entry->glob = glob_size ? carve(&rest, glob_size) : NULL;
+    entry->as_page = page_size ? carve(&rest, page_size) : NULL;
+    entry->as_job = job_size ? carve(&rest, job_size) : NULL;
     entry->link.key = carve_text(&rest, fixture->id);
     entry->url = carve_text(&rest, fixture->url);
     entry->match_url = carve_text(&rest, match_url);
+    entry->lineage.job = carve_text(&rest, lineage->job);
+    entry->lineage.parent = carve_text(&rest, lineage->parent);
+    entry->lineage.cookies = carve_text(&rest, lineage->cookies);
+    if (entry->as_page)
+        entry->as_page->hosted.link.key = host.length ? memcpy(rest, host.start, host.length) : "";
     entry->kind = fixture->kind;
     entry->is_removed = fixture->removed;
     entry->is_large = urls_size > QUICK_URL_BYTES;
@@ -68,6 +84,26 @@ static bool read_batch(struct entry *entry, const char *document, struct diagnos
     return entry->batch != NULL;
 }
 
+static bool read_job(struct entry *entry, const char *document, struct diagnostics *diag) {
+    struct arena scratch = {0};
+    struct job_parts parts;
+    if (job_reader_read_stored(&parts, document, &scratch, diag)) {
+        *entry->as_job = (struct job_entry){parts.starts, job_settings_new(parts.config)};
+        if (!entry->as_job->settings)
+            FAIL_NO_MEMORY(diag);
+    }
+    json_decref(parts.config);
+    arena_free(&scratch);
+    return entry->as_job->settings != NULL;
+}
+
+/* Keeps in memory what is often needed of a crawler's or a job's document. */
+static bool read_document(struct entry *entry, const char *document, struct diagnostics *diag) {
+    if (entry->kind == KIND_CRAWLER)
+        return read_batch(entry, document, diag);
+    return entry->kind != KIND_JOB || read_job(entry, document, diag);
+}
+
 static bool pack(struct entry *entry, const struct fixture *fixture, struct diagnostics *diag) {
     entry->packed = packed_fixture_new(fixture);
     if (!entry->packed)
@@ -87,9 +123,7 @@ static struct entry *kept_if(bool is_complete, struct entry *entry) {
 
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag) {
     struct entry *entry = allocate(fixture, NULL, diag);
-    bool ok = entry && pack(entry, fixture, diag);
-    if (ok && fixture->kind == KIND_CRAWLER)
-        ok = read_batch(entry, fixture->document, diag);
+    bool ok = entry && pack(entry, fixture, diag) && read_document(entry, fixture->document, diag);
     return kept_if(ok, entry);
 }
 
@@ -101,9 +135,10 @@ size_t entry_most_worked_out(const struct entry *started) {
 }
 
 /* `match_url` is NULL if it is the task's own URL. */
-static struct entry *new_started_task(struct entry *source, const char *id, const char *url,
-                                      const char *match_url, struct diagnostics *diag) {
-    struct entry *entry = allocate(&(struct fixture){.id = id, .url = url}, match_url, diag);
+static struct entry *new_copy(struct entry *source, const struct fixture *copy,
+                              const char *match_url, struct diagnostics *diag) {
+    struct fixture head = {.id = copy->id, .url = copy->url, .lineage = copy->lineage};
+    struct entry *entry = allocate(&head, match_url, diag);
     if (!entry)
         return NULL;
     entry->source = entry_hold(source);
@@ -115,13 +150,12 @@ static struct entry *new_started_task(struct entry *source, const char *id, cons
     return entry;
 }
 
-struct entry *entry_new_copy(struct entry *original, const char *id, const char *url,
+struct entry *entry_new_copy(struct entry *original, const struct fixture *copy,
                              struct diagnostics *diag) {
     if (!original->source)
-        return new_started_task(original, id, url, NULL, diag);
+        return new_copy(original, copy, NULL, diag);
     bool is_of_match = original->source->kind == KIND_MATCH;
-    return new_started_task(original->source, id, url, is_of_match ? original->match_url : NULL,
-                            diag);
+    return new_copy(original->source, copy, is_of_match ? original->match_url : NULL, diag);
 }
 
 static struct entry *match_from_row(const struct fixture_row *row, struct diagnostics *diag) {
@@ -134,7 +168,7 @@ static struct entry *match_from_row(const struct fixture_row *row, struct diagno
     return entry;
 }
 
-/* A task or a crawler, whose content stays in the database. */
+/* Any other kind, whose content stays in the database. */
 static struct entry *refer_to_row(const struct fixture_row *row, struct diagnostics *diag) {
     struct entry *entry = allocate(&row->fixture, NULL, diag);
     if (!entry)
@@ -143,16 +177,15 @@ static struct entry *refer_to_row(const struct fixture_row *row, struct diagnost
         entry->step_keys[i] = row->step_keys[i];
     if (row->largest_reply > QUICK_REPLY_BYTES)
         entry->is_large = true;
-    if (entry->kind != KIND_CRAWLER)
-        return entry;
-    return kept_if(read_batch(entry, row->fixture.document, diag), entry);
+    return kept_if(read_document(entry, row->fixture.document, diag), entry);
 }
 
 struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
                              struct entry *source, struct diagnostics *diag) {
     struct entry *entry;
-    if (source)
-        entry = new_started_task(source, row->fixture.id, row->fixture.url, row->match_url, diag);
+    bool is_download = source && source->kind == KIND_PAGE;
+    if (source && !is_download)
+        entry = new_copy(source, &row->fixture, row->match_url, diag);
     else if (row->fixture.kind == KIND_MATCH)
         entry = match_from_row(row, diag);
     else
@@ -161,6 +194,8 @@ struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
         entry->store = store;
         entry->key = row->key;
     }
+    if (entry && is_download)
+        entry->page = (struct content_place){entry_hold(source), (size_t)row->page_response};
     return entry;
 }
 
@@ -172,8 +207,12 @@ struct entry *entry_hold(struct entry *entry) {
 void entry_release(struct entry *entry) {
     if (!entry || --entry->holders > 0)
         return;
-    reply_cache_forget(&entry->replies);
+    cache_forget(&entry->replies);
+    cache_forget(&entry->parsed_pages);
     entry_release(entry->source);
+    entry_release(entry->page.entry);
+    if (entry->as_job)
+        job_settings_free(entry->as_job->settings);
     batch_free(entry->batch);
     free(entry->packed);
     free(entry);

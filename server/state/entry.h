@@ -10,15 +10,35 @@
 #include "server/rules/glob_index.h"
 #include "server/rules/script.h"
 #include "server/smoothcrawler/batch.h"
-#include "server/state/reply_cache.h"
+#include "server/state/cache.h"
+#include "server/state/host_index.h"
+#include "server/state/spool.h"
+#include "server/web/job_settings.h"
 
 #include <stdatomic.h>
+
+/* A step of a task or a Match, or a response of a page, as the holder of some Content. */
+struct content_place {
+    struct entry *entry;
+    size_t step;
+};
+
+struct page_entry {
+    struct hosted_page hosted;
+    struct spooled spooled; /* its packed fixture, if that is not in memory or in the database */
+};
+
+struct job_entry {
+    int32_t starts;
+    struct job_settings *settings;
+};
 
 struct entry {
     struct map_link link; /* its key is the fixture's id */
     const char *url;
     struct script script;
-    struct reply_list replies;
+    struct lineage lineage;
+    struct cache_list replies, parsed_pages;
     enum fixture_kind kind;
     bool is_removed; /* it only hides the base set's task of this id */
     bool is_large;   /* some reply takes too long to make on the HTTP thread */
@@ -27,10 +47,13 @@ struct entry {
     atomic_uint holders;
     uint64_t load_order; /* in its layer */
 
-    struct entry *source;      /* of a started task; never itself a started task */
-    const char *match_url;     /* of a started task: the URL for its Match's Attempts */
+    struct entry *source;      /* of a copy; never itself a copy */
+    const char *match_url;     /* of a copy: the URL for its Match's Attempts */
+    struct content_place page; /* of a download: the Content of its last step, held */
     struct indexed_glob *glob; /* of a Match */
     struct batch *batch;       /* of a crawler */
+    struct page_entry *as_page;
+    struct job_entry *as_job;
 
     struct packed_fixture *packed; /* or NULL; a Match always has it */
     struct store *store;           /* NULL unless it is a row of the database */
@@ -42,14 +65,15 @@ struct entry {
 
 /* Each of these gives an entry that the caller holds, or NULL. */
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);
-/* A started task, which means what `original` means now, whatever becomes of that. */
-struct entry *entry_new_copy(struct entry *original, const char *id, const char *url,
+/* A task that means what `original` means now, whatever becomes of that. `copy` has only its id,
+ * URL and lineage. */
+struct entry *entry_new_copy(struct entry *original, const struct fixture *copy,
                              struct diagnostics *diag);
 /* `source` is the entry of row->source_key, or NULL. */
 struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
                              struct entry *source, struct diagnostics *diag);
 
-/* For a started task: the most bytes that working out the Attempts of one step can add. */
+/* For a copy: the most bytes that working out the Attempts of one step can add. */
 size_t entry_most_worked_out(const struct entry *started);
 
 /* Returns the entry. */

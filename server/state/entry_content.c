@@ -1,7 +1,10 @@
 #include "server/state/entry_content.h"
 
+#include "server/fixtures/page_reader.h"
+#include "server/fixtures/writer.h"
 #include "server/rules/attempts.h"
 #include "server/state/packed_fixture.h"
+#include "server/web/page.h"
 
 #include <stdlib.h>
 
@@ -56,6 +59,7 @@ static struct fixture fixture_head(const struct entry *entry) {
                             .scripted = entry->script.has_steps_key,
                             .id = entry->link.key,
                             .url = entry->url,
+                            .lineage = entry->lineage,
                             .expect = entry->script.expect};
 }
 
@@ -71,14 +75,75 @@ static bool read_as_loaded(struct fixture *out, const struct entry *origin, stru
             return false;
     if (!origin->packed)
         return store_read_texts(origin->store, origin->key, out, arena, diag);
-    out->description = origin->packed->description;
-    out->document = origin->packed->document;
+    packed_fixture_read_texts(origin->packed, out);
+    return true;
+}
+
+static bool read_spooled_page(struct fixture *out, const struct entry *page, struct arena *arena,
+                              struct diagnostics *diag) {
+    struct packed_fixture *packed = arena_alloc(arena, page->as_page->spooled.size);
+    if (!packed)
+        return FAIL_NO_MEMORY(diag);
+    struct entry in_memory = {
+        .link.key = page->link.key, .kind = KIND_PAGE, .script = page->script, .packed = packed};
+    return spool_get(packed, &page->as_page->spooled, diag) &&
+           read_as_loaded(out, &in_memory, arena, diag);
+}
+
+static bool read_stored_page(struct fixture *out, const struct entry *page, struct arena *arena,
+                             struct diagnostics *diag) {
+    struct fixture row = fixture_head(page);
+    struct diagnostics failure = {0};
+    if (!store_read_texts(page->store, page->key, &row, arena, diag))
+        return false;
+    if (page_reader_read_stored(out, row.document, arena, &failure))
+        return true;
+    if (failure.cause == CAUSE_MEMORY)
+        return FAIL_NO_MEMORY(diag);
+    return FAIL_AS(diag, CAUSE_STORAGE, "the database is damaged: the page %.200s: %s",
+                   page->link.key, failure.first);
+}
+
+/* Any entry but a copy, without the page of a download. */
+static bool read_own(struct fixture *out, const struct entry *entry, struct arena *arena,
+                     struct diagnostics *diag) {
+    if (!entry->as_page || entry->packed)
+        return read_as_loaded(out, entry, arena, diag);
+    if (entry->store)
+        return read_stored_page(out, entry, arena, diag);
+    return read_spooled_page(out, entry, arena, diag);
+}
+
+struct content_place entry_find_content(struct entry *entry, size_t step) {
+    struct entry *origin = entry->source ? entry->source : entry;
+    return origin->page.entry ? origin->page : (struct content_place){origin, step};
+}
+
+bool entry_read_content(const char **out, struct content_place place, struct arena *arena,
+                        struct diagnostics *diag) {
+    struct fixture page;
+    struct step step;
+    *out = NULL;
+    if (!place.entry->as_page) {
+        if (!read_step(&step, place.entry, place.step, WHOLE_STEP, arena, diag))
+            return false;
+        *out = step.content;
+        return true;
+    }
+    if (!read_own(&page, place.entry, arena, diag))
+        return false;
+    if (place.step < page.step_count)
+        *out = page_content(&page, place.step);
     return true;
 }
 
 bool entry_read_fixture(struct fixture *out, const struct entry *entry, struct arena *arena,
                         struct diagnostics *diag) {
-    if (!read_as_loaded(out, origin_of(entry), arena, diag))
+    const struct entry *origin = origin_of(entry);
+    if (!read_own(out, origin, arena, diag))
+        return false;
+    if (origin->page.entry &&
+        !entry_read_content(&out->steps[out->step_count - 1].content, origin->page, arena, diag))
         return false;
     if (!entry->source)
         return true;
@@ -87,30 +152,55 @@ bool entry_read_fixture(struct fixture *out, const struct entry *entry, struct a
     out->kind = KIND_TASK;
     out->id = entry->link.key;
     out->url = entry->url;
+    out->lineage = entry->lineage;
     out->document = NULL;
     return true;
 }
 
+void entry_spool_page(struct entry *page, struct spool *spool) {
+    if (!spool_put(&page->as_page->spooled, spool, page->packed, page->packed->size))
+        return;
+    free(page->packed);
+    page->packed = NULL;
+}
+
 size_t entry_size(const struct entry *entry) {
-    size_t size = ROW_BYTES + strlen(entry->link.key) + (entry->url ? strlen(entry->url) : 0);
+    const char *texts[] = {entry->link.key, entry->url, entry->lineage.job, entry->lineage.parent,
+                           entry->lineage.cookies};
+    size_t size = ROW_BYTES;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        size += span_of(texts[i]).length;
     if (entry->packed)
         size += entry->packed->size + entry->script.step_count * ROW_BYTES;
     return size;
 }
 
-/* Fills in row->fixture from an entry that is packed, and puts the row. */
+static bool ensure_source_row(struct entry *source, struct store_change *change);
+
+/* Fills in row->fixture from an entry that is not in the database yet, and puts the row. */
 static bool put_content(struct entry *entry, struct fixture_row *row, struct store_change *change) {
+    if (entry->page.entry) {
+        if (!ensure_source_row(entry->page.entry, change))
+            return false;
+        row->source_key = entry->page.entry->key;
+        row->page_response = (int32_t)entry->page.step;
+    }
     struct arena scratch = {0};
-    bool ok = read_as_loaded(&row->fixture, entry, &scratch, change->diag) &&
-              store_change_put(change, row);
+    bool ok = read_own(&row->fixture, entry, &scratch, change->diag);
+    if (ok && entry->as_page) {
+        row->fixture.document = fixture_write_document(&row->fixture, &scratch, change->diag);
+        ok = row->fixture.document != NULL;
+    }
+    if (ok)
+        ok = store_change_put(change, row);
     arena_free(&scratch);
     if (ok)
         entry->key = row->key;
     return ok;
 }
 
-/* A built-in task, or one from --fixtures, may be absent after a restart. So the database gets a
- * hidden copy of it, which is deleted when no started task refers to it any more. */
+/* What is built in, or from --fixtures or --site, may be absent after a restart. So the database
+ * gets a hidden copy of it, which is deleted when no started task refers to it any more. */
 static bool ensure_source_row(struct entry *source, struct store_change *change) {
     bool has_row = source->store != NULL;
     if (!has_row && source->key && !store_change_has_key(change, source->key, &has_row))
@@ -121,13 +211,12 @@ static bool ensure_source_row(struct entry *source, struct store_change *change)
     return put_content(source, &row, change);
 }
 
-static bool put_started_task(struct entry *entry, struct store_change *change, const char *job) {
+static bool put_copy(struct entry *entry, struct store_change *change) {
     if (!ensure_source_row(entry->source, change))
         return false;
     struct fixture_row row = {.fixture = fixture_head(entry),
                               .tenant = change->tenant,
                               .source_key = entry->source->key,
-                              .job = job,
                               .match_url =
                                   entry->match_url == entry->url ? NULL : entry->match_url};
     if (!store_change_put(change, &row))
@@ -136,10 +225,9 @@ static bool put_started_task(struct entry *entry, struct store_change *change, c
     return true;
 }
 
-bool entry_write(struct entry *entry, struct store_change *change, const char *job) {
+bool entry_write(struct entry *entry, struct store_change *change) {
     struct fixture_row row = {.tenant = change->tenant, .step_keys = entry->step_keys};
-    bool ok =
-        entry->source ? put_started_task(entry, change, job) : put_content(entry, &row, change);
+    bool ok = entry->source ? put_copy(entry, change) : put_content(entry, &row, change);
     if (!ok)
         return false;
     entry->store = change->store;

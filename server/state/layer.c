@@ -19,6 +19,8 @@ void layer_remove(struct layer *layer, struct entry *entry) {
     map_remove(&layer->of[entry->kind], &entry->link);
     if (entry->glob)
         glob_index_remove(&layer->matches, entry->glob);
+    if (entry->as_page)
+        host_index_remove(&layer->hosts, &entry->as_page->hosted);
 }
 
 struct entry *layer_put(struct layer *layer, struct entry *entry) {
@@ -29,6 +31,8 @@ struct entry *layer_put(struct layer *layer, struct entry *entry) {
     map_add(&layer->of[entry->kind], &entry->link);
     if (entry->glob)
         glob_index_add(&layer->matches, entry->glob);
+    if (entry->as_page)
+        host_index_add(&layer->hosts, &entry->as_page->hosted);
     return replaced;
 }
 
@@ -36,6 +40,7 @@ static void release_entry(void *entry) { entry_release(entry); }
 
 void layer_free(struct layer *layer) {
     glob_index_free(&layer->matches);
+    map_free(&layer->hosts, NULL);
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         map_free(&layer->of[kind], release_entry);
 }

@@ -7,6 +7,7 @@
 struct layer {
     struct map of[KIND_COUNT];
     struct glob_index matches;
+    struct map hosts; /* those that have pages */
     uint64_t added;
 };
 

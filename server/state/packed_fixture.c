@@ -9,11 +9,12 @@ static size_t reply_size(const struct step *step, size_t packed_size) {
     return packed_size - span_of(step->content).length - span_of(step->description).length;
 }
 
-/* Returns where the text starts. */
+/* Returns where the text starts, or 0 if it is NULL. */
 static size_t append_text(struct buffer *out, const char *text) {
+    if (!text)
+        return 0;
     size_t offset = out->size;
-    if (text)
-        buffer_append(out, text, strlen(text) + 1);
+    buffer_append(out, text, strlen(text) + 1);
     return offset;
 }
 
@@ -25,6 +26,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
     out.size = head_size;
     size_t description_at = append_text(&out, fixture->description);
     size_t document_at = append_text(&out, fixture->document);
+    size_t content_at = append_text(&out, fixture->content);
     size_t largest_reply = 0;
     struct attempts_bound attempts = {0};
     for (size_t i = 0; i < fixture->step_count && !out.failed; i++) {
@@ -40,15 +42,26 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
     /* Copied, since the buffer has room to spare. */
     struct packed_fixture *packed = out.failed ? NULL : malloc(out.size);
     if (packed) {
-        const char *bytes = memcpy(packed, out.data, out.size);
-        packed->description = fixture->description ? bytes + description_at : NULL;
-        packed->document = fixture->document ? bytes + document_at : NULL;
+        memcpy(packed, out.data, out.size);
+        packed->description_at = description_at;
+        packed->document_at = document_at;
+        packed->content_at = content_at;
         packed->size = out.size;
         packed->largest_reply = largest_reply;
         packed->attempts = attempts;
     }
     buffer_free(&out);
     return packed;
+}
+
+static const char *text_at(const struct packed_fixture *packed, size_t offset) {
+    return offset ? (const char *)packed + offset : NULL;
+}
+
+void packed_fixture_read_texts(const struct packed_fixture *packed, struct fixture *fixture) {
+    fixture->description = text_at(packed, packed->description_at);
+    fixture->document = text_at(packed, packed->document_at);
+    fixture->content = text_at(packed, packed->content_at);
 }
 
 bool packed_fixture_read_step(const struct packed_fixture *packed, size_t index, struct step *step,

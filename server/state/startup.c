@@ -4,6 +4,7 @@
 #include "server/state/entry_content.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
+#include "server/web/select/dom.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,7 +18,7 @@ struct startup {
     struct state *state;
     const struct startup_options *options;
     struct diagnostics *diag;
-    bool is_in_builtins;
+    bool is_in_builtins, is_in_sites;
     struct store_change *spill; /* or NULL */
     struct map sources;         /* of struct source */
     size_t hidden_count;        /* of --fixtures that the database hides */
@@ -41,7 +42,9 @@ static bool take_base_fixture(void *context, const struct fixture *fixture) {
     if (!entry)
         return false;
     entry->is_builtin = startup->is_in_builtins;
-    bool ok = !startup->spill || entry_write(entry, startup->spill, NULL);
+    bool ok = !startup->spill || entry_write(entry, startup->spill);
+    if (startup->is_in_sites && !startup->spill)
+        entry_spool_page(entry, &startup->state->spool);
     entry_release(layer_put(&startup->state->base, entry));
     return ok;
 }
@@ -61,10 +64,11 @@ static bool load_fixtures(struct startup *startup) {
     if (options->base_text && !loader_read_text(&loader, span_of(options->base_text), NULL))
         return false;
     startup->is_in_builtins = false;
-    for (size_t i = 0; i < options->fixture_paths.count; i++)
-        if (!loader_read_path(&loader, options->fixture_paths.items[i]))
-            return false;
-    return true;
+    startup->is_in_sites = true;
+    if (!loader_read_all(&loader, (struct loader_paths){.sites = options->paths.sites}))
+        return false;
+    startup->is_in_sites = false;
+    return loader_read_all(&loader, (struct loader_paths){.fixtures = options->paths.fixtures});
 }
 
 static bool load_fixtures_into_scratch_store(struct startup *startup) {
@@ -100,13 +104,20 @@ static void free_source(void *record) {
     free(source);
 }
 
+/* A download needs steps of its own, and a copy needs its source's. */
+static bool can_be_source(const struct entry *source, const struct fixture_row *row) {
+    if (source->kind == KIND_PAGE)
+        return row->fixture.step_count > 0;
+    return !source->source && source->script.step_count > 0;
+}
+
 static struct entry *read_row(struct startup *startup, const struct fixture_row *row) {
     char key[KEY_TEXT_SIZE];
     const struct source *source =
         row->source_key ? map_find(&startup->sources, key_text(key, row->source_key)) : NULL;
     struct diagnostics failure = {0};
     struct entry *entry = NULL;
-    if (row->source_key && (!source || source->entry->source || !source->entry->script.step_count))
+    if (row->source_key && (!source || !can_be_source(source->entry, row)))
         FAIL(&failure, "its source is missing");
     else
         entry = entry_from_row(row, startup->state->store, source ? source->entry : NULL, &failure);
@@ -166,13 +177,24 @@ static bool load_database(struct startup *startup) {
     return ok;
 }
 
+/* Evicting touches cold memory, and gains nothing while polls are spread evenly. So a full cache
+ * admits only some replies; one that is asked for often still gets in soon. A prime, so that a
+ * cycle of polls seldom falls in step with it. */
+enum { REPLIES_ADMITTED_ONE_IN = 13 };
+
+static void free_parsed_page(void *dom) { dom_free(dom); }
+
 bool startup_load_state(struct state *state, const struct startup_options *options,
                         struct diagnostics *diag) {
     *state = (struct state){.keeps_findings = options->keeps_findings};
     state->date_of_boot =
         WDS_UNIX_EPOCH + state_read_clock(CLOCK_REALTIME) - state_read_clock(CLOCK_MONOTONIC);
     lock_init(&state->lock);
-    reply_cache_init(&state->cache, MAX_CACHE_BYTES, options->free_reply);
+    cache_init(&state->replies, MAX_CACHE_BYTES, REPLIES_ADMITTED_ONE_IN, options->free_reply);
+    cache_init(&state->parsed_pages, MAX_PAGE_CACHE_BYTES, 1, free_parsed_page);
+    state->default_settings = job_settings_new(NULL);
+    if (!state->default_settings)
+        return FAIL_NO_MEMORY(diag);
     struct startup startup = {.state = state, .options = options, .diag = diag};
     if (options->spills_to_disk)
         return load_fixtures_into_scratch_store(&startup);
@@ -192,6 +214,9 @@ void startup_free_state(struct state *state) {
     entry_release(state->default_match);
     journal_free(&state->journal);
     finding_log_free(&state->findings_of_reset_tenants);
-    reply_cache_destroy(&state->cache);
+    job_settings_free(state->default_settings);
+    spool_close(&state->spool);
+    cache_destroy(&state->replies);
+    cache_destroy(&state->parsed_pages);
     lock_destroy(&state->lock);
 }

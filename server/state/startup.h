@@ -2,6 +2,7 @@
 #ifndef SERVER_STATE_STARTUP_H
 #define SERVER_STATE_STARTUP_H
 
+#include "server/fixtures/loader.h"
 #include "server/state/state.h"
 #include "util/text/strings.h"
 
@@ -10,7 +11,7 @@ struct startup_options {
     enum store_mode db_mode;
     bool has_builtins;
     const char *base_text; /* more built-in fixtures, or NULL */
-    struct strings fixture_paths;
+    struct loader_paths paths;
     bool keeps_secrets, keeps_findings;
     bool spills_to_disk; /* for fixtures that may not fit in memory, in place of `db` */
     void (*free_reply)(void *reply);

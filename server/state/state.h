@@ -24,7 +24,7 @@ struct tenant {
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
     struct map progress;
     struct clock clock;
-    struct finding_log findings;
+    struct finding_log findings, warnings;
     uint64_t request_count;
     unsigned holders; /* the map of tenants is one */
 
@@ -35,8 +35,10 @@ struct tenant {
 struct state {
     struct store *store; /* NULL without a database */
     struct layer base;
-    struct entry *default_match; /* for a URL that no Match fits */
-    struct reply_cache cache;
+    struct entry *default_match;           /* for a URL that no Match fits */
+    struct job_settings *default_settings; /* for a task that is of no job */
+    struct cache replies, parsed_pages;
+    struct spool spool;
     wds_date date_of_boot;
     bool keeps_findings;
 

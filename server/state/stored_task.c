@@ -4,13 +4,17 @@
 #include "server/state/progress.h"
 #include "server/state/tenants.h"
 
+static struct task_step step_at(const struct script *script, size_t index, uint64_t polls) {
+    return (struct task_step){index, script->steps[index], polls, index + 1 < script->step_count};
+}
+
 static struct task_step peek(const struct task *task, const struct tenant *tenant, wds_date now) {
     const struct script *script = &task->entry->script;
     const struct progress *progress = progress_find(tenant, task->entry);
     if (!progress)
-        return (struct task_step){.plan = script->steps[0]};
+        return step_at(script, 0, 0);
     size_t index = script_peek(&progress->polling.position, script, now);
-    return (struct task_step){index, script->steps[index], progress->polling.polls};
+    return step_at(script, index, progress->polling.polls);
 }
 
 static bool count_poll(struct task_step *out, const struct task *task, struct state *state,
@@ -20,8 +24,26 @@ static bool count_poll(struct task_step *out, const struct task *task, struct st
     if (!progress)
         return false;
     size_t index = conduct_count_poll(&progress->polling, script, tenant_now(state, tenant));
-    *out = (struct task_step){index, script->steps[index], progress->polling.polls};
+    *out = step_at(script, index, progress->polling.polls);
     return true;
+}
+
+static bool move(struct task_step *out, const struct task *task, struct state *state,
+                 struct tenant *tenant, enum script_move how, struct diagnostics *diag) {
+    const struct script *script = &task->entry->script;
+    struct progress *progress = progress_get(state, tenant, task->entry, diag);
+    if (!progress)
+        return false;
+    wds_date now = tenant_now(state, tenant);
+    size_t index = script_poll(&progress->polling.position, script, now);
+    if (how == SCRIPT_PASS_POLLS)
+        index = script_pass_polls(&progress->polling.position, script, now);
+    *out = step_at(script, index, progress->polling.polls);
+    return true;
+}
+
+static struct content_place find_content(const struct task *task, size_t step) {
+    return entry_find_content(task->entry, step);
 }
 
 static bool read_reply(struct step *out, const struct task *task, size_t step, struct arena *arena,
@@ -35,7 +57,8 @@ static bool read_fixture(struct fixture *out, const struct task *task, struct ar
 }
 
 struct task stored_task_of(struct entry *entry) {
-    static const struct task_methods methods = {peek, count_poll, read_reply, read_fixture};
+    static const struct task_methods methods = {peek,         count_poll, move,
+                                                find_content, read_reply, read_fixture};
     return (struct task){.methods = &methods,
                          .id = entry->link.key,
                          .url = entry->url,

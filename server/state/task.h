@@ -10,26 +10,32 @@ struct task_step {
     size_t index;          /* of the step that answers */
     struct step_plan plan; /* that step's */
     uint64_t polls;
+    bool has_next; /* another step follows */
 };
 
 struct task {
     const struct task_methods *methods;
     const char *id, *url;
     struct entry *entry;        /* the stored task, or else the crawler */
-    struct reply_list *replies; /* NULL if its replies cannot be cached */
+    struct cache_list *replies; /* NULL if its replies cannot be cached */
 
     /* Only for an item. */
     size_t item;
     enum item_phase phase;
-    const struct entry *match; /* whose outcome it has, once it has finished */
+    struct entry *match; /* whose outcome it has, once it has finished */
 };
 
 struct task_methods {
-    /* These two need the lock. The first gives what the next poll would get. */
+    /* These three need the lock. The first gives what the next poll would get. */
     struct task_step (*peek)(const struct task *task, const struct tenant *tenant, wds_date now);
     bool (*count_poll)(struct task_step *out, const struct task *task, struct state *state,
                        struct tenant *tenant, struct diagnostics *diag);
-    /* As entry_read_reply and entry_read_fixture. */
+    /* For a crawl or a scrape. NULL if those do not move this kind of task. */
+    bool (*move)(struct task_step *out, const struct task *task, struct state *state,
+                 struct tenant *tenant, enum script_move move, struct diagnostics *diag);
+
+    /* As entry_find_content, entry_read_reply and entry_read_fixture. */
+    struct content_place (*find_content)(const struct task *task, size_t step);
     bool (*read_reply)(struct step *out, const struct task *task, size_t step, struct arena *arena,
                        struct diagnostics *diag);
     bool (*read_fixture)(struct fixture *out, const struct task *task, struct arena *arena,

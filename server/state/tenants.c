@@ -36,7 +36,7 @@ const struct tenant *tenant_view(const struct state *state, const char *name) {
 
 void tenant_detach(struct state *state, struct tenant *tenant) {
     map_remove(&state->tenants, &tenant->link);
-    state->logged_findings -= tenant->findings.notes.count;
+    state->logged_findings -= tenant->findings.notes.count + tenant->warnings.notes.count;
 }
 
 void tenant_release(struct state *state, struct tenant *tenant) {
@@ -49,6 +49,7 @@ void tenant_release(struct state *state, struct tenant *tenant) {
     map_free(&tenant->progress, free);
     crawler_progress_forget_all(&tenant->crawlers);
     finding_log_free(&tenant->findings);
+    finding_log_free(&tenant->warnings);
     layer_free(&tenant->changes);
     free(tenant);
 }

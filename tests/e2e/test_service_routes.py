@@ -63,8 +63,7 @@ class ServiceRoutes(Case):
             ("DELETE", status_path("handled"), 405, "GET, HEAD"),
             ("GET", status_path("a\0b"), 400, "%00"),
             ("POST", "/api/v2/jobs/j/start", 400, "empty"),
-            ("GET", "/api/mssql/v2/tasks/handled/crawl", 501, "crawl"),
-            ("GET", "/api/v2/tasks/handled/scrape", 501, "scrape"),
+            ("GET", "/api/mssql/v2/tasks/handled/crawl", 400, "selector"),
         ]:
             reply = server.request(method, path)
             self.assertEqual((reply.code, reply.text.count("\n")), (code, 1), path)

@@ -48,6 +48,15 @@ class Fuzz(Case):
     def test_texts(self):
         self.fuzz("texts", TEXTS, 300)
 
+    def test_robots(self):
+        rules = "User-agent: *\nUser-agent: a/1\nAllow: /a*b$ #\r\nDisallow: /%2A?%e3\nCrawl-delay: 1"
+        self.fuzz("robots", [f"/a/b?%2F\na/1 (b)\n{rules}"], 600)
+
+    def test_job_configs(self):
+        starts = contents("tests/data/crawl/requests/*start*")
+        in_json = '{"StartUrls": ["http://a/"], "Proxy": {"UseProxy": true, "Proxies": [{}]}}'
+        self.fuzz("job_configs", [start.split(b"\r\n\r\n")[1] for start in starts] + [in_json])
+
     def test_packed(self):
         with contextlib.closing(
             sqlite3.connect(f"file:{DATA}/formats/1.db?immutable=1", uri=True)

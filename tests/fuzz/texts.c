@@ -2,11 +2,12 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "contract/text/dates.h"
+#include "server/fixtures/site/body.h"
 #include "server/http/negotiate.h"
 #include "server/http/routes.h"
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"
-#include "util/text/url.h"
+#include "server/web/address.h"
 
 #include <stdlib.h>
 
@@ -44,6 +45,16 @@ static void fuzz_paths(struct span text) {
     free(decoded);
 }
 
+/* A page's key is its own key, or an export would load as other pages. */
+static void fuzz_addresses(struct arena *arena, const char *base, const char *link) {
+    const char *url = address_of_link(arena, base, link);
+    const char *key = url ? address_page_key(arena, url) : NULL;
+    if (key)
+        assert(strcmp(key, address_page_key(arena, key)) == 0);
+    key = address_mirror_key(arena, span_of("h"), span_of(link));
+    assert(strcmp(key, address_mirror_key(arena, span_of("h"), span_of(key + strlen("//h")))) == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *end = memchr(data, '\n', size);
     size_t length = end ? (size_t)(end - (const char *)data) : size;
@@ -58,7 +69,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_paths(span_of(text));
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
-    url_resolve(&arena, other, text);
+    fuzz_addresses(&arena, other, text);
+    body_decode(&arena, (struct span){(const char *)data, size}, other, &(struct diagnostics){0});
     negotiate_prefers_xml(text, false);
     glob_fits(other, text);
 

@@ -14,7 +14,11 @@ ARGUMENTS = {
     "deleteTask": ("new", None),
     "setClock": (None, {"AdvanceSec": 1}),
     "getAsset": ("main.js", None),
+    "getJob": ("redirect-chain", None),
 }
+# The same for crawl and scrape, by the end of the path.
+BODIES = {"crawl": {"Selector": "*"}, "scrape": [{"Name": "a", "Selector": "css: a"}]}
+QUERY = "?selector=*&scrapeParams[0].Name=a&scrapeParams[0].Selector=*"
 
 
 class OpenApi(Case):
@@ -31,8 +35,10 @@ class OpenApi(Case):
         """Checks one exchange against the document, and gives its code."""
         operation = self.document["paths"][path][method]
         url = path.replace("{id}", name or "").replace("{name}", name or "")
+        url += QUERY if "Pages" in operation["tags"] and body is None else ""
         reply = self.server.request(method.upper(), url, body, {"Accept": "application/json"})
-        response = operation["responses"].get(str(reply.code), operation["responses"]["default"])
+        keys = str(reply.code), f"{reply.code // 100}XX", "default"
+        response = next(operation["responses"][key] for key in keys if key in operation["responses"])
         response = self.resolver.resolve(response["$ref"])[1] if "$ref" in response else response
         content = response.get("content", {})
         if reply.body and "*/*" not in content:
@@ -55,6 +61,8 @@ class OpenApi(Case):
 
     def test_every_operation_answers_as_documented(self):
         self.server.poll("nope")  # so that the report and the journal are not empty
+        self.server.start("no-url")
+        self.server.seed({"Id": "page", "State": "Handled", "Content": "<a href=x>y</a>"})
         operations = [
             (m, p, o) for p, item in self.document["paths"].items() for m, o in item.items()
         ]
@@ -63,6 +71,8 @@ class OpenApi(Case):
         ):
             with self.subTest(operation["operationId"]):
                 default = "redirect-chain", JOB if path.endswith("/start") else None
+                if "Pages" in operation["tags"]:
+                    default = "page", BODIES[path.split("/")[-1]] if method == "post" else None
                 code = self.ask(method, path, *ARGUMENTS.get(operation["operationId"], default))
                 self.assertIn(str(code), operation["responses"])
                 self.assertLess(code, 400)

@@ -14,7 +14,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
@@ -169,9 +169,36 @@ class Server:
         return self.control("tasks", list(tasks), tenant)["Ids"]
 
     def start(self, *urls, job="job", tenant="default"):
-        reply = self.request("POST", f"/t/{tenant}/api/v3/jobs/{job}/start", {"StartUrls": urls})
+        return self.start_with({}, *urls, job=job, tenant=tenant)
+
+    def start_with(self, settings, *urls, job="job", tenant="default"):
+        config = {"StartUrls": urls, **settings}
+        reply = self.request("POST", f"/t/{tenant}/api/v3/jobs/{job}/start", config)
         assert reply.code == 200, reply.text
         return reply.json
+
+    def ask(self, action, task, selector, attribute="", tenant="default"):
+        """A crawl or a scrape through v1, which waits for the task."""
+        query = urlencode({"selector": selector, "attributeName": attribute})
+        return self.get(f"/t/{tenant}/api/v1/tasks/{quote(task, '')}/{action}?{query}")
+
+    def crawl(self, task, selector="*", attribute="", tenant="default"):
+        """The id of each link's task, by its URL."""
+        reply = self.ask("crawl", task, selector, attribute, tenant)
+        assert reply.code == 200, reply.text
+        links = {link["Url"]: link["Id"] for link in reply.json}
+        assert len(links) == len(reply.json), "a URL came twice"
+        return links
+
+    def scrape(self, task, selector, attribute="", tenant="default"):
+        reply = self.ask("scrape", task, selector, attribute, tenant)
+        assert reply.code == 200, reply.text
+        return reply.json
+
+    def final_status(self, task, tenant=None):
+        """Of a task that goes through Created and InProgress."""
+        self.poll(task, tenant, times=2)
+        return self.status(task, tenant)
 
     def status(self, task, tenant=None):
         reply = self.get(status_path(task, tenant))

@@ -51,3 +51,19 @@ char *span_copy_lower(struct arena *arena, struct span span) {
         copy[i] = ascii_lower(copy[i]);
     return copy;
 }
+
+bool span_equals(struct span a, struct span b) {
+    if (a.length != b.length)
+        return false;
+    for (size_t i = 0; i < a.length; i++)
+        if (ascii_lower(a.start[i]) != ascii_lower(b.start[i]))
+            return false;
+    return true;
+}
+
+bool span_contains(struct span span, const char *part) {
+    for (; span.length; span = span_from(span, 1))
+        if (ascii_lower(*span.start) == ascii_lower(*part) && span_starts_with(span, part))
+            return true;
+    return *part == '\0';
+}

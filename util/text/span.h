@@ -25,7 +25,9 @@ static inline struct span span_from(struct span span, size_t offset) {
     return (struct span){span.start + offset, span.length - offset};
 }
 
-/* These three ignore case. */
+/* These five ignore case. */
+bool span_equals(struct span a, struct span b);
+bool span_contains(struct span span, const char *part);
 bool span_is(struct span span, const char *word);
 bool span_starts_with(struct span span, const char *prefix);
 bool span_ends_with(struct span span, const char *suffix);

@@ -138,14 +138,17 @@ static int hex_value(char c) {
     return -1;
 }
 
+char url_next_byte(struct span *text, bool *was_escaped) {
+    const char *at = text->start;
+    *was_escaped =
+        at[0] == '%' && text->length > 2 && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0;
+    *text = span_from(*text, *was_escaped ? 3 : 1);
+    return (char)(*was_escaped ? hex_value(at[1]) * 16 + hex_value(at[2]) : at[0]);
+}
+
 bool url_decode(char *out, struct span text) {
-    for (size_t i = 0; i < text.length; i++, out++) {
-        *out = text.start[i];
-        if (*out == '%' && i + 2 < text.length && hex_value(text.start[i + 1]) >= 0 &&
-            hex_value(text.start[i + 2]) >= 0) {
-            *out = (char)(hex_value(text.start[i + 1]) * 16 + hex_value(text.start[i + 2]));
-            i += 2;
-        }
+    for (bool was_escaped; text.length; out++) {
+        *out = url_next_byte(&text, &was_escaped);
         if (*out == '\0')
             return false;
     }

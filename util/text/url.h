@@ -19,6 +19,8 @@ const char *url_resolve(struct arena *arena, const char *base, const char *refer
 
 /* Escapes every byte but the unreserved ones. */
 void url_encode(struct buffer *out, struct span text);
+/* Takes one byte, or one escape, off a text that is not empty. */
+char url_next_byte(struct span *text, bool *was_escaped);
 /* Decodes once into `out`, which needs text.length + 1 bytes. A % that starts no escape stays as it
  * is. False if the text holds %00. */
 bool url_decode(char *out, struct span text);

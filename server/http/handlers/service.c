@@ -2,18 +2,9 @@
 #include "server/http/handlers.h"
 
 #include "contract/records.h"
-#include "server/http/negotiate.h"
 #include "server/http/routes.h"
 #include "server/service/jobs.h"
 #include "server/stated_limits.h"
-
-#define PLAIN_TEXT "text/plain; charset=utf-8"
-
-static enum wire_format format_for(const struct request *request) {
-    bool xml = negotiate_prefers_xml(request_header(request, "Accept"),
-                                     request->route->traits & PREFERS_XML);
-    return xml ? WIRE_XML : request->settings->json_format;
-}
 
 bool handler_get_ready(const struct request *request, struct reply *reply) {
     (void)request;
@@ -24,7 +15,6 @@ bool handler_get_ready(const struct request *request, struct reply *reply) {
 
 static void reply_with_status(struct reply *reply, enum wire_format format, bool has_url) {
     const struct step *step = &reply->poll.step;
-    reply->outcome.state = wds_state_name(step->plan.state);
     if (reply->poll.cached_reply)
         return;
     reply->content_type = message_content_type(format);
@@ -33,25 +23,13 @@ static void reply_with_status(struct reply *reply, enum wire_format format, bool
                          has_url ? ALL_FIELDS : ~STATUS_FIELD(url));
 }
 
-static void reply_as_scripted(const struct request *request, struct reply *reply) {
-    const struct step *step = &reply->poll.step;
-    reply->outcome.code = (int16_t)step->plan.http_code;
-    reply->scripted_headers = step->headers;
-    if (step->plan.http_code == 202)
-        reply_header(reply, "Location", request_url(request));
-    if (step->body) {
-        reply->content_type = PLAIN_TEXT;
-        buffer_add(reply->body, step->body);
-    }
-}
-
 /* A number of its own for each way in which one step can be written. */
 static unsigned cache_variant(enum wire_format format, bool has_url) {
     return (unsigned)format * 2 + has_url;
 }
 
 bool handler_get_status(const struct request *request, struct reply *reply) {
-    enum wire_format format = format_for(request);
+    enum wire_format format = request_reply_format(request);
     bool has_url = request->route->traits & API_V3;
     struct poll_request asked = {.id = request->parameter,
                                  .counts = !request->is_head,
@@ -64,20 +42,11 @@ bool handler_get_status(const struct request *request, struct reply *reply) {
     if (reply->needs_turn)
         return true;
 
-    const struct step_plan *plan = &reply->poll.step.plan;
-    reply->plan = *plan;
-    reply->outcome.step = (int32_t)reply->poll.index;
-    if (plan->kind == STEP_DROP) {
-        reply->outcome.code = 0;
-        reply->outcome.drop = fixture_drop_names[plan->drop];
-        return true;
-    }
-    if (plan->kind == STEP_STATUS)
+    if (reply->poll.step.plan.kind == STEP_STATUS)
         reply_with_status(reply, format, has_url);
     else
-        reply_as_scripted(request, reply);
-    reply->outcome.was_cut =
-        plan->cut_after_bytes != NOT_SET && (size_t)plan->cut_after_bytes < reply->body->size;
+        reply_as_scripted(reply, request_url(request));
+    reply_follow_plan(reply);
     return true;
 }
 
@@ -97,7 +66,7 @@ bool handler_start_job(const struct request *request, struct reply *reply) {
         return false;
     if (request->parameter)
         job.job_name = request->parameter;
-    if (!service_start_job(&tasks, &request->call, &job))
+    if (!service_start_job(&tasks, &request->call, &job, request->body))
         return false;
 
     if (tasks.count == 1)
@@ -105,7 +74,7 @@ bool handler_start_job(const struct request *request, struct reply *reply) {
     bool only_ids = request->route->traits & API_V3;
     for (size_t i = 0; only_ids && i < tasks.count; i++)
         tasks.items[i] = id_at(&tasks, i);
-    enum wire_format format = format_for(request);
+    enum wire_format format = request_reply_format(request);
     reply->content_type = message_content_type(format);
     message_write_list(reply->body, format, only_ids ? NULL : &fields_of_task, &tasks);
     return true;

@@ -58,6 +58,14 @@ static void emit_state(struct emitter *json, const struct task_summary *task) {
     emit_text(emit_key(json, "State"), is_status ? wds_state_name(task->plan.state) : NULL);
 }
 
+/* Only of a task that a start or a crawl made. */
+static void emit_lineage(struct emitter *json, const struct task_summary *task) {
+    if (!task->lineage.job && !task->lineage.parent)
+        return;
+    emit_text(emit_key(json, "Job"), task->lineage.job);
+    emit_text(emit_key(json, "Parent"), task->lineage.parent);
+}
+
 static bool read_filter(struct task_filter *filter, wds_state *state,
                         const struct request *request) {
     const char *state_text;
@@ -91,6 +99,7 @@ bool handler_get_tasks(const struct request *request, struct reply *reply) {
         emit_text(emit_key(&json, "Url"), page.items[i].url);
         emit_state(&json, &page.items[i]);
         emit_int(emit_key(&json, "Polls"), (int64_t)page.items[i].polls);
+        emit_lineage(&json, &page.items[i]);
         emit_close(&json, '}');
     }
     emit_close(&json, ']');
@@ -110,6 +119,7 @@ bool handler_get_task(const struct request *request, struct reply *reply) {
     emit_state(&json, &task);
     emit_int(emit_key(&json, "Step"), (int64_t)task.step);
     emit_int(emit_key(&json, "Polls"), (int64_t)task.polls);
+    emit_lineage(&json, &task);
     emit_close(&json, '}');
     return true;
 }

@@ -65,6 +65,9 @@ bool handler_get_report(const struct request *request, struct reply *reply) {
     emit_open(emit_key(&json, "Findings"), '[');
     service_report(&request->call, (struct finding_sink){emit_finding, &json});
     emit_close(&json, ']');
+    emit_open(emit_key(&json, "Warnings"), '[');
+    service_report_warnings(&request->call, (struct finding_sink){emit_finding, &json});
+    emit_close(&json, ']');
     emit_close(&json, '}');
     return true;
 }

@@ -44,7 +44,7 @@ bool cursor_take(struct cursor *cursor, const char *symbol) {
     return true;
 }
 
-bool cursor_open(struct cursor *cursor) {
+bool cursor_open_bracket(struct cursor *cursor) {
     if (cursor->depth == MAX_SELECTOR_DEPTH)
         return cursor_fail(cursor, cursor->at, "brackets nest deeper than the limit of %d levels",
                            MAX_SELECTOR_DEPTH);
@@ -53,7 +53,7 @@ bool cursor_open(struct cursor *cursor) {
     return true;
 }
 
-bool cursor_close(struct cursor *cursor, const char *opening) {
+bool cursor_close_bracket(struct cursor *cursor, const char *opening) {
     bool is_round = *opening == '(';
     if (!*cursor->at)
         return cursor_fail(cursor, opening, "this '%c' is never closed", *opening);

@@ -25,9 +25,9 @@ void cursor_fail_memory(struct cursor *cursor);
 /* Moves past `symbol` if it comes next. */
 bool cursor_take(struct cursor *cursor, const char *symbol);
 /* Moves past the opening bracket that comes next, unless that nests too deep. */
-bool cursor_open(struct cursor *cursor);
+bool cursor_open_bracket(struct cursor *cursor);
 /* Moves past the bracket that closes the one at `opening`, which must come next. */
-bool cursor_close(struct cursor *cursor, const char *opening);
+bool cursor_close_bracket(struct cursor *cursor, const char *opening);
 
 /* These allocate in the cursor's arena, and fail the cursor when they give NULL. */
 void *cursor_alloc(struct cursor *cursor, size_t size);

@@ -69,7 +69,7 @@ static bool parse_attribute_value(struct css_test *test, struct cursor *cursor) 
 static bool parse_attribute(struct css_test *test, struct cursor *cursor) {
     const char *opening = cursor->at;
     test->kind = CSS_ATTRIBUTE;
-    if (!cursor_open(cursor))
+    if (!cursor_open_bracket(cursor))
         return false;
     css_skip_space(cursor);
     take_namespace(test, cursor);
@@ -81,7 +81,7 @@ static bool parse_attribute(struct css_test *test, struct cursor *cursor) {
     test->comparison = take_comparison(cursor);
     if (test->comparison != CSS_PRESENT && !parse_attribute_value(test, cursor))
         return false;
-    return cursor_close(cursor, opening);
+    return cursor_close_bracket(cursor, opening);
 }
 
 static void parse_nth_argument(struct css_test *test, struct parser *parser) {
@@ -97,7 +97,7 @@ static bool parse_argument(struct css_test *test, struct parser *parser) {
     const char *opening = cursor->at;
     if (*opening != '(')
         return cursor_fail_expected(cursor, "'('");
-    if (!cursor_open(cursor))
+    if (!cursor_open_bracket(cursor))
         return false;
     css_skip_space(cursor);
     if (test->kind == CSS_NTH) {
@@ -112,7 +112,7 @@ static bool parse_argument(struct css_test *test, struct parser *parser) {
         test->arguments = parse_list(parser, false);
     }
     css_skip_space(cursor);
-    return cursor_close(cursor, opening);
+    return cursor_close_bracket(cursor, opening);
 }
 
 static bool refuse_pseudo(struct cursor *cursor, const char *start, const char *name) {

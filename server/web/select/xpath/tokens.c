@@ -63,14 +63,14 @@ bool xpath_take(struct cursor *cursor, const char *symbol) {
 }
 
 bool xpath_open(struct cursor *cursor) {
-    if (!cursor_open(cursor))
+    if (!cursor_open_bracket(cursor))
         return false;
     xpath_skip_space(cursor);
     return true;
 }
 
 bool xpath_close(struct cursor *cursor, const char *opening) {
-    if (!cursor_close(cursor, opening))
+    if (!cursor_close_bracket(cursor, opening))
         return false;
     xpath_skip_space(cursor);
     return true;

@@ -9,7 +9,7 @@
 void xpath_skip_space(struct cursor *cursor);
 /* Moves past `symbol` if it comes next. A word must be whole. */
 bool xpath_take(struct cursor *cursor, const char *symbol);
-/* As cursor_open and cursor_close. */
+/* As cursor_open_bracket and cursor_close_bracket. */
 bool xpath_open(struct cursor *cursor);
 bool xpath_close(struct cursor *cursor, const char *opening);
 

@@ -1,23 +1,23 @@
 /* The cache of rendered replies. Here a reply is a counter of how often it was freed. */
 #include "tests/support/testing.h"
 
-#include "server/state/reply_cache.h"
+#include "server/state/cache.h"
 
 enum { SIZE = 10, FITTING = 4, TASKS = 8 };
 
 struct scene {
-    struct reply_cache cache;
-    struct reply_list lists[TASKS];
+    struct cache cache;
+    struct cache_list lists[TASKS];
     int frees[TASKS];
 };
 
-static const struct reply_key key = {0};
+static const struct cache_key key = {0};
 
 static void count_free(void *reply) { ++*(int *)reply; }
 
 static int set_up(void **state) {
     struct scene *scene = calloc(1, sizeof *scene);
-    reply_cache_init(&scene->cache, FITTING * SIZE, count_free);
+    cache_init(&scene->cache, FITTING * SIZE, 13, count_free);
     *state = scene;
     return 0;
 }
@@ -25,22 +25,22 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     struct scene *scene = *state;
     for (size_t i = 0; i < TASKS; i++)
-        reply_cache_forget(&scene->lists[i]);
-    reply_cache_destroy(&scene->cache);
+        cache_forget(&scene->lists[i]);
+    cache_destroy(&scene->cache);
     free(scene);
     return 0;
 }
 
 static bool offer(struct scene *scene, size_t task) {
-    struct cached_reply *cached =
-        reply_cache_add(&scene->cache, &scene->lists[task], key, &scene->frees[task], SIZE);
-    reply_cache_release(cached);
+    struct cached *cached =
+        cache_add(&scene->cache, &scene->lists[task], key, &scene->frees[task], SIZE);
+    cache_release(cached);
     return cached != NULL;
 }
 
 static bool has(struct scene *scene, size_t task) {
-    struct cached_reply *cached = reply_cache_find(&scene->cache, &scene->lists[task], key);
-    reply_cache_release(cached);
+    struct cached *cached = cache_find(&scene->cache, &scene->lists[task], key);
+    cache_release(cached);
     return cached != NULL;
 }
 
@@ -67,7 +67,7 @@ static void forgotten_replies_make_room(void **state) {
     struct scene *scene = *state;
     fill(scene, 0);
     for (size_t i = 0; i < FITTING; i++) {
-        reply_cache_forget(&scene->lists[i]);
+        cache_forget(&scene->lists[i]);
         assert_int_equal(scene->frees[i], 1);
     }
     fill(scene, FITTING);
@@ -76,10 +76,10 @@ static void forgotten_replies_make_room(void **state) {
 static void a_reply_in_use_outlives_its_eviction(void **state) {
     struct scene *scene = *state;
     offer(scene, 0);
-    struct cached_reply *cached = reply_cache_find(&scene->cache, &scene->lists[0], key);
-    reply_cache_forget(&scene->lists[0]);
+    struct cached *cached = cache_find(&scene->cache, &scene->lists[0], key);
+    cache_forget(&scene->lists[0]);
     assert_int_equal(scene->frees[0], 0);
-    reply_cache_release(cached);
+    cache_release(cached);
     assert_int_equal(scene->frees[0], 1);
 }
 

@@ -1,0 +1,65 @@
+#include "server/service/open_page.h"
+
+#include "contract/records.h"
+#include "server/state/entry_content.h"
+#include "server/stated_limits.h"
+#include "server/web/page.h"
+
+/* Parsing takes many times a page's size in memory, so pages over this take turns. */
+#define LARGE_PAGE_BYTES MIB
+
+const char *open_page_text(struct open_page *page) {
+    const struct call *call = page->call;
+    if (page->text || !entry_read_content(&page->text, page->place, call->arena, call->diag))
+        return page->text;
+    if (!page->text)
+        FAIL_AS(
+            call->diag, CAUSE_UNPROCESSABLE,
+            "there is no page to read for %.300s: its fixture has no Content, or its file is not "
+            "text or is over the limit of %zu MiB",
+            page->status->url, MAX_PAGE_BYTES / MIB);
+    return page->text;
+}
+
+static struct dom *parse(const struct open_page *page) {
+    struct service *service = page->call->service;
+    const wds_download_info *result = page->status->result;
+    const char *type =
+        result ? record_header_value(result->response_headers, "Content-Type") : NULL;
+    struct span text = span_of(page->text);
+    bool is_large = text.length > LARGE_PAGE_BYTES;
+    if (is_large)
+        pthread_mutex_lock(&service->large_page_mutex);
+    struct dom *dom = NULL;
+    if (service->is_stopping)
+        FAIL_STOPPING(page->call->diag);
+    else
+        dom = dom_parse(text, page_is_xml(type, page->text), page->call->diag);
+    if (is_large)
+        pthread_mutex_unlock(&service->large_page_mutex);
+    return dom;
+}
+
+const struct dom *open_page_dom(struct open_page *page) {
+    if (page->dom)
+        return page->dom;
+    struct cache *cache = &state_of(page->call)->parsed_pages;
+    struct cache_list *list = &page->place.entry->parsed_pages;
+    struct cache_key key = {.step = (unsigned)page->place.step};
+    page->cached = cache_find(cache, list, key);
+    if (page->cached) {
+        page->dom = cache_value(page->cached);
+    } else if (open_page_text(page)) {
+        page->dom = parse(page);
+        if (page->dom)
+            page->cached = cache_add(cache, list, key, page->dom, dom_size(page->dom));
+    }
+    return page->dom;
+}
+
+void open_page_close(struct open_page *page) {
+    if (page->cached)
+        cache_release(page->cached);
+    else
+        dom_free(page->dom);
+}

@@ -1,0 +1,34 @@
+/* Making a job's tasks, for a start or a crawl, as one change. It needs the turn. For this folder
+ * only. */
+#ifndef SERVER_SERVICE_STARTER_H
+#define SERVER_SERVICE_STARTER_H
+
+#include "server/service/changes.h"
+#include "server/state/tenant_site.h"
+#include "server/web/downloader.h"
+
+/* It must stay where it is. */
+struct starter {
+    struct change change;
+    struct lineage lineage; /* of each new task */
+
+    /* Its own. */
+    struct tenant_site view;
+    struct downloader downloader;
+    struct list copied; /* the entries that URLs named, each held */
+    struct arena scratch;
+    size_t size;
+};
+
+/* starter_end must follow. `cookies` are those of lineage.cookies. */
+void starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
+                   const struct job_settings *settings, wds_cookie_list cookies);
+/* The job's task for this URL, which need not exist; NULL without memory. */
+wds_download_task *starter_name_task(const struct starter *starter, const char *url);
+bool starter_has_task(const struct starter *starter, const wds_download_task *task);
+/* Makes the task, or restarts it. */
+bool starter_add(struct starter *starter, const wds_download_task *task);
+/* As change_end. */
+bool starter_end(struct starter *starter, bool keep);
+
+#endif

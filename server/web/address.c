@@ -1,0 +1,126 @@
+#include "server/web/address.h"
+
+#include "util/text/unicode.h"
+
+static void add_escaped(struct buffer *out, char byte, const char *unsafe) {
+    if ((unsigned char)byte <= ' ' || (unsigned char)byte >= 0x7F || strchr(unsafe, byte))
+        url_encode(out, (struct span){&byte, 1});
+    else
+        buffer_put(out, byte);
+}
+
+static void add_all_escaped(struct buffer *out, struct span text, const char *unsafe) {
+    for (size_t i = 0; i < text.length; i++)
+        add_escaped(out, text.start[i], unsafe);
+}
+
+static void add_lower(struct buffer *out, struct span text) {
+    for (size_t i = 0; i < text.length; i++)
+        buffer_put(out, ascii_lower(text.start[i]));
+}
+
+static bool is_web_url(const struct url *url) {
+    return (span_is(url->scheme, "http") || span_is(url->scheme, "https")) && url->host.length;
+}
+
+static const char *write_normal_form(struct arena *arena, const char *text) {
+    struct url url = url_split(text);
+    if (!is_web_url(&url))
+        return NULL;
+    struct buffer out = {0};
+    add_lower(&out, url.scheme);
+    buffer_add(&out, "://");
+    if (url.userinfo.length)
+        buffer_format(&out, "%.*s@", SPAN_ARGS(url.userinfo));
+    add_lower(&out, url.host);
+    if (!span_is(url_port(&url), span_is(url.scheme, "https") ? "443" : "80"))
+        buffer_format(&out, ":%.*s", SPAN_ARGS(url.port));
+    add_all_escaped(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
+    if (url.query.start) {
+        buffer_put(&out, '?');
+        add_all_escaped(&out, url.query, "\"<>");
+    }
+    const char *normal = arena_take(arena, &out);
+    int32_t offender; /* only the host can still hold one */
+    return normal && unicode_text_fits_xml(normal, strlen(normal), &offender) ? normal : NULL;
+}
+
+/* A browser drops tabs and line breaks, and reads a backslash before the query as a slash. */
+static const char *clean_link(struct arena *arena, const char *link) {
+    char *clean = span_copy(arena, span_trim(span_of(link)));
+    if (!clean)
+        return NULL;
+    char *end = clean;
+    bool is_in_query = false;
+    for (const char *at = clean; *at; at++) {
+        if (*at == '?')
+            is_in_query = true;
+        if (*at == '\\' && !is_in_query)
+            *end++ = '/';
+        else if (*at == ' ' || !ascii_is_space(*at))
+            *end++ = *at;
+    }
+    *end = '\0';
+    return clean;
+}
+
+const char *address_of_link(struct arena *arena, const char *base, const char *link) {
+    const char *clean = clean_link(arena, link);
+    const char *target = clean ? url_resolve(arena, base, clean) : NULL;
+    return target ? write_normal_form(arena, target) : NULL;
+}
+
+const char *address_normalise(struct arena *arena, const char *url) {
+    return address_of_link(arena, "", url);
+}
+
+const char *address_host(struct arena *arena, const char *url) {
+    struct span host = url_split(url).host;
+    return host.length ? span_copy_lower(arena, host) : NULL;
+}
+
+const char *address_page_key(struct arena *arena, const char *url) {
+    const char *normal = address_normalise(arena, url);
+    if (!normal)
+        return NULL;
+    struct url parts = url_split(normal);
+    struct buffer out = {0};
+    buffer_format(&out, "%.*s://", SPAN_ARGS(parts.scheme));
+    for (struct span rest = span_of(parts.host.start); rest.length;) {
+        bool was_escaped;
+        char byte = url_next_byte(&rest, &was_escaped);
+        if (was_escaped)
+            url_encode(&out, (struct span){&byte, 1});
+        else
+            add_escaped(&out, byte, "%'[]|^");
+    }
+    return arena_take(arena, &out);
+}
+
+/* Again and again, since a file's name may keep an escape, whose % a link then escapes in turn. */
+static void undo_final_escapes(struct buffer *text) {
+    enum { ESCAPE_LENGTH = 3 };
+    while (text->size >= ESCAPE_LENGTH) {
+        char *end = text->data + text->size - ESCAPE_LENGTH;
+        bool was_escaped;
+        char byte = url_next_byte(&(struct span){end, ESCAPE_LENGTH}, &was_escaped);
+        if (!was_escaped)
+            return;
+        *end = byte;
+        text->size -= ESCAPE_LENGTH - 1;
+    }
+}
+
+const char *address_mirror_key(struct arena *arena, struct span authority, struct span file) {
+    struct buffer plain = {0};
+    for (size_t i = 0; i < file.length; i++) {
+        buffer_put(&plain, file.start[i]);
+        undo_final_escapes(&plain);
+    }
+    struct buffer out = {.failed = plain.failed};
+    buffer_add(&out, "//");
+    add_lower(&out, authority);
+    add_all_escaped(&out, (struct span){plain.data, plain.size}, "%#\"<>");
+    buffer_free(&plain);
+    return arena_take(arena, &out);
+}

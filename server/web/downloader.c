@@ -1,0 +1,292 @@
+#include "server/web/downloader.h"
+
+#include "contract/records.h"
+#include "server/rules/attempts.h"
+#include "server/stated_limits.h"
+#include "server/web/address.h"
+#include "server/web/page.h"
+#include "server/web/robots.h"
+
+#include <stdlib.h>
+
+/* RFC 9309, 2.3.1.2. */
+enum { ROBOTS_REDIRECTS = 5 };
+
+/* What a URL answered. */
+struct response {
+    wds_download_info attempt;
+    field_set given;
+    const char *content; /* or NULL */
+    void *page;          /* or NULL */
+    size_t index;        /* among the page's responses */
+};
+
+/* A page that one download has asked for. */
+struct visit {
+    struct visit *next;
+    void *page;
+    struct fixture fixture;
+    size_t requests;
+};
+
+/* The requests of one download. */
+struct session {
+    struct downloader *downloader;
+    struct arena *arena;
+    struct visit *visits;
+};
+
+static struct visit *visit_page(struct session *session, void *page) {
+    struct visit *visit = session->visits;
+    while (visit && visit->page != page)
+        visit = visit->next;
+    if (visit)
+        return visit;
+    struct downloader *downloader = session->downloader;
+    visit = arena_alloc(session->arena, sizeof *visit);
+    if (!visit) {
+        FAIL_NO_MEMORY(downloader->diag);
+        return NULL;
+    }
+    if (!downloader->site->read(&visit->fixture, page, session->arena, downloader->diag))
+        return NULL;
+    visit->page = page;
+    visit->next = session->visits;
+    session->visits = visit;
+    return visit;
+}
+
+/* A response that names no Content-Type gets the one that a web server would send. */
+static void add_content_type(struct response *response, const char *key, struct arena *arena) {
+    wds_header_list written = response->attempt.response_headers;
+    const char *type = page_type(key, response->content);
+    bool has_body = is_success_code(response->attempt.http_status_code);
+    if (!type || !has_body || record_header_value(written, "Content-Type"))
+        return;
+    response->attempt.response_headers = record_headers_with(written, "Content-Type", type, arena);
+    response->given |= ATTEMPT_FIELD(response_headers);
+}
+
+/* A host with no pages at all, which only a redirect leads to, answers 200. */
+static bool request(struct response *out, struct session *session, const char *url) {
+    const struct site *site = session->downloader->site;
+    *out = (struct response){.page = site_find_page(site, url, session->arena),
+                             .given = ATTEMPT_FIELD(http_status_code)};
+    const char *host = address_host(session->arena, url);
+    if (session->arena->failed)
+        return FAIL_NO_MEMORY(session->downloader->diag);
+    if (!out->page) {
+        out->attempt.http_status_code = site->has_host(site->context, host) ? 404 : 200;
+        return true;
+    }
+
+    struct visit *visit = visit_page(session, out->page);
+    if (!visit)
+        return false;
+    const struct fixture *page = &visit->fixture;
+    out->index = visit->requests < page->step_count ? visit->requests : page->step_count - 1;
+    visit->requests++;
+    out->attempt = *page->steps[out->index].short_form.items[0];
+    out->given = page->steps[out->index].short_form_given[0];
+    out->content = page_content(page, out->index);
+    add_content_type(out, page->id, session->arena);
+    return true;
+}
+
+/* NULL unless the response is a redirect that can be followed. */
+static const char *redirect_target(const wds_download_info *response, const char *url,
+                                   struct arena *arena) {
+    int32_t code = response->http_status_code;
+    const char *location = record_header_value(response->response_headers, "Location");
+    bool redirects = (code >= 300 && code <= 303) || code == 307 || code == 308;
+    return redirects && location ? address_of_link(arena, url, location) : NULL;
+}
+
+/* RFC 9309, 2.3.1: a robots.txt that is absent allows all, and one that is unreachable, nothing. */
+static bool fetch_robots(struct robots *out, struct downloader *downloader, const char *url) {
+    struct arena scratch = {0};
+    struct session session = {downloader, &scratch, NULL};
+    struct response response;
+    bool ok = true;
+    for (int hops = 0; ok && url && hops <= ROBOTS_REDIRECTS; hops++) {
+        ok = request(&response, &session, url);
+        url = ok ? redirect_target(&response.attempt, url, &scratch) : NULL;
+    }
+    int32_t code = response.attempt.http_status_code;
+    const char *text = is_success_code(code) && response.content ? response.content : "";
+    if (code == 0 || code >= 500)
+        text = "User-agent: *\nDisallow: /";
+    const char *user_agent = record_header_value(downloader->settings->headers, "User-Agent");
+    *out = robots_read(&downloader->arena, span_of(text), user_agent);
+    if (ok && (scratch.failed || downloader->arena.failed))
+        ok = FAIL_NO_MEMORY(downloader->diag);
+    arena_free(&scratch);
+    return ok;
+}
+
+struct origin {
+    struct map_link link; /* its key is the URL of its robots.txt */
+    struct robots robots;
+};
+
+/* NULL after an error. */
+static const struct robots *robots_for(struct session *session, const char *url) {
+    struct downloader *downloader = session->downloader;
+    const char *key = address_of_link(session->arena, url, "/robots.txt");
+    struct origin *origin = key ? map_find(&downloader->origins, key) : NULL;
+    if (origin)
+        return &origin->robots;
+    origin = key ? map_add_new(&downloader->origins, key, sizeof *origin) : NULL;
+    if (!origin) {
+        FAIL_NO_MEMORY(downloader->diag);
+        return NULL;
+    }
+    return fetch_robots(&origin->robots, downloader, key) ? &origin->robots : NULL;
+}
+
+/* One download, as it goes through its tries, gates and redirects. */
+struct run {
+    struct session session;
+    struct download download;
+    wds_download_info_list attempts;
+    double wait_sec; /* before the next request */
+    struct response last;
+};
+
+static size_t size_of_headers(wds_header_list headers) {
+    enum { OVERHEAD = 16 };
+    size_t size = 0;
+    for (size_t i = 0; i < headers.count; i++) {
+        size += OVERHEAD + strlen(headers.items[i]->name);
+        for (size_t v = 0; v < headers.items[i]->values.count; v++)
+            size += OVERHEAD + strlen(headers.items[i]->values.items[v]);
+    }
+    return size;
+}
+
+/* Sets what the downloader decides of an attempt, unless the page's response gives it. */
+static void describe_request(struct run *run, bool via_proxy, int32_t crawl_delay_sec) {
+    const struct job_settings *settings = run->session.downloader->settings;
+    wds_download_info *attempt = &run->last.attempt;
+    field_set given = run->last.given;
+    if (!(given & ATTEMPT_FIELD(request_headers)))
+        attempt->request_headers = settings->headers;
+    if (!(given & ATTEMPT_FIELD(via_proxy)))
+        attempt->via_proxy = via_proxy;
+    if (!(given & ATTEMPT_FIELD(wait_time_sec)))
+        attempt->wait_time_sec = run->wait_sec;
+    if (!(given & ATTEMPT_FIELD(crawl_delay_sec)))
+        attempt->crawl_delay_sec = crawl_delay_sec;
+    run->last.given |= ATTEMPT_FIELD(request_headers);
+    run->wait_sec = 0;
+}
+
+/* Asks for the URL, and adds that attempt to the history. */
+static bool make_attempt(struct run *run, const char *url, bool via_proxy,
+                         const struct robots *robots) {
+    struct downloader *downloader = run->session.downloader;
+    struct arena *arena = run->session.arena;
+    const char *host = address_host(arena, url);
+    wds_download_info *attempt = arena_alloc(arena, sizeof *attempt);
+    if (!host || !attempt)
+        return FAIL_NO_MEMORY(downloader->diag);
+    if (!request(&run->last, &run->session, url))
+        return false;
+    int32_t delay_sec = job_settings_crawl_delay(downloader->settings, host);
+    describe_request(run, via_proxy, delay_sec == NOT_SET ? robots->crawl_delay_sec : delay_sec);
+    if (!downloader->settings->uses_cookies)
+        cookie_jar_free(&run->download.jar);
+
+    *attempt = run->last.attempt;
+    attempt->url = url;
+    attempts_work_out_next(&run->download, attempt, run->last.given);
+    run->last.attempt = *attempt;
+    run->download.added_bytes +=
+        size_of_headers(attempt->request_headers) + size_of_headers(attempt->response_headers);
+    field_list_append(arena, &run->attempts, attempt);
+    return attempts_check_size(&run->download, downloader->diag);
+}
+
+static bool is_forbidden(const struct robots *robots, const char *url, struct arena *arena) {
+    const char *normal = address_normalise(arena, url);
+    return normal && !robots_allow(robots, span_of(url_split(normal).path.start), arena);
+}
+
+static bool has_room(const struct run *run) { return run->attempts.count < MAX_ATTEMPTS; }
+
+/* One try, through each gate in turn. Sets *state to how it ended. */
+static bool try_once(wds_state *state, struct run *run, const char *url) {
+    const struct job_settings *settings = run->session.downloader->settings;
+    size_t gate_count = settings->proxy_count + settings->may_go_direct;
+    int32_t redirects = 0;
+    for (size_t gate = 0;;) {
+        const struct robots *robots = robots_for(&run->session, url);
+        if (!robots)
+            return false;
+        if (is_forbidden(robots, url, run->session.arena)) {
+            *state = WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;
+            return true;
+        }
+        if (gate == gate_count || !has_room(run)) {
+            *state = WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED;
+            return true;
+        }
+
+        bool via_proxy = gate < settings->proxy_count;
+        if (!make_attempt(run, url, via_proxy, robots))
+            return false;
+        int32_t code = run->last.attempt.http_status_code;
+        if (code == 0 || (via_proxy && settings->tries_next_gate[code])) {
+            gate++;
+            continue;
+        }
+        url = redirect_target(&run->last.attempt, url, run->session.arena);
+        if (!url || redirects == settings->max_redirects || !has_room(run)) {
+            *state = WDS_STATE_HANDLED;
+            return true;
+        }
+        redirects++;
+    }
+}
+
+static bool has_succeeded(const struct run *run, wds_state state) {
+    return state == WDS_STATE_HANDLED && run->last.attempt.is_success;
+}
+
+static bool try_with_retries(wds_state *state, struct run *run, const char *url) {
+    const struct job_settings *settings = run->session.downloader->settings;
+    for (int32_t retries = 0;; retries++) {
+        if (!try_once(state, run, url))
+            return false;
+        bool is_final = has_succeeded(run, *state) || *state == WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;
+        bool has_no_gate = run->attempts.count == 0;
+        if (is_final || has_no_gate || retries == settings->retries || !has_room(run))
+            return true;
+        run->wait_sec = settings->retry_delay_ms / 1e3;
+    }
+}
+
+bool downloader_get(struct downloaded *out, struct downloader *downloader, const char *url,
+                    struct arena *arena) {
+    struct run run = {.session = {downloader, arena, NULL},
+                      .download = attempts_begin_download(arena, url),
+                      .attempts.items = arena_alloc(arena, 0)};
+    cookie_jar_restore(&run.download.jar, downloader->cookies);
+    *out = (struct downloaded){.status.url = url};
+    bool ok = try_with_retries(&out->status.state, &run, url) &&
+              attempts_check_size(&run.download, downloader->diag);
+    cookie_jar_free(&run.download.jar);
+    if (!ok)
+        return false;
+    attempts_into_status(&out->status, run.attempts);
+    if (has_succeeded(&run, out->status.state)) {
+        out->page = run.last.page;
+        out->response = run.last.index;
+    }
+    return true;
+}
+
+void downloader_free(struct downloader *downloader) {
+    map_free(&downloader->origins, free);
+    arena_free(&downloader->arena);
+}

@@ -1,0 +1,32 @@
+/* The reference downloader: what the real service would make of a URL, given the site and the job's
+ * settings. It fetches nothing, takes no time, and always gives the same answer. */
+#ifndef SERVER_WEB_DOWNLOADER_H
+#define SERVER_WEB_DOWNLOADER_H
+
+#include "server/web/job_settings.h"
+#include "server/web/site.h"
+
+/* For any number of downloads, during which the site must not change. Set the first four members;
+ * the others start at zero. */
+struct downloader {
+    const struct site *site;
+    const struct job_settings *settings;
+    wds_cookie_list cookies; /* that each download starts with, from cookie_jar_save */
+    struct diagnostics *diag;
+
+    struct map origins; /* the robots.txt of each that was asked */
+    struct arena arena;
+};
+
+struct downloaded {
+    wds_status status;
+    void *page;      /* of the site, that gave a successful Result; or NULL */
+    size_t response; /* which of its responses did */
+};
+
+/* `url` is absolute, and its host has pages. The status lives in `arena` and in the site. */
+bool downloader_get(struct downloaded *out, struct downloader *downloader, const char *url,
+                    struct arena *arena);
+void downloader_free(struct downloader *downloader);
+
+#endif

@@ -1,0 +1,37 @@
+/* What a JobConfig means for a job's downloads and crawls. */
+#ifndef SERVER_WEB_JOB_SETTINGS_H
+#define SERVER_WEB_JOB_SETTINGS_H
+
+#include "server/web/job_config.h"
+#include "util/map.h"
+
+enum restart_mode { RESTART_START_URLS, RESTART_CONTINUE, RESTART_FROM_SCRATCH };
+enum domain_policy { FOLLOW_ANY_HOST, FOLLOW_SUBDOMAINS, FOLLOW_OWN_HOSTS };
+
+struct job_settings {
+    enum restart_mode restart;
+    wds_header_list headers;
+    bool uses_cookies;
+    size_t proxy_count; /* 0 without UseProxy */
+    bool may_go_direct; /* after the proxies */
+    bool tries_next_gate[STATUS_CODE_COUNT];
+    int32_t retries, retry_delay_ms, max_redirects;
+
+    /* Read these through the functions below. */
+    enum domain_policy domains;
+    struct map crawl_delays, start_hosts, start_urls;
+};
+
+/* `config` is any JSON object, or NULL for the defaults. NULL without memory. */
+struct job_settings *job_settings_new(const json_t *config);
+void job_settings_free(struct job_settings *settings);
+
+/* NOT_SET if robots.txt decides. Hosts are in lower case. */
+int32_t job_settings_crawl_delay(const struct job_settings *settings, const char *host);
+/* Whether CrossDomainAccess lets a link on a page of `page_host` lead to `host`. */
+bool job_settings_follow(const struct job_settings *settings, const char *host,
+                         const char *page_host);
+/* The start URL that `link`, a normalised URL, is another spelling of; else `link`. */
+const char *job_settings_spelling(const struct job_settings *settings, const char *link);
+
+#endif

@@ -1,0 +1,121 @@
+#include "server/web/page.h"
+
+#include "util/macros.h"
+#include "util/text/url.h"
+
+#define HTML_TYPE "text/html; charset=utf-8"
+#define XML_TYPE "application/xml; charset=utf-8"
+
+const char *page_content(const struct fixture *page, size_t response) {
+    const char *own = page->steps[response].content;
+    return own ? own : page->content;
+}
+
+bool page_set_response(struct step *response, const wds_download_info *attempt, field_set given,
+                       struct arena *arena) {
+    struct {
+        wds_download_info attempt;
+        const wds_download_info *item;
+        field_set given;
+    } *copy = arena_alloc(arena, sizeof *copy);
+    if (!copy)
+        return false;
+    copy->attempt = *attempt;
+    copy->item = &copy->attempt;
+    copy->given = given;
+    response->plan = (struct step_plan)ONE_POLL;
+    response->short_form = (wds_download_info_list){&copy->item, 1};
+    response->short_form_given = &copy->given;
+    return true;
+}
+
+bool page_set_default_response(struct fixture *page, struct arena *arena) {
+    static const wds_download_info ok = {.http_status_code = 200};
+    page->steps = arena_alloc(arena, sizeof *page->steps);
+    page->step_count = 1;
+    return page->steps &&
+           page_set_response(page->steps, &ok, ATTEMPT_FIELD(http_status_code), arena);
+}
+
+const char *page_type_by_name(const char *url) {
+    static const struct {
+        const char *extension, *type;
+    } types[] = {
+        {".html", HTML_TYPE},
+        {".htm", HTML_TYPE},
+        {".xhtml", HTML_TYPE},
+        {".xml", XML_TYPE},
+        {".rss", XML_TYPE},
+        {".atom", XML_TYPE},
+        {".svg", "image/svg+xml"},
+        {".txt", "text/plain; charset=utf-8"},
+        {".csv", "text/csv; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".json", "application/json"},
+        {".pdf", "application/pdf"},
+        {".zip", "application/zip"},
+        {".gz", "application/gzip"},
+        {".png", "image/png"},
+        {".gif", "image/gif"},
+        {".jpg", "image/jpeg"},
+        {".jpeg", "image/jpeg"},
+        {".webp", "image/webp"},
+    };
+    struct span path = url_split(url).path;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (span_ends_with(path, types[i].extension))
+            return types[i].type;
+    return NULL;
+}
+
+/* XHTML counts as HTML, since its entities are in a DTD. */
+static bool starts_like_xml(const char *content) {
+    static const char *const starts[] = {"<?xml", "<urlset", "<sitemapindex", "<rss", "<feed"};
+    enum { BYTES_LOOKED_AT = 1024 };
+    struct span head =
+        span_trim(span_skip_bom((struct span){content, strnlen(content, BYTES_LOOKED_AT)}));
+    if (span_contains(head, "<html"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (span_starts_with(head, starts[i]))
+            return true;
+    return false;
+}
+
+const char *page_type(const char *url, const char *content) {
+    const char *by_name = page_type_by_name(url);
+    if (by_name || !content)
+        return by_name;
+    return starts_like_xml(content) ? XML_TYPE : HTML_TYPE;
+}
+
+/* Without its parameters. */
+static struct span media_type(const char *content_type) {
+    struct span rest = span_of(content_type ? content_type : "");
+    struct span type;
+    span_split(&rest, ';', &type);
+    return span_trim(type);
+}
+
+static bool is_xml_type(struct span type) {
+    return span_ends_with(type, "/xml") || span_ends_with(type, "+xml");
+}
+
+bool page_type_is_binary(const char *content_type) {
+    static const char *const starts[] = {"image/",          "audio/",          "video/",
+                                         "font/",           "application/pdf", "application/zip",
+                                         "application/gzip"};
+    struct span type = media_type(content_type);
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (span_starts_with(type, starts[i]))
+            return !is_xml_type(type);
+    return false;
+}
+
+bool page_is_xml(const char *content_type, const char *content) {
+    struct span type = media_type(content_type);
+    if (span_contains(type, "html"))
+        return false;
+    return is_xml_type(type) || starts_like_xml(content);
+}

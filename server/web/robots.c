@@ -1,0 +1,176 @@
+#include "server/web/robots.h"
+
+#include "server/stated_limits.h"
+#include "util/text/numbers.h"
+#include "util/text/url.h"
+
+#include <math.h>
+
+struct robots_rule {
+    struct robots_rule *next;
+    struct span pattern; /* in the form for comparing, without its final $ */
+    bool is_anchored, allows;
+};
+
+/* The form in which patterns and URLs are compared. Escapes are undone, except those that would
+ * change a path's structure. A * or $ that stands for itself is escaped. */
+static struct span comparable(struct arena *arena, struct span text, bool has_wildcards) {
+    struct buffer out = {0};
+    bool is_in_query = false;
+    while (text.length) {
+        bool was_escaped;
+        char byte = url_next_byte(&text, &was_escaped);
+        bool is_wildcard = has_wildcards && byte == '*' && !was_escaped;
+        bool is_structure = was_escaped && !is_in_query && (byte == '/' || byte == '?');
+        if (!is_wildcard && (is_structure || strchr("*$%", byte)))
+            url_encode(&out, (struct span){&byte, 1});
+        else
+            buffer_put(&out, byte);
+        if (byte == '?' && !was_escaped)
+            is_in_query = true;
+    }
+    return span_of(arena_take(arena, &out));
+}
+
+static void add_rule(struct robots *group, struct arena *arena, struct span pattern, bool allows) {
+    struct robots_rule *rule = pattern.length ? arena_alloc(arena, sizeof *rule) : NULL;
+    if (!rule)
+        return;
+    rule->is_anchored = span_ends_with(pattern, "$");
+    if (rule->is_anchored)
+        pattern.length--;
+    rule->pattern = comparable(arena, pattern, true);
+    rule->allows = allows;
+    rule->next = group->rules;
+    group->rules = rule;
+}
+
+static struct span first_word(struct span text, const char *stops) {
+    size_t length = 0;
+    while (length < text.length && !strchr(stops, text.start[length]))
+        length++;
+    return (struct span){text.start, length};
+}
+
+/* Whether a User-agent line names one of the products in the header, as FooBot does in
+ * "Mozilla/5.0 (compatible; FooBot/1.0)". */
+static bool names_crawler(struct span line, struct span header) {
+    struct span name = first_word(line, " \t/");
+    while (name.length && header.length) {
+        struct span product = first_word(header, " \t;(),");
+        if (span_equals(first_word(product, "/"), name))
+            return true;
+        header = span_from(header, product.length ? product.length : 1);
+    }
+    return false;
+}
+
+struct parser {
+    struct arena *arena;
+    struct span user_agent;
+    struct robots own, common; /* of the groups that name the crawler, and of those for * */
+    bool is_named;             /* by any group so far */
+    bool is_in_own, is_in_common, has_seen_rule; /* of the current group */
+};
+
+static void read_user_agent(struct parser *parser, struct span value) {
+    if (parser->has_seen_rule) {
+        parser->is_in_own = false;
+        parser->is_in_common = false;
+        parser->has_seen_rule = false;
+    }
+    if (span_is(first_word(value, " \t"), "*")) {
+        parser->is_in_common = true;
+    } else if (names_crawler(value, parser->user_agent)) {
+        parser->is_in_own = true;
+        parser->is_named = true;
+    }
+}
+
+static void read_line(struct parser *parser, struct span line) {
+    struct span key, value;
+    span_split(&line, '#', &value);
+    span_split(&value, ':', &key);
+    if (!value.start)
+        return;
+    key = span_trim(key);
+    value = span_trim(value);
+
+    /* A group for both needs no copy for *, which is then not used. */
+    struct robots *group = parser->is_in_own ? &parser->own : &parser->common;
+    bool applies = parser->is_in_own || parser->is_in_common;
+    double seconds;
+    if (span_is(key, "User-agent")) {
+        read_user_agent(parser, value);
+    } else if (span_is(key, "Allow") || span_is(key, "Disallow")) {
+        parser->has_seen_rule = true;
+        if (applies)
+            add_rule(group, parser->arena, value, span_is(key, "Allow"));
+    } else if (applies && span_is(key, "Crawl-delay") && number_parse_real(&seconds, value)) {
+        group->crawl_delay_sec = (int32_t)fmin(fmax(ceil(seconds), 0), INT32_MAX);
+    }
+}
+
+struct robots robots_read(struct arena *arena, struct span text, const char *user_agent) {
+    enum { LONGEST_USER_AGENT = 512 };
+    struct parser parser = {.arena = arena, .user_agent = span_of(user_agent)};
+    if (parser.user_agent.length > LONGEST_USER_AGENT)
+        parser.user_agent.length = LONGEST_USER_AGENT;
+    size_t left = MAX_ROBOTS_BYTES;
+    for (text = span_skip_bom(text); text.length;) {
+        struct span line = first_word(text, "\r\n");
+        size_t used = line.length ? line.length : 1;
+        if (used > left)
+            break;
+        read_line(&parser, line);
+        text = span_from(text, used);
+        left -= used;
+    }
+    return parser.is_named ? parser.own : parser.common;
+}
+
+/* Each piece between stars is taken at its first place, which leaves the most room for the rest. */
+static bool fits(const struct robots_rule *rule, struct span target) {
+    struct span pattern = rule->pattern;
+    struct span piece;
+    for (bool is_first = true; span_split(&pattern, '*', &piece); is_first = false) {
+        if (piece.length > target.length)
+            return false;
+        const char *found = target.start;
+        bool must_end = rule->is_anchored && !pattern.start;
+        if (must_end)
+            found += target.length - piece.length;
+        else if (!is_first)
+            found = memmem(target.start, target.length, piece.start, piece.length);
+        if (!found || (is_first && found != target.start))
+            return false;
+        if (memcmp(found, piece.start, piece.length) != 0)
+            return false;
+        target = span_from(target, (size_t)(found - target.start) + piece.length);
+    }
+    return true;
+}
+
+static size_t length_of(const struct robots_rule *rule) {
+    return rule->pattern.length + rule->is_anchored;
+}
+
+/* The longer rule wins, and of two that are as long, Allow. */
+static bool beats(const struct robots_rule *rule, const struct robots_rule *best) {
+    if (!best || length_of(rule) > length_of(best))
+        return true;
+    return length_of(rule) == length_of(best) && rule->allows;
+}
+
+bool robots_allow(const struct robots *robots, struct span target, struct arena *scratch) {
+    if (!robots->rules)
+        return true;
+    target = comparable(scratch, target, false);
+    if (!target.start || strcmp(target.start, "/robots.txt") == 0)
+        return true;
+    const struct robots_rule *best = NULL;
+    for (const struct robots_rule *rule = robots->rules; rule; rule = rule->next)
+        if (beats(rule, best) && fits(rule, target))
+            best = rule;
+    return !best || best->allows;
+}

@@ -1,0 +1,234 @@
+"""Where pages come from: Page fixtures, a folder that wget made, and a HAR file."""
+
+import base64
+import http.server
+import os
+import threading
+from urllib.parse import unquote
+
+from harness import SANITIZED, Case
+
+LINKS = [
+    "/docs",
+    "/docs/",
+    "/list/?page=2&sort=a%20z",
+    "/list/",
+    "/search?q=a/b%26c+d",
+    "/caf%C3%A9.html",
+    "/日本語/商品.html",
+    "/a b/100%25.html",
+    "/hash%23name",
+    "/shoes",
+    "/shoes/1",
+    "/old.php?id=7",
+    "/.well-known/about",
+]
+
+
+class Origin(http.server.BaseHTTPRequestHandler):
+    """Each page names its own URL, and the first links to all."""
+
+    def do_GET(self):
+        if self.path == "/robots.txt":
+            return self.send_error(404)
+        if self.path == "/docs":
+            self.send_response(301)
+            self.send_header("Location", "/docs/")
+            return self.end_headers()
+        links = "".join(f'<a href="{link}">x</a>' for link in LINKS) if self.path == "/" else ""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(f"<meta charset=utf-8><h1>{unquote(self.path)}</h1>{links}".encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def har(*entries):
+    return {"log": {"entries": entries}}
+
+
+def entry(url, status=200, method="GET", headers=(), second=0, **response):
+    listed = [{"name": name, "value": value} for name, value in headers]
+    return {
+        "startedDateTime": f"2025-01-01T00:00:{second:02}Z",
+        "request": {"method": method, "url": "https://h.example" + url},
+        "response": {"status": status, "headers": listed, **response},
+    }
+
+
+class Sites(Case):
+    def heading(self, server, url):
+        """The page's h1, or else the code of the refusal."""
+        reply = server.ask("scrape", server.start(url)[0], "css: h1")
+        return "".join(reply.json) if reply.code == 200 else reply.code
+
+    def mirror(self, files):
+        for name, content in files.items():
+            self.write(f"site/{name}", content)
+        return self.serve("--site", self.folder / "site")
+
+    def test_a_site_that_wget_mirrored_is_crawled_to_the_same_pages(self):
+        origin = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Origin)
+        threading.Thread(target=origin.serve_forever, daemon=True).start()
+        self.addCleanup(origin.server_close)
+        self.addCleanup(origin.shutdown)
+        home = f"http://127.0.0.1:{origin.server_port}"
+        for flags in [], ["-E"], ["-E", "-k"], ["-E", "--restrict-file-names=windows,ascii"]:
+            with self.subTest(flags):
+                site = self.folder / f"site{len(flags)}{flags[-1:]}"
+                utf8 = os.environ | {"LC_ALL": "C.UTF-8"}
+                self.call("wget", "--no-config", "-q", "--mirror", "-P", site, *flags, home, env=utf8)
+                server = self.serve("--site", site)
+                found = {
+                    unquote(url.removeprefix(home)): server.ask("scrape", task, "css: h1").text
+                    for url, task in server.crawl(server.start(home + "/")[0]).items()
+                }
+                expected = {unquote(link): f'["{unquote(link)}"]' for link in LINKS}
+                expected["/docs"] = expected["/docs/"]
+                if not flags:  # the file gave way to the folder, and wget has lost it
+                    self.assertIn("404", found.pop("/shoes"))
+                    del expected["/shoes"]
+                if "-k" in flags:  # the links now name the files
+                    self.assertEqual(set(found.values()), set(expected.values()))
+                else:
+                    self.assertEqual(found, expected)
+
+    def test_a_host_folder_serves_both_schemes_and_redirects_to_its_folders(self):
+        server = self.mirror({"playground/a/index.html": "<h1>A</h1>", "playground/b.html": "<h1>B</h1>", "playground/c/d.html": "<h1>D</h1>"})
+        for url, heading in [
+            ("http://playground/a/", "A"),
+            ("https://Playground:443/a/index.html#x", "A"),
+            ("http://playground/b", "B"),
+            ("http://playground/b?x", 403),
+            ("http://playground/c/d.html", "D"),
+            ("http://playground/", 403),
+        ]:
+            self.assertEqual(self.heading(server, url), heading, url)
+        status = server.final_status(server.start("https://playground/a")[0])
+        self.assertEqual(status["IntermedResults"][0]["HttpStatusCode"], 301)
+        self.assertEqual(status["Result"]["Url"], "https://playground/a/")
+        status = server.final_status(server.start("https://playground/c")[0])
+        self.assertEqual((len(status["IntermedResults"]), status["Result"]["HttpStatusCode"]), (1, 404))
+
+    def test_no_link_or_request_leads_out_of_the_folder(self):
+        self.write("site-secret/index.html", "<h1>Secret</h1>")
+        host = self.write("site/h/in.html", "<h1>In</h1>").parent
+        for name, target in [
+            ("out.html", "../../site-secret/index.html"),
+            ("out", "../../site-secret"),
+            ("../away", "../site-secret"),
+            ("same.html", "in.html"),
+            ("loop", "."),
+            ("broken", "nothing"),
+        ]:
+            (host / name).symlink_to(target)
+        os.mkfifo(host / "pipe")
+        server = self.mirror({})
+        self.write("site/h/late.html", "<h1>Late</h1>")
+        for path in "out.html", "out/", "../../site-secret/", "%2e%2e%2f%2e%2e%2fsite-secret/", "late.html":
+            self.assertEqual(self.heading(server, f"http://h/{path}"), 403, path)
+        self.assertEqual(self.heading(server, "http://away/"), "")
+        self.assertEqual(self.heading(server, "http://h/same.html"), "In")
+        self.assertEqual(server.log().count("leads out of the site's folder"), 3)
+
+    def test_a_page_is_utf8_unless_it_declares_a_charset(self):
+        equiv = "<META http-equiv=Content-Type content='text/html; charset=ISO-8859-1'>"
+        pages = {
+            "plain": ("<h1>é€</h1>".encode(), "é€"),
+            "bom": ("\ufeff<meta charset=latin1><h1>é</h1>".encode(), "é"),
+            "wide": ("<h1>é€</h1>".encode("utf-16"), "é€"),
+            "latin": (f"{equiv}<h1>é€</h1>".encode("cp1252"), "é€"),
+            "japanese": ('<meta charset="Shift_JIS"><h1>商品</h1>'.encode("sjis"), "商品"),
+            "feed": ("<?xml version='1.0' encoding='koi8-r'?><h1>да</h1>".encode("koi8-r"), "да"),
+            "comment": ("<!-- <meta charset=koi8-r> --><h1>é</h1>".encode(), "é"),
+            "undeclared": ("<h1>aéb</h1>".encode("cp1252"), "a\ufffdb"),
+            "unknown": ("<meta charset=klingon><h1>é</h1>".encode(), "é"),
+        }
+        server = self.mirror({f"h/{name}": content for name, (content, _) in pages.items()})
+        for name, (_, heading) in pages.items():
+            self.assertEqual(self.heading(server, f"http://h/{name}"), heading, name)
+        self.assert_has(server.log(), "undeclared: holds bytes", 'unknown: declares the charset "klingon"')
+        self.assertEqual(server.log().count("\n"), 2)
+
+    def test_a_file_that_is_not_text_or_too_large_has_no_content(self):
+        server = self.mirror({"h/a.html": b"\x89PNG\0", "h/b.pdf": "%PDF", "h/c.html": "x" * 13 * 2**20})
+        for name in "a.html", "b.pdf", "c.html":
+            (task,) = server.start(f"http://h/{name}")
+            self.assertEqual(server.final_status(task)["Result"]["HttpStatusCode"], 200)
+            reply = server.ask("scrape", task, "*")
+            self.assertEqual((reply.code, "12 MiB" in reply.text), (422, True))
+        self.assertIn("c.html: is over the limit", server.log())
+
+    def test_a_site_does_not_stay_in_memory(self):
+        server = self.mirror({f"h/{n}": f"<h1>{n}</h1>" + "x" * 2**20 for n in range(64)})
+        if not SANITIZED:
+            self.assertLess(server.megabytes(), 32)
+        self.assertEqual(self.heading(server, "http://h/63"), "63")
+
+    def test_a_path_that_is_no_site_says_so(self):
+        pages = self.write("pages.json", {"Page": "http://h/"})
+        self.assertIn("pages.json: is not a site", self.mock("validate", "--site", pages, code=1).stderr)
+        self.assertIn("nope: cannot be read", self.mock("serve", "--site", "nope", code=1).stderr)
+        self.assertIn("in no host's folder", self.mock("validate", "--site", self.folder).stderr)
+        self.mock("validate", code=2)
+
+    def test_the_bodies_of_a_har_file_become_pages(self):
+        def encoded(content):
+            return {"text": base64.encodebytes(content).decode(), "encoding": "base64"}
+
+        cyrillic = [("Content-Type", "text/html; charset=windows-1251")]
+        recording = har(
+            entry("/", content={"text": "<h1>Home</h1>"}, headers=[("Set-Cookie", "id=secret")]),
+            entry("/", method="POST", content={"text": "<h1>Posted</h1>"}),
+            entry("/ru", headers=cyrillic, content=encoded("<h1>да</h1>".encode("cp1251"))),
+            entry("/image", content=encoded(b"GIF89a") | {"mimeType": "image/gif"}),
+            entry("/old", 302, redirectURL="/"),
+            entry("/cached", 304),
+            entry("/cached", second=1, content={"text": "<h1>Cached</h1>"}),
+            entry("/cancelled", 0),
+            entry("/cancelled", second=1, content={"text": "<h1>Again</h1>"}),
+            entry("/dead", 0),
+            entry("/flaky", second=1, content={"text": "<h1>Later</h1>"}),
+            entry("/flaky", 503),
+        )
+        path = self.write("site/visit.har", recording)
+        expected = {"": "Home", "ru": "да", "image": 422, "old": "Home", "cached": "Cached"}
+        expected |= {"cancelled": "Again", "dead": 403, "flaky": 403}
+        for site in path, path.parent:
+            server = self.serve("--site", site, "--no-builtins")
+            self.assertEqual(server.control("tasks")["Total"], 0)
+            self.assertEqual({p: self.heading(server, f"https://h.example/{p}") for p in expected}, expected)
+        pages = {page["Page"]: page for page in self.export("--site", path)}
+        flaky = pages["https://h.example/flaky"]["Responses"]
+        self.assertEqual([response["HttpStatusCode"] for response in flaky], [503, 200])
+        self.assertNotIn("secret", str(pages))
+        self.assertTrue(all("Id" in task for task in self.export(path)))
+
+    def test_a_fixture_replaces_a_sites_page_and_a_tenant_both(self):
+        self.write("site/h/a", "<h1>Mirror</h1>")
+        fixture = self.write("f.json", {"Page": "http://h/a", "Content": "<h1>Fixture</h1>"})
+        server = self.serve("--fixtures", fixture, env=os.environ | {"WDSMOCK_SITE": str(self.folder / "site")})
+        self.assertEqual([self.heading(server, f"{s}://h/a") for s in ("http", "https")], ["Fixture", "Mirror"])
+        for word in "First", "Tenant":
+            server.seed({"Page": "http://H/a#x", "Content": f"<h1>{word}</h1>"}, {"Page": "http://own/a"})
+        self.assertEqual([self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Tenant", 422])
+        self.assertEqual(self.heading(server, "http://own/b"), 403)
+        server.control("reset", {})
+        self.assertEqual([self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", ""])
+
+    def test_a_bad_page_is_refused_with_its_place(self):
+        page = {"Page": "http://h/"}
+        for fixture, cause in [
+            ({"Page": "/relative"}, "$.Page: expected an absolute http or https URL"),
+            (page | {"Contents": ""}, '$.Contents: unknown key; did you mean "Content"?'),
+            (page | {"Responses": []}, "$.Responses: needs at least one"),
+            (page | {"Responses": [200, "OK"]}, "$.Responses[1]: expected a status code or an object"),
+            (page | {"Responses": [{"HttpStatusCode": 1000}]}, "[0].HttpStatusCode: must be from 0 to 999"),
+            (page | {"Responses": [{"Url": "http://x/"}]}, "$.Responses[0].Url"),
+            ([page, {"Page": "HTTP://h:80"}], '$[1].Page: "http://h/" is used twice'),
+            ({"Job": "j", "Config": []}, "$.Config: expected an object"),
+            ({"Match": "*", "State": 0, "Job": "j"}, "a Match has no Job"),
+        ]:
+            self.assertIn(cause, self.mock("validate", self.write("f.json", fixture), code=1).stderr)

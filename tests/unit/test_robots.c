@@ -1,0 +1,138 @@
+/* robots.txt. The cases that name a section are the examples of RFC 9309. */
+#include "tests/support/testing.h"
+
+#include "server/stated_limits.h"
+#include "server/web/robots.h"
+
+static bool allows(const char *text, const char *user_agent, const char *target) {
+    struct arena arena = {0};
+    struct robots robots = robots_read(&arena, span_of(text), user_agent);
+    bool is_allowed = robots_allow(&robots, span_of(target), &arena);
+    arena_free(&arena);
+    return is_allowed;
+}
+
+static bool pattern_fits(const char *pattern, const char *target) {
+    char text[256];
+    snprintf(text, sizeof text, "User-agent: *\nDisallow: %s", pattern);
+    return !allows(text, NULL, target);
+}
+
+static void
+section_2_2_1_groups_of_one_crawler_are_merged_and_the_star_is_a_fallback(void **state) {
+    const char *twice = "user-agent: ExampleBot\ndisallow: /foo\ndisallow: /bar\n\n"
+                        "user-agent: ExampleBot\ndisallow: /baz\n";
+    const char *header =
+        "Mozilla/5.0 (compatible; ExampleBot/0.1; https://www.example.com/bot.html)";
+    assert_false(allows(twice, header, "/foo"));
+    assert_false(allows(twice, "examplebot", "/baz"));
+    assert_true(allows(twice, "Example", "/baz"));
+
+    const char *other =
+        "user-agent: *\ndisallow: /foo\ndisallow: /bar\n\nuser-agent: BazBot\ndisallow: /baz\n";
+    assert_false(allows(other, header, "/bar"));
+    assert_true(allows(other, header, "/baz"));
+    assert_true(allows(other, "BazBot", "/bar"));
+}
+
+static void section_2_2_2_escapes_are_compared_by_their_meaning(void **state) {
+    static const char *const same[][2] = {
+        {"/foo/bar?baz=quz", "/foo/bar?baz=quz"},
+        {"/foo/bar?baz=https://foo.bar", "/foo/bar?baz=https%3A%2F%2Ffoo.bar"},
+        {"/foo/bar/\xE3\x83\x84", "/foo/bar/%E3%83%84"},
+        {"/foo/bar/%E3%83%84", "/foo/bar/%e3%83%84"},
+        {"/foo/bar/%62%61%7A", "/foo/bar/baz"},
+    };
+    for (size_t i = 0; i < COUNT_OF(same); i++) {
+        assert_true(pattern_fits(same[i][0], same[i][1]));
+        assert_true(pattern_fits(same[i][1], same[i][0]));
+    }
+    assert_false(pattern_fits("/a/b", "/a%2Fb"));
+    assert_false(pattern_fits("/a", "/A"));
+    assert_false(pattern_fits("/", "/robots.txt"));
+}
+
+static void section_2_2_3_special_characters(void **state) {
+    assert_true(pattern_fits("/ # comment in line", "/a"));
+    assert_true(pattern_fits("/this/path/exactly$", "/this/path/exactly"));
+    assert_false(pattern_fits("/this/path/exactly$", "/this/path/exactly/not"));
+    assert_false(pattern_fits("/exactly$", "/not/exactly"));
+    assert_true(pattern_fits("/this/*/exactly", "/this/a/b/exactly/so"));
+    assert_false(pattern_fits("/this/*/exactly", "/this/exactly"));
+    assert_true(pattern_fits("/path/file-with-a-%2A.html", "/path/file-with-a-*.html"));
+    assert_false(pattern_fits("/path/file-with-a-%2A.html", "/path/file-with-a-b.html"));
+    assert_true(pattern_fits("/path/foo-%24", "/path/foo-$"));
+    assert_true(pattern_fits("/*.php$", "/a.php/b.php"));
+    assert_false(pattern_fits("/a*a$", "/a"));
+}
+
+static void section_5_1_the_simple_example(void **state) {
+    const char *text =
+        "User-Agent: *\nDisallow: *.gif$\nDisallow: /example/\nAllow: /publications/\n\n"
+        "User-Agent: foobot\nDisallow:/\nAllow:/example/page.html\nAllow:/example/allowed.gif\n\n"
+        "User-Agent: barbot\nUser-Agent: bazbot\nDisallow: /example/page.html\n\n"
+        "User-Agent: quxbot\n";
+    static const char *const targets[] = {"/",
+                                          "/a.gif",
+                                          "/publications/a",
+                                          "/example/page.html",
+                                          "/example/allowed.gif",
+                                          "/example/other"};
+    static const char *const verdicts[][2] = {{NULL, "y-y---"},     {"other", "y-y---"},
+                                              {"foobot", "---yy-"}, {"barbot", "yyy-yy"},
+                                              {"bazbot", "yyy-yy"}, {"quxbot", "yyyyyy"}};
+    for (size_t i = 0; i < COUNT_OF(verdicts); i++)
+        for (size_t t = 0; t < COUNT_OF(targets); t++)
+            assert_int_equal(allows(text, verdicts[i][0], targets[t]), verdicts[i][1][t] == 'y');
+}
+
+static void section_5_2_the_longest_match_wins_and_allow_wins_a_tie(void **state) {
+    const char *text =
+        "User-Agent: foobot\nAllow: /example/page/\nDisallow: /example/page/disallowed.gif\n";
+    assert_false(allows(text, "foobot", "/example/page/disallowed.gif"));
+    assert_true(allows(text, "foobot", "/example/page/other.gif"));
+    assert_true(allows("User-agent: *\nAllow: /a\nDisallow: /a", NULL, "/a"));
+    assert_true(allows("User-agent: *\nDisallow: /a\nAllow: /a", NULL, "/a"));
+}
+
+static void files_as_people_save_them(void **state) {
+    assert_false(
+        allows("\xEF\xBB\xBF USER-AGENT :*\r\n\r\nnonsense\rDISALLOW\t: /a \r\n", NULL, "/a"));
+    assert_false(allows("User-agent: a/1.0\nSitemap: /s\nUser-agent: b\nDisallow: /", "a", "/"));
+    assert_true(allows("Disallow: /\nUser-agent: *\nDisallow:", NULL, "/"));
+    assert_true(allows("<html>Not found</html>", NULL, "/"));
+}
+
+static void the_crawl_delay_is_that_of_the_crawlers_group(void **state) {
+    struct arena arena = {0};
+    struct span text =
+        span_of("User-agent: *\nCrawl-delay: 0.5\nDisallow:\nUser-agent: a\nCrawl-delay: 9");
+    assert_int_equal(robots_read(&arena, text, NULL).crawl_delay_sec, 1);
+    assert_int_equal(robots_read(&arena, text, "a").crawl_delay_sec, 9);
+    arena_free(&arena);
+}
+
+static void only_the_first_512_kib_are_read(void **state) {
+    struct buffer text = {0};
+    buffer_add(&text, "User-agent: *\n");
+    while (text.size < MAX_ROBOTS_BYTES - 20)
+        buffer_add(&text, "#\n");
+    buffer_add(&text, "Disallow: /a\nDisallow: /b\n");
+    assert_false(allows(buffer_text(&text), NULL, "/a"));
+    assert_true(allows(buffer_text(&text), NULL, "/b"));
+    buffer_free(&text);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(section_2_2_1_groups_of_one_crawler_are_merged_and_the_star_is_a_fallback),
+        cmocka_unit_test(section_2_2_2_escapes_are_compared_by_their_meaning),
+        cmocka_unit_test(section_2_2_3_special_characters),
+        cmocka_unit_test(section_5_1_the_simple_example),
+        cmocka_unit_test(section_5_2_the_longest_match_wins_and_allow_wins_a_tie),
+        cmocka_unit_test(files_as_people_save_them),
+        cmocka_unit_test(the_crawl_delay_is_that_of_the_crawlers_group),
+        cmocka_unit_test(only_the_first_512_kib_are_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
