@@ -40,13 +40,14 @@ test-peers: .ci/node_modules
 	@$(SUBMAKE) all
 	@$(RUN_TESTS) --suite peers
 
-$(BUILD)/tests/bench/bare_parse: $(BUILD)/obj/tests/bench/bare_parse.o
+YARDSTICKS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/bench))
+$(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(SERVER_LIBS) -o $@
 
 bench:
 	@.ci/install build bench node
-	@$(SUBMAKE) all $(BUILD)/tests/bench/bare_parse
+	@$(SUBMAKE) all $(YARDSTICKS)
 	@test -d $(BUILD)/wiremock/node_modules || npm install --silent --prefix $(BUILD)/wiremock wiremock@3.13.2
 	@BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) tests/bench/bench.py $(ONLY)
 

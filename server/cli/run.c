@@ -16,7 +16,7 @@ static int refuse_rule(const char *name) {
     buffer_add(&message, "there is no rule \"");
     unicode_add_printable(&message, name);
     buffer_add(&message, "\"; --allow takes");
-    for (size_t i = 0; i < RULE_COUNT; i++)
+    for (size_t i = 0; i < FINDING_RULE_COUNT; i++)
         buffer_format(&message, "%s %s", i ? "," : "", finding_rule_names[i]);
     int code = program_bad_usage(buffer_text(&message));
     buffer_free(&message);
@@ -98,7 +98,7 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
     if (code)
         FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
-    for (size_t i = 0; i < RULE_COUNT; i++) {
+    for (size_t i = 0; i < FINDING_RULE_COUNT; i++) {
         const char *rule = finding_rule_names[i];
         bool is_allowed =
             strings_index(settings->allowed.items, settings->allowed.count, rule) >= 0;
@@ -117,7 +117,7 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
 int command_run(void *context, struct strings operands) {
     struct settings *settings = context;
     for (size_t i = 0; i < settings->allowed.count; i++)
-        if (strings_index(finding_rule_names, RULE_COUNT, settings->allowed.items[i]) < 0)
+        if (strings_index(finding_rule_names, FINDING_RULE_COUNT, settings->allowed.items[i]) < 0)
             return refuse_rule(settings->allowed.items[i]);
 
     wdsmock *mock = NULL;

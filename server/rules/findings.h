@@ -13,8 +13,9 @@ enum rule {
     RULE_POLLED_AFTER_TERMINAL,
     RULE_GAVE_UP_EARLY,
     RULE_EXPECTATION,
-    RULE_BAD_JOB_CONFIG, /* this one gives warnings */
-    RULE_COUNT
+    RULE_BAD_JOB_CONFIG, /* from here on, they give warnings */
+    RULE_COUNT,
+    FINDING_RULE_COUNT = RULE_BAD_JOB_CONFIG
 };
 
 extern const char *const finding_rule_names[RULE_COUNT];

@@ -247,7 +247,7 @@ static json_t *tidy_list(struct tidier *tidier, const json_t *array, const struc
 static json_t *tidy_group(struct tidier *tidier, const json_t *object, const struct setting *group,
                           bool *is_good) {
     struct diagnostics *diag = tidier->reader.diag;
-    const char *keys[MOST_MEMBERS];
+    const char *keys[MOST_MEMBERS] = {0};
     json_t *values[MOST_MEMBERS];
     size_t count = 0;
     for (; group->inner[count].name; count++)

@@ -5,12 +5,13 @@ With BASELINE=path/to/wdsmock, that build is measured in the same rounds, in a s
 
 import sys
 
+import crawling
 import footprint
 import long_work
 import replies
 
 if __name__ == "__main__":
-    for module in replies, footprint, long_work:
+    for module in replies, footprint, long_work, crawling:
         for name, measure in vars(module).items():
             is_wanted = not sys.argv[1:] or name.removeprefix("measure_") in sys.argv[1:]
             if name.startswith("measure_") and is_wanted:
