@@ -36,6 +36,11 @@ void builder_fail_limit(struct builder *builder, enum page_limit limit) {
                 "an element of the page has more than the limit of %d attributes",
                 MAX_ELEMENT_ATTRIBUTES);
         break;
+    case PAGE_LIMIT_STRINGS:
+        FAIL_AS(diag, CAUSE_UNPROCESSABLE,
+                "the page's names and attributes come to more than the limit of %zu MiB",
+                MAX_PAGE_STRING_BYTES / MIB);
+        break;
     case PAGE_LIMIT_MEMORY:
         FAIL_AS(diag, CAUSE_UNPROCESSABLE,
                 "parsing the page takes more than the limit of %zu MiB of memory",
@@ -107,6 +112,8 @@ void builder_start(struct builder *builder, struct diagnostics *diag) {
 
 uint32_t builder_string(struct builder *builder, struct span text) {
     uint32_t offset = (uint32_t)builder->strings.size;
+    if (offset + text.length > MAX_PAGE_STRING_BYTES)
+        builder_fail_limit(builder, PAGE_LIMIT_STRINGS);
     append(builder, &builder->strings, text.start, text.length);
     append(builder, &builder->strings, "", 1);
     return offset;

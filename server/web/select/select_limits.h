@@ -5,6 +5,7 @@
 #include "util/macros.h"
 
 #define MAX_HTML_PARSER_BYTES (512 * MIB) /* held only while a page is parsed */
+#define MAX_PAGE_STRING_BYTES (64 * MIB)  /* of names and values, which bad nesting can repeat */
 #define MAX_RESULT_BYTES (32 * MIB)       /* of one request's values, and of one XPath string */
 
 /* The processor time that parsing may take: so much at once, and more for each MiB that is done. */

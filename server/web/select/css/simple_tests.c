@@ -86,7 +86,7 @@ static bool has_attribute(const struct matcher *matcher, const struct css_test *
                           node_id element) {
     const struct dom *dom = matcher->dom;
     bool any_case = test->value_case == CSS_ANY_CASE ||
-                    (test->value_case == CSS_ANY_CASE_IN_HTML && !dom->is_xml);
+                    (test->value_case == CSS_ANY_CASE_IN_HTML && tree_folds_case(dom, element));
     for (node_id id = element + 1; id < tree_content_start(dom, element); id++) {
         meter_charge(matcher->meter, 1);
         if (has_name(matcher, test, id) &&

@@ -85,19 +85,22 @@ static void mark_children_of_fieldset(const struct dom *dom, bool *barred, node_
 void css_keep_controls(const struct matcher *matcher, bool *set, bool disabled) {
     const struct dom *dom = matcher->dom;
     charge_pass(matcher);
-    bool *barred = css_new_set(matcher); /* by a fieldset */
+    bool *barred = css_new_set(matcher); /* by a fieldset or a select */
     if (!barred)
         return;
     for (node_id id = 1; id < dom->count; id++) {
         barred[id] |= barred[dom->nodes[id].parent];
         if (tree_is_html(dom, id, "fieldset") && has(matcher, id, "disabled"))
             mark_children_of_fieldset(dom, barred, id);
+        if (tree_is_html(dom, id, "select") && has(matcher, id, "disabled"))
+            barred[id] = true;
         if (!set[id] || !meter_charge(matcher->meter, 2 * STEPS_PER_NODE))
             continue;
         if (is_field(dom, id))
             set[id] = (barred[id] || has(matcher, id, "disabled")) == disabled;
         else
-            set[id] = is_choice(dom, id) && is_disabled_choice(matcher, id) == disabled;
+            set[id] =
+                is_choice(dom, id) && (barred[id] || is_disabled_choice(matcher, id)) == disabled;
     }
     free(barred);
 }

@@ -1,7 +1,8 @@
 /* Gumbo's allocator is the only hook that it has. It calls it for every tag, so from there we look
- * at the elements that it has made since, and jump out when a limit is passed. */
-#include "server/web/select/gumbo_guard.h"
+ * at the nodes that it has made since, and jump out when a limit is passed. */
+#include "server/web/select/html/guard.h"
 
+#include "server/web/select/html/repairs.h"
 #include "server/web/select/select_limits.h"
 
 #include <setjmp.h>
@@ -13,6 +14,7 @@ enum {
 };
 
 struct guard {
+    struct span page;
     struct arena *arena;
     struct builder *builder;
     jmp_buf escape;
@@ -20,34 +22,10 @@ struct guard {
     size_t bytes_done; /* of the page */
     size_t nodes;
     size_t attributes; /* since the latest node */
-    /* The latest blocks of a node's size, until they turn out to be elements with a parent. */
+    /* The latest blocks of a node's size, until they turn out to be nodes with a parent. */
     GumboNode *watched[WATCHED_NODES];
     size_t next_watched;
 };
-
-/* After a table or a select, Gumbo picks its mode by the tags of the open elements, and forgets to
- * ask for their namespace. With <svg><td> open, it then fails an assertion. */
-static bool misleads_gumbo(const GumboElement *element) {
-    if (element->tag_namespace == GUMBO_NAMESPACE_HTML)
-        return false;
-    switch (element->tag) {
-    case GUMBO_TAG_CAPTION:
-    case GUMBO_TAG_COLGROUP:
-    case GUMBO_TAG_FRAMESET:
-    case GUMBO_TAG_HTML:
-    case GUMBO_TAG_SELECT:
-    case GUMBO_TAG_TBODY:
-    case GUMBO_TAG_TD:
-    case GUMBO_TAG_TEMPLATE:
-    case GUMBO_TAG_TFOOT:
-    case GUMBO_TAG_TH:
-    case GUMBO_TAG_THEAD:
-    case GUMBO_TAG_TR:
-        return true;
-    default:
-        return false;
-    }
-}
 
 static size_t depth_of(const GumboNode *node) {
     size_t depth = 0;
@@ -56,28 +34,29 @@ static size_t depth_of(const GumboNode *node) {
     return depth;
 }
 
-static void inspect_element(struct guard *guard, GumboNode *node) {
-    GumboElement *element = &node->v.element;
-    if (misleads_gumbo(element))
-        element->tag = GUMBO_TAG_UNKNOWN;
-    if (element->start_pos.offset > guard->bytes_done)
-        guard->bytes_done = element->start_pos.offset;
+static void inspect_node(struct guard *guard, GumboNode *node) {
+    repair_new_node(node, guard->page);
+    if (node->type == GUMBO_NODE_COMMENT)
+        return;
+    if (node->v.element.start_pos.offset > guard->bytes_done)
+        guard->bytes_done = node->v.element.start_pos.offset;
     if (depth_of(node) > MAX_PAGE_DEPTH)
         builder_fail_limit(guard->builder, PAGE_LIMIT_DEPTH);
 }
 
 /* A string or an array of pointers may have a node's size too, but cannot start with the bytes of
- * these two types: a string has no NUL within it, and pointers are multiples of 8. */
-static bool is_placed_element(const GumboNode *block) {
+ * these three types: a string has no NUL within it, and pointers are multiples of 8. */
+static bool is_placed_element_or_comment(const GumboNode *block) {
     unsigned type;
     memcpy(&type, &block->type, sizeof type);
-    return (type == GUMBO_NODE_ELEMENT || type == GUMBO_NODE_TEMPLATE) && block->parent;
+    bool is_element = type == GUMBO_NODE_ELEMENT || type == GUMBO_NODE_TEMPLATE;
+    return (is_element || type == GUMBO_NODE_COMMENT) && block->parent;
 }
 
 static void inspect_watched(struct guard *guard) {
     for (size_t i = 0; i < WATCHED_NODES; i++) {
-        if (guard->watched[i] && is_placed_element(guard->watched[i])) {
-            inspect_element(guard, guard->watched[i]);
+        if (guard->watched[i] && is_placed_element_or_comment(guard->watched[i])) {
+            inspect_node(guard, guard->watched[i]);
             guard->watched[i] = NULL;
         }
     }
@@ -126,7 +105,7 @@ static void *allocate(void *context, size_t size) {
 static void leave_in_arena(void *context, void *block) { (void)context, (void)block; }
 
 const GumboNode *guard_parse(struct arena *arena, struct span text, struct builder *builder) {
-    struct guard guard = {.arena = arena, .builder = builder};
+    struct guard guard = {.page = text, .arena = arena, .builder = builder};
     GumboOptions options = kGumboDefaultOptions;
     options.allocator = allocate;
     options.deallocator = leave_in_arena;

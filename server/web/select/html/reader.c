@@ -1,13 +1,8 @@
 /* Copies Gumbo's tree, and makes of it what a browser's DOM would be. */
-#include "server/web/select/gumbo_guard.h"
+#include "server/web/select/html/guard.h"
+#include "server/web/select/html/separators.h"
+#include "server/web/select/html/tags.h"
 #include "server/web/select/readers.h"
-
-/* Gumbo fails an assertion if text follows a CDATA section in <table><svg><title>. A comment after
- * the section avoids that. Only the parser can tell which "]]>" ends one, so every "]]>" gets this
- * comment, and the copy removes it from wherever it has landed. */
-#define CDATA_END "]]>"
-#define SEPARATOR_TEXT "wdsmock:separator"
-#define SEPARATOR "<!" SEPARATOR_TEXT ">"
 
 struct copier {
     struct builder *builder;
@@ -17,49 +12,23 @@ struct copier {
     uint32_t attribute_uris[GUMBO_ATTR_NAMESPACE_XMLNS + 1];
 };
 
-static const char *find(struct span text, const char *part) {
-    return memmem(text.start, text.length, part, strlen(part));
-}
-
-/* The result is valid until `out` changes. */
-static struct span replace_all(struct buffer *out, struct span text, const char *old,
-                               const char *new) {
-    out->size = 0;
-    for (const char *found = find(text, old); found; found = find(text, old)) {
-        size_t before = (size_t)(found - text.start);
-        buffer_append(out, text.start, before);
-        buffer_add(out, new);
-        text = span_from(text, before + strlen(old));
-    }
-    buffer_append(out, text.start, text.length);
-    const char *start = buffer_text(out);
-    return (struct span){start, out->failed ? 0 : out->size};
-}
-
 static struct span as_written(struct copier *copier, const char *text) {
     if (!copier->has_separators)
         return span_of(text);
-    return replace_all(&copier->scratch, span_of(text), SEPARATOR, "");
+    return separators_remove(&copier->scratch, span_of(text));
 }
 
-/* The name in a start tag. Gumbo counts any ignored "</>" before the tag as a part of it. */
-static struct span name_in_tag(GumboStringPiece original) {
-    struct span tag = {original.data, original.length};
-    while (span_starts_with(tag, "</>"))
-        tag = span_from(tag, 3);
-    if (tag.length == 0)
-        return span_of("");
-    tag = span_from(tag, 1);
-    size_t length = 0;
-    while (length < tag.length && !strchr(" \t\n\f\r/>", tag.start[length]))
-        length++;
-    return (struct span){tag.start, length};
+static struct span in_lower_case(struct copier *copier, struct span name) {
+    copier->scratch.size = 0;
+    for (size_t i = 0; i < name.length; i++)
+        buffer_put(&copier->scratch, ascii_lower(name.start[i]));
+    return span_of(buffer_text(&copier->scratch));
 }
 
 static struct span element_name(struct copier *copier, const GumboElement *element) {
-    if (element->tag_namespace == GUMBO_NAMESPACE_HTML && element->tag != GUMBO_TAG_UNKNOWN)
+    if (element->tag_namespace == GUMBO_NAMESPACE_HTML && !tag_is_unknown(element))
         return span_of(gumbo_normalized_tagname(element->tag));
-    struct span written = name_in_tag(element->original_tag);
+    struct span written = tag_name_of(element);
     if (element->tag_namespace == GUMBO_NAMESPACE_SVG) {
         if (span_is(written, "feDropShadow")) /* newer than Gumbo's list */
             return span_of("feDropShadow");
@@ -68,10 +37,18 @@ static struct span element_name(struct copier *copier, const GumboElement *eleme
         if (mixed_case)
             return span_of(mixed_case);
     }
-    copier->scratch.size = 0;
-    for (size_t i = 0; i < written.length; i++)
-        buffer_put(&copier->scratch, ascii_lower(written.start[i]));
-    return span_of(buffer_text(&copier->scratch));
+    return in_lower_case(copier, written);
+}
+
+/* After a repeated attribute without a value, as in "a a b", Gumbo calls the next one "ab". */
+static struct span attribute_name(struct copier *copier, const GumboAttribute *attribute) {
+    struct span written = {attribute->original_name.data, attribute->original_name.length};
+    size_t start = written.length;
+    while (start > 0 && !tag_ends_name(written.start[start - 1]))
+        start--;
+    if (start == 0 || start == written.length)
+        return span_of(attribute->name);
+    return in_lower_case(copier, span_from(written, start));
 }
 
 static void copy_attribute(struct copier *copier, const GumboAttribute *attribute) {
@@ -80,7 +57,7 @@ static void copy_attribute(struct copier *copier, const GumboAttribute *attribut
                                            [GUMBO_ATTR_NAMESPACE_XMLNS] = "xmlns"};
     const char *prefix = prefixes[attribute->attr_namespace];
     struct node_name name = {.uri = copier->attribute_uris[attribute->attr_namespace]};
-    name.local = builder_string(copier->builder, span_of(attribute->name));
+    name.local = builder_string(copier->builder, attribute_name(copier, attribute));
     name.qualified = name.local;
     if (prefix && strcmp(attribute->name, "xmlns") != 0) {
         copier->scratch.size = 0;
@@ -137,11 +114,10 @@ static void store_namespaces(struct copier *copier) {
 }
 
 void html_read_page(struct builder *builder, struct span text) {
-    struct copier copier = {.builder = builder, .has_separators = find(text, "<![CDATA[") != NULL};
     struct buffer separated = {0};
     struct arena arena = {0};
-    if (copier.has_separators)
-        text = replace_all(&separated, text, CDATA_END, CDATA_END SEPARATOR);
+    text = separators_add(&separated, text);
+    struct copier copier = {.builder = builder, .has_separators = separated.size > 0};
     const GumboNode *root = guard_parse(&arena, text, builder);
     if (root) {
         builder->has_quirks = root->v.document.doc_type_quirks_mode == GUMBO_DOCTYPE_QUIRKS;
