@@ -10,7 +10,7 @@
 
 /* The processor time that parsing may take: so much at once, and more for each MiB that is done. */
 #define MAX_PARSE_SECONDS 1.0
-#define MAX_PARSE_SECONDS_PER_MIB 0.3
+#define MAX_PARSE_SECONDS_PER_MIB 0.75
 
 enum {
     MAX_PAGE_DEPTH = 1024,
@@ -18,7 +18,7 @@ enum {
     MAX_ELEMENT_ATTRIBUTES = 1024, /* of one element */
     MAX_SELECTOR_BYTES = 16384,
     MAX_SELECTOR_DEPTH = 32,        /* of brackets */
-    MAX_SELECTOR_STEPS = 400000000, /* of one request; a step is about one look at one node */
+    MAX_SELECTOR_STEPS = 300000000, /* of one request; a step is about one look at one node */
     MAX_RESULT_VALUES = 2000000     /* of one request */
 };
 

@@ -1,6 +1,7 @@
 /* Reads XML with expat, which fetches nothing. Prefixes are resolved here, because expat would copy
  * the namespace into each name, and a page can make that take gigabytes. */
 #include "server/web/select/readers.h"
+#include "server/web/select/select_limits.h"
 
 #include <expat.h>
 
@@ -84,6 +85,8 @@ static void on_start(void *context, const char *written, const char **attributes
     struct builder *builder = reader->builder;
     /* The names and values that follow these are defaults from the DTD. */
     int count = XML_GetSpecifiedAttributeCount(reader->parser);
+    if (count / 2 > MAX_ELEMENT_ATTRIBUTES)
+        builder_fail_limit(builder, PAGE_LIMIT_ATTRIBUTES);
     for (int i = 0; i < count; i += 2) {
         if (strcmp(attributes[i], "xmlns") == 0)
             bind_prefix(reader, "", attributes[i + 1], builder->depth + 1);

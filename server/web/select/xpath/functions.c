@@ -17,7 +17,7 @@ static struct value run_count(const struct call *call) {
 }
 
 static struct span attribute_of(const struct call *call, node_id id, const char *name) {
-    meter_charge(call->meter, 1 + 2 * (size_t)call->dom->nodes[id].attribute_count);
+    meter_charge(call->meter, 3 + 2 * (size_t)call->dom->nodes[id].attribute_count);
     return tree_attribute(call->dom, id, name);
 }
 
