@@ -17,6 +17,14 @@ TEXTS = [
     "../g/./h?q#f\nhttp://a/b/c/d;p?q",
     "application/xml;q=0.5, */*\n*/x?l*",
 ]
+SELECTORS = [
+    "css: ul > li:nth-child(2n+1 of .a) ~ li:not([id^='x' i], :has(+ b)), *|a:lang(en)::before",
+    "css: :is(#\\31 , :checked, :disabled):only-of-type /* c */ + :empty:link",
+    "xpath: //li[position() < last()][@id = 'x' or . != 2]/following::text() | id('x')/../@*",
+    "xpath: concat(substring(name(//m:*), 2, 1 div 3), translate(/, 'é', ''), -sum(//b) mod 2)",
+    "css: *\n<table><svg><td><desc><![CDATA[a]]>b<select></table><x-a a a b><form></form></x-a >",
+    "xpath: //node()\n<?xml version='1.0'?><!DOCTYPE a SYSTEM 'b'><a xmlns:m='c'><m:b/>&d;</a>",
+]
 
 
 def contents(*patterns):
@@ -56,6 +64,9 @@ class Fuzz(Case):
         starts = contents("tests/data/crawl/requests/*start*")
         in_json = '{"StartUrls": ["http://a/"], "Proxy": {"UseProxy": true, "Proxies": [{}]}}'
         self.fuzz("job_configs", [start.split(b"\r\n\r\n")[1] for start in starts] + [in_json])
+
+    def test_selectors(self):
+        self.fuzz("selectors", SELECTORS, 400)
 
     def test_packed(self):
         with contextlib.closing(
