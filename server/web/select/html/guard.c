@@ -8,7 +8,7 @@
 #include <setjmp.h>
 
 enum {
-    WATCHED_NODES = 4,
+    WATCHED_NODES = 6, /* up to three more blocks of its size come before a node has its parent */
     ALLOCATIONS_PER_TIME_CHECK = 256,
     LARGE_ALLOCATION = 65536 /* a long text grows by doubling, so it makes few allocations */
 };
