@@ -104,6 +104,7 @@ static void test_css(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_scrapes(text, cases[i][0], cases[i][1]);
+    assert_scrapes("<a>1</a> <!-- c --><b>2</b><b>3</b>", "css: a + b", "2");
     assert_scrapes("<p class=a>quirks", "css: .A", "quirks");
     const char *form = "<select><option disabled>1<option>2</select>"
                        "<fieldset disabled><legend><button>3</button></legend><button>4</button>";
@@ -116,6 +117,7 @@ static void test_xpath(void **state) {
         {"xpath: //LI[1]", "1|3"},
         {"xpath: (//li)[last()]/preceding::li[2]", "2"},
         {"xpath: //li[. > 1]/.. | id('x')", "12|1|3 é  4"},
+        {"xpath: //ul[2]/li/preceding::ul", "12"},
         {"xpath: //svg", ""},
         {"xpath: //*[name() = 'svg']", "5"},
         {"xpath: substring(normalize-space((//li)[4]), 1, 2)", "é "},
