@@ -1,9 +1,9 @@
-/* libwdsclient: a thin client for the WDS task-status API, on libcurl.
+/* libwdsclient: a thin client for the WDS API, on libcurl.
  *
  * A client is for one thread at a time, and reuses its connection; separate clients are
- * independent. Every call has a timeout, follows 202 a bounded number of times, sends credentials
- * as Basic and verifies TLS. It returns WDS_OK or the kind of its error, and on an error sets *out
- * to NULL, so a failure can never be read as Handled. */
+ * independent. Every call has a timeout, follows 202 (up to 20 times, unless it says otherwise),
+ * sends credentials as Basic and verifies TLS. It returns WDS_OK or the kind of its error, and on
+ * an error sets *out to NULL, so a failure can never be read as Handled, or as data. */
 #ifndef WDSCLIENT_H
 #define WDSCLIENT_H
 
@@ -89,6 +89,26 @@ WDS_API wds_error_kind wds_task_wait(wds_status **out, wds_client *client,
 WDS_API wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char *job_name,
                                      const char *const *urls, size_t url_count, wds_error *error);
 WDS_API void wds_task_list_free(wds_task_list *tasks);
+
+/* The next two calls read a task's page. `selector` is "css: ...", "xpath: ..." or "*". No match
+ * gives an empty list, which like any other may outlive the client and the task.
+ *
+ * The task need not be finished: they follow 202 until the client's timeout, and then give
+ * WDS_ERROR_TIMEOUT. They treat `task` as wds_task_status does, so a NULL one gives a NULL list. */
+
+/* A task for each link that the selector finds, with a copy of the server that was asked. A NULL
+ * `attribute` is href. Free *out with wds_task_list_free. */
+WDS_API wds_error_kind wds_task_crawl(wds_task_list **out, wds_client *client,
+                                      const wds_download_task *task, const char *selector,
+                                      const char *attribute, wds_error *error);
+
+/* A value for each match. A NULL `attribute` is val, the text. Free *out with
+ * wds_string_list_free. */
+WDS_API wds_error_kind wds_task_scrape(wds_string_list **out, wds_client *client,
+                                       const wds_download_task *task, const char *selector,
+                                       const char *attribute, wds_error *error);
+/* Only for a list that wds_task_scrape gave. */
+WDS_API void wds_string_list_free(wds_string_list *values);
 
 #ifdef __cplusplus
 }

@@ -58,8 +58,8 @@ wds_error_kind wds_server_ready(wds_client *client, wds_error *error) {
     return transport_fetch(client, route_ready(client), error);
 }
 
-static wds_error_kind bad_reply(const wds_client *client, const struct diagnostics *diag,
-                                wds_error *error) {
+wds_error_kind call_bad_reply(const wds_client *client, const struct diagnostics *diag,
+                              wds_error *error) {
     if (diag->cause == CAUSE_MEMORY)
         return error_no_memory(error);
     error_set(error, WDS_ERROR_REPLY, "the reply breaks the contract: %s", diag->first);
@@ -90,7 +90,7 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
         error_set(error, WDS_ERROR_TASK, "%s", task_error);
         kind = transport_describe_reply(client, WDS_ERROR_TASK, error);
     } else if (!tree || !read_record(&reader, tree, &fields_of_status, status) || diag.count) {
-        kind = bad_reply(client, &diag, error);
+        kind = call_bad_reply(client, &diag, error);
     } else {
         kind = error_clear(error);
     }
@@ -102,21 +102,31 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     return kind;
 }
 
-wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
-                                double deadline, wds_error *error) {
-    *out = NULL;
-    if (!task)
-        return error_clear(error);
+wds_error_kind call_check_task(const wds_download_task *task, wds_error *error) {
     if (task->error)
         return error_set(error, WDS_ERROR_TASK, "%s", task->error);
     if (!task->id || !*task->id)
         return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Id");
     if (task->server && !task->server->uri)
         return error_set(error, WDS_ERROR_ARGUMENT, "the task has no Uri in its Server");
-    struct http_request request =
-        route_status(client, task->server ? task->server : &client->server, task->id);
+    return WDS_OK;
+}
+
+const wds_server_config *call_server_of(const wds_client *client, const wds_download_task *task) {
+    return task->server ? task->server : &client->server;
+}
+
+wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
+                                double deadline, wds_error *error) {
+    *out = NULL;
+    if (!task)
+        return error_clear(error);
+    wds_error_kind kind = call_check_task(task, error);
+    if (kind != WDS_OK)
+        return kind;
+    struct http_request request = route_status(client, call_server_of(client, task), task->id);
     request.deadline = fmin(request.deadline, deadline);
-    wds_error_kind kind = transport_fetch(client, request, error);
+    kind = transport_fetch(client, request, error);
     if (kind != WDS_OK)
         return kind;
     return call_read_status(out, client, error);
@@ -127,28 +137,27 @@ wds_error_kind wds_task_status(wds_status **out, wds_client *client, const wds_d
     return call_task_status(out, client, task, INFINITY, error);
 }
 
-/* Gives each task a copy of the client's server. In v3 the list arrives as ids, one for each start
- * URL, and each id is replaced by a task. */
-static bool complete_tasks(wds_task_list *tasks, const wds_client *client,
-                           const struct job_config *job, struct diagnostics *diag) {
+/* Gives each task a copy of the server. With `urls` the list holds ids, one for each URL, and each
+ * id is replaced by a task. */
+static bool complete_tasks(wds_task_list *tasks, const wds_server_config *server,
+                           const wds_string_list *urls, struct diagnostics *diag) {
     struct arena *arena = arena_of_owner(tasks);
-    bool only_ids = client->api == WDS_API_V3;
-    if (only_ids && tasks->count != job->start_urls.count)
-        return FAIL(diag, "it has %zu ids for %zu start URLs", tasks->count, job->start_urls.count);
-    wds_server_config *server = arena_alloc(arena, sizeof *server);
+    if (urls && tasks->count != urls->count)
+        return FAIL(diag, "it has %zu ids for %zu start URLs", tasks->count, urls->count);
+    wds_server_config *copy = arena_alloc(arena, sizeof *copy);
     wds_download_task *whole = arena_array(arena, tasks->count, sizeof *whole);
-    if (!server || !whole)
+    if (!copy || !whole)
         return FAIL_NO_MEMORY(diag);
-    server->uri = arena_text(arena, client->server.uri);
-    server->user = arena_text(arena, client->server.user);
-    server->password = arena_text(arena, client->server.password);
+    copy->uri = arena_text(arena, server->uri);
+    copy->user = arena_text(arena, server->user);
+    copy->password = arena_text(arena, server->password);
     for (size_t i = 0; i < tasks->count; i++) {
-        if (only_ids)
+        if (urls)
             whole[i] = (wds_download_task){.id = (const char *)tasks->items[i],
-                                           .url = arena_text(arena, job->start_urls.items[i])};
+                                           .url = arena_text(arena, urls->items[i])};
         else
             whole[i] = *tasks->items[i];
-        whole[i].server = server;
+        whole[i].server = copy;
         tasks->items[i] = &whole[i];
     }
     if (arena->failed)
@@ -156,7 +165,25 @@ static bool complete_tasks(wds_task_list *tasks, const wds_client *client,
     return true;
 }
 
-static bool is_sendable(const char *text) {
+wds_error_kind call_read_tasks(wds_task_list **out, wds_client *client,
+                               const wds_server_config *server, const wds_string_list *urls,
+                               wds_error *error) {
+    wds_task_list *tasks = arena_owner_new(sizeof *tasks);
+    if (!tasks)
+        return error_no_memory(error);
+    struct diagnostics diag = {0};
+    struct reader reader = {.arena = arena_of_owner(tasks), .diag = &diag, .mode = READ_MESSAGE};
+    const struct record_type *item_type = urls ? NULL : &fields_of_task;
+    if (!message_read(&reader, transport_reply_body(client), item_type, true, tasks) ||
+        !complete_tasks(tasks, server, urls, &diag)) {
+        arena_owner_free(tasks);
+        return call_bad_reply(client, &diag, error);
+    }
+    *out = tasks;
+    return WDS_OK;
+}
+
+bool call_can_send(const char *text) {
     int32_t offender;
     return text && *text && unicode_text_fits_xml(text, strlen(text), &offender);
 }
@@ -165,10 +192,10 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
                              const char *const *urls, size_t url_count, wds_error *error) {
     struct job_config job = {.job_name = job_name,
                              .start_urls = {.items = (const char **)urls, .count = url_count}};
-    bool is_valid = is_sendable(job_name) && url_count > 0;
+    bool is_valid = call_can_send(job_name) && url_count > 0;
     *out = NULL;
     for (size_t i = 0; is_valid && i < url_count; i++)
-        is_valid = is_sendable(urls[i]);
+        is_valid = call_can_send(urls[i]);
     if (!is_valid)
         return error_set(
             error, WDS_ERROR_ARGUMENT,
@@ -176,19 +203,8 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
     wds_error_kind kind = transport_fetch(client, route_start(client, &job), error);
     if (kind != WDS_OK)
         return kind;
-    wds_task_list *tasks = arena_owner_new(sizeof *tasks);
-    if (!tasks)
-        return error_no_memory(error);
-    struct diagnostics diag = {0};
-    struct reader reader = {.arena = arena_of_owner(tasks), .diag = &diag, .mode = READ_MESSAGE};
-    const struct record_type *item_type = client->api == WDS_API_V3 ? NULL : &fields_of_task;
-    if (!message_read(&reader, transport_reply_body(client), item_type, true, tasks) ||
-        !complete_tasks(tasks, client, &job, &diag)) {
-        arena_owner_free(tasks);
-        return bad_reply(client, &diag, error);
-    }
-    *out = tasks;
-    return WDS_OK;
+    bool only_ids = client->api == WDS_API_V3;
+    return call_read_tasks(out, client, &client->server, only_ids ? &job.start_urls : NULL, error);
 }
 
 void wds_task_list_free(wds_task_list *tasks) { arena_owner_free(tasks); }

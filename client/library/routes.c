@@ -2,6 +2,8 @@
 
 #include "util/text/url.h"
 
+#include <stdio.h>
+
 /* From v2 on, the vendor's own client uses routes under /api/mssql. */
 static const char *prefix_of(const wds_client *client, bool for_vendor) {
     if (client->api == WDS_API_V1)
@@ -29,6 +31,13 @@ static struct http_request request_for(wds_client *client, const wds_server_conf
         .accept = client->format == WIRE_XML ? "application/xml" : "application/json",
         .deadline = stopwatch_seconds() + client->timeout_sec,
     };
+}
+
+/* Makes the request a POST, and frees the buffer. */
+static void set_body(wds_client *client, struct http_request *request, struct buffer *body) {
+    request->body = arena_take(&client->scratch, body);
+    if (!request->body)
+        request->url = NULL;
 }
 
 struct http_request route_ready(wds_client *client) {
@@ -61,8 +70,97 @@ struct http_request route_start(wds_client *client, const struct job_config *job
     }
     struct buffer body = {0};
     message_write_record(&body, client->format, &fields_of_job_config, job, fields);
-    request.body = arena_take(&client->scratch, &body);
-    if (!request.body)
-        request.url = NULL;
+    set_body(client, &request, &body);
+    return request;
+}
+
+/* A request for what a task's page holds, which must wait for the task to finish. */
+static struct http_request page_request(wds_client *client, const wds_server_config *server,
+                                        const char *id, const char *action) {
+    const char *prefix = prefix_of(client, client->format == WIRE_XML);
+    struct http_request request = request_for(client, server, prefix, "/tasks/", id, action);
+    request.is_patient = true;
+    return request;
+}
+
+/* A NULL value is left out. */
+static void add_parameter(struct buffer *query, const char *name, const char *value) {
+    if (!value)
+        return;
+    if (query->size)
+        buffer_put(query, '&');
+    url_encode(query, span_of(name));
+    buffer_put(query, '=');
+    url_encode(query, span_of(value));
+}
+
+/* Appends the query to the request's URL, and frees the buffer. */
+static void set_query(wds_client *client, struct http_request *request, struct buffer *query) {
+    const char *text = arena_take(&client->scratch, query);
+    if (request->url && text)
+        request->url = arena_format(&client->scratch, "%s?%s", request->url, text);
+    else
+        request->url = NULL;
+}
+
+static void set_selector_query(wds_client *client, struct http_request *request,
+                               const struct selection *selection) {
+    struct buffer query = {0};
+    add_parameter(&query, "selector", selection->selector);
+    add_parameter(&query, "attributeName", selection->attribute);
+    set_query(client, request, &query);
+}
+
+struct http_request route_crawl(wds_client *client, const wds_server_config *server, const char *id,
+                                const struct selection *selection) {
+    struct http_request request = page_request(client, server, id, "/crawl");
+    if (client->api != WDS_API_V3) {
+        set_selector_query(client, &request, selection);
+        return request;
+    }
+    struct buffer body = {0};
+    message_write_record(&body, client->format, &fields_of_crawl_params, selection, ALL_FIELDS);
+    set_body(client, &request, &body);
+    return request;
+}
+
+struct http_request route_scrape(wds_client *client, const wds_server_config *server,
+                                 const char *id, const struct selection *selection) {
+    if (client->api == WDS_API_V3) {
+        struct selection named = *selection;
+        named.name = SOLE_SCRAPE_NAME;
+        const void *item = &named;
+        return route_scrape_multiple(client, server, id, (struct list){&item, 1});
+    }
+    struct http_request request = page_request(client, server, id, "/scrape");
+    set_selector_query(client, &request, selection);
+    return request;
+}
+
+/* As scrapeParams[0].Name=...&scrapeParams[0].Selector=... */
+static void add_scrape_params(struct buffer *query, size_t index,
+                              const struct selection *selection) {
+    for (size_t i = 0; i < fields_of_scrape_params.count; i++) {
+        const struct field *field = &fields_of_scrape_params.fields[i];
+        char name[64];
+        snprintf(name, sizeof name, "scrapeParams[%zu].%s", index, field->name);
+        add_parameter(query, name, pointer_at(field_in(selection, field)));
+    }
+}
+
+struct http_request route_scrape_multiple(wds_client *client, const wds_server_config *server,
+                                          const char *id, struct list selections) {
+    if (client->api == WDS_API_V3) {
+        struct http_request request = page_request(client, server, id, "/scrape");
+        struct buffer body = {0};
+        message_write_list(&body, client->format, &fields_of_scrape_params, &selections);
+        set_body(client, &request, &body);
+        return request;
+    }
+    struct http_request request = page_request(client, server, id, "/scrape-multiple");
+    struct buffer query = {0};
+    for (size_t i = 0; i < selections.count; i++)
+        add_scrape_params(&query, i, selections.items[i]);
+    set_query(client, &request, &query);
     return request;
 }

@@ -14,6 +14,10 @@
 
 #define MAX_REPLY_BYTES (128 * MIB)
 
+/* The pause before a 202 is followed grows by one step each time, up to the longest. */
+#define PAUSE_STEP_SEC 0.01
+#define LONGEST_PAUSE_SEC 0.25
+
 enum { MAX_REDIRECTS = 10, MAX_ACCEPTED = 20 };
 
 void transport_sleep(double seconds) {
@@ -294,6 +298,14 @@ wds_error_kind transport_http_error(wds_client *client, const char *note, wds_er
     return transport_describe_reply(client, WDS_ERROR_HTTP, error);
 }
 
+static wds_error_kind give_up_on_202(wds_client *client, const struct http_request *request,
+                                     wds_error *error) {
+    if (!request->is_patient)
+        return transport_http_error(client, ", and still no result", error);
+    error_set(error, WDS_ERROR_TIMEOUT, "timed out; the server still answers 202 Accepted");
+    return transport_describe_reply(client, WDS_ERROR_TIMEOUT, error);
+}
+
 wds_error_kind transport_fetch(wds_client *client, struct http_request request, wds_error *error) {
     const struct http_reply *reply = &client->reply;
     for (int followed = 0;; followed++) {
@@ -304,9 +316,11 @@ wds_error_kind transport_fetch(wds_client *client, struct http_request request, 
             return transport_http_error(client, "", error);
         if (!reply->location)
             return transport_http_error(client, ", with no Location to follow", error);
-        double pause = fmax(reply->retry_after_sec, 0.01 * followed);
-        if (followed == MAX_ACCEPTED || stopwatch_seconds() + pause >= request.deadline)
-            return transport_http_error(client, ", and still no result", error);
+        double back_off = fmin(PAUSE_STEP_SEC * followed, LONGEST_PAUSE_SEC);
+        double pause = fmax(reply->retry_after_sec, back_off);
+        bool has_followed_enough = !request.is_patient && followed == MAX_ACCEPTED;
+        if (has_followed_enough || stopwatch_seconds() + pause >= request.deadline)
+            return give_up_on_202(client, &request, error);
         transport_sleep(pause);
         request.body = NULL;
         request.url = url_resolve(&client->scratch, request.url, reply->location);

@@ -11,6 +11,7 @@ struct http_request {
     const char *url, *accept;
     const char *body; /* not NULL: a POST in the client's format */
     double deadline;  /* on the clock of stopwatch_seconds */
+    bool is_patient;  /* follow 202 until the deadline, however many there are */
 };
 
 /* The last reply, or as much of it as came. It lasts until the next exchange. */

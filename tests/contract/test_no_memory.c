@@ -53,6 +53,7 @@ static int hook_libraries(void **state) {
 static const char tasks[] = JSON([
     {"Id": "t", "Expect": {"MinPolls": 9}, "Steps": [{"Http": 202, "Headers": {"A": "b"}, "Body": "c"},
       {"State": "Handled", "Attempts": [{"ResponseHeaders": {"Location": "/x", "Set-Cookie": "a=1"}}, 200]}]},
+    {"Id": "page", "Url": "https://example.com/", "State": 0, "Attempts": [200], "Content": "<a href=next>Next</a>"},
     {"Match": "*/m", "State": 0, "Attempts": [404]},
     {"Crawler": "c", "Task": {"running_content": [{"task_id": 0, "url": "u/m"}], "running_status": "error"}}]);
 
@@ -153,6 +154,37 @@ static bool use_the_client(wdsmock *mock, const char *format) {
     return ok;
 }
 
+/* The argument is the API's number, and then x for XML or j for JSON. */
+static bool crawl_and_scrape(wdsmock *mock, const char *mode) {
+    wds_client *client;
+    wds_download_task task = {.id = "page"};
+    wds_task_list *links = NULL;
+    wds_string_list *values = NULL;
+    wds_client_options options = {WDS_CLIENT_OPTIONS_VERSION, mode[0] - '0', mode[1] == 'x'};
+    bool ok = wds_client_new(&client, wdsmock_url(mock), &options, NULL) == WDS_OK &&
+              wds_task_crawl(&links, client, &task, "css: a", "href", NULL) == WDS_OK &&
+              wds_task_scrape(&values, client, &task, "xpath: //a", NULL, NULL) == WDS_OK;
+    if (links) {
+        assert_int_equal(links->count, 1);
+        assert_string_equal(links->items[0]->url, "https://example.com/next");
+        assert_string_equal(links->items[0]->server->uri, wdsmock_url(mock));
+    }
+    if (values) {
+        assert_int_equal(values->count, 1);
+        assert_string_equal(values->items[0], "Next");
+    }
+    wds_string_list_free(values);
+    wds_task_list_free(links);
+    wds_client_free(client);
+    return ok;
+}
+
+static void crawling(void **state) {
+    fail_each_allocation(crawl_and_scrape, "1x");
+    fail_each_allocation(crawl_and_scrape, "3j");
+    fail_each_allocation(crawl_and_scrape, "3x");
+}
+
 static void asking(void **state) {
     fail_each_allocation(use_the_client, "json");
     fail_each_allocation(use_the_client, "xml");
@@ -181,6 +213,7 @@ static void controlling(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(starting), cmocka_unit_test(seeding),
-                                       cmocka_unit_test(asking), cmocka_unit_test(controlling)};
+                                       cmocka_unit_test(asking), cmocka_unit_test(crawling),
+                                       cmocka_unit_test(controlling)};
     return cmocka_run_group_tests(tests, hook_libraries, NULL);
 }
