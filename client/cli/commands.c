@@ -1,5 +1,7 @@
 #include "client/cli/commands.h"
 
+#include "contract/json/write.h"
+
 #include <stdio.h>
 
 int command_exit_code(const wds_error *error) {
@@ -26,4 +28,12 @@ bool command_print(struct buffer *text) {
     fflush(stdout);
     buffer_free(text);
     return ok;
+}
+
+bool command_print_json_list(const struct record_type *type, const void *list) {
+    struct buffer out = {0};
+    struct emitter json = {.out = &out, .pretty = true};
+    write_json_list(&json, type, list);
+    buffer_put(&out, '\n');
+    return command_print(&out);
 }

@@ -3,6 +3,7 @@
 #define CLIENT_CLI_COMMANDS_H
 
 #include "client/wdsclient.h"
+#include "contract/fields.h"
 #include "util/program/program.h"
 
 /* What the flags set. */
@@ -10,13 +11,14 @@ struct settings {
     wds_client_options client;
     int api; /* the index of --api's choice: 0 is v1 */
     double timeout_sec;
-    const char *start_url, *junit;
+    const char *attribute, *start_url, *junit;
     bool wait, json, keep_secrets;
 };
 
 /* Each takes a struct settings, has SERVER as its first operand, and returns the exit code. */
 typedef int subcommand(void *settings, struct strings operands);
-subcommand command_ready, command_status, command_start, command_record, command_check_server;
+subcommand command_ready, command_status, command_start, command_crawl, command_scrape,
+    command_record, command_check_server;
 
 /* Prints the error, if there is one, and returns the exit code for it. */
 int command_exit_code(const wds_error *error);
@@ -24,5 +26,7 @@ wds_error_kind command_open_client(wds_client **out, const struct settings *sett
                                    const char *server, wds_error *error);
 /* Prints and frees the text; false if it ran out of memory. */
 bool command_print(struct buffer *text);
+/* The same for any wds_*_list of records of `type`, or of strings if that is NULL, as JSON. */
+bool command_print_json_list(const struct record_type *type, const void *list);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum group { ANY = 1, STATUS = 2, START = 4, RECORD = 8, CHECK = 16 };
+enum group { ANY = 1, STATUS = 2, START = 4, RECORD = 8, CHECK = 16, PAGE = 32 };
 
 #define AT(member) offsetof(struct settings, member)
 
@@ -19,11 +19,13 @@ static const struct flag flags[] = {
      "of a call (30), or of polling a task to its end (60)"},
     {"wait", NULL, FLAG_SWITCH, STATUS, AT(wait), NULL,
      "poll to the end, showing each change of state"},
-    {"json", NULL, FLAG_SWITCH, STATUS | START, AT(json), NULL, "print JSON"},
+    {"attribute", "NAME", FLAG_TEXT, PAGE, AT(attribute), NULL,
+     "of each match; val is its text (href for crawl, val for scrape)"},
+    {"json", NULL, FLAG_SWITCH, STATUS | START | PAGE, AT(json), NULL, "print JSON"},
     {"keep-secrets", NULL, FLAG_SWITCH, RECORD, AT(keep_secrets), NULL,
      "do not redact cookies and Authorization"},
     {"start", "URL", FLAG_TEXT, CHECK, AT(start_url), NULL,
-     "also start a job with this URL, and check its task"},
+     "also start a job with this URL, and check its task's status, crawl and scrape"},
     {"junit", "FILE", FLAG_TEXT, CHECK, AT(junit), NULL, "also write the results as JUnit XML"},
 };
 
@@ -34,6 +36,10 @@ static const struct command commands[] = {
      "Print a task's state and attempts."},
     {"start", "SERVER JOB URL...", 3, SIZE_MAX, ANY | START, false, command_start,
      "Start a job, and print the id of each URL's task."},
+    {"crawl", "SERVER ID SELECTOR", 3, 3, ANY | PAGE, false, command_crawl,
+     "Follow links on a task's page, and print the id and URL of each link's task."},
+    {"scrape", "SERVER ID SELECTOR", 3, 3, ANY | PAGE, false, command_scrape,
+     "Print each value that a selector finds on a task's page."},
     {"record", "SERVER ID...", 2, SIZE_MAX, ANY | RECORD, false, command_record,
      "Poll tasks to their end, and print what was seen as fixtures."},
     {"check-server", "SERVER [ID...]", 1, SIZE_MAX, ANY | CHECK, false, command_check_server,
@@ -42,8 +48,8 @@ static const struct command commands[] = {
 
 static const struct program program = {
     .name = "wdsclient",
-    .summary = "A client for the task-status API of Web Data Source. "
-               "SERVER is wds://host:port or an HTTP URL.",
+    .summary = "A client for Web Data Source. SERVER is wds://host:port or an HTTP URL.\n"
+               "SELECTOR is 'css: ...', 'xpath: ...' or '*'.",
     .commands = commands,
     .command_count = COUNT_OF(commands),
     .flags = flags,

@@ -61,16 +61,12 @@ static void show_change(void *context, const wds_status *status) {
 }
 
 static bool print_tasks(const wds_task_list *tasks, bool as_json) {
+    if (as_json)
+        return command_print_json_list(&fields_of_task, tasks);
     struct buffer out = {0};
-    if (as_json) {
-        struct emitter json = {.out = &out, .pretty = true};
-        write_json_list(&json, &fields_of_task, tasks);
+    for (size_t i = 0; i < tasks->count; i++) {
+        unicode_add_printable(&out, tasks->items[i]->id);
         buffer_put(&out, '\n');
-    } else {
-        for (size_t i = 0; i < tasks->count; i++) {
-            unicode_add_printable(&out, tasks->items[i]->id);
-            buffer_put(&out, '\n');
-        }
     }
     return command_print(&out);
 }

@@ -6,7 +6,7 @@ from harness import ROOT, WDSCLIENT, WDSMOCK, Case
 
 COMMANDS = {
     WDSMOCK: ["serve", "health", "validate", "seed", "export", "run", "check-client"],
-    WDSCLIENT: ["ready", "status", "start", "record", "check-server"],
+    WDSCLIENT: ["ready", "status", "start", "crawl", "scrape", "record", "check-server"],
 }
 
 
