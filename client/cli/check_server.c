@@ -1,47 +1,19 @@
 /* wdsclient check-server: reads raw replies as strictly as the vendor's client does. */
 #include "client/cli/commands.h"
 
+#include "client/cli/check_page.h"
 #include "client/library/routes.h"
-#include "contract/json/read_records.h"
-#include "util/program/checks.h"
 
 #define JOB_NAME "wdsclient-check"
 #define UNKNOWN_ID "00000000000000000000000000000000"
 
-struct checker {
-    wds_client *client;
-    struct checks checks;
-    struct arena arena;
-};
-
 /* True if the reply, after any 202, is a 200. */
 static bool fetch(wds_client *client, struct http_request request, struct diagnostics *diag) {
+    bool allows_202 = client->api == WDS_API_V3;
     wds_error error;
-    if (!request.url)
-        return FAIL_NO_MEMORY(diag);
-    /* As a warning, the request is shown only if the check fails. */
-    diagnostics_warn(diag, "%s %s", request.body ? "POST" : "GET", request.url);
-    wds_error_kind kind = transport_fetch(client, request, &error);
-    if (client->met_202 && client->api != WDS_API_V3)
-        FAIL(diag, "answered 202, from which the vendor's v1 and v2 clients never return");
-    if (client->met_new_redirect)
-        FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
-    if (kind != WDS_OK)
+    if (checker_fetch(client, request, allows_202, diag, &error) != WDS_OK)
         return FAIL(diag, "%s", error.message);
     return true;
-}
-
-static bool read_reply(struct checker *checker, const struct record_type *type, bool is_list,
-                       void *out) {
-    wds_client *client = checker->client;
-    struct reader reader = {
-        .arena = &checker->arena, .diag = &checker->checks.diag, .mode = READ_STRICT};
-    struct span body = transport_reply_body(client);
-    bool wants_xml = client->format == WIRE_XML;
-    bool ok = message_read(&reader, body, type, is_list, out);
-    if (span_trim(body).length && message_is_xml(body) != wants_xml)
-        FAIL(reader.diag, "the body is not %s, which Accept asked for", wants_xml ? "XML" : "JSON");
-    return ok;
 }
 
 static void check_ready(struct checker *checker) {
@@ -50,12 +22,14 @@ static void check_ready(struct checker *checker) {
     check_end(&checker->checks, "ready");
 }
 
-static void check_status(struct checker *checker, const char *id) {
+/* True if the check passes, and then `status` is filled in. */
+static bool check_status(struct checker *checker, const char *id, wds_status *status) {
     wds_client *client = checker->client;
     struct diagnostics *diag = check_begin(&checker->checks);
     if (fetch(client, route_status(client, &client->server, id), diag))
-        read_reply(checker, &fields_of_status, false, &(wds_status){0});
+        checker_read_reply(checker, &fields_of_status, false, status, diag);
     check_end(&checker->checks, "status of %s", id);
+    return diag->count == 0;
 }
 
 static void check_unknown_task(struct checker *checker) {
@@ -79,7 +53,7 @@ static const char *start_job(struct checker *checker, const char *url, struct di
     bool only_ids = client->api == WDS_API_V3;
     if (!fetch(client, route_start(client, &job), diag))
         return NULL;
-    if (!read_reply(checker, only_ids ? NULL : &fields_of_task, true, &tasks))
+    if (!checker_read_reply(checker, only_ids ? NULL : &fields_of_task, true, &tasks, diag))
         return NULL;
     if (tasks.count != 1) {
         FAIL(diag, "expected 1 task for 1 start URL, got %zu", tasks.count);
@@ -97,8 +71,9 @@ static void check_start(struct checker *checker, const char *url) {
     struct diagnostics *diag = check_begin(&checker->checks);
     const char *id = start_job(checker, url, diag);
     check_end(&checker->checks, "start");
-    if (id)
-        check_status(checker, id);
+    wds_status status = {0};
+    if (id && check_status(checker, id, &status))
+        check_page(checker, id, &status);
 }
 
 int command_check_server(void *context, struct strings operands) {
@@ -113,7 +88,7 @@ int command_check_server(void *context, struct strings operands) {
     if (operands.count == 1 && !settings->start_url)
         check_unknown_task(&checker);
     for (size_t i = 1; i < operands.count; i++) {
-        check_status(&checker, operands.items[i]);
+        check_status(&checker, operands.items[i], &(wds_status){0});
         arena_clear(&checker.arena);
     }
     if (settings->start_url)

@@ -105,7 +105,7 @@ class CheckServer(Case):
                     check = ["check-server", server.wds, "--api", api, *form]
                     self.assertIn("2 passed", self.client(*check).stdout)
                     done = self.client(*check, *ids, "--start", "https://example.com/")
-                    self.assertIn(f"{len(ids) + 3} passed", done.stdout)
+                    self.assertIn(f"{len(ids) + 6} passed", done.stdout)
 
     def test_it_only_reads_unless_told_to_start(self):
         server = self.serve()
