@@ -10,6 +10,13 @@
 /* expat gives a name in a namespace as the namespace, this character, and the local name. */
 #define NAMESPACE_END ' '
 
+/* expat 2.9 has 64-bit forms of these three, and deprecates the older ones. */
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#define XML_GetCurrentColumnNumber64 XML_GetCurrentColumnNumber
+#endif
+
 struct builder {
     XML_Parser parser;
     struct span source;
@@ -99,7 +106,7 @@ static void on_text(void *context, const char *text, int length) {
     if (builder->refusal || !builder->current)
         return;
     /* expat passes each line end in a call of its own, as LF, so only the source shows a CR. */
-    XML_Index at = XML_GetCurrentByteIndex(builder->parser);
+    int64_t at = XML_GetCurrentByteIndex64(builder->parser);
     if (at >= 0 && (size_t)at < builder->source.length && builder->source.start[at] == '\r')
         builder->current->has_raw_cr = true;
     buffer_append(&builder->text, text, (size_t)length);
@@ -137,15 +144,15 @@ static void enter_path_to(const struct xml_element *element, struct diagnostics 
 
 static void report_syntax_error(struct builder *builder, struct diagnostics *diag) {
     enum XML_Error code = XML_GetErrorCode(builder->parser);
-    XML_Index at = XML_GetCurrentByteIndex(builder->parser);
+    int64_t at = XML_GetCurrentByteIndex64(builder->parser);
     const char *cause = builder->refusal ? builder->refusal : XML_ErrorString(code);
     if (code == XML_ERROR_INVALID_TOKEN && at >= 0 && (size_t)at < builder->source.length)
         cause = invalid_token_cause(builder->source, (size_t)at);
     size_t line = diag->line;
     size_t column = diag->column;
     size_t depth = diag->depth;
-    diag->line = (line ? line - 1 : 0) + XML_GetCurrentLineNumber(builder->parser);
-    diag->column = XML_GetCurrentColumnNumber(builder->parser) + 1;
+    diag->line = (line ? line - 1 : 0) + XML_GetCurrentLineNumber64(builder->parser);
+    diag->column = XML_GetCurrentColumnNumber64(builder->parser) + 1;
     enter_path_to(builder->current, diag);
     FAIL(diag, "invalid XML: %s", cause);
     diag->line = line;
