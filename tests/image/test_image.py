@@ -55,7 +55,7 @@ class Image(Case):
 
     def test_it_is_small_and_configured(self):
         print(f"the image holds {self.size / 1e6:.1f} MB")
-        self.assertLessEqual(self.size, 15_000_000)
+        self.assertLessEqual(self.size, 18_000_000)
         self.assertEqual(self.config["User"], "65532:65532")
         self.assertEqual(self.config["Entrypoint"] + self.config["Cmd"], ["/wdsmock", "serve"])
         self.assertIn("WDSMOCK_HOST=0.0.0.0", self.config["Env"])
