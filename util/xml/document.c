@@ -3,19 +3,12 @@
 #include "util/buffer.h"
 #include "util/json/parse.h"
 #include "util/text/unicode.h"
+#include "util/xml/any_expat.h"
 
-#include <expat.h>
 #include <limits.h>
 
 /* expat gives a name in a namespace as the namespace, this character, and the local name. */
 #define NAMESPACE_END ' '
-
-/* expat 2.9 has 64-bit forms of these three, and deprecates the older ones. */
-#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
-#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
-#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
-#define XML_GetCurrentColumnNumber64 XML_GetCurrentColumnNumber
-#endif
 
 struct builder {
     XML_Parser parser;
