@@ -2,6 +2,7 @@
 #include "tests/support/testing.h"
 
 #define HOME "https://site.test/"
+#define SHOP "https://shop.wdsmock.test/"
 
 static const char site[] = JSON([
     {"Page": "https://site.test/",
@@ -162,9 +163,9 @@ static void children_inherit_their_parents_own_server(void **state) {
 }
 
 static void a_slow_task_is_waited_for(void **state) {
-    seed(*state, JSON({"Id": "slow", "Content": "<h1>At last</h1>",
-                       "Steps": [{"State": "InProgress", "Polls": 22},
-                                 {"State": "Handled", "Attempts": [200]}]}));
+    seed(*state,
+         JSON({"Id": "slow", "Steps": [{"State": "InProgress", "Polls": 22},
+                       {"State": "Handled", "Attempts": [200], "Content": "<h1>At last</h1>"}]}));
     wds_client *client = client_of(*state, WDS_API_V3, true);
     assert_string_equal(scrape(client, &(wds_download_task){"slow"}, "css: h1", NULL), "At last|");
     wds_client_free(client);
@@ -178,6 +179,58 @@ static void a_task_that_never_ends_times_out(void **state) {
     wds_client_free(client);
 }
 
+enum { CATALOGUE_SIZE = 1024 };
+
+/* Appends a line for each product that the selector finds on the page: its name and price. */
+static void add_products(char catalogue[CATALOGUE_SIZE], wds_client *client,
+                         const wds_download_task *page, const char *selector,
+                         const char *attribute) {
+    wds_task_list *products = crawl(client, page, selector, attribute);
+    for (size_t i = 0; i < products->count; i++) {
+        size_t used = strlen(catalogue);
+        snprintf(catalogue + used, CATALOGUE_SIZE - used, "%s\n",
+                 scrape(client, products->items[i], "css: h1, .price", NULL));
+    }
+    wds_task_list_free(products);
+}
+
+/* The products of each list page that the selector leads to, and of the pages after it. */
+static void add_list_pages(char catalogue[CATALOGUE_SIZE], wds_client *client,
+                           const wds_download_task *from, const char *selector) {
+    wds_task_list *pages = crawl(client, from, selector, NULL);
+    for (size_t i = 0; i < pages->count; i++) {
+        add_products(catalogue, client, pages->items[i], "css: .product > a", NULL);
+        add_list_pages(catalogue, client, pages->items[i], "css: .pages a[rel=next]");
+    }
+    wds_task_list_free(pages);
+}
+
+static void check_shop(wds_client *client) {
+    char by_paging[CATALOGUE_SIZE] = "";
+    wds_task_list *home = start(client, "paging", SHOP);
+    add_list_pages(by_paging, client, home->items[0], "css: .categories a");
+    wds_task_list_free(home);
+
+    char by_sitemap[CATALOGUE_SIZE] = "";
+    wds_task_list *sitemap = start(client, "sitemap", SHOP "sitemap.xml");
+    add_products(by_sitemap, client, sitemap->items[0], "xpath: //*[local-name()='loc']", "val");
+    wds_task_list_free(sitemap);
+
+    assert_string_equal(by_paging, by_sitemap);
+    assert_string_equal(by_paging, "Brass lamp|49.00|\n"
+                                   "Desk lamp|24.50|\n"
+                                   "Floor lamp|89.00|\n"
+                                   "Paper lantern|9.90|\n"
+                                   "Reading light|19.00|\n"
+                                   "Salt & pepper set|14.00|\n"
+                                   "Café table|120.00|\n"
+                                   "Teapot|18.75|\n");
+}
+
+static void paging_and_the_sitemap_give_the_same_products(void **state) {
+    in_every_mode(*state, check_shop);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MOCK_TEST(a_crawl_gives_tasks_that_can_be_scraped),
@@ -187,6 +240,7 @@ int main(void) {
         MOCK_TEST(children_inherit_their_parents_own_server),
         MOCK_TEST(a_slow_task_is_waited_for),
         MOCK_TEST(a_task_that_never_ends_times_out),
+        MOCK_TEST(paging_and_the_sitemap_give_the_same_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

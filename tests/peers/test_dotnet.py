@@ -2,6 +2,7 @@
 
 import json
 
+import shop
 from harness import ROOT, Case
 
 
@@ -20,3 +21,17 @@ class DotNet(Case):
         server.seed({"Id": "t", "State": 0, "Attempts": [{"ResponseHeaders": {"X": values}}]})
         status = json.loads(self.call("mono", "Adapter.exe", server.wds, "t").stdout)
         self.assertEqual(status["Result"]["ResponseHeaders"][0]["Values"], values)
+
+
+class DotNetShop(Case):
+    def test_paging_and_the_sitemap_give_the_same_products(self):
+        self.call("mcs", "-warnaserror", "-out:Shop.exe", ROOT / "tests/peers/Shop.cs")
+        server = self.serve()
+        for api in "v1", "v2", "v3":
+            for query in "paging", "sitemap":
+                for scraping in "single", "multiple":
+                    with self.subTest(api=api, query=query, scraping=scraping):
+                        server.control("reset", method="POST")
+                        done = self.call("mono", "Shop.exe", server.url, api, query, scraping)
+                        rows = [tuple(line.split("\t")) for line in done.stdout.splitlines()]
+                        self.assertCountEqual(rows, shop.PRODUCTS)
