@@ -5,9 +5,11 @@
 
 #include <stdio.h>
 
-/* A mock's script may fail any one request on purpose, so a wrong answer counts only if it stays.
- */
-enum { MAX_TRIES = 3, LONGEST_RETRY_AFTER_SEC = 5 };
+/* A mock's script may fail any request on purpose, so a wrong answer counts only if it stays. An
+ * unfinished task gets more tries, since its script has steps to go. */
+enum { MAX_TRIES = 10, MAX_TRIES_ONCE_FINISHED = 3 };
+
+enum { LONGEST_RETRY_AFTER_SEC = 5 };
 
 /* The task that is being checked. */
 struct subject {
@@ -157,7 +159,11 @@ static bool check_call(struct subject *task, const struct page_call *call) {
     char forgiven[DIAGNOSTIC_SIZE] = ""; /* what was wrong with the latest try that was wrong */
     struct answer answer;
     enum verdict verdict = WRONG;
-    for (int tries = 0; verdict == WRONG && tries < MAX_TRIES; tries++) {
+    int tries_left = MAX_TRIES;
+    while (verdict == WRONG && tries_left > 0) {
+        if (wds_state_is_terminal(task->status.state) && tries_left > MAX_TRIES_ONCE_FINISHED)
+            tries_left = MAX_TRIES_ONCE_FINISHED;
+        tries_left--;
         struct diagnostics *diag = check_begin(checks);
         verdict = try_call(task, call, &answer, diag);
         if (diag->count)

@@ -216,7 +216,8 @@ class OurServer(Case):
         end = {"State": "Handled", "Attempts": [200]}
         server = self.serve()
         for failure in failures:
-            for rest in [failure], [failure, end], [failure | {"Polls": 5}, end]:
+            flapping = [failure, "InProgress"] * 4
+            for rest in [failure], [failure, end], [failure | {"Polls": 5}, end], [*flapping, end]:
                 server.seed({"Id": "t", "Steps": ["Created", *rest]})
                 for api in "v1", "v3":
                     with self.subTest(steps=rest, api=api):
