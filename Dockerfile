@@ -4,7 +4,7 @@ WORKDIR /source
 COPY .ci/install .ci/
 RUN .ci/install build
 COPY . .
-ARG WERROR
+ARG WERROR=""
 RUN make -j"$(nproc)" build/wdsmock WERROR="$WERROR" && .ci/image-root build/wdsmock /image
 
 FROM scratch

@@ -6,10 +6,60 @@ import signal
 import subprocess
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlencode
 
-from harness import Case, status_path, wait_until
+import shop
+from harness import PATIENCE, Case, status_path, wait_until
 
 DOCKER = os.environ.get("IMAGE_ENGINE") == "docker"
+
+# A label that a page may declare, Python's name for that encoding, and text that needs it.
+CHARSETS = [
+    ("windows-1252", "cp1252", "Café – 5 €"),
+    ("utf-16", "utf-16", "Café 𝄞"),
+    ("windows-1250", "cp1250", "Žluťoučký"),
+    ("windows-1251", "cp1251", "Лампа"),
+    ("windows-1253", "cp1253", "Λάμπα"),
+    ("windows-1254", "cp1254", "Işık"),
+    ("windows-1255", "cp1255", "מנורה"),
+    ("windows-1256", "cp1256", "مصباح"),
+    ("windows-1257", "cp1257", "Šviesą"),
+    ("windows-1258", "cp1258", "Đèn"),
+    ("iso-8859-2", "iso8859-2", "Światło"),
+    ("iso-8859-5", "iso8859-5", "Лампа"),
+    ("iso-8859-15", "iso8859-15", "5 €"),
+    ("koi8-r", "koi8-r", "Лампа"),
+    ("koi8-u", "koi8-u", "Ліхтар"),
+    ("windows-874", "cp874", "โคมไฟ"),
+    ("Shift_JIS", "cp932", "真鍮のランプ①"),
+    ("sjis", "shift_jis", "ランプ"),
+    ("euc-jp", "euc-jp", "真鍮のランプ"),
+    ("gb2312", "gbk", "黄铜灯"),
+    ("gb18030", "gb18030", "黄铜灯 𝄞"),
+    ("big5", "big5", "黃銅燈"),
+    ("euc-kr", "cp949", "황동 램프"),
+]
+
+
+class Service:
+    """The JSON routes of v1, which hold a request until its task is finished."""
+
+    def __init__(self, url):
+        self.url = url + "/api/v1"
+
+    def ask(self, path, body=None):
+        with urllib.request.urlopen(self.url + path, body) as reply:
+            return json.load(reply)
+
+    def start(self, url):
+        job = {"JobName": "image", "StartUrls": [url]}
+        return self.ask("/jobs/start", json.dumps(job).encode())[0]
+
+    def crawl(self, task, selector):
+        return self.ask(f"/tasks/{task['Id']}/crawl?" + urlencode({"selector": selector}))
+
+    def scrape(self, task, selector):
+        return self.ask(f"/tasks/{task['Id']}/scrape?" + urlencode({"selector": selector}))
 
 
 def descendants(pid):
@@ -17,6 +67,17 @@ def descendants(pid):
         for child in map(int, listing.read_text().split()):
             yield child
             yield from descendants(child)
+
+
+def stop(process, pid):
+    """Ends the server, if it still runs, and with it the buildah process around it."""
+    if process.poll() is not None:
+        return
+    os.kill(pid, signal.SIGTERM)
+    try:
+        process.wait(PATIENCE)
+    except subprocess.TimeoutExpired:
+        os.kill(pid, signal.SIGKILL)
 
 
 class Image(Case):
@@ -33,9 +94,10 @@ class Image(Case):
         root = Path(self.call("buildah", "mount", self.container).stdout.strip())
         self.size = sum(path.lstat().st_size for path in root.rglob("*"))
 
-    def start(self, *flags):
+    def start(self, *flags, folder_at="/fixtures"):
         """Runs the image's own command. Returns the process, its URL and the server's pid."""
-        mount = ["-v", f"{self.folder}:/fixtures:ro"]
+        self.call("chmod", "-R", "a+rX", self.folder)
+        mount = ["-v", f"{self.folder}:{folder_at}:ro"]
         if DOCKER:
             self.container = f"wdsmock-test-{os.getpid()}"
             launch = ["docker", "run", "--rm", "--name", self.container, *mount]
@@ -50,7 +112,7 @@ class Image(Case):
             url = "http://" + self.call("docker", "port", self.container, "2807").stdout.strip()
             return process, url, None
         pid = list(descendants(process.pid))[-1]
-        self.addCleanup(lambda: process.poll() is None and os.kill(pid, signal.SIGKILL))
+        self.addCleanup(stop, process, pid)
         return process, url, pid
 
     def test_it_is_small_and_configured(self):
@@ -59,11 +121,11 @@ class Image(Case):
         self.assertEqual(self.config["User"], "65532:65532")
         self.assertEqual(self.config["Entrypoint"] + self.config["Cmd"], ["/wdsmock", "serve"])
         self.assertIn("WDSMOCK_HOST=0.0.0.0", self.config["Env"])
+        self.assertIn("WDSMOCK_SITE=/site", self.config["Env"])
         self.assertIn("2807/tcp", self.config["ExposedPorts"])
 
     def test_it_serves_its_fixtures_is_healthy_and_stops(self):
         self.write("mounted.json", {"State": "Deleted"})
-        self.folder.chmod(0o755)
         process, url, pid = self.start("--db", "/data/tasks.db")
         with urllib.request.urlopen(url + status_path("mounted")) as reply:
             self.assertEqual(json.load(reply)["State"], "Deleted")
@@ -79,3 +141,26 @@ class Image(Case):
             os.kill(pid, signal.SIGTERM)
         wait_until(lambda: process.poll() is not None)
         self.assertEqual(process.returncode, 0)
+
+    def test_a_whole_query_runs_on_the_built_in_shop(self):
+        _, url, _ = self.start()
+        service = Service(url)
+        pages = service.crawl(service.start(shop.HOME), "css: .categories a")
+        rows = []
+        while pages:
+            page = pages.pop()
+            pages += service.crawl(page, "css: .pages a[rel=next]")
+            for product in service.crawl(page, "css: .product a"):
+                rows.append((product["Url"], *service.scrape(product, "css: h1, .price")))
+        self.assertCountEqual(rows, shop.PRODUCTS)
+
+    def test_a_mounted_site_is_read_in_the_charsets_that_it_declares(self):
+        for label, encoding, text in CHARSETS:
+            page = f'<meta charset="{label}"><h1>{text}</h1>'
+            self.write(f"mounted.test/{label}.html", page.encode(encoding))
+        _, url, _ = self.start(folder_at="/site")
+        service = Service(url)
+        for label, _, text in CHARSETS:
+            with self.subTest(label=label):
+                task = service.start(f"https://mounted.test/{label}.html")
+                self.assertEqual(service.scrape(task, "css: h1"), [text])
