@@ -92,4 +92,8 @@ def measure_crawling():
     print(f"| The same with --db | {stored:.2f} × |")
     print(f"| A further scrape of a parsed page | {share:.2f} × the first |")
     print(f"| Ten times the site | {growth:.1f} × the time |")
-    print("| Memory: crawled; tenfold, loaded and crawled | {:.0f}; {:.0f} and {:.0f} MB |".format(*memory))
+    print(
+        "| Memory: crawled; tenfold, loaded and crawled | {:.0f}; {:.0f} and {:.0f} MB |".format(
+            *memory
+        )
+    )

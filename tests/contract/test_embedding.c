@@ -176,6 +176,32 @@ static void the_report_outlives_the_instance(void **state) {
     wdsmock_findings_free(all);
 }
 
+static bool serves_the_site(const wdsmock_options *options) {
+    const char *url = "http://h/a";
+    wdsmock *mock;
+    wds_task_list *tasks;
+    wds_string_list *values;
+    assert_int_equal(wdsmock_start(&mock, options, NULL), 0);
+    wds_client *client = client_of(mock, WDS_API_V1, false);
+    assert_int_equal(wds_job_start(&tasks, client, "j", &url, 1, NULL), WDS_OK);
+    assert_int_equal(wds_task_scrape(&values, client, tasks->items[0], "css: h1", NULL, NULL),
+                     WDS_OK);
+    bool has_heading = values->count == 1 && strcmp(values->items[0], "Café") == 0;
+    wds_string_list_free(values);
+    wds_task_list_free(tasks);
+    wds_client_free(client);
+    wdsmock_stop(mock);
+    return has_heading;
+}
+
+static void sites_are_read_unless_the_options_are_too_old_to_have_them(void **state) {
+    const char *site = "tests/data/site";
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .sites = &site, .site_count = 1};
+    assert_true(serves_the_site(&options));
+    options.version = 1;
+    assert_false(serves_the_site(&options));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thousand_cycles_leak_nothing),
@@ -184,6 +210,7 @@ int main(void) {
         cmocka_unit_test(signals_and_limits_are_left_alone),
         MOCK_TEST(the_hosts_locale_changes_nothing),
         cmocka_unit_test(the_report_outlives_the_instance),
+        cmocka_unit_test(sites_are_read_unless_the_options_are_too_old_to_have_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

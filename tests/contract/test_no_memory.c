@@ -185,6 +185,30 @@ static void crawling(void **state) {
     fail_each_allocation(crawl_and_scrape, "3x");
 }
 
+/* A mirror and a HAR file are loaded, and a job that uses every setting crawls. */
+static bool crawl_a_site(wdsmock *mock, const char *unused) {
+    static const char config[] = JSON({"StartUrls": ["http://H"], "CrossDomainAccess": "None", "Typo": 1,
+        "Restart": {"RestartMode": "FromScratch"}, "Cookies": {"UseCookies": true},
+        "Headers": {"DefaultRequestHeaders": [{"Name": "Cookie", "Values": ["a=b"]}]},
+        "CrawlersProtectionBypass": {"CrawlDelays": [{"Host": "h", "Delay": "1"}]}});
+    static const char page[] = JSON({"Page": "http://h/", "Content": "<a href=a></a>",
+        "Responses": [{"ResponseHeaders": {"Set-Cookie": "c=1"}}]});
+    const char *sites[] = {"tests/data/site", "tests/data/login.har"};
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true, .sites = sites,
+                               .site_count = COUNT_OF(sites)};
+    bool ok =
+        wdsmock_start(&mock, &options, NULL) == 0 && wdsmock_seed(mock, NULL, page, NULL) == 0 &&
+        http_code_of(mock, "POST", "/api/v3/jobs/j/start", config) == 200 &&
+        http_code_of(mock, "GET", "/api/v1/tasks/5d5079609d86a7a156b89b722d5f75dd/crawl?selector=*",
+                     "-") == 200 &&
+        http_code_of(mock, "GET", "/_mock/jobs/j", "-") == 200 &&
+        http_code_of(mock, "GET", "/_mock/jobs", "-") == 200;
+    wdsmock_stop(mock);
+    return ok;
+}
+
+static void sites(void **state) { fail_each_allocation(crawl_a_site, NULL); }
+
 static void asking(void **state) {
     fail_each_allocation(use_the_client, "json");
     fail_each_allocation(use_the_client, "xml");
@@ -213,7 +237,7 @@ static void controlling(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(starting), cmocka_unit_test(seeding),
-                                       cmocka_unit_test(asking), cmocka_unit_test(crawling),
-                                       cmocka_unit_test(controlling)};
+                                       cmocka_unit_test(asking),   cmocka_unit_test(crawling),
+                                       cmocka_unit_test(sites),    cmocka_unit_test(controlling)};
     return cmocka_run_group_tests(tests, hook_libraries, NULL);
 }

@@ -71,7 +71,9 @@ class CrawlWire(Case):
     def test_every_sample_is_used(self):
         requests = {row[0] for row in SAMPLED + VALUED + REFUSED} | {*STARTS, *DEFERRED}
         self.assertEqual(requests, {path.stem for path in SAMPLES.glob("requests/*")})
-        self.assertEqual({row[2] for row in SAMPLED}, {path.stem for path in SAMPLES.glob("replies/*")})
+        self.assertEqual(
+            {row[2] for row in SAMPLED}, {path.stem for path in SAMPLES.glob("replies/*")}
+        )
 
     def test_replies_equal_the_samples_byte_for_byte(self):
         for request, content, sample in SAMPLED:

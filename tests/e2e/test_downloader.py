@@ -7,7 +7,9 @@ PROXY = {"Protocol": "http", "Host": "proxy.example", "Port": 3128}
 
 
 def page(path, *responses, content="<p>text</p>"):
-    return {"Page": HOST + path, "Content": content} | ({"Responses": responses} if responses else {})
+    return {"Page": HOST + path, "Content": content} | (
+        {"Responses": responses} if responses else {}
+    )
 
 
 def moved(target, code=301, **headers):
@@ -64,7 +66,9 @@ class Downloader(Case):
         self.server.seed(page("/a"))
         (task,) = self.server.start(HOST + "/a")
         self.assertEqual(self.server.poll(task, times=3), ["Created", "InProgress", "Handled"])
-        self.assert_ends("/a", {}, "Handled", HttpStatusCode=[200], IsSuccess=[True], ViaProxy=[False])
+        self.assert_ends(
+            "/a", {}, "Handled", HttpStatusCode=[200], IsSuccess=[True], ViaProxy=[False]
+        )
         self.assert_ends("/b", {}, "Handled", HttpStatusCode=[404], IsSuccess=[False])
 
     def test_every_spelling_of_a_url_finds_its_page(self):
@@ -84,18 +88,29 @@ class Downloader(Case):
 
     def test_a_named_task_comes_before_a_match_and_that_before_the_site(self):
         self.server.seed(page("/a"), page("/b"), {"Match": "*/b", "State": "Deleted"})
-        self.server.seed({"Page": "https://wdsmock.test/created"}, {"Page": "https://wdsmock.test/p"})
-        urls = HOST + "/b", "https://wdsmock.test/created", "https://wdsmock.test/p", "https://x.example"
+        self.server.seed(
+            {"Page": "https://wdsmock.test/created"}, {"Page": "https://wdsmock.test/p"}
+        )
+        urls = (
+            HOST + "/b",
+            "https://wdsmock.test/created",
+            "https://wdsmock.test/p",
+            "https://x.example",
+        )
         states = [self.server.final_status(task)["State"] for task in self.server.start(*urls)]
         self.assertEqual(states, ["Deleted", "Created", "Handled", "Handled"])
 
     def test_robots_txt_forbids_a_url_or_the_target_of_a_redirect(self):
-        self.server.seed(robots("User-agent: *\nDisallow: /no"), page("/no"), page("/r", moved("/no")))
+        self.server.seed(
+            robots("User-agent: *\nDisallow: /no"), page("/no"), page("/r", moved("/no"))
+        )
         self.assert_ends("/no", retry(3), "AccessDeniedForRobots", HttpStatusCode=[])
         self.assert_ends("/r", retry(3), "AccessDeniedForRobots", HttpStatusCode=[301])
 
     def test_robots_txt_is_read_for_the_jobs_user_agent(self):
-        self.server.seed(robots("User-agent: *\nDisallow: /\n\nUser-agent: LampBot\nAllow: /"), page("/"))
+        self.server.seed(
+            robots("User-agent: *\nDisallow: /\n\nUser-agent: LampBot\nAllow: /"), page("/")
+        )
         self.assert_ends("/", {}, "AccessDeniedForRobots")
         self.assert_ends("/", headers(User_Agent="other/1"), "AccessDeniedForRobots")
         self.assert_ends("/", headers(user_agent="Mozilla/5.0 (compatible; lampbot/2)"), "Handled")
@@ -111,7 +126,9 @@ class Downloader(Case):
             (0, "AccessDeniedForRobots"),
         ]:
             with self.subTest(response):
-                self.server.seed(page("/robots.txt", response, content="User-agent: *\nDisallow: /"))
+                self.server.seed(
+                    page("/robots.txt", response, content="User-agent: *\nDisallow: /")
+                )
                 self.assert_ends("/", {}, state)
 
     def test_redirects_are_followed_up_to_the_limit(self):
@@ -122,7 +139,9 @@ class Downloader(Case):
         self.assert_ends("/a/1", bypass(MaxRedirectHops=0), "Handled", HttpStatusCode=[301])
 
     def test_a_redirect_that_leads_nowhere_is_the_result(self):
-        self.server.seed(page("/loop", moved("loop")), page("/bare", 302), page("/ftp", moved("ftp://x/")))
+        self.server.seed(
+            page("/loop", moved("loop")), page("/bare", 302), page("/ftp", moved("ftp://x/"))
+        )
         self.assert_ends("/loop", {}, "Handled", HttpStatusCode=[301] * 11)
         self.assert_ends("/bare", {}, "Handled", HttpStatusCode=[302])
         self.assert_ends("/ftp", {}, "Handled", HttpStatusCode=[301])
@@ -138,8 +157,12 @@ class Downloader(Case):
         self.assert_ends("/", proxies(3), "Handled", ViaProxy=[True] * 3)
         self.assert_ends("/", overt, "Handled", ViaProxy=[True, True, False])
         self.assert_ends("/", proxies(2), "AllRequestGatesExhausted", ViaProxy=[True] * 2)
-        self.assert_ends("/", proxies(0) | retry(2**31 - 1), "AllRequestGatesExhausted", ViaProxy=[])
-        self.assert_ends("/", proxies(3, UseProxy=False), "AllRequestGatesExhausted", ViaProxy=[False])
+        self.assert_ends(
+            "/", proxies(0) | retry(2**31 - 1), "AllRequestGatesExhausted", ViaProxy=[]
+        )
+        self.assert_ends(
+            "/", proxies(3, UseProxy=False), "AllRequestGatesExhausted", ViaProxy=[False]
+        )
 
     def test_a_listed_code_moves_on_only_from_a_proxy(self):
         self.server.seed(page("/403", 403), page("/429", 429, 200))
@@ -163,7 +186,9 @@ class Downloader(Case):
     def test_a_history_ends_at_the_limit_of_attempts(self):
         self.server.seed(page("/", 500), page("/loop", moved("loop")))
         self.assert_ends("/", retry(2**31 - 1), "Handled", HttpStatusCode=[500] * 1000)
-        self.assert_ends("/loop", bypass(MaxRedirectHops=10**9), "Handled", HttpStatusCode=[301] * 1000)
+        self.assert_ends(
+            "/loop", bypass(MaxRedirectHops=10**9), "Handled", HttpStatusCode=[301] * 1000
+        )
 
     def test_a_history_or_a_job_that_is_too_large_is_refused(self):
         self.server.seed(page("/", 500))
@@ -177,7 +202,9 @@ class Downloader(Case):
     def test_default_headers_are_sent_with_every_request(self):
         self.server.seed(page("/a", moved("/b")), page("/b"))
         sent = [{"Name": "Accept-Language", "Values": ["de"]}]
-        self.assert_ends("/a", headers(Accept_Language="de"), "Handled", RequestHeaders=[sent, sent])
+        self.assert_ends(
+            "/a", headers(Accept_Language="de"), "Handled", RequestHeaders=[sent, sent]
+        )
         self.assert_ends("/b", {}, "Handled", RequestHeaders=[[]])
 
     def test_cookies_are_sent_back_only_if_the_job_uses_them(self):
@@ -200,7 +227,10 @@ class Downloader(Case):
         )
         (task,) = self.server.start_with({"Cookies": {"UseCookies": True}}, HOST)
         (task,) = self.server.crawl(task).values()
-        sent = [cookies_sent(self.server.final_status(t)["Result"]) for t in self.server.crawl(task).values()]
+        sent = [
+            cookies_sent(self.server.final_status(t)["Result"])
+            for t in self.server.crawl(task).values()
+        ]
         self.assertEqual(sent, [{"deep": "1", "host": "2", "wide": "1"}, {"wide": "1"}])
 
     def test_the_crawl_delay_is_the_jobs_or_else_that_of_robots_txt(self):
@@ -217,7 +247,9 @@ class Downloader(Case):
     def test_a_response_may_have_its_own_content_and_fields(self):
         slow = {"Content": "second", "DownloadTimeSec": 2.5, "ReasonPhrase": "Fine"}
         self.server.seed(page("/", 500, slow, content="first"))
-        self.assert_ends("/", retry(1), "Handled", DownloadTimeSec=[0, 2.5], HttpStatusCode=[500, 200])
+        self.assert_ends(
+            "/", retry(1), "Handled", DownloadTimeSec=[0, 2.5], HttpStatusCode=[500, 200]
+        )
         (task,) = self.server.start_with(retry(1), HOST)
         self.assertEqual(self.server.scrape(task, "*"), ["second"])
 
@@ -227,7 +259,9 @@ class Downloader(Case):
         ends = {}
         for url, link in self.server.crawl(task).items():
             status = self.server.final_status(link)
-            ends[url.split("/")[-1]] = (status["Result"] or {}).get("HttpStatusCode", status["State"])
+            ends[url.split("/")[-1]] = (status["Result"] or {}).get(
+                "HttpStatusCode", status["State"]
+            )
         expected = {"moved": 200, "loop": 302, "missing": 404, "broken": 500, "flaky": 503}
         expected |= {"guarded": 403, "brochure.pdf": 200}
         expected |= {"dead": "AllRequestGatesExhausted", "private": "AccessDeniedForRobots"}

@@ -46,7 +46,10 @@ class JobSettings(Case):
         self.server.start(SHOP, job="b%2Fc")
         (first,) = self.server.start(SHOP, job="a")
         child, *others = self.server.crawl(first).values()
-        jobs = [{"Name": "b/c", "Starts": 1, "Tasks": 1}, {"Name": "a", "Starts": 2, "Tasks": 2 + len(others)}]
+        jobs = [
+            {"Name": "b/c", "Starts": 1, "Tasks": 1},
+            {"Name": "a", "Starts": 2, "Tasks": 2 + len(others)},
+        ]
         self.assertEqual(self.server.control("jobs"), {"Jobs": jobs})
         self.assertEqual(self.server.control("jobs/a"), jobs[1] | {"Config": {"StartUrls": [SHOP]}})
         self.assertEqual(self.server.control("jobs", tenant="other"), {"Jobs": []})
@@ -69,7 +72,9 @@ class JobSettings(Case):
                 return {key[0].lower() + key[1:]: camel(item) for key, item in value.items()}
             return [camel(item) for item in value] if isinstance(value, list) else value
 
-        self.assertEqual(self.server.request("POST", "/api/v3/jobs/json/start", camel(config)).code, 200)
+        self.assertEqual(
+            self.server.request("POST", "/api/v3/jobs/json/start", camel(config)).code, 200
+        )
         self.assertEqual(self.server.control("jobs/json")["Config"], config)
         self.assertEqual(self.warnings(), [])
 
@@ -77,7 +82,9 @@ class JobSettings(Case):
         config = {
             "Proxy": {"Proxies": [{"Password": "secret1"}]},
             "Proxys": [{"password": "secret2"}],
-            "Headers": {"DefaultRequestHeaders": [{"Name": "Authorization", "Values": ["secret3"]}]},
+            "Headers": {
+                "DefaultRequestHeaders": [{"Name": "Authorization", "Values": ["secret3"]}]
+            },
         }
         for server, count in (self.server, 0), (self.serve("--keep-secrets"), 3):
             (task,) = server.start_with(config, SHOP)
@@ -90,7 +97,9 @@ class JobSettings(Case):
         config = {
             "Cookies": {"UseCookie": True},
             "Proxy": {"UseProxy": "yes", "IterateProxyResponseCodes": "4xx"},
-            "Headers": {"DefaultRequestHeaders": [{"Name": "A", "Values": ["\x01"]}, {"Name": "B"}]},
+            "Headers": {
+                "DefaultRequestHeaders": [{"Name": "A", "Values": ["\x01"]}, {"Name": "B"}]
+            },
             "Restart": "FromScratch",
             "CrawlersProtectionBypass": {"MaxRedirectHops": -1, "CrawlDelays": delays},
         }
@@ -119,8 +128,20 @@ class JobSettings(Case):
 
     def test_cross_domain_access_decides_which_links_are_followed(self):
         hosts = "a.example", "www.a.example", "nota.example", "b.example"
-        self.server.seed({"Page": "https://a.example/", "Content": "".join(f"<a href=//{h}/x></a>" for h in hosts)})
-        for access, count in ("None", 1), ({"Policy": "subdomains"}, 2), ("CrossDomains", 4), ({}, 4):
+        self.server.seed(
+            {
+                "Page": "https://a.example/",
+                "Content": "".join(f"<a href=//{h}/x></a>" for h in hosts),
+            }
+        )
+        for access, count in (
+            ("None", 1),
+            ({"Policy": "subdomains"}, 2),
+            ("CrossDomains", 4),
+            ({}, 4),
+        ):
             (task,) = self.server.start_with({"CrossDomainAccess": access}, "https://a.example/")
-            self.assertEqual(list(self.server.crawl(task)), [f"https://{h}/x" for h in hosts[:count]])
+            self.assertEqual(
+                list(self.server.crawl(task)), [f"https://{h}/x" for h in hosts[:count]]
+            )
         self.assertEqual(self.warnings(), [])

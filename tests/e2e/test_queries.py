@@ -41,7 +41,9 @@ class Queries(Case):
         }
         ignored = ["c#again", "mailto:a@b.example", "javascript:void(0)", "ftp://x/", "http://"]
         anchors = "".join(f"<a href='{link}'></a>" for link in [*links, *ignored])
-        self.assertEqual(list(self.server.crawl(self.page(anchors + "<a>none</a>"))), [*links.values()])
+        self.assertEqual(
+            list(self.server.crawl(self.page(anchors + "<a>none</a>"))), [*links.values()]
+        )
 
     def test_links_start_from_the_base_or_else_the_final_url(self):
         moved = [{"HttpStatusCode": 301, "ResponseHeaders": {"Location": "/new/"}}, 200]
@@ -50,7 +52,9 @@ class Queries(Case):
             self.assertEqual(list(self.server.crawl(task)), ["https://site.example" + target])
 
     def test_a_url_keeps_its_task_within_a_job(self):
-        self.server.seed({"Page": "https://site.example/", "Content": "<a href=/></a><a href=x></a>"})
+        self.server.seed(
+            {"Page": "https://site.example/", "Content": "<a href=/></a><a href=x></a>"}
+        )
         (first,) = self.server.start("https://SITE.example")
         links = self.server.crawl(first)
         self.assertEqual(links["https://SITE.example"], first)
@@ -76,14 +80,18 @@ class Queries(Case):
             {"Page": "https://x.example/3", "Content": "\ufeff\n<?xml version='1.0'?>" + xml},
             {"Page": "https://x.example/4", "Content": "<?xml version='1.0'?><html><item>b<br>"},
         )
-        tasks = self.server.start(*[f"https://x.example/{name}" for name in ("1", "2.xml", "3", "4")])
+        tasks = self.server.start(
+            *[f"https://x.example/{name}" for name in ("1", "2.xml", "3", "4")]
+        )
         self.assertEqual([self.server.scrape(t, "css: Item") for t in tasks], [["a"]] * 3 + [["b"]])
 
     def test_a_copy_has_its_originals_page_and_an_unknown_url_an_empty_one(self):
         self.server.seed({"Match": "*/m", **DONE}, {"Id": "named", **DONE})
         urls = "https://x.example/m", "https://wdsmock.test/named", "https://x.example/"
         tasks = self.server.start(*urls)
-        self.assertEqual([self.server.scrape(t, "css: h1") for t in tasks], [["Done"], ["Done"], []])
+        self.assertEqual(
+            [self.server.scrape(t, "css: h1") for t in tasks], [["Done"], ["Done"], []]
+        )
         self.assertEqual(list(self.server.crawl(tasks[1])), ["https://wdsmock.test/next"])
 
     def test_a_replaced_page_is_not_served_from_the_cache(self):
@@ -119,21 +127,29 @@ class Queries(Case):
             ([{**one, "Name": str(n)} for n in range(1001)], 413, "limit of 1000"),
             ([{**one, "Name": "x" * 2**20}], 413, "1 MiB"),
         ]:
-            self.assert_refused(self.server.request("POST", "/api/v3/tasks/t/scrape", body), code, cause)
+            self.assert_refused(
+                self.server.request("POST", "/api/v3/tasks/t/scrape", body), code, cause
+            )
         for query, cause in [
             ("scrapeParams[1].Name=a&scrapeParams[1].Selector=*", "$[0]"),
             ("scrapeParams[0].Selector=*", "$[0].Name"),
             ("scrapeParams[-1].Name=a", "index"),
         ]:
-            self.assert_refused(self.server.get(f"/api/v2/tasks/t/scrape-multiple?{query}"), 400, cause)
+            self.assert_refused(
+                self.server.get(f"/api/v2/tasks/t/scrape-multiple?{query}"), 400, cause
+            )
         self.assertEqual(self.server.poll("t"), ["Created"])
 
     def test_results_that_are_too_large_get_422(self):
         long_base = f"<base href=/{'x' * 2**20}/>" + "<a href=y></a>" * 100
         self.assert_refused(self.server.ask("crawl", self.page(long_base), "*"), 422, "64 MiB")
         copies = [{"Name": str(n), "Selector": "*"} for n in range(100)]
-        self.assert_refused(self.server.request("POST", "/api/v3/tasks/t/scrape", copies), 422, "64 MiB")
-        self.assert_refused(self.server.ask("scrape", self.page("x" * 13 * 2**20), "css: p"), 422, "12 MiB")
+        self.assert_refused(
+            self.server.request("POST", "/api/v3/tasks/t/scrape", copies), 422, "64 MiB"
+        )
+        self.assert_refused(
+            self.server.ask("scrape", self.page("x" * 13 * 2**20), "css: p"), 422, "12 MiB"
+        )
 
     def test_only_v3_and_json_v2_get_202(self):
         for prefix, codes in [
@@ -160,7 +176,9 @@ class Queries(Case):
     def test_a_call_too_long_for_a_location_waits_instead(self):
         self.script("Created", DONE)
         asked = [{"Name": str(n), "Selector": "css: h1"} for n in range(500)]
-        self.assertEqual(len(self.server.request("POST", "/api/v3/tasks/t/scrape", asked).json), 500)
+        self.assertEqual(
+            len(self.server.request("POST", "/api/v3/tasks/t/scrape", asked).json), 500
+        )
 
     def test_http_and_drop_steps_answer_as_they_do_a_poll(self):
         busy = {"Http": 503, "Headers": {"Retry-After": "1"}, "Body": "busy"}
@@ -170,7 +188,9 @@ class Queries(Case):
         with self.assertRaises(ConnectionError):
             self.server.get("/api/v1" + SCRAPE)
         self.assertEqual(self.server.get("/api/v1" + SCRAPE).json, ["Done"])
-        replies = [(r["Reply"], r["Step"]) for r in self.server.control("requests?task=t")["Requests"]]
+        replies = [
+            (r["Reply"], r["Step"]) for r in self.server.control("requests?task=t")["Requests"]
+        ]
         self.assertEqual(replies, [("503", 1), ("close", 2), ("200 Handled", 4)])
 
     def test_a_call_is_not_counted_as_a_poll(self):

@@ -79,7 +79,9 @@ class Sites(Case):
             with self.subTest(flags):
                 site = self.folder / f"site{len(flags)}{flags[-1:]}"
                 utf8 = os.environ | {"LC_ALL": "C.UTF-8"}
-                self.call("wget", "--no-config", "-q", "--mirror", "-P", site, *flags, home, env=utf8)
+                self.call(
+                    "wget", "--no-config", "-q", "--mirror", "-P", site, *flags, home, env=utf8
+                )
                 server = self.serve("--site", site)
                 found = {
                     unquote(url.removeprefix(home)): server.ask("scrape", task, "css: h1").text
@@ -96,7 +98,13 @@ class Sites(Case):
                     self.assertEqual(found, expected)
 
     def test_a_host_folder_serves_both_schemes_and_redirects_to_its_folders(self):
-        server = self.mirror({"playground/a/index.html": "<h1>A</h1>", "playground/b.html": "<h1>B</h1>", "playground/c/d.html": "<h1>D</h1>"})
+        server = self.mirror(
+            {
+                "playground/a/index.html": "<h1>A</h1>",
+                "playground/b.html": "<h1>B</h1>",
+                "playground/c/d.html": "<h1>D</h1>",
+            }
+        )
         for url, heading in [
             ("http://playground/a/", "A"),
             ("https://Playground:443/a/index.html#x", "A"),
@@ -110,7 +118,9 @@ class Sites(Case):
         self.assertEqual(status["IntermedResults"][0]["HttpStatusCode"], 301)
         self.assertEqual(status["Result"]["Url"], "https://playground/a/")
         status = server.final_status(server.start("https://playground/c")[0])
-        self.assertEqual((len(status["IntermedResults"]), status["Result"]["HttpStatusCode"]), (1, 404))
+        self.assertEqual(
+            (len(status["IntermedResults"]), status["Result"]["HttpStatusCode"]), (1, 404)
+        )
 
     def test_no_link_or_request_leads_out_of_the_folder(self):
         self.write("site-secret/index.html", "<h1>Secret</h1>")
@@ -127,7 +137,13 @@ class Sites(Case):
         os.mkfifo(host / "pipe")
         server = self.mirror({})
         self.write("site/h/late.html", "<h1>Late</h1>")
-        for path in "out.html", "out/", "../../site-secret/", "%2e%2e%2f%2e%2e%2fsite-secret/", "late.html":
+        for path in (
+            "out.html",
+            "out/",
+            "../../site-secret/",
+            "%2e%2e%2f%2e%2e%2fsite-secret/",
+            "late.html",
+        ):
             self.assertEqual(self.heading(server, f"http://h/{path}"), 403, path)
         self.assertEqual(self.heading(server, "http://away/"), "")
         self.assertEqual(self.heading(server, "http://h/same.html"), "In")
@@ -149,11 +165,15 @@ class Sites(Case):
         server = self.mirror({f"h/{name}": content for name, (content, _) in pages.items()})
         for name, (_, heading) in pages.items():
             self.assertEqual(self.heading(server, f"http://h/{name}"), heading, name)
-        self.assert_has(server.log(), "undeclared: holds bytes", 'unknown: declares the charset "klingon"')
+        self.assert_has(
+            server.log(), "undeclared: holds bytes", 'unknown: declares the charset "klingon"'
+        )
         self.assertEqual(server.log().count("\n"), 2)
 
     def test_a_file_that_is_not_text_or_too_large_has_no_content(self):
-        server = self.mirror({"h/a.html": b"\x89PNG\0", "h/b.pdf": "%PDF", "h/c.html": "x" * 13 * 2**20})
+        server = self.mirror(
+            {"h/a.html": b"\x89PNG\0", "h/b.pdf": "%PDF", "h/c.html": "x" * 13 * 2**20}
+        )
         for name in "a.html", "b.pdf", "c.html":
             (task,) = server.start(f"http://h/{name}")
             self.assertEqual(server.final_status(task)["Result"]["HttpStatusCode"], 200)
@@ -169,7 +189,9 @@ class Sites(Case):
 
     def test_a_path_that_is_no_site_says_so(self):
         pages = self.write("pages.json", {"Page": "http://h/"})
-        self.assertIn("pages.json: is not a site", self.mock("validate", "--site", pages, code=1).stderr)
+        self.assertIn(
+            "pages.json: is not a site", self.mock("validate", "--site", pages, code=1).stderr
+        )
         self.assertIn("nope: cannot be read", self.mock("serve", "--site", "nope", code=1).stderr)
         self.assertIn("in no host's folder", self.mock("validate", "--site", self.folder).stderr)
         self.mock("validate", code=2)
@@ -199,7 +221,9 @@ class Sites(Case):
         for site in path, path.parent:
             server = self.serve("--site", site, "--no-builtins")
             self.assertEqual(server.control("tasks")["Total"], 0)
-            self.assertEqual({p: self.heading(server, f"https://h.example/{p}") for p in expected}, expected)
+            self.assertEqual(
+                {p: self.heading(server, f"https://h.example/{p}") for p in expected}, expected
+            )
         pages = {page["Page"]: page for page in self.export("--site", path)}
         flaky = pages["https://h.example/flaky"]["Responses"]
         self.assertEqual([response["HttpStatusCode"] for response in flaky], [503, 200])
@@ -209,14 +233,24 @@ class Sites(Case):
     def test_a_fixture_replaces_a_sites_page_and_a_tenant_both(self):
         self.write("site/h/a", "<h1>Mirror</h1>")
         fixture = self.write("f.json", {"Page": "http://h/a", "Content": "<h1>Fixture</h1>"})
-        server = self.serve("--fixtures", fixture, env=os.environ | {"WDSMOCK_SITE": str(self.folder / "site")})
-        self.assertEqual([self.heading(server, f"{s}://h/a") for s in ("http", "https")], ["Fixture", "Mirror"])
+        server = self.serve(
+            "--fixtures", fixture, env=os.environ | {"WDSMOCK_SITE": str(self.folder / "site")}
+        )
+        self.assertEqual(
+            [self.heading(server, f"{s}://h/a") for s in ("http", "https")], ["Fixture", "Mirror"]
+        )
         for word in "First", "Tenant":
-            server.seed({"Page": "http://H/a#x", "Content": f"<h1>{word}</h1>"}, {"Page": "http://own/a"})
-        self.assertEqual([self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Tenant", 422])
+            server.seed(
+                {"Page": "http://H/a#x", "Content": f"<h1>{word}</h1>"}, {"Page": "http://own/a"}
+            )
+        self.assertEqual(
+            [self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Tenant", 422]
+        )
         self.assertEqual(self.heading(server, "http://own/b"), 403)
         server.control("reset", {})
-        self.assertEqual([self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", ""])
+        self.assertEqual(
+            [self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", ""]
+        )
 
     def test_a_bad_page_is_refused_with_its_place(self):
         page = {"Page": "http://h/"}
@@ -224,11 +258,19 @@ class Sites(Case):
             ({"Page": "/relative"}, "$.Page: expected an absolute http or https URL"),
             (page | {"Contents": ""}, '$.Contents: unknown key; did you mean "Content"?'),
             (page | {"Responses": []}, "$.Responses: needs at least one"),
-            (page | {"Responses": [200, "OK"]}, "$.Responses[1]: expected a status code or an object"),
-            (page | {"Responses": [{"HttpStatusCode": 1000}]}, "[0].HttpStatusCode: must be from 0 to 999"),
+            (
+                page | {"Responses": [200, "OK"]},
+                "$.Responses[1]: expected a status code or an object",
+            ),
+            (
+                page | {"Responses": [{"HttpStatusCode": 1000}]},
+                "[0].HttpStatusCode: must be from 0 to 999",
+            ),
             (page | {"Responses": [{"Url": "http://x/"}]}, "$.Responses[0].Url"),
             ([page, {"Page": "HTTP://h:80"}], '$[1].Page: "http://h/" is used twice'),
             ({"Job": "j", "Config": []}, "$.Config: expected an object"),
             ({"Match": "*", "State": 0, "Job": "j"}, "a Match has no Job"),
         ]:
-            self.assertIn(cause, self.mock("validate", self.write("f.json", fixture), code=1).stderr)
+            self.assertIn(
+                cause, self.mock("validate", self.write("f.json", fixture), code=1).stderr
+            )

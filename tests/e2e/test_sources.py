@@ -74,16 +74,12 @@ class Sources(Case):
         rows = "fixtures WHERE kind <> 'job'"
         for _ in range(2):
             copies = {t: server.start("https://wdsmock.test/handled", tenant=t)[0] for t in "ab"}
-            self.assertEqual(
-                (count_rows(self.db, "tasks"), count_rows(self.db, rows)), (2, 3)
-            )
+            self.assertEqual((count_rows(self.db, "tasks"), count_rows(self.db, rows)), (2, 3))
             server.control("reset", {}, "a")
             self.assertEqual(server.poll(copies["b"], "b"), ["Handled"])
             self.assertEqual(count_rows(self.db, rows), 2)
             server.control(f"tasks/{copies['b']}", tenant="b", method="DELETE")
-            self.assertEqual(
-                (count_rows(self.db, rows), count_rows(self.db, "attempts")), (0, 0)
-            )
+            self.assertEqual((count_rows(self.db, rows), count_rows(self.db, "attempts")), (0, 0))
 
     def test_a_job_may_copy_a_task_that_it_also_restarts(self):
         for flags in [], ["--db", self.db]:

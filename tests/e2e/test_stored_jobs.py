@@ -11,7 +11,11 @@ SETTINGS = {
     "DownloadErrorHandling": {"Policy": "Retry", "RetryPolicyParams": {"RetriesLimit": 1}},
 }
 PAGES = [
-    {"Page": HOME, "Responses": [{"ResponseHeaders": {"Set-Cookie": "a=1; Path=/c"}}], "Content": "<a href=b>B</a>"},
+    {
+        "Page": HOME,
+        "Responses": [{"ResponseHeaders": {"Set-Cookie": "a=1; Path=/c"}}],
+        "Content": "<a href=b>B</a>",
+    },
     {"Page": HOME + "b", "Responses": [503, {"Content": "<a href=c>C</a>"}], "Content": "busy"},
     {"Page": HOME + "c", "Description": "The end.", "Content": "<h1>End</h1>"},
 ]
@@ -32,7 +36,9 @@ class StoredJobs(Case):
 
     def test_a_job_goes_on_after_a_restart_with_its_settings_and_cookies(self):
         server, task = self.crawl_once()
-        self.assertEqual(server.control("jobs"), {"Jobs": [{"Name": "job", "Starts": 1, "Tasks": 2}]})
+        self.assertEqual(
+            server.control("jobs"), {"Jobs": [{"Name": "job", "Starts": 1, "Tasks": 2}]}
+        )
         (last,) = server.crawl(task).values()
         self.assertEqual(server.final_status(last)["Result"]["RequestCookies"][0]["Name"], "a")
         self.assertEqual(server.scrape(last, "css: h1"), ["End"])
@@ -43,7 +49,9 @@ class StoredJobs(Case):
         server.start_with({"Restart": {"RestartMode": "FromScratch"}}, HOME)
         server.stop(kill=True)
         server = self.serve("--db", self.db)
-        self.assertEqual(server.control("jobs"), {"Jobs": [{"Name": "job", "Starts": 2, "Tasks": 1}]})
+        self.assertEqual(
+            server.control("jobs"), {"Jobs": [{"Name": "job", "Starts": 2, "Tasks": 1}]}
+        )
         self.assertEqual(server.poll(task), [404])
 
     def test_a_task_keeps_the_page_that_it_got(self):
@@ -57,7 +65,9 @@ class StoredJobs(Case):
             server.control(f"tasks/{task}", method="DELETE")
         server.stop(kill=True)
         server = self.serve("--db", self.db)
-        self.assertEqual([server.scrape(task, "css: h1") for task in tasks[2:]], [["Mirror"], ["End"]])
+        self.assertEqual(
+            [server.scrape(task, "css: h1") for task in tasks[2:]], [["Mirror"], ["End"]]
+        )
         for task in tasks[2:]:
             server.control(f"tasks/{task}", method="DELETE")
         self.assertEqual(count_rows(self.db, "fixtures WHERE kind <> 'job'"), 1)
@@ -78,14 +88,21 @@ class StoredJobs(Case):
         self.assertEqual(self.export("--db", self.db), self.export(*site))
         exported = self.write("export.json", self.export(*site))
         for server in self.serve("--db", self.db), self.serve("--fixtures", exported):
-            self.assertEqual(server.scrape(server.start("https://m/a%20b")[0], "css: h1"), ["Mirror"])
+            self.assertEqual(
+                server.scrape(server.start("https://m/a%20b")[0], "css: h1"), ["Mirror"]
+            )
 
     def test_an_export_loads_again_and_its_job_goes_on(self):
         server, task = self.crawl_once()
         text = self.mock("export", "--db", self.db).stdout
         exported = json.loads(text)
-        jsonschema.validate(exported, json.loads((ROOT / "fixtures/fixture.schema.json").read_text()))
-        self.assertEqual(exported["Jobs"], [{"Job": "job", "Starts": 1, "Config": {"StartUrls": [HOME]} | SETTINGS}])
+        jsonschema.validate(
+            exported, json.loads((ROOT / "fixtures/fixture.schema.json").read_text())
+        )
+        self.assertEqual(
+            exported["Jobs"],
+            [{"Job": "job", "Starts": 1, "Config": {"StartUrls": [HOME]} | SETTINGS}],
+        )
         path = self.write("export.json", text)
         self.assertEqual(self.mock("export", path).stdout, text)
         loaded = self.serve("--fixtures", path)

@@ -57,7 +57,9 @@ class Fuzz(Case):
         self.fuzz("texts", TEXTS, 300)
 
     def test_robots(self):
-        rules = "User-agent: *\nUser-agent: a/1\nAllow: /a*b$ #\r\nDisallow: /%2A?%e3\nCrawl-delay: 1"
+        rules = (
+            "User-agent: *\nUser-agent: a/1\nAllow: /a*b$ #\r\nDisallow: /%2A?%e3\nCrawl-delay: 1"
+        )
         self.fuzz("robots", [f"/a/b?%2F\na/1 (b)\n{rules}"], 600)
 
     def test_job_configs(self):

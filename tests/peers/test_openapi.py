@@ -38,7 +38,9 @@ class OpenApi(Case):
         url += QUERY if "Pages" in operation["tags"] and body is None else ""
         reply = self.server.request(method.upper(), url, body, {"Accept": "application/json"})
         keys = str(reply.code), f"{reply.code // 100}XX", "default"
-        response = next(operation["responses"][key] for key in keys if key in operation["responses"])
+        response = next(
+            operation["responses"][key] for key in keys if key in operation["responses"]
+        )
         response = self.resolver.resolve(response["$ref"])[1] if "$ref" in response else response
         content = response.get("content", {})
         if reply.body and "*/*" not in content:

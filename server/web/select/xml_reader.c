@@ -2,8 +2,7 @@
  * the namespace into each name, and a page can make that take gigabytes. */
 #include "server/web/select/readers.h"
 #include "server/web/select/select_limits.h"
-
-#include <expat.h>
+#include "util/xml/any_expat.h"
 
 enum { ELEMENTS_PER_TIME_CHECK = 64 };
 
@@ -24,7 +23,7 @@ struct reader {
 
 static void refuse(struct reader *reader, const char *cause) {
     struct builder *builder = reader->builder;
-    size_t line = reader->skipped_lines + XML_GetCurrentLineNumber(reader->parser);
+    size_t line = reader->skipped_lines + XML_GetCurrentLineNumber64(reader->parser);
     if (!builder->failed)
         FAIL_AS(builder->diag, CAUSE_UNPROCESSABLE, "the page cannot be read as XML: line %zu: %s",
                 line, cause);
@@ -77,7 +76,7 @@ static struct node_name resolve(struct reader *reader, const char *written, bool
 }
 
 static void check_time(struct reader *reader) {
-    builder_check_time(reader->builder, (size_t)XML_GetCurrentByteIndex(reader->parser));
+    builder_check_time(reader->builder, (size_t)XML_GetCurrentByteIndex64(reader->parser));
 }
 
 static void on_start(void *context, const char *written, const char **attributes) {
