@@ -11,7 +11,8 @@ LINKS = [SHOP + "lamps/?page=2&sort=price", SHOP + "lamps/brass.html"]
 VALUES = ["Brass lamp", "Salt &amp; pepper &lt;set&gt;", "Café table", ""]
 LIST_PAGE = """<nav class=pages><a rel=prev href=/></a><a href='?page=2&amp;sort=price'></a>
     <a href=brass.html></a></nav>"""
-FEED = "<?xml version='1.0'?><feed><entry><link>?page=2&amp;sort=price</link><link> brass.html </link></entry></feed>"
+FEED = """<?xml version='1.0'?><feed><entry>
+    <link>?page=2&amp;sort=price</link><link> brass.html </link></entry></feed>"""
 PHOTOS = "".join(f"<img class=photo src='{value}'>" for value in VALUES)
 PRODUCT = """<h2 class=title> Brass lamp </h2><p data-k='a&amp;b%41é' id=price title=12>Next</p>
     <img class=photo src=/img/1.png><img class=photo src=/img/2.png>"""
