@@ -26,6 +26,7 @@ enum {
     MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
     MAX_CONNECTIONS = 10000,
     MAX_START_URLS = 10000,
+    MAX_DOWNLOAD_STEPS = 60000000, /* of one start or crawl */
     MAX_SCRAPE_NAMES = 1000,
     MAX_ROBOTS_BYTES = 512 * 1024, /* the rest is not read */
     /* Of a request and its reply together. libmicrohttpd zeroes this much for each request, and its

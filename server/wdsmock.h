@@ -46,7 +46,7 @@ typedef struct wdsmock_options {
     size_t fixture_count;
     bool no_builtins;
     bool camel_case;   /* lower the first letter of JSON keys */
-    bool keep_secrets; /* do not redact HAR files and jobs */
+    bool keep_secrets; /* do not redact HAR files and /_mock/jobs */
     bool verbose;
     bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
     const char *tls_cert, *tls_key; /* paths of PEM files */

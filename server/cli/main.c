@@ -32,7 +32,7 @@ static const struct flag flags[] = {
     {"json-case", "pascal|camel", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",
      "the case of JSON keys (pascal)"},
     {"keep-secrets", NULL, FLAG_SWITCH, SERVE | SEED | EXPORT | VALIDATE, AT(server.keep_secrets),
-     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files and jobs"},
+     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files and /_mock/jobs"},
     {"tls-cert", "FILE", FLAG_TEXT, SERVE, AT(server.tls_cert), "WDSMOCK_TLS_CERT",
      "serve HTTPS with this PEM certificate"},
     {"tls-key", "FILE", FLAG_TEXT, SERVE, AT(server.tls_key), "WDSMOCK_TLS_KEY",

@@ -1,5 +1,6 @@
 #include "server/web/address.h"
 
+#include "util/text/numbers.h"
 #include "util/text/unicode.h"
 
 static void add_escaped(struct buffer *out, char byte, const char *unsafe) {
@@ -20,12 +21,16 @@ static void add_lower(struct buffer *out, struct span text) {
 }
 
 static bool is_web_url(const struct url *url) {
+    for (size_t i = 0; i < url->host.length; i++)
+        if ((unsigned char)url->host.start[i] <= ' ' || strchr("<>^|\"", url->host.start[i]))
+            return false;
     return (span_is(url->scheme, "http") || span_is(url->scheme, "https")) && url->host.length;
 }
 
 static const char *write_normal_form(struct arena *arena, const char *text) {
     struct url url = url_split(text);
-    if (!is_web_url(&url))
+    int64_t port;
+    if (!is_web_url(&url) || !number_parse_whole(&port, url_port(&url)) || port < 0 || port > 65535)
         return NULL;
     struct buffer out = {0};
     add_lower(&out, url.scheme);
@@ -33,8 +38,8 @@ static const char *write_normal_form(struct arena *arena, const char *text) {
     if (url.userinfo.length)
         buffer_format(&out, "%.*s@", SPAN_ARGS(url.userinfo));
     add_lower(&out, url.host);
-    if (!span_is(url_port(&url), span_is(url.scheme, "https") ? "443" : "80"))
-        buffer_format(&out, ":%.*s", SPAN_ARGS(url.port));
+    if (port != (span_is(url.scheme, "https") ? 443 : 80))
+        buffer_format(&out, ":%d", (int)port);
     add_all_escaped(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
     if (url.query.start) {
         buffer_put(&out, '?');
@@ -111,12 +116,31 @@ static void undo_final_escapes(struct buffer *text) {
     }
 }
 
+/* wget merges doubled slashes, and cuts a file's name, with its query, to this many bytes. */
+static void shorten_as_wget(struct buffer *file) {
+    enum { LONGEST_NAME = 236 };
+    size_t size = 0;
+    size_t name_length = 0;
+    bool is_in_query = false;
+    for (size_t i = 0; i < file->size; i++) {
+        char byte = file->data[i];
+        bool ends_folder = byte == '/' && !is_in_query;
+        if (ends_folder ? size == 0 || name_length > 0 : name_length < LONGEST_NAME)
+            file->data[size++] = byte;
+        name_length = ends_folder ? 0 : name_length + 1;
+        if (byte == '?')
+            is_in_query = true;
+    }
+    file->size = size;
+}
+
 const char *address_mirror_key(struct arena *arena, struct span authority, struct span file) {
     struct buffer plain = {0};
     for (size_t i = 0; i < file.length; i++) {
         buffer_put(&plain, file.start[i]);
         undo_final_escapes(&plain);
     }
+    shorten_as_wget(&plain);
     struct buffer out = {.failed = plain.failed};
     buffer_add(&out, "//");
     add_lower(&out, authority);

@@ -12,6 +12,19 @@
 /* RFC 9309, 2.3.1.2. */
 enum { ROBOTS_REDIRECTS = 5 };
 
+/* In steps, of which a test of one rule of robots.txt against a short URL is one. */
+enum { STEPS_OF_REQUEST = 200, STEPS_OF_ROBOTS_BYTE = 8, BYTES_PER_STEP = 128 };
+
+static bool charge(struct downloader *downloader, size_t steps, const char *url) {
+    downloader->steps += steps * (1 + strlen(url) / BYTES_PER_STEP);
+    if (downloader->steps <= MAX_DOWNLOAD_STEPS)
+        return true;
+    return FAIL_AS(downloader->diag, CAUSE_TOO_LARGE,
+                   "the downloads are over the limit of %d steps; a request is %d, and a test of a "
+                   "rule of robots.txt is 1",
+                   MAX_DOWNLOAD_STEPS, STEPS_OF_REQUEST);
+}
+
 /* What a URL answered. */
 struct response {
     wds_download_info attempt;
@@ -50,6 +63,9 @@ static struct visit *visit_page(struct session *session, void *page) {
     }
     if (!downloader->site->read(&visit->fixture, page, session->arena, downloader->diag))
         return NULL;
+    /* Many URLs may redirect to one large page, which may have been read from a file. */
+    if (!charge(downloader, span_of(visit->fixture.content).length / BYTES_PER_STEP, ""))
+        return NULL;
     visit->page = page;
     visit->next = session->visits;
     session->visits = visit;
@@ -75,6 +91,8 @@ static bool request(struct response *out, struct session *session, const char *u
     const char *host = address_host(session->arena, url);
     if (session->arena->failed)
         return FAIL_NO_MEMORY(session->downloader->diag);
+    if (!charge(session->downloader, STEPS_OF_REQUEST, url))
+        return false;
     if (!out->page) {
         out->attempt.http_status_code = site->has_host(site->context, host) ? 404 : 200;
         return true;
@@ -118,6 +136,8 @@ static bool fetch_robots(struct robots *out, struct downloader *downloader, cons
         text = "User-agent: *\nDisallow: /";
     const char *user_agent = record_header_value(downloader->settings->headers, "User-Agent");
     *out = robots_read(&downloader->arena, span_of(text), user_agent);
+    if (ok)
+        ok = charge(downloader, STEPS_OF_ROBOTS_BYTE * strnlen(text, MAX_ROBOTS_BYTES), "");
     if (ok && (scratch.failed || downloader->arena.failed))
         ok = FAIL_NO_MEMORY(downloader->diag);
     arena_free(&scratch);
@@ -221,7 +241,7 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
     int32_t redirects = 0;
     for (size_t gate = 0;;) {
         const struct robots *robots = robots_for(&run->session, url);
-        if (!robots)
+        if (!robots || !charge(run->session.downloader, robots->rule_count, url))
             return false;
         if (is_forbidden(robots, url, run->session.arena)) {
             *state = WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;

@@ -16,6 +16,7 @@ struct downloader {
 
     struct map origins; /* the robots.txt of each that was asked */
     struct arena arena;
+    size_t steps; /* of all its work, which is limited */
 };
 
 struct downloaded {

@@ -1,7 +1,7 @@
 #include "server/web/page.h"
 
+#include "server/web/address.h"
 #include "util/macros.h"
-#include "util/text/url.h"
 
 #define HTML_TYPE "text/html; charset=utf-8"
 #define XML_TYPE "application/xml; charset=utf-8"
@@ -85,9 +85,12 @@ static bool starts_like_xml(const char *content) {
 
 const char *page_type(const char *url, const char *content) {
     const char *by_name = page_type_by_name(url);
-    if (by_name || !content)
+    if (!content)
         return by_name;
-    return starts_like_xml(content) ? XML_TYPE : HTML_TYPE;
+    /* wget names a feed at /feed/ index.html, and a page about a picture may be named as one. */
+    const char *by_content = starts_like_xml(content) ? XML_TYPE : HTML_TYPE;
+    bool may_be_misnamed = span_is(span_of(by_name), HTML_TYPE) || page_type_is_binary(by_name);
+    return !by_name || (may_be_misnamed && address_is_mirror_key(url)) ? by_content : by_name;
 }
 
 /* Without its parameters. */

@@ -8,7 +8,8 @@
 
 struct robots_rule {
     struct robots_rule *next;
-    struct span pattern; /* in the form for comparing, without its final $ */
+    /* In the form for comparing, without its final $, and with a NUL for each star. */
+    struct span pattern;
     bool is_anchored, allows;
 };
 
@@ -22,14 +23,18 @@ static struct span comparable(struct arena *arena, struct span text, bool has_wi
         char byte = url_next_byte(&text, &was_escaped);
         bool is_wildcard = has_wildcards && byte == '*' && !was_escaped;
         bool is_structure = was_escaped && !is_in_query && (byte == '/' || byte == '?');
-        if (!is_wildcard && (is_structure || strchr("*$%", byte)))
+        if (is_wildcard)
+            buffer_put(&out, '\0');
+        else if (is_structure || strchr("*$%", byte))
             url_encode(&out, (struct span){&byte, 1});
         else
             buffer_put(&out, byte);
         if (byte == '?' && !was_escaped)
             is_in_query = true;
     }
-    return span_of(arena_take(arena, &out));
+    size_t length = out.size;
+    const char *form = arena_take(arena, &out);
+    return (struct span){form, form ? length : 0};
 }
 
 static void add_rule(struct robots *group, struct arena *arena, struct span pattern, bool allows) {
@@ -43,6 +48,7 @@ static void add_rule(struct robots *group, struct arena *arena, struct span patt
     rule->allows = allows;
     rule->next = group->rules;
     group->rules = rule;
+    group->rule_count++;
 }
 
 static struct span first_word(struct span text, const char *stops) {
@@ -65,26 +71,46 @@ static bool names_crawler(struct span line, struct span header) {
     return false;
 }
 
+/* Whom some User-agent lines in a row are for. */
+struct audience {
+    bool has_crawler, has_everyone;
+    bool is_complete; /* a line for them has followed */
+};
+
 struct parser {
     struct arena *arena;
     struct span user_agent;
     struct robots own, common; /* of the groups that name the crawler, and of those for * */
     bool is_named;             /* by any group so far */
-    bool is_in_own, is_in_common, has_seen_rule; /* of the current group */
+    /* By the RFC, a Crawl-delay does not end a row of User-agent lines. But it is meant only for
+     * those just above it. */
+    struct audience of_rules, of_delay;
 };
 
+static void join(struct audience *audience, bool is_crawler, bool is_everyone) {
+    if (audience->is_complete)
+        *audience = (struct audience){0};
+    if (is_crawler)
+        audience->has_crawler = true;
+    if (is_everyone)
+        audience->has_everyone = true;
+}
+
 static void read_user_agent(struct parser *parser, struct span value) {
-    if (parser->has_seen_rule) {
-        parser->is_in_own = false;
-        parser->is_in_common = false;
-        parser->has_seen_rule = false;
-    }
-    if (span_is(first_word(value, " \t"), "*")) {
-        parser->is_in_common = true;
-    } else if (names_crawler(value, parser->user_agent)) {
-        parser->is_in_own = true;
+    bool is_everyone = span_is(first_word(value, " \t"), "*");
+    bool is_crawler = !is_everyone && names_crawler(value, parser->user_agent);
+    join(&parser->of_rules, is_crawler, is_everyone);
+    join(&parser->of_delay, is_crawler, is_everyone);
+    if (is_crawler)
         parser->is_named = true;
-    }
+}
+
+/* NULL if it is for other crawlers. What is for both needs no copy for *, which is then not used.
+ */
+static struct robots *group_for(struct parser *parser, const struct audience *audience) {
+    if (audience->has_crawler)
+        return &parser->own;
+    return audience->has_everyone ? &parser->common : NULL;
 }
 
 static void read_line(struct parser *parser, struct span line) {
@@ -96,18 +122,20 @@ static void read_line(struct parser *parser, struct span line) {
     key = span_trim(key);
     value = span_trim(value);
 
-    /* A group for both needs no copy for *, which is then not used. */
-    struct robots *group = parser->is_in_own ? &parser->own : &parser->common;
-    bool applies = parser->is_in_own || parser->is_in_common;
     double seconds;
     if (span_is(key, "User-agent")) {
         read_user_agent(parser, value);
     } else if (span_is(key, "Allow") || span_is(key, "Disallow")) {
-        parser->has_seen_rule = true;
-        if (applies)
+        struct robots *group = group_for(parser, &parser->of_rules);
+        parser->of_rules.is_complete = true;
+        parser->of_delay.is_complete = true;
+        if (group)
             add_rule(group, parser->arena, value, span_is(key, "Allow"));
-    } else if (applies && span_is(key, "Crawl-delay") && number_parse_real(&seconds, value)) {
-        group->crawl_delay_sec = (int32_t)fmin(fmax(ceil(seconds), 0), INT32_MAX);
+    } else if (span_is(key, "Crawl-delay")) {
+        struct robots *group = group_for(parser, &parser->of_delay);
+        parser->of_delay.is_complete = true;
+        if (group && number_parse_real(&seconds, value))
+            group->crawl_delay_sec = (int32_t)fmin(fmax(ceil(seconds), 0), INT32_MAX);
     }
 }
 
@@ -131,22 +159,21 @@ struct robots robots_read(struct arena *arena, struct span text, const char *use
 
 /* Each piece between stars is taken at its first place, which leaves the most room for the rest. */
 static bool fits(const struct robots_rule *rule, struct span target) {
-    struct span pattern = rule->pattern;
-    struct span piece;
-    for (bool is_first = true; span_split(&pattern, '*', &piece); is_first = false) {
-        if (piece.length > target.length)
+    const char *end = rule->pattern.start + rule->pattern.length;
+    for (const char *piece = rule->pattern.start; piece && piece <= end;) {
+        size_t length = strlen(piece);
+        bool is_first = piece == rule->pattern.start;
+        if (length > target.length)
             return false;
         const char *found = target.start;
-        bool must_end = rule->is_anchored && !pattern.start;
-        if (must_end)
-            found += target.length - piece.length;
+        if (rule->is_anchored && piece + length == end)
+            found += target.length - length;
         else if (!is_first)
-            found = memmem(target.start, target.length, piece.start, piece.length);
-        if (!found || (is_first && found != target.start))
+            found = strstr(target.start, piece);
+        if (!found || (is_first && found != target.start) || memcmp(found, piece, length) != 0)
             return false;
-        if (memcmp(found, piece.start, piece.length) != 0)
-            return false;
-        target = span_from(target, (size_t)(found - target.start) + piece.length);
+        target = span_from(target, (size_t)(found - target.start) + length);
+        piece += length + 1;
     }
     return true;
 }

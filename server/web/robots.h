@@ -9,6 +9,7 @@
 /* What one crawler must obey on one origin. Zeroed, it allows everything. */
 struct robots {
     struct robots_rule *rules;
+    size_t rule_count;
     int32_t crawl_delay_sec; /* rounded up */
 };
 

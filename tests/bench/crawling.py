@@ -86,7 +86,7 @@ def measure_crawling():
         share = further_scrape_share()
         return bare, once / bare, stored / bare, share, tenfold / once, memory, loaded, most_memory
 
-    rounds = [one_round() for _ in range(5)]
+    rounds = [one_round() for _ in range(3)]
     bare, once, stored, share, growth, *memory = map(median, zip(*rounds, strict=True))
     print(f"| Crawling and scraping {len(PAGES)} pages | {once:.2f} × Gumbo's bare {bare:.2f} s |")
     print(f"| The same with --db | {stored:.2f} × |")

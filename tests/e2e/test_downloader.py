@@ -199,6 +199,14 @@ class Downloader(Case):
             self.assertEqual((reply.code, limit in reply.text), (413, True), reply.text)
         self.assertEqual(self.server.control("jobs"), {"Jobs": []})
 
+    def test_downloads_that_cost_too_much_are_refused(self):
+        rules = "User-agent: *\n" + "".join(f"Disallow: /{n}\n" for n in range(25_000))
+        links = "".join(f"<a href=/p{n}></a>" for n in range(3000))
+        self.server.seed(robots(rules), page("/", content=links))
+        reply = self.server.ask("crawl", self.server.start(HOST)[0], "*")
+        self.assertEqual((reply.code, "limit of 60000000 steps" in reply.text), (422, True))
+        self.assertEqual(self.server.control("jobs/job")["Tasks"], 1)
+
     def test_default_headers_are_sent_with_every_request(self):
         self.server.seed(page("/a", moved("/b")), page("/b"))
         sent = [{"Name": "Accept-Language", "Values": ["de"]}]

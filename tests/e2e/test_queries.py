@@ -40,6 +40,7 @@ class Queries(Case):
             "//cdn.example/g?a=1&amp;b=2": "https://cdn.example/g?a=1&b=2",
         }
         ignored = ["c#again", "mailto:a@b.example", "javascript:void(0)", "ftp://x/", "http://"]
+        ignored += ["http://a b/", "http://a:99999/", "http://other.example:080/"]
         anchors = "".join(f"<a href='{link}'></a>" for link in [*links, *ignored])
         self.assertEqual(
             list(self.server.crawl(self.page(anchors + "<a>none</a>"))), [*links.values()]

@@ -22,6 +22,10 @@ LINKS = [
     "/shoes/1",
     "/old.php?id=7",
     "/.well-known/about",
+    "/twice//slashed",
+    "/long?q=" + "x" * 300,
+    "/wiki/File:X.png",
+    "/report.pdf?v=1",
 ]
 
 
@@ -121,6 +125,12 @@ class Sites(Case):
         self.assertEqual(
             (len(status["IntermedResults"]), status["Result"]["HttpStatusCode"]), (1, 404)
         )
+
+    def test_a_feed_that_wget_named_as_html_is_xml(self):
+        server = self.mirror(
+            {"h/feed/index.html": "<?xml version='1.0'?><rss><link>a</link></rss>"}
+        )
+        self.assertEqual(server.scrape(server.start("http://h/feed/")[0], "css: link"), ["a"])
 
     def test_no_link_or_request_leads_out_of_the_folder(self):
         self.write("site-secret/index.html", "<h1>Secret</h1>")

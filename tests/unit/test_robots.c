@@ -105,8 +105,7 @@ static void files_as_people_save_them(void **state) {
 
 static void the_crawl_delay_is_that_of_the_crawlers_group(void **state) {
     struct arena arena = {0};
-    struct span text =
-        span_of("User-agent: *\nCrawl-delay: 0.5\nDisallow:\nUser-agent: a\nCrawl-delay: 9");
+    struct span text = span_of("User-agent: *\nCrawl-delay: 0.5\n\nUser-agent: a\nCrawl-delay: 9");
     assert_int_equal(robots_read(&arena, text, NULL).crawl_delay_sec, 1);
     assert_int_equal(robots_read(&arena, text, "a").crawl_delay_sec, 9);
     arena_free(&arena);

@@ -84,8 +84,11 @@ static void add_without_dot_segments(struct buffer *out, struct span path) {
 }
 
 static void add_part(struct buffer *out, const char *before, struct span part, const char *after) {
-    if (part.start)
-        buffer_format(out, "%s%.*s%s", before, SPAN_ARGS(part), after);
+    if (!part.start)
+        return;
+    buffer_add(out, before);
+    buffer_append(out, part.start, part.length);
+    buffer_add(out, after);
 }
 
 const char *url_resolve(struct arena *arena, const char *base, const char *reference) {

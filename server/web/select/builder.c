@@ -183,38 +183,34 @@ void builder_close(struct builder *builder) {
     builder->depth--;
 }
 
-/* Gives back the room that the buffer kept for growing. */
-static void shrink(struct builder *builder, struct buffer *buffer) {
-    if (builder->failed)
-        return;
-    char *smaller = realloc(buffer->data, buffer->size + 1);
-    if (!smaller) {
-        builder_fail_memory(builder);
-        return;
-    }
-    buffer->data = smaller;
-    buffer->capacity = buffer->size + 1;
+/* Takes the next part of a dom's block. */
+static char *copy_into(char **rest, const struct buffer *buffer) {
+    char *start = *rest;
+    if (buffer->size)
+        memcpy(start, buffer->data, buffer->size);
+    start[buffer->size] = '\0';
+    *rest += buffer->size + 1;
+    return start;
 }
 
+/* One exact block, since a cache of buffers that grew piecemeal leaves the heap full of holes. */
 struct dom *builder_finish(struct builder *builder) {
     builder_close(builder); /* the document */
-    shrink(builder, &builder->nodes);
-    shrink(builder, &builder->text);
-    shrink(builder, &builder->strings);
-    struct dom *dom = builder->failed ? NULL : malloc(sizeof *dom);
-    if (!dom) {
+    size_t size =
+        sizeof(struct dom) + builder->nodes.size + builder->text.size + builder->strings.size + 3;
+    struct dom *dom = builder->failed ? NULL : malloc(size);
+    if (dom) {
+        char *rest = (char *)(dom + 1);
+        *dom = (struct dom){
+            .count = node_count(builder), .size = size, .has_quirks = builder->has_quirks};
+        dom->nodes = (void *)copy_into(&rest, &builder->nodes);
+        dom->text = copy_into(&rest, &builder->text);
+        dom->strings = copy_into(&rest, &builder->strings);
+    } else {
         builder_fail_memory(builder);
-        buffer_free(&builder->nodes);
-        buffer_free(&builder->text);
-        buffer_free(&builder->strings);
-        return NULL;
     }
-    size_t held = builder->nodes.capacity + builder->text.capacity + builder->strings.capacity;
-    *dom = (struct dom){.nodes = node_at(builder, 0),
-                        .count = node_count(builder),
-                        .text = builder->text.data,
-                        .strings = builder->strings.data,
-                        .size = sizeof *dom + held,
-                        .has_quirks = builder->has_quirks};
+    buffer_free(&builder->nodes);
+    buffer_free(&builder->text);
+    buffer_free(&builder->strings);
     return dom;
 }

@@ -41,11 +41,4 @@ size_t dom_size(const struct dom *dom) { return dom->size; }
 
 const char *dom_base(const struct dom *dom) { return dom->base; }
 
-void dom_free(struct dom *dom) {
-    if (!dom)
-        return;
-    free(dom->nodes);
-    free(dom->text);
-    free(dom->strings);
-    free(dom);
-}
+void dom_free(struct dom *dom) { free(dom); }
