@@ -4,40 +4,38 @@
 #include "client/library/routes.h"
 #include "contract/errors.h"
 
-/* Fills in `selection`, if the task can be asked about and the two texts can be sent. */
-static wds_error_kind prepare(struct selection *selection, const wds_download_task *task,
-                              const char *selector, const char *attribute, wds_error *error) {
+typedef struct http_request page_route(wds_client *client, const wds_server_config *server,
+                                       const char *id, const struct selection *selection);
+
+/* Leaves a reply of 200 in client->reply, if the task can be asked about and the texts can be sent.
+ */
+static wds_error_kind ask(page_route *route, wds_client *client, const wds_download_task *task,
+                          const char *selector, const char *attribute, wds_error *error) {
+    struct selection selection = {.selector = selector,
+                                  .attribute = attribute && *attribute ? attribute : NULL};
     wds_error_kind kind = call_check_task(task, error);
     if (kind != WDS_OK)
         return kind;
     if (!call_can_send(selector))
         return error_set(error, WDS_ERROR_ARGUMENT,
                          "a selector must be UTF-8 without control characters, and not empty");
-    selection->selector = selector;
-    if (!attribute || !*attribute)
-        return WDS_OK;
-    if (!call_can_send(attribute))
+    if (selection.attribute && !call_can_send(attribute))
         return error_set(error, WDS_ERROR_ARGUMENT,
                          "an attribute's name must be UTF-8 without control characters");
-    selection->attribute = attribute;
-    return WDS_OK;
+    return transport_fetch(
+        client, route(client, call_server_of(client, task), task->id, &selection), error);
 }
 
 wds_error_kind wds_task_crawl(wds_task_list **out, wds_client *client,
                               const wds_download_task *task, const char *selector,
                               const char *attribute, wds_error *error) {
-    struct selection selection = {0};
     *out = NULL;
     if (!task)
         return error_clear(error);
-    wds_error_kind kind = prepare(&selection, task, selector, attribute, error);
+    wds_error_kind kind = ask(route_crawl, client, task, selector, attribute, error);
     if (kind != WDS_OK)
         return kind;
-    const wds_server_config *server = call_server_of(client, task);
-    kind = transport_fetch(client, route_crawl(client, server, task->id, &selection), error);
-    if (kind != WDS_OK)
-        return kind;
-    return call_read_tasks(out, client, server, NULL, error);
+    return call_read_tasks(out, client, call_server_of(client, task), NULL, error);
 }
 
 /* v3 answers with named results. As in the vendor's client, a missing name means no match. */
@@ -81,15 +79,10 @@ static wds_error_kind read_values(wds_string_list **out, wds_client *client, wds
 wds_error_kind wds_task_scrape(wds_string_list **out, wds_client *client,
                                const wds_download_task *task, const char *selector,
                                const char *attribute, wds_error *error) {
-    struct selection selection = {0};
     *out = NULL;
     if (!task)
         return error_clear(error);
-    wds_error_kind kind = prepare(&selection, task, selector, attribute, error);
-    if (kind != WDS_OK)
-        return kind;
-    const wds_server_config *server = call_server_of(client, task);
-    kind = transport_fetch(client, route_scrape(client, server, task->id, &selection), error);
+    wds_error_kind kind = ask(route_scrape, client, task, selector, attribute, error);
     if (kind != WDS_OK)
         return kind;
     return read_values(out, client, error);

@@ -95,19 +95,9 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     return line.length;
 }
 
-/* Ignores case. */
-static bool same_text(struct span a, struct span b) {
-    if (a.length != b.length)
-        return false;
-    for (size_t i = 0; i < a.length; i++)
-        if (ascii_lower(a.start[i]) != ascii_lower(b.start[i]))
-            return false;
-    return true;
-}
-
 static bool same_origin(const struct url *a, const struct url *b) {
-    return same_text(a->scheme, b->scheme) && same_text(a->host, b->host) &&
-           same_text(url_port(a), url_port(b));
+    return span_equals(a->scheme, b->scheme) && span_equals(a->host, b->host) &&
+           span_equals(url_port(a), url_port(b));
 }
 
 static bool add_header(struct curl_slist **headers, struct arena *arena, const char *name,
