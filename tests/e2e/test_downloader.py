@@ -179,6 +179,8 @@ class Downloader(Case):
         codes, waits = [503, 0, 200], [0, 0.25, 0.25]
         self.assert_ends("/", retry(5, 250), "Handled", HttpStatusCode=codes, WaitTimeSec=waits)
         self.assert_ends("/", retry(1), "AllRequestGatesExhausted", HttpStatusCode=[503, 0])
+        self.server.seed(page("/old", moved("/new")), page("/new", 503, 200))
+        self.assert_ends("/old", retry(1, 500), "Handled", WaitTimeSec=[0, 0, 0.5, 0])
         skip = retry(5)
         skip["DownloadErrorHandling"]["Policy"] = "Skip"
         self.assert_ends("/", skip, "Handled", HttpStatusCode=[503])
