@@ -11,7 +11,10 @@ void starter_begin(struct starter *starter, const struct call *call, struct line
                    const struct job_settings *settings, wds_cookie_list cookies) {
     *starter = (struct starter){.change.call = call,
                                 .lineage = lineage,
-                                .downloader = {&starter->view.site, settings, cookies, call->diag}};
+                                .downloader = {.site = &starter->view.site,
+                                               .settings = settings,
+                                               .cookies = cookies,
+                                               .diag = call->diag}};
     tenant_site_init(&starter->view, state_of(call), service_view_tenant(call));
 }
 

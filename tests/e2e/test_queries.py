@@ -99,6 +99,10 @@ class Queries(Case):
         for word in "one", "two":
             self.assertEqual(self.server.scrape(self.page(word), "css: body"), [word])
 
+    def test_each_step_has_its_own_page(self):
+        self.script(*[{"State": "Handled", "Content": word} for word in ("one", "two")])
+        self.assertEqual([self.server.scrape("t", "css: body") for _ in "12"], [["one"], ["two"]])
+
     def test_a_task_with_no_page_says_why(self):
         for task, code, cause in [
             ({"State": "AccessDeniedForRobots"}, 403, "AccessDeniedForRobots"),
