@@ -116,16 +116,12 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
 /* For a handler that had no reply yet. */
 static enum MHD_Result wait_or_run_again(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    struct reply *reply = &exchange->answer->reply;
-    if (connection->is_abandoned) {
-        reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
-        finish(connection);
-        return deliver(connection);
-    }
+    if (connection->is_abandoned)
+        return MHD_NO;
     if (!exchange->must_wait)
         return send_to_worker(connection);
     exchange->must_wait = false;
-    connection_hold(connection, reply->run_again_ms);
+    connection_hold(connection, exchange->answer->reply.run_again_ms);
     return MHD_YES;
 }
 
@@ -196,6 +192,11 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
 
 static void end_request(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
+    struct reply *reply = exchange->answer ? &exchange->answer->reply : NULL;
+    if (reply && reply->run_again_ms && !exchange->is_answered) {
+        reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
+        finish(connection);
+    }
     upload_end(exchange, &exchanges_of(connection)->uploads);
     give_back_answer(connection);
     if (exchange->response && exchange->owns_response)
