@@ -37,7 +37,7 @@ def run_cmocka(source, test_filter):
         errors="replace",
         timeout=900,
     )
-    lines = done.stdout.splitlines()
+    lines = [line for line in done.stdout.splitlines() if " # SKIP " not in line]
     passed = sum(line.startswith("ok ") for line in lines)
     failed = sum(line.startswith("not ok ") for line in lines) or int(
         done.returncode != 0 or passed == 0
