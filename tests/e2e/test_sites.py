@@ -206,6 +206,14 @@ class Sites(Case):
         self.assertIn("in no host's folder", self.mock("validate", "--site", self.folder).stderr)
         self.mock("validate", code=2)
 
+    def test_a_site_cannot_bring_fixtures_after_its_har(self):
+        task = '{"Id": "a", "State": "Created"}'
+        for more in task, f"[{task}]", f'{{"Tasks": [{task}]}}':
+            site = self.write("site.har", '{"log": {"entries": []}}\n' + more)
+            for command in "validate", "serve":
+                done = self.mock(command, "--site", site, code=1)
+                self.assert_has(done.stderr, "site.har:2", "the end of the HAR file expected")
+
     def test_the_bodies_of_a_har_file_become_pages(self):
         def encoded(content):
             return {"text": base64.encodebytes(content).decode(), "encoding": "base64"}
