@@ -92,6 +92,17 @@ class StoredJobs(Case):
                 server.scrape(server.start("https://m/a%20b")[0], "css: h1"), ["Mirror"]
             )
 
+    def test_a_job_too_deep_to_load_again_is_refused(self):
+        server = self.serve("--db", self.db)
+        deepest = json.loads("[" * 126 + "]" * 126)
+        server.start_with({"X": deepest}, HOME)
+        config = {"StartUrls": [HOME], "X": [deepest]}
+        reply = server.request("POST", "/api/v3/jobs/deeper/start", config)
+        self.assertEqual(reply.code, 400, reply.text)
+        self.assertIn("128 levels", reply.text)
+        text = self.mock("export", "--db", self.db).stdout
+        self.assertEqual(self.mock("export", self.write("export.json", text)).stdout, text)
+
     def test_an_export_loads_again_and_its_job_goes_on(self):
         server, task = self.crawl_once()
         text = self.mock("export", "--db", self.db).stdout
