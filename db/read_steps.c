@@ -183,24 +183,32 @@ static bool read_reply(struct step_reader *reader, struct step *step) {
     return true;
 }
 
-static bool read_whole_step(struct step_reader *reader, struct step *step) {
+static bool read_texts(struct step_reader *reader, struct step *step) {
     struct cursor row =
         cursor_at(reader->db, QUERY_SELECT_STEP_TEXTS, reader->keys.first, reader->diag);
     if (cursor_next(&row)) {
         step->content = cursor_text(&row, reader->arena);
         step->description = cursor_text(&row, reader->arena);
     }
-    return cursor_close(&row) && read_reply_from_rows(reader, step);
+    return cursor_close(&row);
+}
+
+static bool read_extent(struct step_reader *reader, struct step *step, enum step_extent extent) {
+    if (extent == STEP_REPLY)
+        return read_reply(reader, step);
+    if (extent == STEP_TEXTS)
+        return read_texts(reader, step);
+    return read_texts(reader, step) && read_reply_from_rows(reader, step);
 }
 
 bool store_read_step(struct store *store, struct step_request request, struct step *step,
                      struct arena *arena, struct diagnostics *diag) {
     struct step_reader reader = {.diag = diag, .arena = arena, .keys = request.keys};
-    bool is_short = request.is_reply_only && !request.is_large;
+    bool is_short = request.extent == STEP_REPLY && !request.is_large;
     reader.db = readers_borrow(&store->readers, is_short ? READ_SHORT : READ_LONG, diag);
     if (!reader.db)
         return false;
-    bool ok = request.is_reply_only ? read_reply(&reader, step) : read_whole_step(&reader, step);
+    bool ok = read_extent(&reader, step, request.extent);
     readers_return(&store->readers, reader.db);
     return ok;
 }

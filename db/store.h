@@ -60,10 +60,16 @@ typedef bool fixture_row_visitor(void *context, const struct fixture_row *row);
 bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *context,
                         struct diagnostics *diag);
 
+enum step_extent {
+    STEP_REPLY, /* only what a poll is answered with, by the quickest way */
+    STEP_TEXTS, /* only its content and description */
+    WHOLE_STEP
+};
+
 struct step_request {
     struct step_keys keys;
-    bool is_reply_only; /* read only what a poll is answered with, by the quickest way */
-    bool is_large;      /* a reply that is not large never waits for other reads */
+    enum step_extent extent;
+    bool is_large; /* a reply that is not large never waits for other reads */
 };
 
 /* These two fill in what is missing, in `arena`. */

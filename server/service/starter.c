@@ -144,7 +144,6 @@ bool starter_add(struct starter *starter, const wds_download_task *task) {
     bool names_a_task = span_starts_with(span_of(task->url), FIXTURE_URL_PREFIX);
     const char *id = names_a_task ? task->url + strlen(FIXTURE_URL_PREFIX) : NULL;
     struct entry *named = id ? find_named_task(starter, id) : NULL;
-    bool has_site = is_on_a_site(starter, task->url);
     if (starter->scratch.failed)
         return FAIL_NO_MEMORY(call->diag);
 
@@ -153,8 +152,10 @@ bool starter_add(struct starter *starter, const wds_download_task *task) {
     struct entry *match = tenant_find_match(starter->view.state, starter->view.tenant, task->url);
     if (match)
         return copy_match(starter, match, task);
-    if (has_site)
+    if (is_on_a_site(starter, task->url))
         return download(starter, task);
+    if (starter->scratch.failed)
+        return FAIL_NO_MEMORY(call->diag);
     /* A misspelled id must not pass for a good download. But a fixture's page may link anywhere. */
     if (id && !starter->lineage.parent)
         return service_fail_not_stored(call, id);

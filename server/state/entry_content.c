@@ -15,11 +15,9 @@ static const struct entry *origin_of(const struct entry *entry) {
     return entry->source ? entry->source : entry;
 }
 
-enum extent { REPLY_ONLY, WHOLE_STEP };
-
 /* As it was loaded: a Match's Attempts are not worked out. */
 static bool read_step(struct step *out, const struct entry *origin, size_t index,
-                      enum extent extent, struct arena *arena, struct diagnostics *diag) {
+                      enum step_extent extent, struct arena *arena, struct diagnostics *diag) {
     *out = (struct step){.plan = origin->script.steps[index]};
     out->status.state = out->plan.state;
     if (origin->packed) {
@@ -27,9 +25,8 @@ static bool read_step(struct step *out, const struct entry *origin, size_t index
             return FAIL_NO_MEMORY(diag);
         return true;
     }
-    struct step_request request = {.keys = origin->step_keys[index],
-                                   .is_reply_only = extent == REPLY_ONLY,
-                                   .is_large = origin->is_large};
+    struct step_request request = {
+        .keys = origin->step_keys[index], .extent = extent, .is_large = origin->is_large};
     return store_read_step(origin->store, request, out, arena, diag);
 }
 
@@ -47,7 +44,7 @@ bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, 
     if (origin->kind == KIND_MATCH)
         ok = entry_read_match_step(out, origin, step, entry->match_url, arena, diag);
     else
-        ok = read_step(out, origin, step, REPLY_ONLY, arena, diag);
+        ok = read_step(out, origin, step, STEP_REPLY, arena, diag);
     out->status.url = entry->url;
     return ok;
 }
@@ -125,7 +122,7 @@ bool entry_read_content(const char **out, struct content_place place, struct are
     struct step step;
     *out = NULL;
     if (!place.entry->as_page) {
-        if (!read_step(&step, place.entry, place.step, WHOLE_STEP, arena, diag))
+        if (!read_step(&step, place.entry, place.step, STEP_TEXTS, arena, diag))
             return false;
         *out = step.content;
         return true;

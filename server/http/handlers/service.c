@@ -42,10 +42,11 @@ bool handler_get_status(const struct request *request, struct reply *reply) {
     if (reply->needs_turn)
         return true;
 
-    if (reply->poll.step.plan.kind == STEP_STATUS)
+    const struct step_plan *plan = &reply->poll.step.plan;
+    if (plan->kind == STEP_STATUS)
         reply_with_status(reply, format, has_url);
     else
-        reply_as_scripted(reply, request_url(request));
+        reply_as_scripted(reply, plan->http_code == 202 ? request_url(request) : NULL);
     reply_follow_plan(reply);
     return true;
 }
