@@ -124,6 +124,20 @@ void *map_add_new(struct map *map, const char *key, size_t size) {
     return link;
 }
 
+void *map_find_or_add(struct map *map, const char *key, size_t size, struct arena *arena) {
+    if (!key)
+        return NULL;
+    struct map_link *link = map_find(map, key);
+    if (link)
+        return link;
+    link = arena_alloc(arena, size);
+    if (!link)
+        return NULL;
+    link->key = key;
+    map_add(map, link);
+    return link;
+}
+
 void map_free(struct map *map, void (*release)(void *record)) {
     if (release) {
         MAP_EACH (struct map_link, link, map) {

@@ -3,6 +3,8 @@
 #ifndef UTIL_MAP_H
 #define UTIL_MAP_H
 
+#include "util/arena.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +41,9 @@ void map_add(struct map *map, struct map_link *link);
 void map_remove(struct map *map, struct map_link *link);
 /* Adds a zeroed record of `size` bytes that holds a copy of its key; free() releases it. */
 void *map_add_new(struct map *map, const char *key, size_t size);
+/* The record of this key, or else a new zeroed one in `arena`, which borrows the key. NULL without
+ * memory, or if the key is NULL. */
+void *map_find_or_add(struct map *map, const char *key, size_t size, struct arena *arena);
 /* Empties the map, calling release, unless NULL, on each record. */
 void map_free(struct map *map, void (*release)(void *record));
 

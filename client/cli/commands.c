@@ -1,6 +1,7 @@
 #include "client/cli/commands.h"
 
 #include "contract/json/write.h"
+#include "util/text/unicode.h"
 
 #include <stdio.h>
 
@@ -35,5 +36,20 @@ bool command_print_json_list(const struct record_type *type, const void *list) {
     struct emitter json = {.out = &out, .pretty = true};
     write_json_list(&json, type, list);
     buffer_put(&out, '\n');
+    return command_print(&out);
+}
+
+bool command_print_tasks(const wds_task_list *tasks, bool as_json, enum task_columns columns) {
+    if (as_json)
+        return command_print_json_list(&fields_of_task, tasks);
+    struct buffer out = {0};
+    for (size_t i = 0; i < tasks->count; i++) {
+        unicode_add_printable(&out, tasks->items[i]->id);
+        if (columns == IDS_AND_URLS) {
+            buffer_put(&out, '\t');
+            unicode_add_printable(&out, tasks->items[i]->url);
+        }
+        buffer_put(&out, '\n');
+    }
     return command_print(&out);
 }

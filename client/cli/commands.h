@@ -28,5 +28,8 @@ wds_error_kind command_open_client(wds_client **out, const struct settings *sett
 bool command_print(struct buffer *text);
 /* The same for any wds_*_list of records of `type`, or of strings if that is NULL, as JSON. */
 bool command_print_json_list(const struct record_type *type, const void *list);
+/* The same for tasks: as JSON, or else a line each. */
+enum task_columns { IDS_ONLY, IDS_AND_URLS };
+bool command_print_tasks(const wds_task_list *tasks, bool as_json, enum task_columns columns);
 
 #endif

@@ -3,19 +3,6 @@
 
 #include "util/text/unicode.h"
 
-static bool print_tasks(const wds_task_list *tasks, bool as_json) {
-    if (as_json)
-        return command_print_json_list(&fields_of_task, tasks);
-    struct buffer out = {0};
-    for (size_t i = 0; i < tasks->count; i++) {
-        unicode_add_printable(&out, tasks->items[i]->id);
-        buffer_put(&out, '\t');
-        unicode_add_printable(&out, tasks->items[i]->url);
-        buffer_put(&out, '\n');
-    }
-    return command_print(&out);
-}
-
 static bool print_values(const wds_string_list *values, bool as_json) {
     if (as_json)
         return command_print_json_list(NULL, values);
@@ -36,7 +23,7 @@ int command_crawl(void *context, struct strings operands) {
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK)
         wds_task_crawl(&tasks, client, &task, operands.items[2], settings->attribute, &error);
     int code = command_exit_code(&error);
-    if (tasks && !print_tasks(tasks, settings->json))
+    if (tasks && !command_print_tasks(tasks, settings->json, IDS_AND_URLS))
         code = EXIT_BAD_INPUT;
     wds_task_list_free(tasks);
     wds_client_free(client);

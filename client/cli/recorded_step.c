@@ -1,5 +1,6 @@
 #include "client/cli/recorded_step.h"
 
+#include "contract/fixture.h"
 #include "contract/json/write.h"
 #include "contract/message.h"
 #include "contract/records.h"
@@ -24,7 +25,7 @@ static void write_http(struct emitter *json, const struct http_reply *reply, con
 static void write_other_reply(struct emitter *json, struct http_reply *reply, bool keep_secrets) {
     /* A status that is cut or unreadable may hold secrets where we cannot find them. */
     bool is_redacted = reply->code == 200 && !keep_secrets;
-    const char *text = is_redacted ? "redacted" : buffer_text(&reply->body);
+    const char *text = is_redacted ? REDACTED : buffer_text(&reply->body);
     /* A body that was cut gets one more byte, so that the step has something to cut off. */
     char body[BODY_BYTES_KEPT + 2];
     snprintf(body, sizeof body, "%.*s%s", BODY_BYTES_KEPT, text, reply->was_cut ? " " : "");
@@ -71,11 +72,11 @@ json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wd
     if (status)
         write_status(&json, status, keep_secrets);
     else if (kind == WDS_ERROR_TIMEOUT)
-        emit_text(emit_key(&json, "Drop"), "hang");
+        emit_text(emit_key(&json, "Drop"), fixture_drop_names[DROP_HANG]);
     else if (reply->was_reset)
-        emit_text(emit_key(&json, "Drop"), "reset");
+        emit_text(emit_key(&json, "Drop"), fixture_drop_names[DROP_RESET]);
     else if (reply->code < 200 || reply->code > 599)
-        emit_text(emit_key(&json, "Drop"), "close");
+        emit_text(emit_key(&json, "Drop"), fixture_drop_names[DROP_CLOSE]);
     else
         write_other_reply(&json, reply, keep_secrets);
     emit_close(&json, '}');

@@ -60,17 +60,6 @@ static void show_change(void *context, const wds_status *status) {
     fflush(stdout);
 }
 
-static bool print_tasks(const wds_task_list *tasks, bool as_json) {
-    if (as_json)
-        return command_print_json_list(&fields_of_task, tasks);
-    struct buffer out = {0};
-    for (size_t i = 0; i < tasks->count; i++) {
-        unicode_add_printable(&out, tasks->items[i]->id);
-        buffer_put(&out, '\n');
-    }
-    return command_print(&out);
-}
-
 int command_status(void *context, struct strings operands) {
     struct settings *settings = context;
     wds_download_task task = {.id = operands.items[1]};
@@ -107,7 +96,7 @@ int command_start(void *context, struct strings operands) {
         wds_job_start(&tasks, client, operands.items[1], operands.items + 2, operands.count - 2,
                       &error);
     int code = command_exit_code(&error);
-    if (tasks && !print_tasks(tasks, settings->json))
+    if (tasks && !command_print_tasks(tasks, settings->json, IDS_ONLY))
         code = EXIT_BAD_INPUT;
     wds_task_list_free(tasks);
     wds_client_free(client);

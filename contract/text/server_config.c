@@ -112,11 +112,9 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
     struct buffer uri = {0};
     buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), (int)port);
     add_path(&uri, url.path);
-    if (!uri.failed)
-        out->uri = arena_text(arena, buffer_text(&uri));
+    out->uri = arena_take(arena, &uri);
     if (!out->uri)
         FAIL_NO_MEMORY(diag);
-    buffer_free(&uri);
     return diag->count == errors_before;
 }
 

@@ -15,11 +15,6 @@ static void add_all_escaped(struct buffer *out, struct span text, const char *un
         add_escaped(out, text.start[i], unsafe);
 }
 
-static void add_lower(struct buffer *out, struct span text) {
-    for (size_t i = 0; i < text.length; i++)
-        buffer_put(out, ascii_lower(text.start[i]));
-}
-
 static bool is_web_url(const struct url *url) {
     for (size_t i = 0; i < url->host.length; i++)
         if ((unsigned char)url->host.start[i] <= ' ' || strchr("<>^|\"", url->host.start[i]))
@@ -33,11 +28,11 @@ static const char *write_normal_form(struct arena *arena, const char *text) {
     if (!is_web_url(&url) || !number_parse_whole(&port, url_port(&url)) || port < 0 || port > 65535)
         return NULL;
     struct buffer out = {0};
-    add_lower(&out, url.scheme);
+    span_add_lower(&out, url.scheme);
     buffer_add(&out, "://");
     if (url.userinfo.length)
         buffer_format(&out, "%.*s@", SPAN_ARGS(url.userinfo));
-    add_lower(&out, url.host);
+    span_add_lower(&out, url.host);
     if (port != (span_is(url.scheme, "https") ? 443 : 80))
         buffer_format(&out, ":%d", (int)port);
     add_all_escaped(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
@@ -143,7 +138,7 @@ const char *address_mirror_key(struct arena *arena, struct span authority, struc
     shorten_as_wget(&plain);
     struct buffer out = {.failed = plain.failed};
     buffer_add(&out, "//");
-    add_lower(&out, authority);
+    span_add_lower(&out, authority);
     add_all_escaped(&out, (struct span){plain.data, plain.size}, "%#\"<>");
     buffer_free(&plain);
     return arena_take(arena, &out);

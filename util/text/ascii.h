@@ -13,6 +13,13 @@ static inline bool ascii_is_letter(char c) {
 static inline bool ascii_is_space(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
+/* -1 unless it is a hexadecimal digit. */
+static inline int ascii_hex_value(char c) {
+    if (ascii_is_digit(c))
+        return c - '0';
+    c = ascii_lower(c);
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
 
 /* Whether two texts are equal, ignoring case. */
 bool ascii_same_word(const char *a, const char *b);

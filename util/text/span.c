@@ -13,6 +13,10 @@ bool span_is(struct span span, const char *word) {
     return span_starts_with(span, word) && strlen(word) == span.length;
 }
 
+bool span_is_exactly(struct span span, const char *word) {
+    return strlen(word) == span.length && memcmp(span.start, word, span.length) == 0;
+}
+
 bool span_ends_with(struct span span, const char *suffix) {
     size_t length = strlen(suffix);
     return length <= span.length && span_starts_with(span_from(span, span.length - length), suffix);
@@ -50,6 +54,11 @@ char *span_copy_lower(struct arena *arena, struct span span) {
     for (size_t i = 0; copy && i < span.length; i++)
         copy[i] = ascii_lower(copy[i]);
     return copy;
+}
+
+void span_add_lower(struct buffer *out, struct span span) {
+    for (size_t i = 0; i < span.length; i++)
+        buffer_put(out, ascii_lower(span.start[i]));
 }
 
 bool span_equals(struct span a, struct span b) {

@@ -31,6 +31,8 @@ bool span_contains(struct span span, const char *part);
 bool span_is(struct span span, const char *word);
 bool span_starts_with(struct span span, const char *prefix);
 bool span_ends_with(struct span span, const char *suffix);
+/* This one does not. */
+bool span_is_exactly(struct span span, const char *word);
 
 struct span span_trim(struct span span);
 struct span span_skip_bom(struct span text);
@@ -39,5 +41,6 @@ struct span span_skip_bom(struct span text);
 bool span_split(struct span *rest, char separator, struct span *piece);
 char *span_copy(struct arena *arena, struct span span);
 char *span_copy_lower(struct arena *arena, struct span span);
+void span_add_lower(struct buffer *out, struct span span);
 
 #endif

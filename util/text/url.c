@@ -132,21 +132,12 @@ void url_encode(struct buffer *out, struct span text) {
     }
 }
 
-static int hex_value(char c) {
-    c = ascii_lower(c);
-    if (ascii_is_digit(c))
-        return c - '0';
-    if (c >= 'a' && c <= 'f')
-        return c - 'a' + 10;
-    return -1;
-}
-
 char url_next_byte(struct span *text, bool *was_escaped) {
     const char *at = text->start;
-    *was_escaped =
-        at[0] == '%' && text->length > 2 && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0;
+    *was_escaped = at[0] == '%' && text->length > 2 && ascii_hex_value(at[1]) >= 0 &&
+                   ascii_hex_value(at[2]) >= 0;
     *text = span_from(*text, *was_escaped ? 3 : 1);
-    return (char)(*was_escaped ? hex_value(at[1]) * 16 + hex_value(at[2]) : at[0]);
+    return (char)(*was_escaped ? ascii_hex_value(at[1]) * 16 + ascii_hex_value(at[2]) : at[0]);
 }
 
 bool url_decode(char *out, struct span text) {

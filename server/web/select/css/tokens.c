@@ -51,13 +51,6 @@ static void skip_one_space(struct cursor *cursor) {
         cursor->at++;
 }
 
-static int hex_value(char c) {
-    if (ascii_is_digit(c))
-        return c - '0';
-    c = ascii_lower(c);
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 static void add_code_point(struct buffer *out, int code) {
     static const int first_byte_marks[] = {0, 0xC0, 0xE0, 0xF0};
     if (code == 0 || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
@@ -76,13 +69,13 @@ static void read_escape(struct buffer *out, struct cursor *cursor) {
         buffer_add(out, UTF8_REPLACEMENT);
         return;
     }
-    if (hex_value(*cursor->at) < 0) {
+    if (ascii_hex_value(*cursor->at) < 0) {
         buffer_put(out, *cursor->at++);
         return;
     }
     int code = 0;
-    for (int i = 0; i < MAX_ESCAPE_DIGITS && hex_value(*cursor->at) >= 0; i++)
-        code = code * 16 + hex_value(*cursor->at++);
+    for (int i = 0; i < MAX_ESCAPE_DIGITS && ascii_hex_value(*cursor->at) >= 0; i++)
+        code = code * 16 + ascii_hex_value(*cursor->at++);
     skip_one_space(cursor);
     add_code_point(out, code);
 }

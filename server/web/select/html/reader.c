@@ -20,8 +20,7 @@ static struct span as_written(struct copier *copier, const char *text) {
 
 static struct span in_lower_case(struct copier *copier, struct span name) {
     copier->scratch.size = 0;
-    for (size_t i = 0; i < name.length; i++)
-        buffer_put(&copier->scratch, ascii_lower(name.start[i]));
+    span_add_lower(&copier->scratch, name);
     return span_of(buffer_text(&copier->scratch));
 }
 

@@ -63,13 +63,7 @@ static bool is_named(const GumboElement *element, struct span name) {
     struct span tag = {element->original_tag.data, element->original_tag.length};
     if (tag.length > name.length + 64)
         tag.length = name.length + 64;
-    struct span own = tag_name_in(tag);
-    if (own.length != name.length)
-        return false;
-    for (size_t i = 0; i < name.length; i++)
-        if (ascii_lower(own.start[i]) != ascii_lower(name.start[i]))
-            return false;
-    return true;
+    return span_equals(tag_name_in(tag), name);
 }
 
 static bool is_foreign(const GumboNode *node) {

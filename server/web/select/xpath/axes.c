@@ -15,7 +15,7 @@ static bool is_declaration(const struct dom *dom, node_id id) {
 /* By the page's first declaration of it. The start is NULL if there is none. */
 static struct span namespace_of(const struct walker *walker, struct span prefix) {
     const struct dom *dom = walker->dom;
-    if (prefix.length == 3 && memcmp(prefix.start, "xml", 3) == 0)
+    if (span_is_exactly(prefix, "xml"))
         return span_of(XML_NAMESPACE);
     for (node_id id = 1; id < dom->count && meter_charge(walker->meter, 1); id++) {
         if (!is_declaration(dom, id))

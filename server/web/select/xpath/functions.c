@@ -115,9 +115,8 @@ static struct value run_lang(const struct call *call) {
     struct span wanted = call->arguments[0].text;
     if (!own.start || own.length < wanted.length || !meter_charge(call->meter, wanted.length))
         return value_of_boolean(false);
-    for (size_t i = 0; i < wanted.length; i++)
-        if (ascii_lower(own.start[i]) != ascii_lower(wanted.start[i]))
-            return value_of_boolean(false);
+    if (!span_equals((struct span){own.start, wanted.length}, wanted))
+        return value_of_boolean(false);
     return value_of_boolean(own.length == wanted.length || own.start[wanted.length] == '-');
 }
 
@@ -176,8 +175,7 @@ static const struct xpath_function functions[] = {
 
 const struct xpath_function *xpath_find_function(struct span name) {
     for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (strlen(functions[i].name) == name.length &&
-            memcmp(functions[i].name, name.start, name.length) == 0)
+        if (span_is_exactly(name, functions[i].name))
             return &functions[i];
     return NULL;
 }

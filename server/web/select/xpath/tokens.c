@@ -47,14 +47,10 @@ static struct span name_at(const char *at) {
     return (struct span){at, (size_t)(end - at)};
 }
 
-static bool is_word(struct span name, const char *word) {
-    return strlen(word) == name.length && memcmp(name.start, word, name.length) == 0;
-}
-
 void xpath_skip_space(struct cursor *cursor) { cursor->at = past_space(cursor->at); }
 
 bool xpath_take(struct cursor *cursor, const char *symbol) {
-    if (is_name_start(*symbol) && !is_word(name_at(cursor->at), symbol))
+    if (is_name_start(*symbol) && !span_is_exactly(name_at(cursor->at), symbol))
         return false;
     if (!cursor_take(cursor, symbol))
         return false;
@@ -103,7 +99,7 @@ bool xpath_read_constant(struct value *out, struct cursor *cursor) {
 
 static const struct kind_test *find_kind_test(struct span name) {
     for (size_t i = 0; i < COUNT_OF(kind_tests); i++)
-        if (is_word(name, kind_tests[i].name))
+        if (span_is_exactly(name, kind_tests[i].name))
             return &kind_tests[i];
     return NULL;
 }
