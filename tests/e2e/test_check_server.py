@@ -1,9 +1,8 @@
 """wdsclient check-server passes our server, and fails each broken reply by its path."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
 
+from fake_server import fake_server, reply
 from harness import DATA, STATES, Case
 
 XML = (DATA / "wire/full.xml").read_bytes()
@@ -80,21 +79,12 @@ class CheckServer(Case):
     def check_replies(self, replies, *flags, code):
         """What is printed for each reply, when a server that is not ours sends it."""
 
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                body = replies[int(self.path.split("/")[-2])] if "/tasks/" in self.path else b"ok"
-                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
+        def reply_to(request):
+            is_status = "/tasks/" in request.path
+            return reply(replies[int(request.path.split("/")[-2])] if is_status else "ok")
 
-        with HTTPServer(("127.0.0.1", 0), Handler) as server:
-            threading.Thread(target=server.serve_forever, args=[0.01]).start()
-            try:
-                address, ids = (
-                    f"wds://127.0.0.1:{server.server_port}",
-                    map(str, range(len(replies))),
-                )
-                done = self.client("check-server", address, *ids, *flags, code=code)
-            finally:
-                server.shutdown()
+        ids = map(str, range(len(replies)))
+        done = self.client("check-server", fake_server(self, reply_to).wds, *ids, *flags, code=code)
         return done.stdout.split(" status of ")[1:]
 
     def test_our_server_passes_on_every_route_and_format(self):

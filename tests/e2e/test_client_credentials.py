@@ -1,43 +1,24 @@
 """Where the client sends its credentials when it follows a 202's Location."""
 
 import base64
-import http.server
 import os
-import threading
 
+from fake_server import fake_server, reply
 from harness import Case
 
 CREDENTIALS = "Basic " + base64.b64encode(b"ann:secret").decode()
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
-    """Answers /result with a status, and any other path with a 202 to the server's location."""
-
-    def do_GET(self):
-        self.server.authorizations.append(self.headers["Authorization"])
-        if self.path == "/result":
-            body = b'{"State": "Deleted"}'
-            self.send_response(200)
-        else:
-            body = b""
-            self.send_response(202)
-            self.send_header("Location", self.server.location)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
-
 class Credentials(Case):
-    def listen(self, host="127.0.0.1", port=0):
-        server = http.server.HTTPServer((host, port), Handler)
-        server.authorizations = []
-        server.url = f"http://{host}:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
+    def listen(self, *address):
+        """A server that answers /result with a status, and all else with a 202 to its location."""
+
+        def reply_to(request):
+            if request.path == "/result":
+                return reply({"State": "Deleted"})
+            return reply("", 202, Location=server.location)
+
+        server = fake_server(self, reply_to, *address)
         return server
 
     def follow(self, home, location):

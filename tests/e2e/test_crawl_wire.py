@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
-from harness import DATA, Case, read_reply
+from harness import DATA, Case
 
 SAMPLES = DATA / "crawl"
 SHOP = "https://shop.example.test/"
@@ -50,14 +50,7 @@ class CrawlWire(Case):
         self.server = self.serve()
 
     def replay(self, name, path=None):
-        head, body = (SAMPLES / f"requests/{name}.http").read_bytes().split(b"\r\n\r\n", 1)
-        if path:
-            head = head.replace(head.split()[1], path.encode())
-        with self.server.socket(head + b"\r\n\r\n") as connection:
-            if body:
-                self.assertEqual(connection.recv(100), b"HTTP/1.1 100 Continue\r\n\r\n")
-                connection.sendall(body)
-            return read_reply(connection)
+        return self.server.replay(SAMPLES / f"requests/{name}.http", path)
 
     def seed(self, content, *steps):
         last = {"State": "Handled", "Content": content}

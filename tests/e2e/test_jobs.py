@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from harness import DATA, Case, read_reply
+from harness import DATA, Case
 
 URLS = ["http://example.test/a", "http://example.test/b?x=1&y=2"]
 
@@ -14,11 +14,7 @@ class Jobs(Case):
         return reply.json
 
     def send_as_the_vendor(self, server, name):
-        head, body = (DATA / "wire/requests" / name).read_bytes().split(b"\r\n\r\n")
-        with server.socket(head + b"\r\n\r\n") as connection:
-            self.assertEqual(connection.recv(100), b"HTTP/1.1 100 Continue\r\n\r\n")
-            connection.sendall(body)
-            return read_reply(connection).text
+        return server.replay(DATA / "wire/requests" / name).text
 
     def test_the_vendors_requests_get_the_vendors_replies(self):
         server = self.serve()

@@ -14,10 +14,6 @@ def padded_task(size):
 
 
 class Limits(Case):
-    def assert_refused(self, reply, code, name):
-        self.assertEqual(reply.code, code)
-        self.assertIn(name, reply.text)
-
     def test_the_limits_of_one_task(self):
         server = self.serve(**capped())
         for make, limit, name in [

@@ -26,10 +26,6 @@ class Queries(Case):
     def codes(self, path, times):
         return [self.server.get(path).code for _ in range(times)]
 
-    def assert_refused(self, reply, code, *causes):
-        self.assertEqual(reply.code, code, reply.text)
-        self.assert_has(reply.text, *causes)
-
     def test_links_are_made_absolute_and_given_once_in_document_order(self):
         links = {
             "c": "https://site.example/a/c",

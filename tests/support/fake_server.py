@@ -22,6 +22,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         request = Request(self.command, target.path, query, body)
         self.server.requests.append(request)
+        self.server.authorizations.append(self.headers["Authorization"])
         reply = self.server.reply_to(request)
         if reply is None:
             return
@@ -42,12 +43,14 @@ def reply(content, code=200, **headers):
     return code, content, {name.replace("_", "-"): value for name, value in headers.items()}
 
 
-def fake_server(case, reply_to):
+def fake_server(case, reply_to, host="127.0.0.1", port=0):
     """`reply_to` takes a Request, and gives a `reply`, or None to close the connection."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = ThreadingHTTPServer((host, port), Handler)
     server.reply_to = reply_to
     server.requests = []
-    server.wds = f"wds://127.0.0.1:{server.server_port}"
+    server.authorizations = []
+    server.url = f"http://{host}:{server.server_port}"
+    server.wds = f"wds://{host}:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     case.addCleanup(server.server_close)
     case.addCleanup(server.shutdown)

@@ -155,6 +155,17 @@ class Server:
             )
             return Reply(connection.getresponse())
 
+    def replay(self, file, path=None):
+        """Sends a saved request as the vendor's client does: any body waits for a 100."""
+        head, body = file.read_bytes().split(b"\r\n\r\n", 1)
+        if path:
+            head = head.replace(head.split()[1], path.encode())
+        with self.socket(head + b"\r\n\r\n") as connection:
+            if body:
+                assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+                connection.sendall(body)
+            return read_reply(connection)
+
     def get(self, path, headers=None):
         return self.request("GET", path, headers=headers)
 
@@ -268,3 +279,7 @@ class Case(unittest.TestCase):
     def assert_has(self, text, *parts):
         for part in parts:
             self.assertIn(part, text)
+
+    def assert_refused(self, reply, code, *causes):
+        self.assertEqual(reply.code, code, reply.text)
+        self.assert_has(reply.text, *causes)
