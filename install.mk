@@ -15,7 +15,7 @@ RPATH := $(if $(filter /usr,$(PREFIX)),, -Wl$(comma)-rpath$(comma)$${libdir})
 # $1: the name; $2: what it is; $3: the packages that it links.
 define pkg_config_file
 printf '%s\n' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' 'Name: $1' \
-	'Description: $2 for the task-status API of Web Data Source' 'Version: $(VERSION)' \
+	'Description: $2 for Web Data Source' 'Version: $(VERSION)' \
 	'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -l$1$(RPATH)' \
 	'Libs.private: $(strip $(call packages,--libs $3)) -lm -pthread' >"$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc"
 endef

@@ -1,6 +1,6 @@
 """Runs the measures whose names are given, or all, and prints each figure as a table row.
 
-With BASELINE=path/to/wdsmock, that build is measured in the same rounds, in a second column.
+With BASELINE=path/to/wdsmock, most measures give that build a second column.
 """
 
 import sys
