@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <locale.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -38,12 +37,12 @@ static void a_thousand_cycles_leak_nothing(void **state) {
     for (int i = 0; i < 20; i++)
         cycle();
     int descriptors = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
-    size_t in_use = mallinfo2().uordblks;
+    size_t in_use = heap_in_use();
     for (int i = 0; i < 1000; i++)
         cycle();
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
     assert_threads(threads);
-    assert_true(mallinfo2().uordblks < in_use + 16 * 1000); /* less than malloc's least, a cycle */
+    assert_true(heap_in_use() < in_use + 16 * 1000); /* less than malloc's least, a cycle */
 }
 
 static void a_failed_start_leaves_nothing(void **state) {

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <jansson.h>
-#include <malloc.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -78,10 +77,10 @@ static void fail_each_allocation(action *act, const char *argument) {
         seed(mock, tasks); /* it is still sound */
         wdsmock_stop(mock);
         if (turn == 0)
-            in_use = mallinfo2().uordblks;
+            in_use = heap_in_use();
     }
     assert_true(errors > 0);
-    assert_in_range(mallinfo2().uordblks, 0, in_use + 1024);
+    assert_between(heap_in_use(), 0, in_use + 1024);
 }
 
 static bool start_with_a_database(wdsmock *mock, const char *path) {

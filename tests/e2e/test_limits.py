@@ -46,7 +46,7 @@ class Limits(Case):
             self.assertEqual(connection.getresponse().status, 413)
         for more in f"{64 * MIB + 1}\r\nExpect: 100-continue", f"{2**40}":
             with server.socket(
-                f"POST /_mock/tasks HTTP/1.1\r\nContent-Length: {more}\r\n\r\n"
+                f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {more}\r\n\r\n"
             ) as early:
                 self.assert_refused(read_reply(early), 413, "64 MiB")
 
@@ -103,11 +103,11 @@ class Limits(Case):
         server = self.serve(**capped())
         server.seed({"Id": "t", "Drop": "hang"})
         hang = f"GET {status_path('t')} HTTP/1.0\r\n\r\n"
-        held = [self.enterContext(server.socket(hang)) for _ in range(9_999)]
+        held = [self.enter(server.socket(hang)) for _ in range(9_999)]
         wait_until(lambda: '"Polls":9999' in server.get("/_mock/tasks/t").text)
 
         def is_full_with_one_more():
-            held.append(self.enterContext(server.socket(hang)))
+            held.append(self.enter(server.socket(hang)))
             reply = server.get("/ready")
             return reply.code == 503 and "10000 connections" in reply.text
 
@@ -118,11 +118,11 @@ class Limits(Case):
     def test_idle_and_slow_clients_cannot_starve_others(self):
         server = self.serve(**capped(descriptors=300))
         server.seed(json.loads(padded_task(8 * MIB)))
-        stalls = ["", "GET /rea", "POST /_mock/tasks HTTP/1.1\r\nContent-Length: 99\r\n\r\n["]
-        never_reads = self.enterContext(server.socket(f"GET {status_path('t')} HTTP/1.0\r\n\r\n"))
+        stalls = ["", "GET /rea", "POST /_mock/tasks HTTP/1.0\r\nContent-Length: 99\r\n\r\n["]
+        never_reads = self.enter(server.socket(f"GET {status_path('t')} HTTP/1.0\r\n\r\n"))
         self.assertEqual(server.poll("created"), ["Created"])
         for n in range(400):
-            self.enterContext(server.socket(stalls[n % 3]))
+            self.enter(server.socket(stalls[n % 3]))
         wait_until(lambda: server.get(status_path("created")).code == 200)
         never_reads.close()
 

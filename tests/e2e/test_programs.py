@@ -73,7 +73,7 @@ class Serve(Case):
         server = self.serve()
         server.seed({"Id": "a", "State": 0, "DelayMs": 3_600_000}, {"Id": "b", "Drop": "hang"})
         for task in "ab":
-            self.enterContext(server.socket(f"GET {status_path(task)} HTTP/1.0\r\n\r\n"))
+            self.enter(server.socket(f"GET {status_path(task)} HTTP/1.0\r\n\r\n"))
         wait_until(lambda: len(server.control("requests")["Requests"]) == 2)
         server.process.terminate()
         self.assertEqual(server.process.wait(30), 0)

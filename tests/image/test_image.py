@@ -105,7 +105,7 @@ class Image(Case):
         else:  # it shares this machine's network, so it must keep to loopback
             launch = ["buildah", "run", *mount, self.container, "--", *self.config["Entrypoint"]]
             launch += [*self.config["Cmd"], *flags, "--host", "127.0.0.1", "--port", "0"]
-        process = self.enterContext(subprocess.Popen(launch, stdout=subprocess.PIPE, text=True))
+        process = self.enter(subprocess.Popen(launch, stdout=subprocess.PIPE, text=True))
         url = process.stdout.readline().split()[-1]
         if DOCKER:
             self.addCleanup(subprocess.run, ["docker", "rm", "-f", self.container])

@@ -241,6 +241,12 @@ class Case(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp(prefix="wdsmock-"))
         self.addCleanup(shutil.rmtree, self.folder)
 
+    def enter(self, context):
+        """As enterContext, which Python 3.10 lacks."""
+        entered = context.__enter__()
+        self.addCleanup(context.__exit__, None, None, None)
+        return entered
+
     def write(self, name, content):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

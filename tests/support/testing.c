@@ -1,7 +1,16 @@
 #include "tests/support/testing.h"
 
 #include <arpa/inet.h>
+#include <malloc.h>
 #include <unistd.h>
+
+size_t heap_in_use(void) {
+#ifdef __GLIBC__
+    return mallinfo2().uordblks;
+#else
+    return 0;
+#endif
+}
 
 char *read_text_file(const char *path) {
     char *text = NULL;

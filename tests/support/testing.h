@@ -26,6 +26,16 @@
             assert_string_equal(text, part);                                                       \
     } while (0)
 
+/* cmocka 2 deprecates assert_in_range, and cmocka 1 lacks its successors. */
+#define assert_between(value, least, most)                                                         \
+    do {                                                                                           \
+        long long actual_ = (long long)(value);                                                    \
+        if (actual_ < (long long)(least) || actual_ > (long long)(most))                           \
+            fail_msg("%s is %lld, not from %s to %s", #value, actual_, #least, #most);             \
+    } while (0)
+
+/* The bytes that malloc has handed out. Only glibc tells; elsewhere it is 0. */
+size_t heap_in_use(void);
 /* A file's text; free() releases it. */
 char *read_text_file(const char *path);
 

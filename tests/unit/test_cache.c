@@ -56,7 +56,7 @@ static void a_full_cache_evicts_the_oldest_reply_that_is_not_in_demand(void **st
     int refusals = 0;
     while (refusals < 100 && !offer(scene, FITTING))
         refusals++;
-    assert_in_range(refusals, 1, 99);
+    assert_between(refusals, 1, 99);
     const int frees[TASKS] = {[1] = 1};
     assert_memory_equal(scene->frees, frees, sizeof frees);
     for (size_t i = 0; i <= FITTING; i++)

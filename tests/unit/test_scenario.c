@@ -79,7 +79,7 @@ static void the_index_finds_the_glob_that_trying_all_would(void **state) {
         assert_ptr_equal(glob_index_find(&index, text), newest);
         found += newest != NULL;
     }
-    assert_in_range(found, TEXTS / 10, TEXTS - TEXTS / 10);
+    assert_between(found, TEXTS / 10, TEXTS - TEXTS / 10);
     glob_index_free(&index);
 }
 

@@ -155,7 +155,7 @@ static void test_the_base_and_the_size(void **state) {
     const char *text = page_of("<base target=t><base href=' /a'><base href=b>", "text ", 1000, "");
     struct dom *dom = dom_parse(span_of(text), false, &diag);
     assert_string_equal(dom_base(dom), " /a");
-    assert_in_range(dom_size(dom), 5000, 7000);
+    assert_between(dom_size(dom), 5000, 7000);
     dom_free(dom);
     dom = dom_parse(span_of("<base href='a'/>"), true, &diag);
     assert_null(dom_base(dom));
@@ -330,7 +330,7 @@ static void test_long_lists_cost_in_proportion(void **state) {
     for (size_t i = 0; i < COUNT_OF(selectors); i++) {
         struct selector_cost cost = {0};
         assert_string_equal(scrape_at_cost(text, selectors[i], NULL, &cost), "2");
-        assert_in_range(cost.steps, 50000, 50000 * 200);
+        assert_between(cost.steps, 50000, 50000 * 200);
     }
 }
 
