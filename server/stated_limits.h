@@ -29,9 +29,10 @@ enum {
     MAX_DOWNLOAD_STEPS = 60000000, /* of one start or crawl */
     MAX_SCRAPE_NAMES = 1000,
     MAX_ROBOTS_BYTES = 512 * 1024, /* the rest is not read */
+    MAX_IDLE_SEC = 300,            /* of a connection */
     /* Of a request and its reply together. libmicrohttpd zeroes this much for each request, and its
-       default of twice as much costs a sixth of the speed. */
-    MAX_HEADER_BYTES = 16384,
+       default of 32 KiB costs a sixth of the speed. */
+    MAX_HEADER_BYTES = 24 * 1024,
     MAX_REPLY_HEADER_BYTES = 8192, /* of an Http step */
     MAX_JOURNAL_ENTRIES = 100000,
     MAX_TENANT_FINDINGS = 1000, /* of those that are noted by name; more are only counted */

@@ -4,6 +4,9 @@
  * wdsmock_stop may be made from any thread at any time. The library never prints or exits, and
  * leaves the host's signals, limits and locale alone.
  *
+ * An instance belongs to the process that started it. In a forked child, wdsmock_stop does nothing
+ * and the calls that can fail do; its URL still works.
+ *
  * A function that returns int gives 0 or, with `error` filled in, -1. `error` may be NULL. A NULL
  * `tenant` is "default". */
 #ifndef WDSMOCK_H
@@ -33,14 +36,14 @@ typedef enum wdsmock_log_level {
     WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 2
+#define WDSMOCK_OPTIONS_VERSION 3
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
 typedef struct wdsmock_options {
     unsigned version;
     int port;                    /* 0: any free one */
-    const char *host;            /* default 127.0.0.1 */
+    const char *host;            /* default 127.0.0.1, and ::1 where there is IPv6 */
     const char *db;              /* a SQLite file; default in memory */
     const char *const *fixtures; /* files and folders, lowest layer first */
     size_t fixture_count;
@@ -58,6 +61,10 @@ typedef struct wdsmock_options {
     /* Since version 2. */
     const char *const *sites; /* folders as wget --mirror leaves them, and HAR files */
     size_t site_count;
+    /* Since version 3. */
+    const char *const *allowed_hosts; /* names of yours, for the control routes and for CORS */
+    size_t allowed_host_count;
+    double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
 } wdsmock_options;
 
 #ifdef __cplusplus
@@ -94,6 +101,8 @@ WDSMOCK_API int wdsmock_freeze(wdsmock *mock, const char *tenant, bool frozen,
                                wdsmock_error *error);
 /* Returns the tenant to the base set, and frees all that it held. */
 WDSMOCK_API int wdsmock_reset(wdsmock *mock, const char *tenant, wdsmock_error *error);
+/* The same for every tenant. */
+WDSMOCK_API int wdsmock_reset_all(wdsmock *mock, wdsmock_error *error);
 
 /* Something that a client did wrong. A later release may append fields. */
 typedef struct wdsmock_finding {

@@ -10,7 +10,7 @@ enum { DEFAULT_PORT = 2807 };
 /* What the flags set. */
 struct settings {
     wdsmock_options server; /* its port is -1 until a flag sets it */
-    struct strings fixtures, sites, allowed, skipped;
+    struct strings fixtures, sites, allowed_hosts, allowed, skipped;
     int json_case;
     const char *port_file, *tenant, *junit;
     double timeout_sec;

@@ -12,7 +12,7 @@ enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CHECK = 32
 /* Name, value's name, kind, groups of commands that take it, setting, variable, help. */
 static const struct flag flags[] = {
     {"host", "ADDRESS", FLAG_TEXT, SERVE, AT(server.host), "WDSMOCK_HOST",
-     "where to listen (127.0.0.1)"},
+     "where to listen (127.0.0.1 and ::1)"},
     {"port", "N", FLAG_PORT, SERVE, AT(server.port), "WDSMOCK_PORT",
      "0 is any free one (2807; for run, 0)"},
     {"port-file", "FILE", FLAG_TEXT, SERVE, AT(port_file), "WDSMOCK_PORT_FILE",
@@ -41,6 +41,10 @@ static const struct flag flags[] = {
      "demand these on the service routes"},
     {"admin-token", "TOKEN", FLAG_TEXT, SERVE, AT(server.admin_token), "WDSMOCK_ADMIN_TOKEN",
      "demand this on the control routes"},
+    {"allowed-host", "NAME", FLAG_LIST, SERVE, AT(allowed_hosts), "WDSMOCK_ALLOWED_HOST",
+     "trust this name in Host and Origin; repeatable"},
+    {"tenant-ttl", "SEC", FLAG_SECONDS, SERVE, AT(server.tenant_ttl_sec), "WDSMOCK_TENANT_TTL",
+     "reset a tenant that has been idle this long"},
     {"verbose", NULL, FLAG_SWITCH, SERVE, AT(server.verbose), "WDSMOCK_VERBOSE",
      "log each request to stderr"},
     {"tenant", "NAME", FLAG_TEXT, EXPORT, AT(tenant), NULL,

@@ -1,6 +1,7 @@
 /* wdsmock serve, and starting a server from the flags, which run shares. */
 #include "server/cli/commands.h"
 
+#include "server/cli/verbose.h"
 #include "server/stated_limits.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@ static void print_log(void *context, wdsmock_log_level level, const char *line) 
     if (level == WDSMOCK_LOG_ERROR)
         *has_printed_error = true;
     if (level == WDSMOCK_LOG_REQUEST)
-        fprintf(stderr, "%s\n", line);
+        verbose_print(line);
     else
         program_diagnostics().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
 }
@@ -80,6 +81,8 @@ int serve_start(wdsmock **out, const struct settings *settings, int default_port
     options.fixture_count = settings->fixtures.count;
     options.sites = settings->sites.items;
     options.site_count = settings->sites.count;
+    options.allowed_hosts = settings->allowed_hosts.items;
+    options.allowed_host_count = settings->allowed_hosts.count;
     options.camel_case = settings->json_case == 1;
     options.log = print_log;
     options.log_context = &has_printed_error;
@@ -101,6 +104,7 @@ void serve_stop(wdsmock *mock, const struct settings *settings) {
     if (settings->port_file && !is_special_file(settings->port_file))
         unlink(settings->port_file);
     wdsmock_stop(mock);
+    verbose_report_dropped();
 }
 
 static volatile sig_atomic_t is_serving, is_stopping;

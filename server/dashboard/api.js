@@ -1,4 +1,5 @@
 // The control routes. The dashboard never calls a service route, so looking is never a poll.
+import { PAGE } from "./place.js";
 
 /**
  * @typedef {{Name: string, Values: string[]}} Header
@@ -37,9 +38,9 @@ export function segment(text) {
   return encodeURIComponent(text).replaceAll("'", "%27");
 }
 
-/** @param {string} tenant */
-export function prefixOf(tenant) {
-  return tenant === "default" ? "" : `/t/${segment(tenant)}`;
+/** The server's address, with any prefix of a proxy's. @param {string} tenant */
+export function baseOf(tenant) {
+  return location.origin + PAGE.prefix + (tenant === "default" ? "" : `/t/${segment(tenant)}`);
 }
 
 /**
@@ -51,9 +52,13 @@ export async function control(tenant, path, body) {
   const token = sessionStorage.getItem("token");
   // A header carries bytes, and the server compares UTF-8.
   const bytes = String.fromCharCode(...new TextEncoder().encode(token ?? ""));
-  const reply = await fetch(`${prefixOf(tenant)}/_mock/${path}`, {
+  // A page of another site could not send this header, so it shows our origin behind any proxy.
+  const headers = new Headers({ "X-Requested-With": "wdsmock" });
+  if (token) headers.set("Authorization", `Bearer ${bytes}`);
+  if (body instanceof File && body.name.endsWith(".gz")) headers.set("Content-Encoding", "gzip");
+  const reply = await fetch(`${baseOf(tenant)}/_mock/${path}`, {
     method: body === undefined ? "GET" : "POST",
-    headers: token ? { Authorization: `Bearer ${bytes}` } : {},
+    headers,
     body,
   });
   const answer = await reply.json();

@@ -100,7 +100,7 @@ function post(path, command) {
 async function load(files) {
   const lines = [];
   for (const file of files) {
-    const name = segment(file.name.replace(/(.)\.[^.]*$/, "$1"));
+    const name = segment(file.name.replace(/\.gz$/, "").replace(/(.)\.[^.]*$/, "$1"));
     try {
       const { Ids, Warnings = [] } = await control(currentPlace().tenant, `tasks?name=${name}`, file);
       lines.push(`${file.name}: loaded ${Ids.slice(0, 5).join(", ")}${Ids.length > 5 ? ` and ${Ids.length - 5} more` : ""}`, ...Warnings);

@@ -1,5 +1,5 @@
 // The open task: its script, one step in full, and copying it.
-import { prefixOf, segment } from "./api.js";
+import { baseOf, segment } from "./api.js";
 import { headerTable, waterfall } from "./attempts.js";
 import { byId, element, fill, stateLabel } from "./dom.js";
 import { currentPlace } from "./place.js";
@@ -88,8 +88,8 @@ async function copy(text) {
 }
 
 export function copyCurl() {
-  const path = `${prefixOf(currentPlace().tenant)}/api/v3/tasks/${segment(open?.Fixture.Id ?? "")}/download-status`;
-  return copy(`curl '${location.origin}${path}'`);
+  const url = `${baseOf(currentPlace().tenant)}/api/v3/tasks/${segment(open?.Fixture.Id ?? "")}/download-status`;
+  return copy(`curl '${url}'`);
 }
 
 export function copyFixture() {

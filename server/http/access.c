@@ -1,5 +1,7 @@
 #include "server/http/access.h"
 
+#include "server/http/hosts.h"
+#include "server/http/request_url.h"
 #include "util/text/url.h"
 
 #include <microhttpd.h>
@@ -35,13 +37,15 @@ static bool has_basic_credentials(const struct request *request) {
     return ok;
 }
 
-static bool is_own_origin(const struct request *request) {
-    const char *origin = request_header(request, "Origin");
-    const char *host = request_header(request, "Host");
-    if (!origin)
-        return true;
-    struct span authority = url_split(origin).authority;
-    return host && authority.length && span_is(authority, host);
+/* A proxy may change Host, so there are other signs. A page of another site can give none of them:
+ * the browser sets Sec-Fetch-Site, and sends the two others only after a preflight has passed. */
+static bool is_own_origin(const struct request *request, struct span origin) {
+    if (origin.length == 0)
+        return false;
+    return span_equals(origin, request->host) ||
+           span_is(span_of(request_header(request, "Sec-Fetch-Site")), "same-origin") ||
+           span_is(span_of(request_header(request, "X-Requested-With")), "wdsmock") ||
+           span_equals(origin, request_forwarded_host(request));
 }
 
 static bool refuse(const struct request *request, struct reply *reply, const char *challenge,
@@ -62,11 +66,32 @@ static bool check_auth(const struct request *request, struct reply *reply) {
                   "this server runs with --auth, so it needs Basic credentials");
 }
 
-static bool check_origin(const struct request *request, struct reply *reply) {
-    if (is_own_origin(request))
+/* Whoever owns a name can point it at this machine, and their page is then of our own origin. */
+static bool check_host(const struct request *request, struct span authority, struct reply *reply) {
+    const struct http_settings *settings = request->settings;
+    struct span name = host_name_of(authority);
+    if (!settings->checks_host || host_is_private(name) ||
+        host_is_allowed(name, settings->allowed_hosts))
         return true;
+    reply->outcome.code = MHD_HTTP_FORBIDDEN;
+    return FAIL(request->call.diag,
+                "the control routes refuse the host name \"%.*s\", which could be a stranger's; "
+                "if it is yours, give it to --allowed-host",
+                SPAN_ARGS(name));
+}
+
+bool access_check_origin(const struct request *request, struct reply *reply) {
+    const char *header = request_header(request, "Origin");
+    if (!header)
+        return true;
+    struct span origin = url_split(header).authority;
+    if (host_is_allowed(host_name_of(origin), request->settings->allowed_hosts))
+        return true;
+    if (is_own_origin(request, origin))
+        return check_host(request, origin, reply);
     return refuse(request, reply, NULL,
-                  "the control routes refuse a request whose Origin is another site");
+                  "the control routes refuse a request whose Origin is another site; "
+                  "--allowed-host names one that is yours");
 }
 
 static bool check_admin_token(const struct request *request, struct reply *reply) {
@@ -77,12 +102,11 @@ static bool check_admin_token(const struct request *request, struct reply *reply
                   "the control routes need the --admin-token, as Authorization: Bearer TOKEN");
 }
 
-bool access_is_granted(const struct request *request, enum area area, struct reply *reply) {
-    if (area == AREA_SERVICE)
+bool access_is_granted(const struct request *request, struct reply *reply) {
+    if (request->area == AREA_SERVICE)
         return check_auth(request, reply);
-    if (area == AREA_CONTROL)
-        return check_origin(request, reply) && check_admin_token(request, reply);
-    if (area == AREA_PAGE)
-        return check_origin(request, reply);
-    return true;
+    if (request->area != AREA_CONTROL)
+        return true;
+    return check_host(request, request->host, reply) && access_check_origin(request, reply) &&
+           check_admin_token(request, reply);
 }

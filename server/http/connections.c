@@ -1,15 +1,14 @@
 #include "server/http/connections.h"
 
-#include <errno.h>
 #include <microhttpd.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
 /* At the limit, a connection that has finished no request for this long gives way to a new one. */
 enum { IDLE_GRACE_MS = 1000 };
-enum { PAUSE_MS = 20, EVENTS_AT_ONCE = 256 };
+enum { PAUSE_MS = 20 };
+/* A client that has stopped sending looks just like one that has left. Only a reply that is due
+ * within this time is kept for it. */
+enum { LONGEST_DELAY_AFTER_HALF_CLOSE_MS = 30000 };
 
 static struct connection *first_of(const struct queue *queue) {
     return CONTAINER_OF(queue->first, struct connection, in_state);
@@ -71,35 +70,28 @@ void connection_pause(struct connection *connection) {
 }
 
 void connection_hold(struct connection *connection, int64_t delay_ms) {
-    struct connections *all = connection->all;
-    /* libmicrohttpd stops watching a suspended socket, so we watch for its client's leaving. */
-    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = connection};
-    epoll_ctl(all->departures.descriptor, EPOLL_CTL_ADD, connection->socket, &event);
+    connection->is_held = true;
+    connection->outlasts_half_close = false;
     if (delay_ms != NEVER)
-        loop_timer_start(all->loop, &connection->delay, delay_ms);
+        loop_timer_start(connection->all->loop, &connection->delay, delay_ms);
     connection_suspend(connection);
+}
+
+void connection_delay_reply(struct connection *connection, int64_t delay_ms) {
+    connection_hold(connection, delay_ms);
+    connection->outlasts_half_close = delay_ms <= LONGEST_DELAY_AFTER_HALF_CLOSE_MS;
 }
 
 static void end_hold(void *context) {
     struct connection *connection = context;
-    struct connections *all = connection->all;
-    epoll_ctl(all->departures.descriptor, EPOLL_CTL_DEL, connection->socket, NULL);
-    loop_timer_stop(all->loop, &connection->delay);
+    connection->is_held = false;
+    loop_timer_stop(connection->all->loop, &connection->delay);
     connection_resume(connection);
 }
 
-static void abandon(struct connection *connection) {
+void connection_abandon(struct connection *connection) {
     connection->is_abandoned = true;
     end_hold(connection);
-}
-
-static void abandon_departed(void *context, short ready) {
-    (void)ready;
-    const struct connections *all = context;
-    struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(all->departures.descriptor, events, EVENTS_AT_ONCE, 0);
-    for (int i = 0; i < count; i++)
-        abandon(events[i].data.ptr);
 }
 
 struct connection *connection_open(struct connections *all, struct MHD_Connection *http) {
@@ -128,27 +120,19 @@ void connection_touch(struct connection *connection) {
         set_state(connection, CONNECTION_ACTIVE);
 }
 
-bool connections_init(struct connections *all, size_t limit, struct loop *loop,
-                      struct loop_timer *next_http_run, struct diagnostics *diag) {
-    *all = (struct connections){
-        .limit = limit,
-        .loop = loop,
-        .next_http_run = next_http_run,
-        .next_eviction = {.on_due = evict_idle, .context = all},
-        .departures = {epoll_create1(EPOLL_CLOEXEC), POLLIN, abandon_departed, all}};
-    if (all->departures.descriptor < 0)
-        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
-    return loop_watch(loop, &all->departures, diag);
+void connections_init(struct connections *all, size_t limit, struct loop *loop,
+                      struct loop_timer *next_http_run) {
+    *all = (struct connections){.limit = limit,
+                                .loop = loop,
+                                .next_http_run = next_http_run,
+                                .next_eviction = {.on_due = evict_idle, .context = all}};
 }
 
 void connections_abandon_suspended(struct connections *all) {
     while (all->suspended.first)
-        abandon(first_of(&all->suspended));
+        connection_abandon(first_of(&all->suspended));
 }
 
 void connections_destroy(struct connections *all) {
     loop_timer_stop(all->loop, &all->next_eviction);
-    loop_unwatch(all->loop, &all->departures);
-    if (all->departures.descriptor >= 0)
-        close(all->departures.descriptor);
 }

@@ -17,8 +17,10 @@ struct exchange {
     struct buffer body;
     size_t declared_bytes;                /* by Content-Length, or 0 */
     size_t arriving_bytes, waiting_bytes; /* its share of the totals */
+    struct inflater *inflater;            /* if the body is compressed */
+    int64_t last_bytes_ms;                /* when a part of the body last came */
     struct refusal refusal;
-    struct answer *answer; /* from when the request is whole until its reply is queued or delayed */
+    struct answer *answer; /* from when the request is whole until its reply is queued */
 
     bool must_wait;   /* before its handler runs again */
     bool is_answered; /* all that is left is to deliver what follows */
@@ -38,7 +40,17 @@ struct connection {
     struct loop_timer delay;
     bool is_surplus;   /* it came past the limit, and gets only a refusal */
     bool is_abandoned; /* its client left while it was held, or the server is stopping */
+    bool is_held;
+    bool outlasts_half_close; /* its hold goes on if the client only stops sending */
     struct exchange exchange;
+
+    bool is_half_closed; /* departures.c owns these two */
+    struct queue_link in_half_closed;
+    struct handshake {
+        enum { HANDSHAKE_OVER, HANDSHAKE_AWAKE, HANDSHAKE_ASLEEP } state;
+        unsigned runs; /* of libmicrohttpd, since it woke */
+        struct queue_link link;
+    } handshake;
 };
 
 struct connections {
@@ -48,12 +60,10 @@ struct connections {
     struct loop *loop;
     struct loop_timer *next_http_run;
     struct loop_timer next_eviction;
-    struct loop_watch departures; /* an epoll set, ready when a held connection's client has left */
 };
 
-/* connections_destroy must follow, whatever this returns. */
-bool connections_init(struct connections *all, size_t limit, struct loop *loop,
-                      struct loop_timer *next_http_run, struct diagnostics *diag);
+void connections_init(struct connections *all, size_t limit, struct loop *loop,
+                      struct loop_timer *next_http_run);
 void connections_abandon_suspended(struct connections *all);
 void connections_destroy(struct connections *all);
 
@@ -70,5 +80,9 @@ void connection_resume(struct connection *connection);
 void connection_pause(struct connection *connection);
 /* Suspends it for `delay_ms`, which may be NEVER, or until its client leaves. */
 void connection_hold(struct connection *connection, int64_t delay_ms);
+/* The same, for a reply that is ready. A client that has only stopped sending still gets it. */
+void connection_delay_reply(struct connection *connection, int64_t delay_ms);
+/* Ends its hold or pause, with no reply. */
+void connection_abandon(struct connection *connection);
 
 #endif

@@ -7,10 +7,9 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum {
-    IDLE_TIMEOUT_SEC = 300,
+    ACCEPT_PAUSE_MS = 20,
     SURPLUS_CONNECTIONS = 32, /* accepted past the limit, to be told of it */
     OTHER_DESCRIPTORS = 64
 };
@@ -22,6 +21,9 @@ struct daemon {
     /* Each of these two runs libmicrohttpd. */
     struct loop_watch sockets;
     struct loop_timer next_run;
+    /* libmicrohttpd listens on one socket only, so we accept for it on the other. */
+    struct loop_watch twin;
+    struct loop_timer twin_pause;
 };
 
 /* Leaves the path escaped, so that %2F is not a slash until the route is known. */
@@ -55,6 +57,8 @@ static void run_http(void *context) {
         run_within(daemon, 0);
     else if (MHD_get_timeout(daemon->http, &wait_ms) == MHD_YES)
         run_within(daemon, (int64_t)wait_ms);
+    if (will_run_within(daemon, 0))
+        handshakes_rest_quiet_ones(&daemon->exchanges.handshakes);
 }
 
 static void on_sockets_ready(void *context, short events) {
@@ -63,6 +67,34 @@ static void on_sockets_ready(void *context, short events) {
     if (will_run_within(daemon, 0)) /* once in a round is enough */
         loop_timer_stop(daemon->loop, &daemon->next_run);
     run_http(daemon);
+}
+
+static void watch_twin(void *context) {
+    struct daemon *daemon = context;
+    loop_watch(daemon->loop, &daemon->twin, &(struct diagnostics){0});
+}
+
+static void accept_at_twin(void *context, short events) {
+    (void)events;
+    struct daemon *daemon = context;
+    struct sockaddr_in6 client;
+    socklen_t size = sizeof client;
+    int socket = -1;
+    if (open_connections(daemon) < daemon->exchanges.connections.limit + SURPLUS_CONNECTIONS)
+        socket = accept4(daemon->twin.descriptor, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
+    if (socket < 0) {
+        loop_unwatch(daemon->loop, &daemon->twin);
+        loop_timer_start(daemon->loop, &daemon->twin_pause, ACCEPT_PAUSE_MS);
+        return;
+    }
+    MHD_add_connection(daemon->http, socket, (struct sockaddr *)&client, size);
+    run_within(daemon, 0);
+}
+
+static bool start_twin(struct daemon *daemon, int socket, struct diagnostics *diag) {
+    daemon->twin = (struct loop_watch){socket, POLLIN, accept_at_twin, daemon};
+    daemon->twin_pause = (struct loop_timer){.on_due = watch_twin, .context = daemon};
+    return socket < 0 || loop_watch(daemon->loop, &daemon->twin, diag);
 }
 
 /* The host program's limit on descriptors is respected, never raised. */
@@ -78,10 +110,10 @@ static bool start_http(struct daemon *daemon, const struct daemon_options *optio
                        struct diagnostics *diag) {
     struct exchanges *all = &daemon->exchanges;
     struct MHD_OptionItem settings[] = {
-        {MHD_OPTION_LISTEN_SOCKET, options->socket, NULL},
+        {MHD_OPTION_LISTEN_SOCKET, options->listener->socket, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)all->connections.limit + SURPLUS_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SEC, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, MAX_IDLE_SEC, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)exchange_on_request_end, all},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)exchange_on_connection, all},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, NULL},
@@ -94,6 +126,7 @@ static bool start_http(struct daemon *daemon, const struct daemon_options *optio
     unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME;
     if (options->tls_cert)
         flags |= MHD_USE_TLS;
+    options->listener->socket = -1; /* libmicrohttpd closes it, even if it fails to start */
     daemon->http = MHD_start_daemon(flags, 0, NULL, NULL, exchange_on_request, all,
                                     MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     if (!daemon->http && options->tls_cert)
@@ -107,23 +140,28 @@ static bool start_http(struct daemon *daemon, const struct daemon_options *optio
     return loop_watch(daemon->loop, &daemon->sockets, diag);
 }
 
+static bool start(struct daemon *daemon, const struct daemon_options *options,
+                  struct diagnostics *diag) {
+    struct exchanges *all = &daemon->exchanges;
+    daemon->loop = options->loop;
+    daemon->next_run = (struct loop_timer){.on_due = run_http, .context = daemon};
+    all->service = options->service;
+    all->settings = options->settings;
+    connections_init(&all->connections, connection_limit(), daemon->loop, &daemon->next_run);
+    if (!departures_open(&all->departures, daemon->loop, diag))
+        return false;
+    if (options->tls_cert && !handshakes_open(&all->handshakes, daemon->loop, diag))
+        return false;
+    return start_http(daemon, options, diag) && start_twin(daemon, options->listener->twin, diag);
+}
+
 bool daemon_start(struct daemon **out, const struct daemon_options *options,
                   struct diagnostics *diag) {
     struct daemon *daemon = calloc(1, sizeof *daemon);
     *out = NULL;
-    if (!daemon) {
-        close(options->socket);
+    if (!daemon)
         return FAIL_NO_MEMORY(diag);
-    }
-    daemon->loop = options->loop;
-    daemon->next_run = (struct loop_timer){.on_due = run_http, .context = daemon};
-    daemon->exchanges.service = options->service;
-    daemon->exchanges.settings = options->settings;
-    bool ok = connections_init(&daemon->exchanges.connections, connection_limit(), daemon->loop,
-                               &daemon->next_run, diag);
-    if (!ok)
-        close(options->socket);
-    if (!ok || !start_http(daemon, options, diag)) {
+    if (!start(daemon, options, diag)) {
         daemon_stop(daemon);
         return false;
     }
@@ -134,13 +172,18 @@ bool daemon_start(struct daemon **out, const struct daemon_options *options,
 void daemon_stop(struct daemon *daemon) {
     if (!daemon)
         return;
-    struct connections *connections = &daemon->exchanges.connections;
-    connections_abandon_suspended(connections); /* MHD_stop_daemon aborts if it meets one */
+    struct exchanges *all = &daemon->exchanges;
+    /* MHD_stop_daemon aborts if it meets a suspended connection. */
+    handshakes_close(&all->handshakes);
+    connections_abandon_suspended(&all->connections);
     if (daemon->http)
         MHD_stop_daemon(daemon->http);
-    connections_destroy(connections);
+    departures_close(&all->departures);
+    connections_destroy(&all->connections);
     loop_unwatch(daemon->loop, &daemon->sockets);
+    loop_unwatch(daemon->loop, &daemon->twin);
     loop_timer_stop(daemon->loop, &daemon->next_run);
-    answer_free(daemon->exchanges.spare_answer);
+    loop_timer_stop(daemon->loop, &daemon->twin_pause);
+    answer_free(all->spare_answer);
     free(daemon);
 }

@@ -3,11 +3,12 @@
 #ifndef SERVER_HTTP_DAEMON_H
 #define SERVER_HTTP_DAEMON_H
 
+#include "server/http/listener.h"
 #include "server/http/request.h"
 #include "util/threads/loop.h"
 
 struct daemon_options {
-    int socket; /* listening; the daemon takes it over, even if it fails to start */
+    struct listener *listener;      /* it listens already; the daemon takes its main socket over */
     const char *tls_cert, *tls_key; /* PEM text, or NULL */
     struct http_settings settings;  /* its texts must outlive the daemon */
     struct service *service;

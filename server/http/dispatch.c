@@ -2,9 +2,11 @@
 
 #include "contract/records.h"
 #include "server/http/access.h"
+#include "server/http/cors.h"
+#include "server/http/header_room.h"
 #include "server/http/request_log.h"
 #include "server/http/routes.h"
-#include "util/text/unicode.h"
+#include "server/service/tenants.h"
 
 #include <inttypes.h>
 #include <microhttpd.h>
@@ -66,11 +68,8 @@ static bool answer_options(const struct request *request, struct span path, stru
     reply->outcome.code = MHD_HTTP_NO_CONTENT;
     reply_header(reply, "Allow", *allow ? arena_text(request->call.arena, allow) : "OPTIONS");
     if (is_for_mock(request))
-        return access_is_granted(request, AREA_PAGE, reply);
-    const char *asked = request_header(request, "Access-Control-Request-Headers");
-    bool can_echo = asked && *asked && strlen(asked) < 2048 && unicode_is_printable(asked);
-    reply_header(reply, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, OPTIONS");
-    reply_header(reply, "Access-Control-Allow-Headers", can_echo ? asked : "Authorization, *");
+        return access_check_origin(request, reply);
+    cors_add_preflight_headers(request, reply);
     return true;
 }
 
@@ -123,13 +122,10 @@ static void add_common_headers(const struct request *request, struct reply *repl
     if (reply->outcome.code >= 400)
         reply_header(reply, "X-Trace-Id",
                      arena_format(request->call.arena, "%016" PRIx64, request->number));
-    if (is_for_mock(request)) {
+    if (is_for_mock(request))
         reply_header(reply, "Cache-Control", "no-store");
-    } else {
-        reply_header(reply, "Access-Control-Allow-Origin", "*");
-        if (reply->outcome.code != MHD_HTTP_OK || reply->scripted_headers.count)
-            reply_header(reply, "Access-Control-Expose-Headers", "*");
-    }
+    else
+        cors_add_headers(request, reply);
     if (!reply->poll.is_cacheable)
         reply_header(reply, "X-Content-Type-Options", "nosniff");
 }
@@ -141,7 +137,28 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
         buffer_append(warnings, line, strlen(line) + 1);
 }
 
+/* A poll must not count if its reply cannot be sent. So this looks at that reply, as HEAD does. */
+static bool check_room_for_poll(const struct request *request, struct reply *reply) {
+    struct request look = *request;
+    struct buffer body = {0};
+    struct reply next = {.body = &body, .outcome = reply->outcome};
+    look.is_head = true;
+    bool ok = request->route->handle(&look, &next);
+    add_common_headers(request, &next);
+    if (ok && !header_room_check(request, &next)) {
+        reply->outcome.code = next.outcome.code;
+        ok = false;
+    }
+    reply->task = next.task;
+    service_end_poll(&next.poll);
+    buffer_free(&body);
+    return ok;
+}
+
 static bool run_handler(const struct request *request, struct reply *reply) {
+    bool may_lack_room = (request->route->traits & POLL) && header_room_is_short(request);
+    if (may_lack_room && !check_room_for_poll(request, reply))
+        return false;
     if (!request->route->handle(request, reply))
         return false;
     if (reply->body->failed)
@@ -151,9 +168,11 @@ static bool run_handler(const struct request *request, struct reply *reply) {
 
 static bool handle(struct request *request, struct span path, struct span parameter,
                    struct reply *reply) {
+    if (!header_room_check(request, reply))
+        return false;
     if (!request->route && strcmp(request->method, "OPTIONS") == 0)
         return answer_options(request, path, reply);
-    if (!access_is_granted(request, request->area, reply))
+    if (!access_is_granted(request, reply))
         return false;
     if (!request->route)
         return refuse_route(request, path, reply);
@@ -178,6 +197,8 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     request->is_head = strcmp(request->method, "HEAD") == 0;
     request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
     request->area = area_of(request->route, path);
+    request->trusted_origin = cors_trusted_origin(request);
+    request->header_room = header_room_left_by(request);
     request->call.diag->listener = keep_warning;
     request->call.diag->context = reply->warnings;
     int code = refusal.code ? refusal.code : MHD_HTTP_OK;
@@ -194,6 +215,10 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     }
 }
 
+const char *dispatch_turn_of(const struct request *request) {
+    return request->route->traits & SERVER_WIDE ? ALL_TENANTS : request->call.tenant;
+}
+
 void dispatch_in_turn(struct request *request, struct reply *reply) {
     request->call.has_turn = true;
     reply->run_again_ms = 0;
@@ -207,13 +232,26 @@ static bool is_journalled(const struct request *request) {
     return !request->route || !(request->route->traits & UNJOURNALLED);
 }
 
-void dispatch_finish(const struct request *request, struct reply *reply) {
-    if (reply->has_failed)
-        write_error(request, reply);
-    if (!reply->poll.cached_reply)
+static void complete(const struct request *request, struct reply *reply) {
+    if (reply->poll.cached_reply)
+        return;
+    if (!reply->has_failed) {
         add_common_headers(request, reply);
+        if (header_room_check(request, reply))
+            return;
+        reply->header_count = 0;
+        reply->has_failed = true;
+    }
+    write_error(request, reply);
+    add_common_headers(request, reply);
+}
+
+void dispatch_finish(const struct request *request, struct reply *reply) {
+    complete(request, reply);
     if (is_journalled(request))
         request_log_to_journal(request, reply);
+    else if (request->area == AREA_CONTROL && !reply->has_failed)
+        service_touch_tenant(&request->call);
     if (request->settings->log_request)
         request_log_print(request, reply);
 }

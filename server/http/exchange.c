@@ -1,6 +1,7 @@
 #include "server/http/exchange.h"
 
 #include "server/http/render.h"
+#include "server/http/request_log.h"
 
 #include <stdio.h>
 
@@ -25,15 +26,14 @@ static enum MHD_Result drop(struct connection *connection, enum drop_kind kind) 
     return MHD_NO;
 }
 
-static enum MHD_Result send_or_delay(struct connection *connection) {
+static void give_back_answer(struct connection *connection) {
+    if (connection->exchange.answer)
+        answer_give_back(&exchanges_of(connection)->spare_answer, connection->exchange.answer);
+    connection->exchange.answer = NULL;
+}
+
+static enum MHD_Result send_or_drop(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    if (connection->is_abandoned)
-        return MHD_NO;
-    if (exchange->plan.delay_ms > 0) {
-        connection_hold(connection, exchange->plan.delay_ms);
-        exchange->plan.delay_ms = 0;
-        return MHD_YES;
-    }
     if (exchange->plan.kind == STEP_DROP)
         return drop(connection, exchange->plan.drop);
     if (!exchange->response)
@@ -41,14 +41,16 @@ static enum MHD_Result send_or_delay(struct connection *connection) {
     return MHD_queue_response(connection->http, (unsigned)exchange->code, exchange->response);
 }
 
-static void give_back_answer(struct connection *connection) {
-    if (connection->exchange.answer)
-        answer_give_back(&exchanges_of(connection)->spare_answer, connection->exchange.answer);
-    connection->exchange.answer = NULL;
-}
-
 static enum MHD_Result deliver(struct connection *connection) {
-    enum MHD_Result result = send_or_delay(connection);
+    struct exchange *exchange = &connection->exchange;
+    if (connection->is_abandoned)
+        return MHD_NO;
+    if (exchange->plan.delay_ms > 0) {
+        connection_delay_reply(connection, exchange->plan.delay_ms);
+        exchange->plan.delay_ms = 0;
+        return MHD_YES;
+    }
+    enum MHD_Result result = send_or_drop(connection);
     give_back_answer(connection);
     return result;
 }
@@ -99,7 +101,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
     struct answer *answer = connection->exchange.answer;
     const struct call *call = &answer->request.call;
     answer->on_return = (struct loop_call){.run = return_from_worker, .context = connection};
-    answer->work = (struct work){.link.key = call->tenant,
+    answer->work = (struct work){.link.key = dispatch_turn_of(&answer->request),
                                  .run = answer_in_turn,
                                  .done = leave_worker,
                                  .context = connection};
@@ -138,7 +140,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     request->settings = &all->settings;
     request->call.service = all->service;
     request->method = method;
-    request->path = path;
+    request_read_target(request, path);
     request->body = (struct span){buffer_text(&exchange->body), exchange->body.size};
     if (connection->is_surplus)
         reply_header(reply, "Connection", "close");
@@ -154,6 +156,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
 static enum MHD_Result begin_request(struct connection *connection, const char *method,
                                      const char *path) {
     struct exchanges *all = exchanges_of(connection);
+    handshakes_end(&all->handshakes, connection);
     if (connection->is_surplus) {
         snprintf(all->surplus_reason, sizeof all->surplus_reason,
                  "the limit of %zu connections is reached", all->connections.limit);
@@ -177,7 +180,7 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
     struct connection *connection = *state;
     struct exchange *exchange = &connection->exchange;
     if (*upload_size) {
-        upload_add(exchange, &all->uploads, (struct span){upload, *upload_size});
+        upload_add(connection, &all->uploads, (struct span){upload, *upload_size});
         *upload_size = 0;
         if (upload_must_pause(exchange, &all->uploads))
             connection_pause(connection);
@@ -187,6 +190,7 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
         return deliver(connection);
     if (exchange->answer)
         return wait_or_run_again(connection);
+    upload_check_whole(exchange);
     return answer_request(connection, method, path);
 }
 
@@ -196,6 +200,8 @@ static void end_request(struct connection *connection) {
     if (reply && reply->run_again_ms && !exchange->is_answered) {
         reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
         finish(connection);
+    } else if (reply && exchange->is_answered && !reply->outcome.drop) {
+        request_log_unsent(&exchange->answer->request, reply);
     }
     upload_end(exchange, &exchanges_of(connection)->uploads);
     give_back_answer(connection);
@@ -216,13 +222,26 @@ void exchange_on_request_end(void *context, struct MHD_Connection *http, void **
     *state = NULL;
 }
 
+/* NULL without memory. */
+static struct connection *open_connection(struct exchanges *all, struct MHD_Connection *http) {
+    struct connection *connection = connection_open(&all->connections, http);
+    if (!connection)
+        return NULL;
+    departures_watch(&all->departures, connection);
+    if (all->settings.tls)
+        handshakes_begin(&all->handshakes, connection);
+    return connection;
+}
+
 void exchange_on_connection(void *context, struct MHD_Connection *http, void **state,
                             enum MHD_ConnectionNotificationCode what) {
     struct exchanges *all = context;
     if (what == MHD_CONNECTION_NOTIFY_STARTED) {
-        *state = connection_open(&all->connections, http);
+        *state = open_connection(all, http);
     } else if (*state) {
         end_request(*state);
+        handshakes_end(&all->handshakes, *state);
+        departures_forget(&all->departures, *state);
         connection_close(*state);
     }
 }

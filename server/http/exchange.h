@@ -3,6 +3,8 @@
 #ifndef SERVER_HTTP_EXCHANGE_H
 #define SERVER_HTTP_EXCHANGE_H
 
+#include "server/http/departures.h"
+#include "server/http/handshakes.h"
 #include "server/http/upload.h"
 
 #include <microhttpd.h>
@@ -12,6 +14,8 @@ struct exchanges {
     struct service *service;
     struct http_settings settings;
     struct connections connections;
+    struct departures departures;
+    struct handshakes handshakes;
     struct upload_totals uploads;
     uint64_t answered_count;
     struct answer *spare_answer;

@@ -15,7 +15,7 @@ handler handler_post_tasks, handler_get_tasks, handler_get_task, handler_put_tas
     handler_delete_task;
 /* tenant.c */
 handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_report,
-    handler_get_tenants;
+    handler_get_tenants, handler_delete_tenants;
 /* journal.c */
 handler handler_get_requests;
 /* crawlers.c */

@@ -1,5 +1,7 @@
 #include "server/http/listener.h"
 
+#include "util/text/ascii.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
@@ -7,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BACKLOG = 4096 };
+enum { BACKLOG = 4096, PORTS_TRIED = 16 };
 
 union address {
     struct sockaddr any;
@@ -72,35 +74,77 @@ static const struct addrinfo *choose_address(const struct addrinfo *addresses) {
     return addresses;
 }
 
-/* On failure, errno says why. */
-static bool bind_socket(struct listener *listener, const struct addrinfo *address) {
-    int on = 1;
-    listener->socket = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (listener->socket < 0)
-        return false;
-    if (setsockopt(listener->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0)
-        return false;
-    if (bind(listener->socket, address->ai_addr, address->ai_addrlen) != 0)
-        return false;
-    return read_bound_address(listener);
+static void close_socket(int *socket) {
+    int error = errno;
+    if (*socket >= 0)
+        close(*socket);
+    *socket = -1;
+    errno = error;
 }
 
-bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag) {
+/* On failure it is -1, and errno says why. */
+static int bound_socket(const struct sockaddr *address, socklen_t size) {
+    int on = 1;
+    int bound = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (bound < 0)
+        return -1;
+    if (setsockopt(bound, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        bind(bound, address, size) != 0)
+        close_socket(&bound);
+    return bound;
+}
+
+static bool bind_host(struct listener *listener, const char *host, int port,
+                      struct diagnostics *diag) {
     struct addrinfo *found;
-    *out = (struct listener){.socket = -1};
-    if (port < 0 || port > 65535)
-        return FAIL(diag, "the port must be from 0 to 65535, not %d", port);
     if (!listener_resolve_host(&found, host, port, diag))
         return false;
-    bool ok = bind_socket(out, choose_address(found));
+    const struct addrinfo *address = choose_address(found);
+    listener->socket = bound_socket(address->ai_addr, address->ai_addrlen);
+    bool ok = listener->socket >= 0 && read_bound_address(listener);
     if (!ok)
         cannot_listen(host, port, diag);
     freeaddrinfo(found);
     return ok;
 }
 
+/* False only if another program has the port there. A machine without IPv6 needs no twin. */
+static bool bind_twin(struct listener *listener) {
+    union address address = {.v6 = {.sin6_family = AF_INET6,
+                                    .sin6_port = htons((uint16_t)listener->port),
+                                    .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
+    listener->twin = bound_socket(&address.any, sizeof address.v6);
+    return listener->twin >= 0 || errno != EADDRINUSE;
+}
+
+bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag) {
+    bool wants_twin = !host || ascii_same_word(host, "localhost") || strcmp(host, "0.0.0.0") == 0;
+    *out = NO_LISTENER;
+    if (port < 0 || port > 65535)
+        return FAIL(diag, "the port must be from 0 to 65535, not %d", port);
+    for (int tries_left = port ? 1 : PORTS_TRIED; tries_left > 0; tries_left--) {
+        listener_close(out);
+        if (!bind_host(out, host ? host : "127.0.0.1", port, diag))
+            return false;
+        if (!wants_twin || out->host[0] == '[' || bind_twin(out))
+            return true;
+    }
+    diagnostics_warn(diag,
+                     "another program has [::1]:%d, so a client that asks for localhost may reach "
+                     "that one",
+                     out->port);
+    return true;
+}
+
 bool listener_listen(const struct listener *listener, struct diagnostics *diag) {
     if (listen(listener->socket, BACKLOG) != 0)
         return cannot_listen(listener->host, listener->port, diag);
+    if (listener->twin >= 0 && listen(listener->twin, BACKLOG) != 0)
+        return cannot_listen("[::1]", listener->port, diag);
     return true;
+}
+
+void listener_close(struct listener *listener) {
+    close_socket(&listener->socket);
+    close_socket(&listener->twin);
 }

@@ -8,7 +8,7 @@
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
-enum { MAX_OWN_HEADERS = 8 };
+enum { MAX_OWN_HEADERS = 10 };
 
 struct reply {
     struct outcome outcome; /* its code is the reply's */
@@ -29,6 +29,7 @@ struct reply {
                        */
     void *held_work;  /* the handler's own, from one such run to the next */
     bool has_failed;
+    uint64_t journal_mark; /* where the journal has it, or 0 */
 };
 
 void reply_header(struct reply *reply, const char *name, const char *value);

@@ -13,6 +13,43 @@ const char *request_header(const struct request *request, const char *name) {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+struct header_list {
+    struct span name;
+    const char *first;
+    struct buffer joined; /* only once there is a second line */
+};
+
+static enum MHD_Result add_line(void *context, enum MHD_ValueKind kind, const char *name,
+                                size_t name_length, const char *value, size_t value_length) {
+    (void)kind, (void)value_length;
+    struct header_list *list = context;
+    if (!span_equals((struct span){name, name_length}, list->name))
+        return MHD_YES;
+    if (!list->first)
+        list->first = value;
+    else
+        buffer_format(&list->joined, "%s,%s", list->joined.size ? "" : list->first, value);
+    return MHD_YES;
+}
+
+const char *request_header_list(const struct request *request, const char *name) {
+    struct header_list list = {.name = span_of(name)};
+    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, add_line, &list);
+    return list.joined.data ? arena_take(request->call.arena, &list.joined) : list.first;
+}
+
+void request_read_target(struct request *request, const char *target) {
+    struct url url = target[0] == '/' ? (struct url){0} : url_split(target);
+    if (url.authority.start && (span_is(url.scheme, "http") || span_is(url.scheme, "https"))) {
+        const char *end = url.authority.start + url.authority.length;
+        request->host = (struct span){url.host.start, (size_t)(end - url.host.start)};
+        request->path = *end ? end : "/";
+    } else {
+        request->host = span_of(request_header(request, "Host"));
+        request->path = target;
+    }
+}
+
 bool request_decode(const char **out, const struct request *request, struct span text) {
     char *decoded = arena_alloc(request->call.arena, text.length + 1);
     *out = decoded;
@@ -70,52 +107,9 @@ bool request_each_argument(const struct request *request,
 }
 
 enum wire_format request_reply_format(const struct request *request) {
-    bool xml = negotiate_prefers_xml(request_header(request, "Accept"),
+    bool xml = negotiate_prefers_xml(request_header_list(request, "Accept"),
                                      request->route->traits & PREFERS_XML);
     return xml ? WIRE_XML : request->settings->json_format;
-}
-
-/* Keeps escapes, and escapes what may not stand in a header. */
-static void add_url_part(struct buffer *url, const char *text) {
-    for (; *text; text++) {
-        if (*text > ' ' && *text < 0x7F)
-            buffer_put(url, *text);
-        else
-            url_encode(url, (struct span){text, 1});
-    }
-}
-
-static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
-                                    const char *value) {
-    (void)kind;
-    struct buffer *query = context;
-    buffer_put(query, query->size ? '&' : '?');
-    add_url_part(query, key);
-    if (value) {
-        buffer_put(query, '=');
-        add_url_part(query, value);
-    }
-    return MHD_YES;
-}
-
-const char *request_url_with(const struct request *request, const char *query) {
-    const char *host = request_header(request, "Host");
-    struct buffer url = {0};
-    if (host && *host && !strpbrk(host, "/?#@\\")) {
-        buffer_add(&url, request->settings->tls ? "https://" : "http://");
-        add_url_part(&url, host);
-    }
-    add_url_part(&url, request->path);
-    buffer_add(&url, query);
-    return arena_take(request->call.arena, &url);
-}
-
-const char *request_url(const struct request *request) {
-    struct buffer query = {0};
-    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
-    const char *url = query.failed ? NULL : request_url_with(request, buffer_text(&query));
-    buffer_free(&query);
-    return url;
 }
 
 json_t *request_json(const struct request *request) {

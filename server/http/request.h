@@ -9,6 +9,8 @@ struct http_settings {
     enum wire_format json_format;
     const char *auth, *admin_token; /* or NULL */
     bool tls;
+    struct strings allowed_hosts;
+    bool checks_host; /* on the control routes */
     /* Optional: gets a line for each request. */
     void (*log_request)(void *context, const char *line);
     void *log_context;
@@ -18,7 +20,7 @@ enum area {
     AREA_SERVICE, /* the mocked API: any origin, --auth, plain-text errors, journalled */
     AREA_PROBE,   /* as a service route, without --auth */
     AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json */
-    AREA_PAGE     /* as a control route, but fixed text, so it needs no token */
+    AREA_PAGE     /* as a control route, but fixed text, so anyone may have it */
 };
 
 struct request {
@@ -27,13 +29,16 @@ struct request {
     struct call call; /* its arena lasts until the reply is rendered; routing sets its tenant */
     uint64_t number;  /* set once it is answered */
     const char *method, *path; /* the path as sent, still escaped */
+    struct span host; /* with any port, from a target that is a whole URL, else from Host */
     struct span body;
     bool is_head;
 
     /* Set by routing. */
     const struct route *route; /* or NULL */
     enum area area;
-    const char *parameter; /* the route's {id} or {name}, decoded */
+    const char *parameter;      /* the route's {id} or {name}, decoded */
+    const char *trusted_origin; /* its Origin, if that may send credentials; else NULL */
+    size_t header_room;         /* for its reply */
 };
 
 /* False: the reply is the first error of request->call.diag. */
@@ -41,6 +46,10 @@ typedef bool handler(const struct request *request, struct reply *reply);
 
 /* NULL if it is absent. */
 const char *request_header(const struct request *request, const char *name);
+/* For a header that is a list: all of its lines, joined by commas. */
+const char *request_header_list(const struct request *request, const char *name);
+/* Sets the path and the host from the target in the request's first line. */
+void request_read_target(struct request *request, const char *target);
 /* Sets *out to the decoded query parameter, or to NULL if it is absent or empty. */
 bool request_query(const char **out, const struct request *request, const char *name);
 /* Leaves *out alone if the parameter is absent. */
@@ -54,10 +63,6 @@ bool request_each_argument(const struct request *request,
 enum wire_format request_reply_format(const struct request *request);
 /* Decodes part of the URL, once. */
 bool request_decode(const char **out, const struct request *request, struct span text);
-/* The URL that the client asked for; NULL without memory. */
-const char *request_url(const struct request *request);
-/* The same with another query, which starts with its question mark. */
-const char *request_url_with(const struct request *request, const char *query);
 /* The body as a new tree, or NULL. It may be as large as one task. */
 json_t *request_json(const struct request *request);
 

@@ -14,7 +14,7 @@ static bool asked_for_unknown(const struct request *request, const struct reply 
     return diag->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
 }
 
-void request_log_to_journal(const struct request *request, const struct reply *reply) {
+void request_log_to_journal(const struct request *request, struct reply *reply) {
     struct logged_request logged = {.number = request->number,
                                     .method = request->method,
                                     .path = request->path,
@@ -24,8 +24,17 @@ void request_log_to_journal(const struct request *request, const struct reply *r
                               .tenant = request->call.tenant,
                               .task = reply->task,
                               .message = request->call.diag->first};
-    service_note_request(&request->call, &logged,
-                         asked_for_unknown(request, reply) ? &finding : NULL);
+    bool has_finding = asked_for_unknown(request, reply);
+    /* A refused request makes no tenant, or any stranger could use up the room for them. */
+    bool makes_tenant =
+        !reply->has_failed || has_finding || strcmp(request->call.tenant, DEFAULT_TENANT) == 0;
+    reply->journal_mark =
+        service_note_request(&request->call, &logged, has_finding ? &finding : NULL, makes_tenant);
+}
+
+void request_log_unsent(const struct request *request, const struct reply *reply) {
+    service_note_unsent(&request->call, reply->journal_mark);
+    service_forgive_poll(&reply->poll, &request->call);
 }
 
 void request_log_print(const struct request *request, const struct reply *reply) {

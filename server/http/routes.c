@@ -5,11 +5,13 @@
 /* Searched in order, so the busiest come first. */
 const struct route route_table[] = {
     {"GET", "/api/mssql/v3/tasks/{id}/download-status", handler_get_status, AREA_SERVICE,
-     QUICK | PREFERS_XML | API_V3},
-    {"GET", "/api/v3/tasks/{id}/download-status", handler_get_status, AREA_SERVICE, QUICK | API_V3},
-    {"GET", "/api/mssql/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK | PREFERS_XML},
-    {"GET", "/api/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK},
-    {"GET", "/api/v1/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK},
+     QUICK | POLL | PREFERS_XML | API_V3},
+    {"GET", "/api/v3/tasks/{id}/download-status", handler_get_status, AREA_SERVICE,
+     QUICK | POLL | API_V3},
+    {"GET", "/api/mssql/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE,
+     QUICK | POLL | PREFERS_XML},
+    {"GET", "/api/v2/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK | POLL},
+    {"GET", "/api/v1/tasks/{id}/info", handler_get_status, AREA_SERVICE, QUICK | POLL},
     {"POST", "/api/mssql/v3/jobs/{name}/start", handler_start_job, AREA_SERVICE,
      PREFERS_XML | API_V3},
     {"POST", "/api/v3/jobs/{name}/start", handler_start_job, AREA_SERVICE, API_V3},
@@ -58,6 +60,7 @@ const struct route route_table[] = {
     {"GET", "/_mock/requests", handler_get_requests, AREA_CONTROL, 0},
     {"GET", "/_mock/report", handler_get_report, AREA_CONTROL, 0},
     {"GET", "/_mock/tenants", handler_get_tenants, AREA_CONTROL, 0},
+    {"DELETE", "/_mock/tenants", handler_delete_tenants, AREA_CONTROL, SERVER_WIDE},
     {"POST", "/_mock/crawlers/{name}/takeover", handler_post_takeover, AREA_CONTROL, 0},
 
     {"GET", "/", handler_get_root, AREA_PAGE, QUICK},

@@ -8,8 +8,10 @@ enum route_trait {
     PREFERS_XML = 1, /* when Accept has no preference */
     API_V3 = 2,      /* a status has its Url, and a start is answered with ids */
     UNJOURNALLED = 4,
-    DEFERS = 8, /* a crawl or a scrape of an unfinished task gets 202 */
-    QUICK = 16  /* its handler runs on the HTTP thread; all others run in the tenant's turn */
+    DEFERS = 8,      /* a crawl or a scrape of an unfinished task gets 202 */
+    QUICK = 16,      /* its handler runs on the HTTP thread; all others run in the tenant's turn */
+    POLL = 32,       /* a GET counts, and a HEAD only looks */
+    SERVER_WIDE = 64 /* its handler runs in the turn of ALL_TENANTS */
 };
 
 struct route {

@@ -1,6 +1,7 @@
 #include "server/http/selections.h"
 
 #include "contract/message.h"
+#include "server/http/request_url.h"
 #include "server/http/routes.h"
 #include "server/stated_limits.h"
 #include "util/text/numbers.h"

@@ -10,11 +10,14 @@ struct upload_totals {
     size_t arriving, waiting;
 };
 
-/* Reads Content-Length. True if the request is to be refused before its body comes. */
+/* Reads Content-Length and Content-Encoding. True if the request is to be refused before its body
+ * comes. */
 bool upload_begin(struct exchange *exchange, struct MHD_Connection *http);
 /* Past a limit, sets the exchange's refusal, and throws this and all further bytes away: a reply
  * cannot be queued in the middle of an upload. */
-void upload_add(struct exchange *exchange, struct upload_totals *totals, struct span bytes);
+void upload_add(struct connection *connection, struct upload_totals *totals, struct span bytes);
+/* No more will come. Sets the refusal if more should have. */
+void upload_check_whole(struct exchange *exchange);
 /* Whether to read no more of it until the workers have caught up. */
 bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals);
 /* The body is whole, and goes to a worker. */

@@ -7,6 +7,8 @@
 #include "server/service/tasks.h"
 #include "server/service/tenants.h"
 
+#include <unistd.h>
+
 struct public_call {
     struct call call;
     struct arena arena;
@@ -19,7 +21,13 @@ static bool begin_call(struct public_call *current, wdsmock *mock, const char *t
                                              .tenant = tenant ? tenant : DEFAULT_TENANT,
                                              .arena = &current->arena,
                                              .diag = &current->diag}};
-    return service_check_tenant_name(current->call.tenant, &current->diag);
+    if (mock->process != getpid())
+        return FAIL(&current->diag, "this server belongs to the process that started it; from a "
+                                    "forked child, use its control routes");
+    if (!service_check_tenant_name(current->call.tenant, &current->diag))
+        return false;
+    service_touch_tenant(&current->call);
+    return true;
 }
 
 static int end_call(struct public_call *current, bool ok, wdsmock_error *error) {
@@ -80,6 +88,20 @@ static bool reset(const struct call *call, void *context) {
 
 int wdsmock_reset(wdsmock *mock, const char *tenant, wdsmock_error *error) {
     return call_in_turn(mock, tenant, reset, NULL, error);
+}
+
+static bool reset_all(const struct call *call, void *context) {
+    (void)context;
+    return sweep_all_tenants(call);
+}
+
+int wdsmock_reset_all(wdsmock *mock, wdsmock_error *error) {
+    struct public_call current;
+    bool ok = begin_call(&current, mock, NULL);
+    current.call.tenant = ALL_TENANTS;
+    if (ok)
+        ok = service_run_in_turn(&current.call, reset_all, NULL);
+    return end_call(&current, ok, error);
 }
 
 static void keep_finding(void *findings, const struct finding *finding) {

@@ -4,6 +4,7 @@
 
 #include "server/http/daemon.h"
 #include "server/http/listener.h"
+#include "server/service/sweep.h"
 #include "server/wdsmock.h"
 
 struct wdsmock {
@@ -11,6 +12,9 @@ struct wdsmock {
     struct loop *loop;
     struct daemon *daemon;
     struct listener listener;
+    struct sweep sweep; /* these two only with a time to live */
+    struct loop_timer next_sweep;
+    pid_t process; /* the one that has its threads */
     struct arena texts;
     const char *url;
     void (*log)(void *log_context, wdsmock_log_level level, const char *line);

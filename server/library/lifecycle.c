@@ -1,9 +1,11 @@
 /* Starting and stopping an instance. */
 #include "server/library/instance.h"
 
+#include "server/http/hosts.h"
 #include "server/http/render.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,6 +33,11 @@ static bool check_options(const wdsmock_options *options, struct diagnostics *di
         return FAIL(diag, "auth must be USER:PASSWORD");
     if (options->admin_token && !*options->admin_token)
         return FAIL(diag, "the admin token must not be empty");
+    if (options->tenant_ttl_sec < 0 || isnan(options->tenant_ttl_sec))
+        return FAIL(diag, "a tenant's time to live must not be negative");
+    for (size_t i = 0; i < options->allowed_host_count; i++)
+        if (!host_check_allowed(options->allowed_hosts[i], diag))
+            return false;
     return true;
 }
 
@@ -70,14 +77,42 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
     return service_open(&mock->service, &service, diag);
 }
 
+static struct strings copy_allowed_hosts(struct arena *arena, const wdsmock_options *options) {
+    struct strings copy = {arena_array(arena, options->allowed_host_count, sizeof(char *)), 0};
+    for (; copy.items && copy.count < options->allowed_host_count; copy.count++)
+        copy.items[copy.count] = arena_text(arena, options->allowed_hosts[copy.count]);
+    return copy;
+}
+
+/* A server beyond loopback goes by names that we cannot know, unless we are told them. */
+static bool checks_host(const wdsmock_options *options, const struct listener *listener) {
+    return !options->admin_token && (listener->is_loopback || options->allowed_host_count > 0);
+}
+
 static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
     return (struct http_settings){.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
                                   .auth = arena_text(&mock->texts, options->auth),
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,
+                                  .allowed_hosts = copy_allowed_hosts(&mock->texts, options),
+                                  .checks_host = checks_host(options, &mock->listener),
                                   .log_request =
                                       options->verbose && options->log ? log_request : NULL,
                                   .log_context = mock};
+}
+
+/* A tenant outlives its time by a tenth at most, or by a second. */
+static void sweep_now_and_later(void *context) {
+    wdsmock *mock = context;
+    sweep_idle_tenants(&mock->sweep);
+    double pause_ms = fmin(mock->sweep.idle_sec * 100, 1000);
+    loop_timer_start(mock->loop, &mock->next_sweep, (int64_t)ceil(pause_ms));
+}
+
+static void start_sweeping(wdsmock *mock) {
+    mock->sweep.service = mock->service;
+    mock->next_sweep = (struct loop_timer){.on_due = sweep_now_and_later, .context = mock};
+    loop_timer_start(mock->loop, &mock->next_sweep, 0);
 }
 
 static bool serve(wdsmock *mock, struct daemon_options *daemon, struct diagnostics *diag) {
@@ -87,25 +122,26 @@ static bool serve(wdsmock *mock, struct daemon_options *daemon, struct diagnosti
         return FAIL_NO_MEMORY(diag);
     if (!listener_listen(&mock->listener, diag) || !loop_new(&mock->loop, diag))
         return false;
+    if (mock->sweep.idle_sec > 0)
+        start_sweeping(mock);
     daemon->service = mock->service;
     daemon->loop = mock->loop;
-    daemon->socket = mock->listener.socket;
-    mock->listener.socket = -1;
+    daemon->listener = &mock->listener;
     return daemon_start(&mock->daemon, daemon, diag) && loop_start(mock->loop, diag);
 }
 
 static bool start(wdsmock *mock, const wdsmock_options *options, const char *base_text,
                   struct diagnostics *diag) {
-    struct daemon_options daemon = {.settings = settings_from(options, mock)};
-    const char *host = options->host ? options->host : "127.0.0.1";
+    struct daemon_options daemon = {0};
     if (!check_options(options, diag))
         return false;
     if (!read_pem(&daemon.tls_cert, &mock->texts, options->tls_cert, diag) ||
         !read_pem(&daemon.tls_key, &mock->texts, options->tls_key, diag))
         return false;
     /* The port is taken first, to fail early, but nobody is let in until all is loaded. */
-    if (!listener_bind(&mock->listener, host, options->port, diag))
+    if (!listener_bind(&mock->listener, options->host, options->port, diag))
         return false;
+    daemon.settings = settings_from(options, mock);
     if (!open_service(mock, options, base_text, diag) || !serve(mock, &daemon, diag))
         return false;
     if (!mock->listener.is_loopback && !options->admin_token)
@@ -113,14 +149,16 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
             diag,
             "listening on %s with no --admin-token: anyone who can reach this port can "
             "change the fixtures",
-            host);
+            options->host);
     return true;
 }
 
 /* An older program's options are shorter, and what they lack is zero. */
 static bool read_options(wdsmock_options *out, const wdsmock_options *given,
                          struct diagnostics *diag) {
-    static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites), [2] = sizeof *out};
+    static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites),
+                                   [2] = offsetof(wdsmock_options, allowed_hosts),
+                                   [3] = sizeof *out};
     *out = (wdsmock_options){0};
     if (given->version < 1 || given->version >= COUNT_OF(sizes))
         return FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
@@ -136,8 +174,11 @@ static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics 
         FAIL_NO_MEMORY(diag);
         return NULL;
     }
-    *mock =
-        (wdsmock){.listener.socket = -1, .log = options->log, .log_context = options->log_context};
+    *mock = (wdsmock){.listener = NO_LISTENER,
+                      .sweep.idle_sec = options->tenant_ttl_sec,
+                      .process = getpid(),
+                      .log = options->log,
+                      .log_context = options->log_context};
     return mock;
 }
 
@@ -164,14 +205,14 @@ int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *
 }
 
 void wdsmock_stop(wdsmock *mock) {
-    if (!mock)
+    /* A forked child has none of the threads, and shares every socket and file with its parent. */
+    if (!mock || mock->process != getpid())
         return;
     /* First the threads end, so that nothing uses a connection or the state while it is freed. */
     loop_stop(mock->loop);
     service_stop(mock->service);
     daemon_stop(mock->daemon);
-    if (mock->listener.socket >= 0)
-        close(mock->listener.socket);
+    listener_close(&mock->listener);
     service_close(mock->service);
     loop_free(mock->loop);
     arena_free(&mock->texts);

@@ -3,12 +3,14 @@
 #include <stdio.h>
 
 const char *outcome_text(char text[OUTCOME_TEXT_SIZE], const struct outcome *outcome) {
-    const char *cut = outcome->was_cut ? ", cut short" : "";
+    const char *remark = outcome->was_cut ? ", cut short" : "";
+    if (outcome->was_unsent)
+        remark = ", but the client had left";
     if (outcome->drop)
         snprintf(text, OUTCOME_TEXT_SIZE, "%s", outcome->drop);
     else if (outcome->state)
-        snprintf(text, OUTCOME_TEXT_SIZE, "%d %s%s", outcome->code, outcome->state, cut);
+        snprintf(text, OUTCOME_TEXT_SIZE, "%d %s%s", outcome->code, outcome->state, remark);
     else
-        snprintf(text, OUTCOME_TEXT_SIZE, "%d%s", outcome->code, cut);
+        snprintf(text, OUTCOME_TEXT_SIZE, "%d%s", outcome->code, remark);
     return text;
 }

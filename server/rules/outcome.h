@@ -10,6 +10,7 @@ struct outcome {
     int32_t step;      /* or NOT_SET */
     int16_t code;      /* 0 for a drop */
     bool was_cut;
+    bool was_unsent; /* its client left during the delay */
 };
 
 /* It has no header, query or body, and so no credentials. */

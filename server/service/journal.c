@@ -1,21 +1,42 @@
 #include "server/service/journal.h"
 
+#include "server/service/admission.h"
 #include "server/service/service_internal.h"
 #include "server/state/progress.h"
 #include "server/stated_limits.h"
 
-void service_note_request(const struct call *call, struct logged_request *request,
-                          const struct finding *finding) {
+/* The request has its reply already, and a lack of room must not change that. */
+static struct tenant *admit_quietly(struct call call) {
+    struct diagnostics ignored = {0};
+    call.diag = &ignored;
+    return admission_get_tenant(&call);
+}
+
+uint64_t service_note_request(const struct call *call, struct logged_request *request,
+                              const struct finding *finding, bool makes_tenant) {
     struct state *state = state_of(call);
+    uint64_t mark = 0;
     lock_acquire(&state->lock);
-    struct tenant *tenant = tenant_get(state, call->tenant, NULL);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant)
+        tenant_touch(state, tenant);
+    else if (makes_tenant)
+        tenant = admit_quietly(*call);
     if (tenant && finding)
         progress_log_finding(state, &tenant->findings, MAX_TENANT_FINDINGS, finding);
     if (tenant) {
         tenant->request_count++;
         request->time = tenant_now(state, tenant);
-        journal_add(&state->journal, tenant->serial, request);
+        mark = journal_add(&state->journal, tenant->serial, request);
     }
+    lock_release(&state->lock);
+    return mark;
+}
+
+void service_note_unsent(const struct call *call, uint64_t mark) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    journal_note_unsent(&state->journal, mark);
     lock_release(&state->lock);
 }
 

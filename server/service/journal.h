@@ -7,9 +7,11 @@
 #include "server/service/service.h"
 
 /* Notes an answered request, whose time it sets, and the finding about it unless that is NULL.
- * Past the limit of tenants, nothing is noted. */
-void service_note_request(const struct call *call, struct logged_request *request,
-                          const struct finding *finding);
+ * Returns a mark for it, or 0 if nothing was noted, as for a tenant that is not live. */
+uint64_t service_note_request(const struct call *call, struct logged_request *request,
+                              const struct finding *finding, bool makes_tenant);
+/* The reply to that request was never sent. */
+void service_note_unsent(const struct call *call, uint64_t mark);
 
 /* In the turn: visits the tenant's requests, and returns how many more the journal has dropped.
  * `visit` must be quick, and must not call the service. */

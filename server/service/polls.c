@@ -1,6 +1,7 @@
 #include "server/service/polls.h"
 
 #include "contract/records.h"
+#include "server/service/admission.h"
 #include "server/service/service_internal.h"
 #include "server/state/progress.h"
 #include "server/state/stored_task.h"
@@ -15,7 +16,7 @@ static bool choose_step(struct poll *poll, const struct call *call, const struct
     struct state *state = state_of(call);
     struct task_step step;
     if (request->counts) {
-        struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+        struct tenant *tenant = admission_get_tenant(call);
         if (!tenant || !task->methods->count_poll(&step, task, state, tenant, call->diag))
             return false;
     } else {
@@ -25,7 +26,7 @@ static bool choose_step(struct poll *poll, const struct call *call, const struct
     poll->index = step.index;
     poll->variant = request->variant;
     poll->step.plan = step.plan;
-    poll->is_cacheable = task->replies && step.plan.kind == STEP_STATUS &&
+    poll->is_cacheable = task->replies && !request->is_uncached && step.plan.kind == STEP_STATUS &&
                          step.plan.delay_ms <= 0 && step.plan.cut_after_bytes == NOT_SET;
     if (poll->is_cacheable)
         poll->cached = cache_find(&state->replies, task->replies, key_of(poll));
@@ -56,7 +57,7 @@ static void note_retry_after(const struct poll *poll, const struct call *call,
 /* A poll makes its tenant live even if it finds no task. At the limit of tenants, that is the
  * error. */
 static void fail_no_task(const struct call *call, const struct poll_request *request) {
-    if (!request->counts || tenant_get(state_of(call), call->tenant, call->diag))
+    if (!request->counts || admission_get_tenant(call))
         service_fail_no_task(call, request->id);
 }
 
@@ -113,6 +114,17 @@ bool service_cache_reply(struct service *service, struct poll *poll, void *reply
     poll->cached =
         cache_add(&service->state.replies, &poll->entry->replies, key_of(poll), reply, size);
     return poll->cached != NULL;
+}
+
+void service_forgive_poll(const struct poll *poll, const struct call *call) {
+    struct state *state = state_of(call);
+    if (!poll->entry || poll->step.plan.kind != STEP_HTTP)
+        return;
+    lock_acquire(&state->lock);
+    struct progress *progress = progress_find(tenant_view(state, call->tenant), poll->entry);
+    if (progress)
+        conduct_forget_retry_after(&progress->polling);
+    lock_release(&state->lock);
 }
 
 void service_end_poll(struct poll *poll) {

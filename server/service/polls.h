@@ -9,6 +9,7 @@ struct poll_request {
     const char *id;
     bool counts;      /* and moves the script; else it only looks */
     unsigned variant; /* tells apart the ways in which the caller renders one step */
+    bool is_uncached; /* the caller renders it for this request alone */
 };
 
 /* Zeroed before the poll. service_end_poll must follow, whatever the result. */
@@ -35,6 +36,8 @@ enum poll_result service_poll(struct poll *out, const struct call *call,
                               const struct poll_request *request);
 /* Offers the rendered reply of a cacheable poll. If this is true, the cache has taken it over. */
 bool service_cache_reply(struct service *service, struct poll *poll, void *reply, size_t size);
+/* Its reply was never sent, so the client cannot know of any Retry-After in it. */
+void service_forgive_poll(const struct poll *poll, const struct call *call);
 void service_end_poll(struct poll *poll);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/service/queries.h"
 
+#include "server/service/admission.h"
 #include "server/service/links.h"
 #include "server/service/open_page.h"
 #include "server/stated_limits.h"
@@ -105,7 +106,7 @@ static bool move_script(struct task_step *out, const struct call *call, const st
         const struct tenant *tenant = tenant_view(state, call->tenant);
         *out = task->methods->peek(task, tenant, tenant_now(state, tenant));
     } else {
-        struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+        struct tenant *tenant = admission_get_tenant(call);
         ok = tenant && task->methods->move(out, task, state, tenant, move, call->diag);
     }
     lock_release(&state->lock);

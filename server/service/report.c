@@ -48,11 +48,11 @@ static bool report_part(const struct call *call, void *context) {
     return true;
 }
 
-/* Gives every live tenant, each with a hold, so that one that is reset meanwhile is still there. */
+/* With the lock: every live tenant, each with a hold, so that one that is reset meanwhile is still
+ * there. */
 static struct tenant **hold_tenants(const struct call *call, size_t *count) {
     struct state *state = state_of(call);
     *count = 0;
-    lock_acquire(&state->lock);
     struct tenant **tenants = arena_array(call->arena, state->tenants.count, sizeof(void *));
     MAP_EACH (struct tenant, tenant, &state->tenants) {
         if (!tenants)
@@ -60,7 +60,6 @@ static struct tenant **hold_tenants(const struct call *call, size_t *count) {
         tenant->holders++;
         tenants[(*count)++] = tenant;
     }
-    lock_release(&state->lock);
     return tenants;
 }
 
@@ -68,8 +67,10 @@ bool service_report_all(const struct call *call, struct finding_sink sink) {
     struct state *state = state_of(call);
     size_t count;
     pthread_mutex_lock(&call->service->reset_mutex);
+    lock_acquire(&state->lock);
     finding_log_read(&state->findings_of_reset_tenants, DEFAULT_TENANT, sink);
     struct tenant **tenants = hold_tenants(call, &count);
+    lock_release(&state->lock);
     pthread_mutex_unlock(&call->service->reset_mutex);
     if (!tenants)
         return FAIL_NO_MEMORY(call->diag);

@@ -1,5 +1,6 @@
 #include "server/service/service_internal.h"
 
+#include "server/service/admission.h"
 #include "server/state/startup.h"
 #include "server/stated_limits.h"
 #include "util/text/unicode.h"
@@ -100,7 +101,7 @@ const struct tenant *service_view_tenant(const struct call *call) {
 struct tenant *service_get_tenant(const struct call *call) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+    struct tenant *tenant = admission_get_tenant(call);
     lock_release(&state->lock);
     return tenant;
 }

@@ -13,6 +13,8 @@
 #include "util/threads/workers.h"
 
 #define DEFAULT_TENANT "default"
+/* No tenant's name. Work on all tenants has this turn, and then waits for theirs one by one. */
+#define ALL_TENANTS ""
 
 struct service;
 

@@ -19,7 +19,7 @@ struct service {
 
 static inline struct state *state_of(const struct call *call) { return &call->service->state; }
 
-/* tenant_view and tenant_get, for a call that has the turn but not the lock. */
+/* tenant_view and admission_get_tenant, for a call that has the turn but not the lock. */
 const struct tenant *service_view_tenant(const struct call *call);
 struct tenant *service_get_tenant(const struct call *call);
 

@@ -1,11 +1,20 @@
 #include "server/service/tenants.h"
 
+#include "server/service/admission.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
 #include "server/state/progress.h"
-#include "server/stated_limits.h"
 
 #include <malloc.h>
+
+void service_touch_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant)
+        tenant_touch(state, tenant);
+    lock_release(&state->lock);
+}
 
 struct clock_reading service_read_clock(const struct call *call) {
     struct state *state = state_of(call);
@@ -19,7 +28,7 @@ struct clock_reading service_read_clock(const struct call *call) {
 bool service_set_clock(const struct call *call, const bool *frozen, double advance_sec) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    struct tenant *tenant = tenant_get(state, call->tenant, call->diag);
+    struct tenant *tenant = admission_get_tenant(call);
     wds_date now = state_now(state);
     if (tenant && frozen)
         clock_set_frozen(&tenant->clock, *frozen, now);
@@ -29,11 +38,6 @@ bool service_set_clock(const struct call *call, const bool *frozen, double advan
     return tenant != NULL;
 }
 
-static void keep_finding(void *context, const struct finding *finding) {
-    struct state *state = context;
-    progress_log_finding(state, &state->findings_of_reset_tenants, MAX_NOTED_FINDINGS, finding);
-}
-
 /* From here on, the tenant's name means a new, empty one. */
 static void detach(struct service *service, struct tenant *tenant) {
     struct state *state = &service->state;
@@ -41,7 +45,7 @@ static void detach(struct service *service, struct tenant *tenant) {
     lock_acquire(&state->lock);
     tenant_detach(state, tenant);
     if (state->keeps_findings)
-        progress_report(state, tenant, (struct finding_sink){keep_finding, state});
+        progress_report(state, tenant, progress_keeper(state));
     lock_release(&state->lock);
     pthread_mutex_unlock(&service->reset_mutex);
 }

@@ -5,6 +5,9 @@
 #include "contract/wdscontract.h"
 #include "server/service/service.h"
 
+/* Notes that the tenant, if it is live, is not idle. */
+void service_touch_tenant(const struct call *call);
+
 struct clock_reading {
     wds_date now;
     bool is_frozen;

@@ -34,19 +34,19 @@ static char *put_text(char *at, const char *text, size_t length) {
     return at + length + 1;
 }
 
-void journal_add(struct journal *journal, uint64_t tenant_serial,
-                 const struct logged_request *request) {
+uint64_t journal_add(struct journal *journal, uint64_t tenant_serial,
+                     const struct logged_request *request) {
     if (!journal->slots) /* the system commits these pages only as the ring fills */
         journal->slots = calloc(MAX_JOURNAL_ENTRIES, sizeof *journal->slots);
     if (!journal->slots)
-        return;
+        return 0;
     const char *task = request->task ? request->task : "";
     size_t method_length = strnlen(request->method, METHOD_KEPT);
     size_t path_length = strnlen(request->path, PATH_KEPT);
     size_t task_length = strnlen(task, MAX_ID_BYTES);
     struct journal_slot *slot = &journal->slots[journal->count % MAX_JOURNAL_ENTRIES];
     if (!reserve_texts(slot, method_length + path_length + task_length + 3))
-        return;
+        return 0;
     char *at = put_text(slot->texts, request->method, method_length);
     at = put_text(at, request->path, path_length);
     put_text(at, task, task_length);
@@ -55,6 +55,12 @@ void journal_add(struct journal *journal, uint64_t tenant_serial,
     slot->time = request->time;
     slot->outcome = request->outcome;
     journal->count++;
+    return journal->count;
+}
+
+void journal_note_unsent(struct journal *journal, uint64_t mark) {
+    if (mark > journal_oldest(journal))
+        journal->slots[(mark - 1) % MAX_JOURNAL_ENTRIES].outcome.was_unsent = true;
 }
 
 uint64_t journal_oldest(const struct journal *journal) {

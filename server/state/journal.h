@@ -10,9 +10,12 @@ struct journal {
     uint64_t count; /* of all requests ever added, which are indexed from 0 */
 };
 
-/* Copies the texts. Without memory, the request is only left out. */
-void journal_add(struct journal *journal, uint64_t tenant_serial,
-                 const struct logged_request *request);
+/* Copies the texts, and returns a mark for this request. Without memory, the request is only left
+ * out, and the mark is 0. */
+uint64_t journal_add(struct journal *journal, uint64_t tenant_serial,
+                     const struct logged_request *request);
+/* Notes that the reply was never sent, if the journal still holds the request. */
+void journal_note_unsent(struct journal *journal, uint64_t mark);
 /* The index of the oldest request that it still holds. */
 uint64_t journal_oldest(const struct journal *journal);
 /* False if that request is another tenant's, or is no longer held. Its texts last until the next

@@ -42,6 +42,15 @@ static void log_for_tenant(void *context, const struct finding *finding) {
     progress_log_finding(state, &tenant->findings, MAX_TENANT_FINDINGS, finding);
 }
 
+static void keep_finding(void *context, const struct finding *finding) {
+    struct state *state = context;
+    progress_log_finding(state, &state->findings_of_reset_tenants, MAX_NOTED_FINDINGS, finding);
+}
+
+struct finding_sink progress_keeper(struct state *state) {
+    return (struct finding_sink){keep_finding, state};
+}
+
 static struct polled_task polled(const char *tenant, const struct entry *task,
                                  const struct polling *polling) {
     return (struct polled_task){tenant, task->link.key, &task->script, polling};
@@ -67,14 +76,26 @@ static void report_if_unused(const char *tenant, const struct entry *entry,
     conduct_check_shortfall(&task, sink);
 }
 
+static void report_polled(const char *tenant, const struct progress *progress,
+                          struct finding_sink sink) {
+    struct polled_task task = polled(tenant, progress->task, &progress->polling);
+    conduct_check_excess(&task, sink);
+    conduct_check_shortfall(&task, sink);
+}
+
+void progress_report_unchanged(const struct tenant *tenant, struct finding_sink sink) {
+    finding_log_read(&tenant->findings, tenant->link.key, sink);
+    MAP_EACH (struct progress, progress, &tenant->progress) {
+        report_polled(tenant->link.key, progress, sink);
+    }
+}
+
 void progress_report(struct state *state, const struct tenant *tenant, struct finding_sink sink) {
     const char *name = tenant->link.key;
     size_t done = 0;
     finding_log_read(&tenant->findings, name, sink);
     MAP_EACH (struct progress, progress, &tenant->progress) {
-        struct polled_task task = polled(name, progress->task, &progress->polling);
-        conduct_check_excess(&task, sink);
-        conduct_check_shortfall(&task, sink);
+        report_polled(name, progress, sink);
         state_yield(state, ++done);
     }
     MAP_EACH (struct entry, entry, &tenant->changes.of[KIND_TASK]) {

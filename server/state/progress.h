@@ -25,6 +25,10 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
 /* Adds a finding to a log. Past `limit` in it, or past the server's limit, it is only counted. */
 void progress_log_finding(struct state *state, struct finding_log *log, size_t limit,
                           const struct finding *finding);
+/* A sink for the findings of a tenant that is going, if the state keeps them. */
+struct finding_sink progress_keeper(struct state *state);
+/* As progress_report, for a tenant that has no changes. It holds on to the lock. */
+void progress_report_unchanged(const struct tenant *tenant, struct finding_sink sink);
 
 /* These two also need the turn, and let go of the lock now and then. */
 /* All findings about the tenant's own polls and tasks. */

@@ -11,6 +11,7 @@
 #include "server/rules/conduct.h"
 #include "server/state/journal.h"
 #include "server/state/layer.h"
+#include "util/queue.h"
 #include "util/threads/lock.h"
 
 #include <time.h>
@@ -26,6 +27,8 @@ struct tenant {
     struct clock clock;
     struct finding_log findings, warnings;
     uint64_t request_count;
+    wds_date last_used; /* by state_now */
+    struct queue_link in_idle_order;
     unsigned holders; /* the map of tenants is one */
 
     /* In its turn. */
@@ -44,6 +47,7 @@ struct state {
 
     struct lock lock; /* guards all below */
     struct map tenants;
+    struct queue idle_order; /* the same tenants, the longest idle first */
     uint64_t last_serial;
     struct journal journal;
     struct finding_log findings_of_reset_tenants; /* if it keeps findings */

@@ -1,7 +1,6 @@
 #include "server/state/tenants.h"
 
 #include "server/state/crawler_progress.h"
-#include "server/stated_limits.h"
 
 #include <stdlib.h>
 
@@ -9,23 +8,27 @@ struct tenant *tenant_get(struct state *state, const char *name, struct diagnost
     struct tenant *tenant = map_find(&state->tenants, name);
     if (tenant)
         return tenant;
-    if (state->tenants.count >= MAX_TENANTS) {
-        if (diag)
-            FAIL_AS(diag, CAUSE_CAPACITY,
-                    "the limit of %d live tenants is reached; free one with POST "
-                    "/t/{tenant}/_mock/reset",
-                    MAX_TENANTS);
-        return NULL;
-    }
     tenant = map_add_new(&state->tenants, name, sizeof *tenant);
     if (!tenant) {
-        if (diag)
-            FAIL_NO_MEMORY(diag);
+        FAIL_NO_MEMORY(diag);
         return NULL;
     }
     tenant->serial = ++state->last_serial;
     tenant->holders = 1;
+    tenant->last_used = state_now(state);
+    queue_append(&state->idle_order, &tenant->in_idle_order);
     return tenant;
+}
+
+void tenant_touch(struct state *state, struct tenant *tenant) {
+    tenant->last_used = state_now(state);
+    queue_remove(&state->idle_order, &tenant->in_idle_order);
+    queue_append(&state->idle_order, &tenant->in_idle_order);
+}
+
+struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant) {
+    struct queue_link *link = tenant ? tenant->in_idle_order.next : state->idle_order.first;
+    return link ? CONTAINER_OF(link, struct tenant, in_idle_order) : NULL;
 }
 
 const struct tenant *tenant_view(const struct state *state, const char *name) {
@@ -36,7 +39,24 @@ const struct tenant *tenant_view(const struct state *state, const char *name) {
 
 void tenant_detach(struct state *state, struct tenant *tenant) {
     map_remove(&state->tenants, &tenant->link);
+    queue_remove(&state->idle_order, &tenant->in_idle_order);
     state->logged_findings -= tenant->findings.notes.count + tenant->warnings.notes.count;
+}
+
+static void free_tenant(struct tenant *tenant) {
+    map_free(&tenant->progress, free);
+    crawler_progress_forget_all(&tenant->crawlers);
+    finding_log_free(&tenant->findings);
+    finding_log_free(&tenant->warnings);
+    layer_free(&tenant->changes);
+    free(tenant);
+}
+
+void tenant_evict(struct state *state, struct tenant *tenant) {
+    tenant_detach(state, tenant);
+    tenant->holders--;
+    if (tenant->holders == 0)
+        free_tenant(tenant);
 }
 
 void tenant_release(struct state *state, struct tenant *tenant) {
@@ -44,14 +64,8 @@ void tenant_release(struct state *state, struct tenant *tenant) {
     tenant->holders--;
     bool is_held = tenant->holders > 0;
     lock_release(&state->lock);
-    if (is_held)
-        return;
-    map_free(&tenant->progress, free);
-    crawler_progress_forget_all(&tenant->crawlers);
-    finding_log_free(&tenant->findings);
-    finding_log_free(&tenant->warnings);
-    layer_free(&tenant->changes);
-    free(tenant);
+    if (!is_held)
+        free_tenant(tenant);
 }
 
 wds_date tenant_now(const struct state *state, const struct tenant *tenant) {

@@ -4,14 +4,20 @@
 
 #include "server/state/state.h"
 
-/* These four need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
+/* These need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
 
-/* The tenant, made now if it is new. NULL at the limit. `diag` may be NULL. */
+/* The tenant, made now if it is new. NULL without memory. */
 struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag);
+/* Notes that it was used just now. */
+void tenant_touch(struct state *state, struct tenant *tenant);
+/* The next in order of idleness after `tenant`, or the longest idle if that is NULL; or NULL. */
+struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant);
 /* For looking only: an unknown name gives an empty tenant, and takes no memory. */
 const struct tenant *tenant_view(const struct state *state, const char *name);
 /* Frees its name for a new tenant. The caller gets the state's hold on it. */
 void tenant_detach(struct state *state, struct tenant *tenant);
+/* Detaches it and lets go of it at once. For one that has no changes, and whose turn nobody has. */
+void tenant_evict(struct state *state, struct tenant *tenant);
 wds_date tenant_now(const struct state *state, const struct tenant *tenant);
 
 /* Takes the lock itself. Frees the tenant once nobody holds it, which may take long. */

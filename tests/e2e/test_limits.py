@@ -84,19 +84,6 @@ class Limits(Case):
             reply = server.request("PUT", "/smoothcrawler/node/c/task", document)
             self.assertEqual((reply.code, "128 levels" in reply.text), (code, code == 400))
 
-    def test_live_tenants(self):
-        server = self.serve(**capped())
-        with server.connect() as connection:
-            for n in range(10_000):
-                connection.request("GET", status_path("created", f"t{n}"))
-                self.assertIn(b"Created", connection.getresponse().read())
-        self.assert_refused(server.get(status_path("created", "more")), 507, "10000 live tenants")
-        self.assertEqual(
-            server.poll("created", "t1") + [server.get("/ready").code], ["Created", 200]
-        )
-        server.control("reset", {}, "t1")
-        self.assertEqual(server.poll("created", "more"), ["Created"])
-
     def test_connections(self):
         if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 10_500:
             self.skipTest("this machine allows too few descriptors")

@@ -7,6 +7,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -139,6 +140,16 @@ class Server:
         self.process.stdout.close()
         self.log_file.close()
         assert kill or code == 0, f"the server exited with {code}:\n{log}"
+
+    @contextlib.contextmanager
+    def paused(self):
+        """Whatever is sent meanwhile reaches the server all at once."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def connect(self):
         return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE))

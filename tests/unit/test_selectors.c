@@ -243,7 +243,7 @@ static void *go_as_deep_as_allowed(void *context) {
 
 static void test_the_deepest_page_and_selector_fit_a_workers_stack(void **state) {
     pthread_t thread;
-    assert_true(thread_start(&thread, MIB, go_as_deep_as_allowed, NULL, &(struct diagnostics){0}));
+    assert_true(thread_start(&thread, go_as_deep_as_allowed, NULL, &(struct diagnostics){0}));
     pthread_join(thread, NULL);
     assert_string_equal(buffer_text(&outcome), "true");
 }
@@ -360,7 +360,7 @@ static void test_threads_share_a_page_and_a_selector(void **state) {
     pthread_t threads[4];
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         readings[i] = (struct reading){dom, selectors[i % 2]};
-        assert_true(thread_start(&threads[i], MIB, count_matches, &readings[i], &diag));
+        assert_true(thread_start(&threads[i], count_matches, &readings[i], &diag));
     }
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         pthread_join(threads[i], NULL);

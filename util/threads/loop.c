@@ -12,7 +12,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* A user that has many descriptors gathers them in an epoll set, and watches that. */
+/* A user that has many descriptors gathers them in a socket_set. */
 enum { MAX_WATCHES = 32 };
 
 struct loop {
@@ -173,7 +173,7 @@ bool loop_new(struct loop **out, struct diagnostics *diag) {
 }
 
 bool loop_start(struct loop *loop, struct diagnostics *diag) {
-    loop->has_thread = thread_start(&loop->thread, 0, run, loop, diag);
+    loop->has_thread = thread_start(&loop->thread, run, loop, diag);
     return loop->has_thread;
 }
 

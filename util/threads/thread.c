@@ -3,12 +3,14 @@
 #include <signal.h>
 #include <string.h>
 
-bool thread_start(pthread_t *out, size_t stack_size, void *(*run)(void *context), void *context,
+/* The system's default may be anything, and on musl it is only 128 KiB. */
+#define STACK_SIZE MIB
+
+bool thread_start(pthread_t *out, void *(*run)(void *context), void *context,
                   struct diagnostics *diag) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (stack_size)
-        pthread_attr_setstacksize(&attributes, stack_size);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
 
     sigset_t every, before;
     sigfillset(&every);

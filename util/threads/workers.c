@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define STACK_SIZE MIB
-
 struct worker {
     struct workers *pool;
     pthread_t thread;
@@ -34,7 +32,10 @@ struct workers *workers_new(size_t max_threads) {
 
 static void make_ready(struct workers *pool, struct work *work) {
     map_add(&pool->first_by_key, &work->link);
-    queue_append(&pool->ready, &work->in_line);
+    if (work->waiter)
+        pthread_cond_signal(work->waiter);
+    else
+        queue_append(&pool->ready, &work->in_line);
 }
 
 static void pass_key_on(struct workers *pool, struct work *finished) {
@@ -102,8 +103,7 @@ static bool find_thread(struct workers *pool, struct diagnostics *diag) {
     struct diagnostics ignored = {0};
     struct worker *worker = &pool->all[pool->count];
     *worker = (struct worker){.pool = pool, .woken = PTHREAD_COND_INITIALIZER};
-    if (thread_start(&worker->thread, STACK_SIZE, run_worker, worker,
-                     pool->count ? &ignored : diag))
+    if (thread_start(&worker->thread, run_worker, worker, pool->count ? &ignored : diag))
         pool->count++;
     return pool->count > 0;
 }
@@ -158,6 +158,42 @@ bool workers_run(struct workers *pool, const char *key, void (*run)(void *contex
     pthread_mutex_unlock(&pool->mutex);
     pthread_cond_destroy(&awaited.finished);
     return true;
+}
+
+bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *context),
+                      void *context, struct diagnostics *diag) {
+    pthread_cond_t has_key = PTHREAD_COND_INITIALIZER;
+    struct work work = {.link.key = key, .waiter = &has_key};
+    pthread_mutex_lock(&pool->mutex);
+    struct work *first = map_find(&pool->first_by_key, key);
+    if (first && pool->count == 1) { /* no thread could be started for that work */
+        pthread_mutex_unlock(&pool->mutex);
+        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start a thread");
+    }
+    if (first)
+        queue_append(&first->followers, &work.in_line);
+    else
+        make_ready(pool, &work);
+    while (map_find(&pool->first_by_key, key) != &work)
+        pthread_cond_wait(&has_key, &pool->mutex);
+    pthread_mutex_unlock(&pool->mutex);
+
+    run(context);
+
+    pthread_mutex_lock(&pool->mutex);
+    pass_key_on(pool, &work);
+    if (pool->ready.first && !pool->is_stopping)
+        find_thread(pool, diag);
+    pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_destroy(&has_key);
+    return true;
+}
+
+bool workers_have_work(struct workers *pool, const char *key) {
+    pthread_mutex_lock(&pool->mutex);
+    bool has_work = map_find(&pool->first_by_key, key) != NULL;
+    pthread_mutex_unlock(&pool->mutex);
+    return has_work;
 }
 
 void workers_free(struct workers *pool) {

@@ -8,6 +8,8 @@
 #include "util/map.h"
 #include "util/queue.h"
 
+#include <pthread.h>
+
 struct work {
     struct map_link link; /* set link.key, which must last until `done` */
     void (*run)(void *context);
@@ -19,6 +21,7 @@ struct work {
     /* The pool's own. */
     struct queue_link in_line;
     struct queue followers; /* later work with the same key */
+    pthread_cond_t *waiter; /* in workers_run_here */
 };
 
 struct workers;
@@ -33,5 +36,11 @@ bool workers_submit(struct workers *pool, struct work *work, struct diagnostics 
 /* Submits work, and waits until it has run. Never call it from a worker. */
 bool workers_run(struct workers *pool, const char *key, void (*run)(void *context), void *context,
                  struct diagnostics *diag);
+/* The same for a worker, which runs the work itself, even if the pool is stopping. No two workers
+ * may wait for each other's key. */
+bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *context),
+                      void *context, struct diagnostics *diag);
+/* Whether any work of this key is running or waiting. */
+bool workers_have_work(struct workers *pool, const char *key);
 
 #endif

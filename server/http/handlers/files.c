@@ -41,26 +41,47 @@ static const struct {
     {"task.js", SCRIPT, task_js},
 };
 
+/* The page's links are relative. From /_mock, without the slash, they must go down one folder. */
+static void add_page(struct buffer *out, const struct request *request) {
+    const char *folder = span_ends_with(span_of(request->path), "/") ? "" : "_mock/";
+    const char *rest = index_html;
+    for (const char *link = strstr(rest, "\"assets/"); link; link = strstr(rest, "\"assets/")) {
+        buffer_format(out, "%.*s\"%s", (int)(link - rest), rest, folder);
+        rest = link + 1;
+    }
+    buffer_add(out, rest);
+}
+
 bool handler_get_file(const struct request *request, struct reply *reply) {
     const char *name = request->parameter ? request->parameter : request->route->pattern;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (strcmp(files[i].name, name) == 0) {
-            reply->content_type = files[i].content_type;
-            reply_header(reply, "Content-Security-Policy", POLICY);
+        if (strcmp(files[i].name, name) != 0)
+            continue;
+        reply->content_type = files[i].content_type;
+        reply_header(reply, "Content-Security-Policy", POLICY);
+        if (files[i].text == index_html)
+            add_page(reply->body, request);
+        else
             buffer_add(reply->body, files[i].text);
-            return true;
-        }
+        return true;
     }
     return FAIL_AS(request->call.diag, CAUSE_NOT_FOUND, "there is no file \"%.200s\"", name);
 }
 
+/* The redirect is relative, so that it keeps any prefix that a proxy has taken off. */
 bool handler_get_root(const struct request *request, struct reply *reply) {
     struct buffer location = {0};
-    if (strcmp(request->call.tenant, DEFAULT_TENANT) != 0) {
-        buffer_add(&location, "/t/");
+    struct span tenant_in_path;
+    route_strip_tenant(span_of(request->path), &tenant_in_path);
+    bool ends_in_tenant = tenant_in_path.start && !span_ends_with(span_of(request->path), "/");
+    bool is_in_header = !tenant_in_path.start && strcmp(request->call.tenant, DEFAULT_TENANT) != 0;
+    if (is_in_header)
+        buffer_add(&location, "t/");
+    if (is_in_header || ends_in_tenant) {
         url_encode(&location, span_of(request->call.tenant));
+        buffer_put(&location, '/');
     }
-    buffer_add(&location, "/_mock/");
+    buffer_add(&location, "_mock/");
     reply->outcome.code = 302;
     reply_header(reply, "Location", arena_take(request->call.arena, &location));
     return true;

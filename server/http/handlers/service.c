@@ -2,6 +2,7 @@
 #include "server/http/handlers.h"
 
 #include "contract/records.h"
+#include "server/http/request_url.h"
 #include "server/http/routes.h"
 #include "server/service/jobs.h"
 #include "server/stated_limits.h"
@@ -33,7 +34,8 @@ bool handler_get_status(const struct request *request, struct reply *reply) {
     bool has_url = request->route->traits & API_V3;
     struct poll_request asked = {.id = request->parameter,
                                  .counts = !request->is_head,
-                                 .variant = cache_variant(format, has_url)};
+                                 .variant = cache_variant(format, has_url),
+                                 .is_uncached = request->trusted_origin != NULL};
     reply->task = request->parameter;
     enum poll_result result = service_poll(&reply->poll, &request->call, &asked);
     if (result == POLL_FAILED)

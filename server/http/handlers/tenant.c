@@ -2,6 +2,7 @@
 #include "server/http/handlers.h"
 
 #include "server/service/report.h"
+#include "server/service/sweep.h"
 #include "server/service/tenants.h"
 
 bool handler_post_reset(const struct request *request, struct reply *reply) {
@@ -83,4 +84,9 @@ bool handler_get_tenants(const struct request *request, struct reply *reply) {
     emit_close(&json, ']');
     emit_close(&json, '}');
     return true;
+}
+
+bool handler_delete_tenants(const struct request *request, struct reply *reply) {
+    reply->outcome.code = 204;
+    return sweep_all_tenants(&request->call);
 }

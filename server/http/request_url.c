@@ -1,0 +1,115 @@
+#include "server/http/request_url.h"
+
+#include "util/text/numbers.h"
+#include "util/text/url.h"
+
+#include <microhttpd.h>
+
+/* Keeps escapes, and escapes what may not stand in a header. */
+static void add_url_part(struct buffer *url, struct span text) {
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.start[i] > ' ' && text.start[i] < 0x7F)
+            buffer_put(url, text.start[i]);
+        else
+            url_encode(url, (struct span){text.start + i, 1});
+    }
+}
+
+static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
+                                    const char *value) {
+    (void)kind;
+    struct buffer *query = context;
+    buffer_put(query, query->size ? '&' : '?');
+    add_url_part(query, span_of(key));
+    if (value) {
+        buffer_put(query, '=');
+        add_url_part(query, span_of(value));
+    }
+    return MHD_YES;
+}
+
+/* Each proxy on the way may add an item, and the first one met the client. */
+static struct span first_item(const struct request *request, const char *name) {
+    struct span list = span_of(request_header(request, name));
+    struct span first = {0};
+    span_split(&list, ',', &first);
+    return span_trim(first);
+}
+
+/* A parameter of RFC 7239's Forwarded, else the older header of the same meaning. */
+static struct span forwarded(const struct request *request, const char *parameter,
+                             const char *older_header) {
+    struct span rest = first_item(request, "Forwarded");
+    struct span name, value;
+    while (span_split(&rest, ';', &value)) {
+        span_split(&value, '=', &name);
+        if (!span_is(span_trim(name), parameter))
+            continue;
+        bool is_quoted = value.length >= 2 && value.start[0] == '"';
+        return is_quoted ? (struct span){value.start + 1, value.length - 2} : value;
+    }
+    return first_item(request, older_header);
+}
+
+static bool holds_any(struct span text, const char *bytes) {
+    for (size_t i = 0; i < text.length; i++)
+        if (strchr(bytes, text.start[i]))
+            return true;
+    return false;
+}
+
+struct span request_forwarded_host(const struct request *request) {
+    return forwarded(request, "host", "X-Forwarded-Host");
+}
+
+static void add_forwarded_port(struct buffer *url, const struct request *request, bool is_https) {
+    int64_t port;
+    if (!number_parse_whole(&port, first_item(request, "X-Forwarded-Port")))
+        return;
+    if (port > 0 && port <= 65535 && port != (is_https ? 443 : 80))
+        buffer_format(url, ":%d", (int)port);
+}
+
+/* Adds nothing if no usable host is known. */
+static void add_origin(struct buffer *url, const struct request *request) {
+    struct span scheme = forwarded(request, "proto", "X-Forwarded-Proto");
+    struct span host = request_forwarded_host(request);
+    bool is_https = scheme.length ? span_is(scheme, "https") : request->settings->tls;
+    if (host.length == 0)
+        host = request->host;
+    if (host.length == 0 || holds_any(host, "/?#@\\"))
+        return;
+    buffer_add(url, is_https ? "https://" : "http://");
+    add_url_part(url, host);
+    if (!holds_any(host, ":") || span_ends_with(host, "]"))
+        add_forwarded_port(url, request, is_https);
+}
+
+static void add_forwarded_prefix(struct buffer *url, const struct request *request) {
+    struct span rest = first_item(request, "X-Forwarded-Prefix");
+    struct span segment;
+    if (holds_any(rest, "?#\\"))
+        return;
+    while (span_split(&rest, '/', &segment)) {
+        if (segment.length)
+            buffer_put(url, '/');
+        add_url_part(url, segment);
+    }
+}
+
+const char *request_url_with(const struct request *request, const char *query) {
+    struct buffer url = {0};
+    add_origin(&url, request);
+    add_forwarded_prefix(&url, request);
+    add_url_part(&url, span_of(request->path));
+    buffer_add(&url, query);
+    return arena_take(request->call.arena, &url);
+}
+
+const char *request_url(const struct request *request) {
+    struct buffer query = {0};
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
+    const char *url = query.failed ? NULL : request_url_with(request, buffer_text(&query));
+    buffer_free(&query);
+    return url;
+}

@@ -1,0 +1,48 @@
+#include "server/service/admission.h"
+
+#include "server/service/service_internal.h"
+#include "server/state/progress.h"
+#include "server/stated_limits.h"
+
+static bool is_default(const char *name) { return strcmp(name, DEFAULT_TENANT) == 0; }
+
+/* The default tenant always has room, so it is not counted. */
+static bool is_full(const struct state *state) {
+    size_t uncounted = map_find(&state->tenants, DEFAULT_TENANT) ? 1 : 0;
+    return state->tenants.count - uncounted >= MAX_TENANTS;
+}
+
+/* Work that starts later must take the lock to find its tenant, so it never sees this one. */
+static bool can_give_way(const struct service *service, const struct tenant *tenant) {
+    return layer_count(&tenant->changes) == 0 && !is_default(tenant->link.key) &&
+           !workers_have_work(service->workers, tenant->link.key);
+}
+
+static bool evict_one(struct service *service) {
+    struct state *state = &service->state;
+    struct tenant *tenant = tenant_next_idle(state, NULL);
+    while (tenant && !can_give_way(service, tenant))
+        tenant = tenant_next_idle(state, tenant);
+    if (!tenant)
+        return false;
+    if (state->keeps_findings)
+        progress_report_unchanged(tenant, progress_keeper(state));
+    tenant_evict(state, tenant);
+    return true;
+}
+
+struct tenant *admission_get_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant) {
+        tenant_touch(state, tenant);
+        return tenant;
+    }
+    if (is_default(call->tenant) || !is_full(state) || evict_one(call->service))
+        return tenant_get(state, call->tenant, call->diag);
+    FAIL_AS(call->diag, CAUSE_CAPACITY,
+            "the limit of %d live tenants is reached, and all have changes; free one with POST "
+            "/t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or give --tenant-ttl",
+            MAX_TENANTS);
+    return NULL;
+}

@@ -1,0 +1,76 @@
+#include "server/service/sweep.h"
+
+#include "server/service/service_internal.h"
+#include "server/service/tenants.h"
+
+/* With the lock. `tenant` may be NULL. */
+static bool is_idle(const struct state *state, const struct tenant *tenant, double seconds) {
+    return tenant && (double)(state_now(state) - tenant->last_used) >= seconds * WDS_TICKS_PER_SEC;
+}
+
+static bool is_named_idle(const struct call *call, double seconds) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    bool result = is_idle(state, map_find(&state->tenants, call->tenant), seconds);
+    lock_release(&state->lock);
+    return result;
+}
+
+struct reset {
+    struct call call;
+    double idle_sec;
+};
+
+/* The tenant may have been used while we waited for its turn. */
+static void reset_if_still_idle(void *context) {
+    const struct reset *reset = context;
+    if (is_named_idle(&reset->call, reset->idle_sec))
+        service_reset(&reset->call);
+}
+
+static bool reset_idle_ones(const struct call *call, double idle_sec) {
+    struct reset reset = {*call, idle_sec};
+    struct strings names;
+    if (!service_list_tenants(&names, call))
+        return false;
+    for (size_t i = 0; i < names.count && call->diag->count == 0; i++) {
+        reset.call.tenant = names.items[i];
+        if (call->service->is_stopping)
+            FAIL_STOPPING(call->diag);
+        else if (is_named_idle(&reset.call, idle_sec))
+            workers_run_here(call->service->workers, names.items[i], reset_if_still_idle, &reset,
+                             call->diag);
+    }
+    return call->diag->count == 0;
+}
+
+bool sweep_all_tenants(const struct call *call) { return reset_idle_ones(call, 0); }
+
+/* Whatever fails is tried again by the next sweep. */
+static void run_sweep(void *context) {
+    const struct sweep *sweep = context;
+    struct arena arena = {0};
+    struct diagnostics ignored = {0};
+    struct call call = {sweep->service, ALL_TENANTS, &arena, &ignored, .has_turn = true};
+    reset_idle_ones(&call, sweep->idle_sec);
+    arena_free(&arena);
+}
+
+static void end_sweep(void *context) {
+    struct sweep *sweep = context;
+    sweep->is_running = false;
+}
+
+void sweep_idle_tenants(struct sweep *sweep) {
+    struct state *state = &sweep->service->state;
+    lock_acquire(&state->lock);
+    bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
+    lock_release(&state->lock);
+    if (!is_due || sweep->is_running)
+        return;
+    sweep->is_running = true;
+    sweep->work = (struct work){
+        .link.key = ALL_TENANTS, .run = run_sweep, .done = end_sweep, .context = sweep};
+    if (!service_submit(sweep->service, &sweep->work, &(struct diagnostics){0}))
+        sweep->is_running = false;
+}
