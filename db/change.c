@@ -1,34 +1,15 @@
 /* Changes to a store. 002_sources.sql says how one of many transactions is still all or nothing. */
 #include "db/discard.h"
+#include "db/room.h"
 #include "db/transaction.h"
 #include "db/write_rows.h"
-
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-
-/* Rows, indexes and the log take at most about this many times the size of what is put. */
-enum { GROWTH_ON_DISK = 8 };
-#define SPARE_DISK_BYTES (64 * MIB)
-
-/* A split change that fills the disk could leave no room to delete its own rows. One transaction
- * keeps other writers waiting, but leaves nothing behind. */
-static bool has_ample_room(const struct store *store, size_t size) {
-    struct statvfs disk;
-    struct stat file;
-    struct rlimit file_size;
-    if (statvfs(store->file.path, &disk) != 0 || stat(store->file.path, &file) != 0 ||
-        getrlimit(RLIMIT_FSIZE, &file_size) != 0)
-        return false;
-    uint64_t needed = size * GROWTH_ON_DISK + SPARE_DISK_BYTES;
-    return (uint64_t)disk.f_bavail * disk.f_frsize >= needed &&
-           file_size.rlim_cur >= (uint64_t)file.st_size + needed;
-}
 
 bool store_change_begin(struct store_change *change, struct store *store, const char *tenant,
                         size_t size, struct diagnostics *diag) {
     *change = (struct store_change){.store = store, .tenant = tenant, .diag = diag};
-    change->may_split = store->mode == STORE_SERVE && has_ample_room(store, size);
+    /* A split change that fills the disk could leave no room to delete its own rows. One
+     * transaction keeps other writers waiting, but leaves nothing behind. */
+    change->may_split = store->mode == STORE_SERVE && room_is_ample(store, size);
     if (!transaction_begin(store, diag))
         return false;
     change->first_key = store->last_key + 1;
@@ -59,13 +40,15 @@ bool store_change_pause(struct store_change *change) {
 bool store_change_resume(struct store_change *change, size_t size) {
     if (!change->is_paused)
         return true;
-    change->may_split = has_ample_room(change->store, size);
+    change->may_split = room_is_ample(change->store, size);
     change->is_paused = !transaction_begin(change->store, change->diag);
     return !change->is_paused;
 }
 
 bool store_change_end(struct store_change *change, bool keep) {
     struct store *store = change->store;
+    if (keep && !change->may_split)
+        keep = room_check_reserve(store, change->diag);
     if (keep && change->is_split)
         keep = transaction_unhide(store, change->tenant, change->first_key, change->diag);
     bool is_stored = !change->is_paused && transaction_end(store, keep, change->diag);

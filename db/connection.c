@@ -28,6 +28,13 @@ bool db_fail(const struct db_connection *db, struct diagnostics *diag) {
         return db_fail_damaged(db, message, diag);
     if (code == SQLITE_READONLY)
         return db_fail_read_only(db, diag);
+    if (code == SQLITE_FULL)
+        return FAIL_AS(diag, CAUSE_STORAGE,
+                       "%s: %s; free some space on the disk, where even deleting needs up to 1 MiB",
+                       db->name, message);
+    if (code == SQLITE_BUSY)
+        return FAIL_AS(diag, CAUSE_STORAGE, "%s: %s; another program has a transaction open on it",
+                       db->name, message);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error)
         return FAIL_AS(diag, CAUSE_STORAGE, "%s: %s (%s)", db->name, message,
                        strerror(system_error));
@@ -38,7 +45,8 @@ bool db_open(struct db_connection *db, const char *path, const char *name, bool 
              struct diagnostics *diag) {
     *db = (struct db_connection){.name = name};
     int access = to_write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    if (sqlite3_open_v2(path, &db->sqlite, access | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, &db->sqlite, access | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, NULL) !=
+        SQLITE_OK)
         return db_fail(db, diag);
     sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);
     return true;
@@ -93,6 +101,21 @@ sqlite3_stmt *db_statement(struct db_connection *db, enum query query, struct di
         db_fail(db, diag);
     buffer_free(&sql);
     return *statement;
+}
+
+int db_run_at_once(struct db_connection *db, const char *sql) {
+    sqlite3_busy_timeout(db->sqlite, 0);
+    int result = sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL);
+    sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);
+    return result;
+}
+
+int db_checkpoint_at_once(struct db_connection *db) {
+    sqlite3_busy_timeout(db->sqlite, 0);
+    int result =
+        sqlite3_wal_checkpoint_v2(db->sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);
+    return result;
 }
 
 bool db_in_transaction(const struct db_connection *db) {

@@ -14,6 +14,7 @@
     X(COMMIT, commit, NULL)                                                                        \
     X(ROLLBACK, rollback, NULL)                                                                    \
     X(LAST_KEY, last_key, NULL)                                                                    \
+    X(SIZES, sizes, NULL)                                                                          \
     X(INSERT_FIXTURE, insert_fixture, NULL)                                                        \
     X(INSERT_STEP, insert_step, &fields_of_status)                                                 \
     X(INSERT_ATTEMPT, insert_attempt, &fields_of_attempt)                                          \
@@ -55,7 +56,7 @@ struct db_connection {
     sqlite3_stmt *statements[QUERY_COUNT]; /* prepared on first use */
 };
 
-/* db_close must follow, whatever this returns. `name` is borrowed. */
+/* db_close must follow, whatever this returns. `path` may be a URI; `name` is borrowed. */
 bool db_open(struct db_connection *db, const char *path, const char *name, bool to_write,
              struct diagnostics *diag);
 void db_close(struct db_connection *db);
@@ -64,6 +65,10 @@ void db_close(struct db_connection *db);
 sqlite3_stmt *db_statement(struct db_connection *db, enum query query, struct diagnostics *diag);
 /* The fields of a record that {columns} stands for. */
 field_set db_column_fields(const struct record_type *type);
+
+/* These two give SQLite's result, and do not wait for another connection. */
+int db_run_at_once(struct db_connection *db, const char *sql);
+int db_checkpoint_at_once(struct db_connection *db);
 
 bool db_in_transaction(const struct db_connection *db);
 /* Does nothing if no transaction is open. */

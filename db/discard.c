@@ -1,9 +1,13 @@
 #include "db/discard.h"
 
+#include "db/room.h"
 #include "db/transaction.h"
 
-/* Rows are deleted about this many at a time. */
-enum { ROWS_AT_ONCE = 512 };
+/* Rows are deleted about this many at a time. Each may change a few pages, which take room in the
+ * log. */
+static int64_t rows_at_once(const struct store *store) {
+    return store->is_short_of_room ? 32 : 512;
+}
 
 static bool check_keys(struct store *store, int64_t first_key, int64_t last_key,
                        struct diagnostics *diag) {
@@ -44,8 +48,9 @@ static bool whittle_down(struct store *store, int64_t first_key, int64_t last_ke
                          struct diagnostics *diag) {
     if (!check_keys(store, first_key, last_key, diag))
         return false;
-    for (int64_t end = last_key; end - first_key > 2 * ROWS_AT_ONCE; end -= ROWS_AT_ONCE)
-        if (!delete_content(store, end - ROWS_AT_ONCE + 1, end, diag) || !yield(store, diag))
+    int64_t rows = rows_at_once(store);
+    for (int64_t end = last_key; end - first_key > 2 * rows; end -= rows)
+        if (!delete_content(store, end - rows + 1, end, diag) || !yield(store, diag))
             return false;
     return true;
 }
@@ -93,7 +98,7 @@ static bool discard(struct store *store, int64_t key, bool may_yield, struct dia
         return true;
     if (found.is_source)
         return retire(store, key, diag);
-    if (may_yield && found.last_key > key + ROWS_AT_ONCE) {
+    if (may_yield && found.last_key > key + rows_at_once(store)) {
         if (!retire(store, key, diag) || !whittle_down(store, key, found.last_key, diag))
             return false;
     }
@@ -127,7 +132,7 @@ static bool find_run(struct run *out, struct store *store, const char *tenant, i
     cursor_bind_int(&rows, first_key);
     cursor_bind_int(&rows, last_key);
     *out = (struct run){0};
-    while (out->last_key - out->first_key < ROWS_AT_ONCE && cursor_next(&rows)) {
+    while (out->last_key - out->first_key < rows_at_once(store) && cursor_next(&rows)) {
         struct run next;
         next.first_key = cursor_int(&rows);
         next.last_key = cursor_int(&rows);
@@ -169,7 +174,8 @@ bool discard_range(struct store *store, const char *tenant, int64_t first_key, i
 }
 
 void store_discard_tenant(struct store *store, const char *tenant) {
-    discard_range(store, tenant, 0, INT64_MAX);
+    if (discard_range(store, tenant, 0, INT64_MAX))
+        room_shrink_file(store);
 }
 
 /* True if no range is left. */

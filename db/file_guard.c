@@ -10,7 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEADER_SIZE = 100, APPLICATION_ID_AT = 68 };
+enum { HEADER_SIZE = 100, READ_VERSION_AT = 19, APPLICATION_ID_AT = 68, LOG_MODE = 2 };
+
+static const char *const suffixes[FILE_PART_COUNT] = {
+    [FILE_MAIN] = "", [FILE_LOCK] = "-lock", [FILE_LOG] = "-wal", [FILE_LOG_INDEX] = "-shm"};
 
 static bool cannot_open(const struct file_guard *guard, struct diagnostics *diag) {
     return FAIL_AS(diag, CAUSE_STORAGE, "cannot open the database %s: %s", guard->name,
@@ -26,45 +29,82 @@ static bool cannot_lock(const struct file_guard *guard, struct diagnostics *diag
                    guard->name);
 }
 
+static void claim(struct guarded_file *file, const struct stat *about) {
+    file->is_claimed = true;
+    file->device = about->st_dev;
+    file->inode = about->st_ino;
+}
+
+void file_guard_claim_log(struct file_guard *guard) {
+    struct stat about;
+    for (enum file_part part = FILE_LOG; part <= FILE_LOG_INDEX; part++)
+        if (stat(guard->parts[part].path, &about) == 0)
+            claim(&guard->parts[part], &about);
+}
+
+bool file_guard_has_lost(const struct file_guard *guard, enum file_part part) {
+    const struct guarded_file *file = &guard->parts[part];
+    struct stat about;
+    if (!file->is_claimed)
+        return false;
+    return stat(file->path, &about) != 0 || about.st_dev != file->device ||
+           about.st_ino != file->inode;
+}
+
+bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag) {
+    for (enum file_part part = 0; part < FILE_PART_COUNT; part++)
+        if (file_guard_has_lost(guard, part))
+            return FAIL_AS(diag, CAUSE_STORAGE,
+                           "%s%s was deleted, moved or replaced while in use, so a change could "
+                           "not last, and none was made; start wdsmock again",
+                           guard->name, suffixes[part]);
+    return true;
+}
+
+void file_guard_remove(const struct file_guard *guard, enum file_part part) {
+    if (guard->parts[part].is_claimed && !file_guard_has_lost(guard, part))
+        unlink(guard->parts[part].path);
+}
+
+bool file_guard_is_shared(const struct file_guard *guard) {
+    struct flock whole_file = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(guard->descriptors[FILE_MAIN], F_GETLK, &whole_file) != 0 ||
+           whole_file.l_type != F_UNLCK;
+}
+
 /* The lock is a file beside the database. On the database itself it would clash with SQLite's own
  * locks wherever flock is emulated, as on NFS and in Docker Desktop's mounts. */
 static bool take_lock(struct file_guard *guard, struct diagnostics *diag) {
-    char *lock_path;
-    if (asprintf(&lock_path, "%s-lock", guard->path) < 0)
-        return FAIL_NO_MEMORY(diag);
-    bool ok = true;
-    while (ok && !guard->lock_path && !guard->write_error) {
+    struct guarded_file *file = &guard->parts[FILE_LOCK];
+    for (;;) {
         struct stat held, named;
-        int lock = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
+        int lock = open(file->path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
         if (lock < 0) {
             guard->write_error = errno;
-        } else if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-            ok = cannot_lock(guard, diag);
-            close(lock);
-        } else if (fstat(lock, &held) == 0 && held.st_nlink > 0 && stat(lock_path, &named) == 0) {
-            guard->lock = lock;
-            guard->lock_path = lock_path;
-        } else {
-            close(lock); /* its last holder removed it meanwhile */
+            return true;
         }
+        if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+            cannot_lock(guard, diag);
+            close(lock);
+            return false;
+        }
+        if (fstat(lock, &held) == 0 && held.st_nlink > 0 && stat(file->path, &named) == 0) {
+            guard->descriptors[FILE_LOCK] = lock;
+            claim(file, &named);
+            return true;
+        }
+        close(lock); /* its last holder removed it meanwhile */
     }
-    if (!guard->lock_path)
-        free(lock_path);
-    return ok;
 }
 
 /* Reads the header itself, since SQLite may create or recover side files just by looking. */
-static bool check_owner(const struct file_guard *guard, struct diagnostics *diag) {
+static bool check_owner(struct file_guard *guard, struct diagnostics *diag) {
     unsigned char header[HEADER_SIZE];
-    int file = open(guard->path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return cannot_open(guard, diag);
-    ssize_t size = read(file, header, sizeof header);
+    ssize_t size = read(guard->descriptors[FILE_MAIN], header, sizeof header);
     if (size < 0)
-        cannot_open(guard, diag);
-    close(file);
-    if (size <= 0)
-        return size == 0; /* an empty file is a new database */
+        return cannot_open(guard, diag);
+    if (size == 0)
+        return true; /* an empty file is a new database */
     if (size < HEADER_SIZE || memcmp(header, "SQLite format 3", sizeof "SQLite format 3") != 0)
         return FAIL_AS(diag, CAUSE_STORAGE,
                        "%s is not a SQLite database, or is damaged; it was left untouched",
@@ -75,6 +115,33 @@ static bool check_owner(const struct file_guard *guard, struct diagnostics *diag
     if (id != APPLICATION_ID)
         return FAIL_AS(diag, CAUSE_STORAGE, "%s is not a wdsmock database; it was left untouched",
                        guard->name);
+    guard->is_in_log_mode = header[READ_VERSION_AT] == LOG_MODE;
+    return true;
+}
+
+static bool name_parts(struct file_guard *guard, struct diagnostics *diag) {
+    for (enum file_part part = 0; part < FILE_PART_COUNT; part++) {
+        char *path;
+        if (asprintf(&path, "%s%s", guard->path, suffixes[part]) < 0)
+            return FAIL_NO_MEMORY(diag);
+        guard->parts[part].path = path;
+    }
+    return true;
+}
+
+/* It stays open until SQLite is done, as closing it would drop the process's locks on the file. */
+static bool claim_main(struct file_guard *guard, struct diagnostics *diag) {
+    struct stat about;
+    int file = open(guard->path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return cannot_open(guard, diag);
+    if (stat(guard->path, &about) != 0) {
+        cannot_open(guard, diag);
+        close(file);
+        return false;
+    }
+    guard->descriptors[FILE_MAIN] = file;
+    claim(&guard->parts[FILE_MAIN], &about);
     return true;
 }
 
@@ -96,7 +163,9 @@ bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
         return cannot_open(guard, diag);
     if (!S_ISREG(about.st_mode))
         return FAIL_AS(diag, CAUSE_STORAGE, "cannot open the database %s: it is not a file", name);
-    if (to_write && !take_lock(guard, diag))
+    if (!name_parts(guard, diag) || (to_write && !take_lock(guard, diag)))
+        return false;
+    if (!claim_main(guard, diag))
         return false;
     guard->created = creates && about.st_size == 0;
     if (to_write && !guard->write_error && access(guard->path, W_OK) != 0)
@@ -106,12 +175,13 @@ bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
 
 void file_guard_release(struct file_guard *guard, bool remove_if_created) {
     if (guard->created && remove_if_created)
-        unlink(guard->path);
-    if (guard->lock_path) {
-        unlink(guard->lock_path);
-        close(guard->lock);
+        file_guard_remove(guard, FILE_MAIN);
+    file_guard_remove(guard, FILE_LOCK);
+    for (enum file_part part = 0; part < FILE_PART_COUNT; part++) {
+        if (part <= FILE_LOCK && guard->parts[part].is_claimed)
+            close(guard->descriptors[part]);
+        free(guard->parts[part].path);
     }
-    free(guard->lock_path);
     free(guard->path);
     free(guard->name);
     *guard = (struct file_guard){0};

@@ -1,6 +1,8 @@
 /* Opening and closing a store. */
 #include "db/discard.h"
+#include "db/log.h"
 #include "db/migrate.h"
+#include "db/room.h"
 
 #include <stdlib.h>
 
@@ -121,21 +123,18 @@ static bool prepare_to_write(struct store *store, struct diagnostics *diag) {
         return false;
     /* Some builds of SQLite overwrite each page that they free, which doubles a reset's work. */
     sqlite3_exec(sqlite, "PRAGMA secure_delete = FAST", NULL, NULL, NULL);
-    /* While serving, a write-ahead log makes commits cheap and lets others read. If it cannot be
-     * had, as on a full disk, the file is still served, and each write reports its own error. */
-    if (store->mode == STORE_SERVE)
-        sqlite3_exec(sqlite, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL", NULL, NULL,
-                     NULL);
+    log_keep_up(store);
+    room_reclaim_log(store);
     discard_leftovers(store);
     return true;
 }
 
-static bool connect_to(struct store *store, struct diagnostics *diag) {
+/* `path` is what SQLite opens it by. */
+static bool connect_to(struct store *store, const char *path, struct diagnostics *diag) {
     const struct file_guard *file = &store->file;
     struct db_connection *db = &store->writer;
-    store->is_writable = store->mode != STORE_READ && !file->write_error;
-    if (!db_open(db, file->path ? file->path : "", file->name ? file->name : "the scratch database",
-                 store->is_writable, diag))
+    if (!db_open(db, path, file->name ? file->name : "the scratch database", store->is_writable,
+                 diag))
         return false;
 
     /* A file that is refused must not even be checkpointed. */
@@ -143,6 +142,8 @@ static bool connect_to(struct store *store, struct diagnostics *diag) {
     int format = 0;
     if (file->path && !check_file(store, &format, diag))
         return false;
+    if (store->is_writable && format > 0)
+        log_bypass_reader(store, diag);
     if (!bring_up_to_date(store, format, diag))
         return false;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
@@ -150,9 +151,21 @@ static bool connect_to(struct store *store, struct diagnostics *diag) {
     if (store->is_writable && !prepare_to_write(store, diag))
         return false;
     if (store->mode == STORE_SERVE && !store->is_copy)
-        return readers_open_file(&store->readers, file->path, file->name, diag);
+        return readers_open_file(&store->readers, path, file->name, diag);
     readers_use_connection(&store->readers, db);
     return true;
+}
+
+static bool connect_to_file(struct store *store, struct diagnostics *diag) {
+    const struct file_guard *file = &store->file;
+    struct arena arena = {0};
+    const char *path = file->path ? file->path : "";
+    store->is_writable = store->mode != STORE_READ && !file->write_error;
+    if (file->path && !store->is_writable)
+        path = log_name_for_reading(file, &arena, diag);
+    bool ok = path && connect_to(store, path, diag);
+    arena_free(&arena);
+    return ok;
 }
 
 static bool open_file(struct store *store, const char *path, struct diagnostics *diag) {
@@ -162,7 +175,7 @@ static bool open_file(struct store *store, const char *path, struct diagnostics 
     if (write_error && store->mode == STORE_SEED)
         return FAIL_AS(diag, CAUSE_STORAGE, "cannot write the database %s: %s", path,
                        strerror(write_error));
-    if (!connect_to(store, diag))
+    if (!connect_to_file(store, diag))
         return false;
     if (write_error)
         diagnostics_warn(diag, "cannot write the database %s: %s; serving it read-only", path,
@@ -193,11 +206,8 @@ void store_close(struct store *store) {
     if (!store)
         return;
     readers_destroy(&store->readers);
-    if (store->is_accepted && store->is_writable && store->file.path) {
-        /* At rest the database is one file, which can be copied, or read from a read-only mount. */
-        sqlite3_busy_timeout(store->writer.sqlite, 0);
-        sqlite3_exec(store->writer.sqlite, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
-    }
+    if (store->is_accepted && store->is_writable && store->file.path)
+        log_end(store);
     db_close(&store->writer);
     bool is_unwanted = !store->is_accepted || (store->mode == STORE_SEED && !store->has_committed);
     file_guard_release(&store->file, is_unwanted);

@@ -14,6 +14,9 @@ ROLLBACK;
 -- name: last_key
 SELECT max(coalesce((SELECT last_key FROM fixtures ORDER BY key DESC LIMIT 1), 0),
            coalesce((SELECT max(last_key) FROM hidden_ranges), 0));
+-- name: sizes
+SELECT page_count * page_size, (page_count - freelist_count) * page_size
+FROM pragma_page_count, pragma_freelist_count, pragma_page_size;
 
 -- name: insert_fixture
 INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,

@@ -22,6 +22,8 @@ struct store {
     int64_t last_key;
     double transaction_began; /* by stopwatch_seconds */
     bool has_committed;
+    bool has_early_reader; /* one that began before the log did */
+    bool is_short_of_room;
 };
 
 #endif

@@ -1,5 +1,7 @@
 #include "db/transaction.h"
 
+#include "db/log.h"
+#include "db/room.h"
 #include "util/stopwatch.h"
 
 #define LONGEST_WHILE_OTHERS_WAIT_SEC 0.001
@@ -13,6 +15,8 @@ static bool begin(struct store *store, struct diagnostics *diag) {
 }
 
 static bool commit(struct store *store, struct diagnostics *diag) {
+    if (!file_guard_check(&store->file, diag))
+        return false;
     struct cursor cursor = cursor_open(&store->writer, QUERY_COMMIT, diag);
     if (!cursor_run(&cursor))
         return false;
@@ -25,6 +29,7 @@ bool transaction_begin(struct store *store, struct diagnostics *diag) {
         return db_fail_read_only(&store->writer, diag);
     lock_acquire(&store->write_lock);
     readers_begin_write(&store->readers);
+    log_keep_up(store);
     if (begin(store, diag))
         return true;
     return transaction_end(store, false, diag);
@@ -33,12 +38,15 @@ bool transaction_begin(struct store *store, struct diagnostics *diag) {
 bool transaction_end(struct store *store, bool keep, struct diagnostics *diag) {
     bool is_committed = keep && commit(store, diag);
     db_roll_back(&store->writer);
+    room_reclaim_log(store);
     readers_end_write(&store->readers);
     lock_release(&store->write_lock);
     return is_committed;
 }
 
 bool transaction_is_due(struct store *store) {
+    if (store->is_short_of_room)
+        return true;
     double seconds = stopwatch_seconds() - store->transaction_began;
     if (lock_has_waiters(&store->write_lock))
         return seconds >= LONGEST_WHILE_OTHERS_WAIT_SEC;
@@ -50,6 +58,7 @@ bool transaction_renew(struct store *store, struct diagnostics *diag) {
         return FAIL_STOPPING(diag);
     if (!commit(store, diag))
         return false;
+    room_reclaim_log(store);
     lock_yield(&store->write_lock);
     return begin(store, diag);
 }

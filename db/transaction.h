@@ -10,7 +10,7 @@ bool transaction_begin(struct store *store, struct diagnostics *diag);
 /* Commits if `keep`, else rolls back. Returns whether it committed. */
 bool transaction_end(struct store *store, bool keep, struct diagnostics *diag);
 
-/* Whether this one has run long enough to make way. */
+/* Whether this one has run long enough to make way, or the log must stay small. */
 bool transaction_is_due(struct store *store);
 /* Commits, lets waiting writers go first, and begins again. Fails once the store is interrupted. */
 bool transaction_renew(struct store *store, struct diagnostics *diag);
