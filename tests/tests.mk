@@ -15,6 +15,7 @@ $(BUILD)/tests/contract/%: $(BUILD)/obj/tests/contract/%.o $(TEST_SUPPORT) $(BUI
 	@$(LINK) $^ $(TEST_LIBS) -o $@
 
 $(BUILD)/tests/contract/test_no_memory: LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
+$(BUILD)/tests/contract/test_sigpipe: LDFLAGS += -Wl,--wrap=curl_easy_perform,--wrap=curl_easy_cleanup
 
 $(BUILD)/locales/tr_TR.UTF-8:
 	@mkdir -p $(@D)

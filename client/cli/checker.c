@@ -15,6 +15,10 @@ wds_error_kind checker_fetch(wds_client *client, struct http_request request, bo
         FAIL(diag, "answered 202, from which the vendor's v1 and v2 clients never return");
     if (client->met_new_redirect)
         FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
+    const char *encoding = client->reply.content_encoding;
+    if (encoding && *encoding && !ascii_same_word(encoding, "identity"))
+        FAIL(diag, "sent Content-Encoding: %.40s, which the vendor's client never asks for",
+             encoding);
     return kind;
 }
 

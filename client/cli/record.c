@@ -1,150 +1,101 @@
 /* wdsclient record: polls tasks side by side, and prints what it saw as scripts. */
 #include "client/cli/commands.h"
 
-#include "client/cli/recorded_step.h"
-#include "client/library/calls.h"
-#include "client/library/routes.h"
+#include "client/cli/recording.h"
 #include "contract/errors.h"
-#include "contract/json/write.h"
-#include "util/text/url.h"
+#include "util/threads/thread.h"
 
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#define FIRST_PAUSE_SEC 0.02
-#define LONGEST_PAUSE_SEC 0.5
 #define LONGEST_POLL_SEC 30
+#define NAP_SEC 0.01
 
-/* An error that is not worth retrying ends the recording once it has come this often in a row. */
-enum { REFUSALS_TRIED = 5 };
+/* Each has a thread and a connection. With more tasks than that, they share them out. */
+enum { MAX_WATCHERS = 256 };
 
-struct recording {
-    const char *id;
-    char *url;      /* the task's, if the server tells it */
-    char *next_url; /* the Location of a 202 */
-    json_t *steps;  /* each without its Polls */
-    json_t *polls;  /* how many polls got each step */
-    double due;     /* when to poll next, by stopwatch_seconds */
-    double pause;
-    int refusals; /* errors in a row that are not worth retrying */
-    bool has_ended;
-    bool is_worth_keeping; /* some poll reached the server and was not refused */
-    wds_error error;       /* of the last poll */
+static atomic_bool is_interrupted;
+
+static void on_interrupt(int number) {
+    (void)number;
+    is_interrupted = true;
+}
+
+struct watcher {
+    struct recording *tasks;
+    size_t count;
+    wds_client *client;
+    double deadline; /* by stopwatch_seconds */
+    bool keep_secrets;
+    pthread_t thread;
+    bool has_thread;
 };
 
-static volatile sig_atomic_t is_interrupted;
-
-static void on_interrupt(int number) { is_interrupted = number; }
-
-/* Takes over `step`. The pause grows while the answer stays the same. */
-static bool add_step(struct recording *task, json_t *step) {
-    size_t count = json_array_size(task->steps);
-    if (count && json_equal(step, json_array_get(task->steps, count - 1))) {
-        json_t *polls = json_array_get(task->polls, count - 1);
-        json_decref(step);
-        task->pause = fmin(task->pause * 1.5, LONGEST_PAUSE_SEC);
-        return json_integer_set(polls, json_integer_value(polls) + 1) == 0;
-    }
-    task->pause = FIRST_PAUSE_SEC;
-    return json_array_append_new(task->steps, step) == 0 &&
-           json_array_append_new(task->polls, json_integer(1)) == 0;
+static bool has_time(const struct watcher *watcher) {
+    return !is_interrupted && stopwatch_seconds() < watcher->deadline;
 }
 
-/* Records the reply, or how it failed to come, as a step. False without memory. */
-static bool record_reply(struct recording *task, wds_client *client, wds_status *status,
-                         bool keep_secrets) {
-    json_t *step = recorded_step_of_reply(&client->reply, task->error.kind, status, keep_secrets);
-    if (!add_step(task, step))
-        return false;
-    if (task->url || !status || !status->url)
-        return true;
-    task->url = strdup(status->url);
-    return task->url != NULL;
-}
-
-/* Sends one request; after a 202, to its Location. If the result is NULL, task->error says why. */
-static wds_status *request_status(struct recording *task, wds_client *client) {
-    struct http_request request = route_status(client, &client->server, task->id);
-    const struct http_reply *reply = &client->reply;
-    wds_status *status = NULL;
-    if (task->next_url)
-        request.url = arena_text(&client->scratch, task->next_url);
-    free(task->next_url);
-    task->next_url = NULL;
-    if (transport_send(client, &request, &task->error) != WDS_OK)
-        return NULL;
-    if (reply->code == 200)
-        call_read_status(&status, client, &task->error);
-    else
-        transport_http_error(client, "", &task->error);
-    if (reply->code == 202 && reply->location) {
-        const char *target = url_resolve(&client->scratch, request.url, reply->location);
-        task->next_url = target ? strdup(target) : NULL;
-    }
-    return status;
-}
-
-static void poll_once(struct recording *task, wds_client *client, bool keep_secrets) {
-    wds_status *status = request_status(task, client);
-    wds_error_kind kind = task->error.kind;
-    bool reached_server =
-        kind != WDS_ERROR_CONNECT && kind != WDS_ERROR_TLS && kind != WDS_ERROR_MEMORY;
-    bool is_refusal = !status && !wait_is_worth_retrying(kind, task->error.http_code);
-    task->refusals = is_refusal ? task->refusals + 1 : 0;
-    if (reached_server && !is_refusal)
-        task->is_worth_keeping = true;
-    if (status)
-        task->has_ended = wds_state_is_terminal(status->state);
-    else if (!reached_server && !task->is_worth_keeping)
-        task->has_ended = true;
-    else
-        task->has_ended = task->refusals == REFUSALS_TRIED;
-    if (reached_server && !record_reply(task, client, status, keep_secrets)) {
-        error_no_memory(&task->error);
-        task->has_ended = true;
-    }
-    task->due = stopwatch_seconds() + fmax(task->pause, client->reply.retry_after_sec);
-    wds_status_free(status);
-}
-
-/* Polls until every task has ended, the time is up, or a signal comes. */
-static void watch(struct recording *tasks, size_t count, wds_client *client,
-                  const struct settings *settings) {
-    double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : 60;
-    double deadline = stopwatch_seconds() + timeout;
-    client->never_reuses = true;
-    client->timeout_sec = fmin(timeout / 2, LONGEST_POLL_SEC);
-    while (!is_interrupted && stopwatch_seconds() < deadline) {
-        bool all_ended = true;
-        for (struct recording *task = tasks; task < tasks + count && !is_interrupted; task++) {
-            if (!task->has_ended && task->due <= stopwatch_seconds() &&
-                stopwatch_seconds() < deadline)
-                poll_once(task, client, settings->keep_secrets);
+/* Polls until each of its tasks has ended, the time is up, or a signal comes. */
+static void *watch(void *context) {
+    const struct watcher *watcher = context;
+    for (bool has_work = true; has_work && has_time(watcher);) {
+        has_work = false;
+        for (size_t i = 0; i < watcher->count && has_time(watcher); i++) {
+            struct recording *task = &watcher->tasks[i];
+            if (!task->has_ended && task->due <= stopwatch_seconds())
+                recording_poll(task, watcher->client, watcher->keep_secrets);
             if (!task->has_ended)
-                all_ended = false;
+                has_work = true;
         }
-        if (all_ended)
-            return;
-        transport_sleep(FIRST_PAUSE_SEC / 2);
+        if (has_work)
+            transport_sleep(NAP_SEC);
     }
+    return NULL;
 }
 
-static void write_recording(struct emitter *json, const struct recording *task) {
-    emit_open(json, '{');
-    emit_text(emit_key(json, "Id"), task->id);
-    if (task->url)
-        emit_text(emit_key(json, "Url"), task->url);
-    /* The last step repeats for ever, so it needs no Polls. */
-    for (size_t i = 0; i + 1 < json_array_size(task->steps); i++) {
-        json_t *polls = json_array_get(task->polls, i);
-        if (json_integer_value(polls) <= 1)
-            continue;
-        if (json_object_set(json_array_get(task->steps, i), "Polls", polls) != 0)
-            json->out->failed = true;
+static bool start_watcher(struct watcher *watcher, const struct settings *settings,
+                          const char *server, wds_error *error) {
+    double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : 60;
+    struct diagnostics diag = {0};
+    if (command_open_client(&watcher->client, settings, server, error) != WDS_OK)
+        return false;
+    watcher->client->never_reuses = true;
+    watcher->client->is_cancelled = &is_interrupted;
+    watcher->client->timeout_sec = fmin(timeout / 2, LONGEST_POLL_SEC);
+    watcher->deadline = stopwatch_seconds() + timeout;
+    watcher->keep_secrets = settings->keep_secrets;
+    watcher->has_thread = thread_start(&watcher->thread, watch, watcher, &diag);
+    if (!watcher->has_thread)
+        error_set(error, WDS_ERROR_MEMORY, "%s", diag.first);
+    return watcher->has_thread;
+}
+
+static bool watch_side_by_side(struct recording *tasks, size_t count,
+                               const struct settings *settings, const char *server,
+                               wds_error *error) {
+    struct watcher watchers[MAX_WATCHERS] = {0};
+    size_t watcher_count = count < MAX_WATCHERS ? count : MAX_WATCHERS;
+    bool ok = true;
+    for (size_t i = 0; ok && i < watcher_count; i++) {
+        size_t first = i * count / watcher_count;
+        watchers[i].tasks = tasks + first;
+        watchers[i].count = (i + 1) * count / watcher_count - first;
+        ok = start_watcher(&watchers[i], settings, server, error);
     }
-    emit_tree(emit_key(json, "Steps"), task->steps);
-    emit_close(json, '}');
+    if (!ok)
+        is_interrupted = true;
+    for (size_t i = 0; i < watcher_count; i++) {
+        if (watchers[i].has_thread)
+            pthread_join(watchers[i].thread, NULL);
+        wds_client_free(watchers[i].client);
+    }
+    return ok;
+}
+
+static void print_warnings(const struct buffer *lines) {
+    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
+        program_diagnostics().listener(NULL, true, lines->data + at);
 }
 
 static void print_why_unfinished(const struct recording *task) {
@@ -168,7 +119,8 @@ static bool print_recordings(const struct recording *tasks, size_t count) {
     emit_open(emit_key(&json, "Tasks"), '[');
     for (const struct recording *task = tasks; task < tasks + count; task++) {
         if (task->is_worth_keeping)
-            write_recording(&json, task);
+            recording_write(&json, task);
+        print_warnings(&task->warnings);
         if (!task->has_ended || task->error.kind != WDS_OK) {
             print_why_unfinished(task);
             ok = false;
@@ -183,13 +135,9 @@ static bool print_recordings(const struct recording *tasks, size_t count) {
 }
 
 int command_record(void *settings, struct strings operands) {
-    wds_client *client;
     wds_error error;
-    if (command_open_client(&client, settings, operands.items[0], &error) != WDS_OK)
-        return command_exit_code(&error);
     struct recording *tasks = calloc(operands.count, sizeof *tasks);
     if (!tasks) {
-        wds_client_free(client);
         error_no_memory(&error);
         return command_exit_code(&error);
     }
@@ -198,20 +146,17 @@ int command_record(void *settings, struct strings operands) {
         const char *id = operands.items[i];
         bool is_repeated = strings_index(operands.items + 1, i - 1, id) >= 0;
         if (!is_repeated)
-            tasks[count++] =
-                (struct recording){.id = id, .steps = json_array(), .polls = json_array()};
+            tasks[count++] = recording_begin(id);
     }
     signal(SIGINT, on_interrupt);
     signal(SIGTERM, on_interrupt);
-    watch(tasks, count, client, settings);
-    bool ok = print_recordings(tasks, count);
-    for (size_t i = 0; i < count; i++) {
-        free(tasks[i].url);
-        free(tasks[i].next_url);
-        json_decref(tasks[i].steps);
-        json_decref(tasks[i].polls);
-    }
+    int code;
+    if (watch_side_by_side(tasks, count, settings, operands.items[0], &error))
+        code = print_recordings(tasks, count) ? EXIT_GOOD : EXIT_BAD_INPUT;
+    else
+        code = command_exit_code(&error);
+    for (size_t i = 0; i < count; i++)
+        recording_free(&tasks[i]);
     free(tasks);
-    wds_client_free(client);
-    return ok ? EXIT_GOOD : EXIT_BAD_INPUT;
+    return code;
 }

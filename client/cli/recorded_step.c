@@ -22,9 +22,18 @@ static void write_http(struct emitter *json, const struct http_reply *reply, con
         emit_text(emit_key(json, "Body"), body);
 }
 
+/* A 200 that is cut, unreadable or no status at all may hold secrets where we cannot find them. One
+ * with no history, such as a bare unknown state, has no place for any. */
+static bool may_hold_secrets(struct http_reply *reply) {
+    struct span body = span_of(buffer_text(&reply->body));
+    if (reply->code != 200 || body.length == 0)
+        return false;
+    return reply->was_cut || !span_contains(body, "State") || span_contains(body, "Header") ||
+           span_contains(body, "Cookie") || span_contains(body, "html");
+}
+
 static void write_other_reply(struct emitter *json, struct http_reply *reply, bool keep_secrets) {
-    /* A status that is cut or unreadable may hold secrets where we cannot find them. */
-    bool is_redacted = reply->code == 200 && !keep_secrets;
+    bool is_redacted = !keep_secrets && may_hold_secrets(reply);
     const char *text = is_redacted ? REDACTED : buffer_text(&reply->body);
     /* A body that was cut gets one more byte, so that the step has something to cut off. */
     char body[BODY_BYTES_KEPT + 2];
@@ -34,9 +43,7 @@ static void write_other_reply(struct emitter *json, struct http_reply *reply, bo
         emit_int(emit_key(json, "CutAfterBytes"), (int64_t)strlen(body) - 1);
 }
 
-static void write_status(struct emitter *json, wds_status *status, bool keep_secrets) {
-    for (size_t i = 0; !keep_secrets && i < record_attempt_count(status); i++)
-        redact_attempt(record_attempt_at(status, i), arena_of_owner(status));
+static void write_status(struct emitter *json, wds_status *status) {
     if (arena_of_owner(status)->failed)
         json->out->failed = true;
 
@@ -70,7 +77,7 @@ json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wd
     struct emitter json = {.out = &text};
     emit_open(&json, '{');
     if (status)
-        write_status(&json, status, keep_secrets);
+        write_status(&json, status);
     else if (kind == WDS_ERROR_TIMEOUT)
         emit_text(emit_key(&json, "Drop"), fixture_drop_names[DROP_HANG]);
     else if (reply->was_reset)

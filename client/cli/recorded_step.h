@@ -6,8 +6,8 @@
 
 #include <jansson.h>
 
-/* `status` is the reply as read, which gets redacted; or NULL, and `kind` says why. The result is a
- * new tree, or NULL without memory. */
+/* `status` is the reply as read, and already redacted if need be; or NULL, and `kind` says why. The
+ * result is a new tree, or NULL without memory. */
 json_t *recorded_step_of_reply(struct http_reply *reply, wds_error_kind kind, wds_status *status,
                                bool keep_secrets);
 

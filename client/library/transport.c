@@ -1,5 +1,6 @@
 #include "client/library/transport.h"
 
+#include "client/library/sigpipe.h"
 #include "contract/errors.h"
 #include "contract/records.h"
 #include "contract/text/dates.h"
@@ -39,7 +40,10 @@ bool transport_open(wds_client *client) {
 }
 
 void transport_close(wds_client *client) {
+    struct sigpipe_guard guard;
+    sigpipe_hold(&guard); /* closing a TLS connection writes to it */
     curl_easy_cleanup(client->curl);
+    sigpipe_release(&guard);
     buffer_free(&client->reply.body);
     arena_free(&client->scratch);
 }
@@ -56,6 +60,8 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
 static const char **header_slot(struct http_reply *reply, struct span name) {
     if (span_is(name, "Content-Type"))
         return &reply->content_type;
+    if (span_is(name, "Content-Encoding"))
+        return &reply->content_encoding;
     if (span_is(name, "Location"))
         return &reply->location;
     if (span_is(name, "Retry-After"))
@@ -68,7 +74,7 @@ static const char **header_slot(struct http_reply *reply, struct span name) {
 /* A status line starts a new reply, so the headers of any redirect or 100 before it are dropped. */
 static void read_status_line(wds_client *client, struct span line) {
     struct http_reply *reply = &client->reply;
-    reply->content_type = reply->location = reply->retry_after = reply->trace_id = NULL;
+    *reply = (struct http_reply){.body = reply->body};
     struct span version;
     span_split(&line, ' ', &version);
     if (span_starts_with(line, "202"))
@@ -93,6 +99,13 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     else
         read_header_line(context, line);
     return line.length;
+}
+
+static int on_progress(void *context, curl_off_t download_size, curl_off_t downloaded,
+                       curl_off_t upload_size, curl_off_t uploaded) {
+    (void)download_size, (void)downloaded, (void)upload_size, (void)uploaded;
+    const wds_client *client = context;
+    return *client->is_cancelled;
 }
 
 static bool same_origin(const struct url *a, const struct url *b) {
@@ -152,6 +165,9 @@ static bool set_headers_and_body(wds_client *client, const struct http_request *
     struct arena *arena = &client->scratch;
     if (!add_header(headers, arena, "Accept", request->accept))
         return false;
+    /* Like the vendor's client we ask for no compression, but some servers compress unasked. */
+    if (!SET(ACCEPT_ENCODING, "") || !add_header(headers, arena, "Accept-Encoding", "identity"))
+        return false;
     if (client->tenant && !add_header(headers, arena, "X-Tenant-Id", client->tenant))
         return false;
     if (request->body) {
@@ -169,6 +185,9 @@ static bool set_limits(wds_client *client, double deadline) {
     if (!SET(NOSIGNAL, 1L) || !SET(TIMEOUT_MS, timeout_ms))
         return false;
     if (!SET(FOLLOWLOCATION, 1L) || !SET(MAXREDIRS, (long)MAX_REDIRECTS))
+        return false;
+    if (client->is_cancelled &&
+        (!SET(XFERINFOFUNCTION, on_progress) || !SET(XFERINFODATA, client) || !SET(NOPROGRESS, 0L)))
         return false;
     return SET(FORBID_REUSE, (long)client->never_reuses);
 }
@@ -207,6 +226,7 @@ static wds_error_kind kind_of(CURLcode result) {
     case CURLE_SSL_CACERT_BADFILE:
     case CURLE_SSL_CERTPROBLEM:
         return WDS_ERROR_TLS;
+    case CURLE_BAD_CONTENT_ENCODING:
     case CURLE_TOO_MANY_REDIRECTS:
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_URL_MALFORMAT:
@@ -240,6 +260,25 @@ wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind
     return kind;
 }
 
+static CURLcode perform(wds_client *client) {
+    struct sigpipe_guard guard;
+    sigpipe_hold(&guard);
+    CURLcode result = curl_easy_perform(client->curl);
+    sigpipe_release(&guard);
+    return result;
+}
+
+/* It is relative to the URL that answered, which is not ours after a redirect. */
+static void resolve_location(wds_client *client, const char *asked) {
+    long redirects = 0;
+    char *last = NULL;
+    curl_easy_getinfo(client->curl, CURLINFO_REDIRECT_COUNT, &redirects);
+    if (redirects > 0)
+        curl_easy_getinfo(client->curl, CURLINFO_EFFECTIVE_URL, &last);
+    client->reply.location =
+        url_resolve(&client->scratch, last ? last : asked, client->reply.location);
+}
+
 wds_error_kind transport_send(wds_client *client, const struct http_request *request,
                               wds_error *error) {
     struct http_reply *reply = &client->reply;
@@ -251,7 +290,9 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
     long code = 0;
     CURLcode result = CURLE_OUT_OF_MEMORY;
     if (configure(client, request, &headers, detail))
-        result = curl_easy_perform(client->curl);
+        result = perform(client);
+    if (result == CURLE_OK && reply->location)
+        resolve_location(client, request->url);
     if (result != CURLE_OUT_OF_MEMORY)
         curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &code);
     curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, NULL);
@@ -313,8 +354,6 @@ wds_error_kind transport_fetch(wds_client *client, struct http_request request, 
             return give_up_on_202(client, &request, error);
         transport_sleep(pause);
         request.body = NULL;
-        request.url = url_resolve(&client->scratch, request.url, reply->location);
-        if (!request.url)
-            return error_no_memory(error);
+        request.url = reply->location;
     }
 }

@@ -6,6 +6,8 @@
 #include "contract/message.h"
 #include "util/stopwatch.h"
 
+#include <stdatomic.h>
+
 struct http_request {
     const wds_server_config *server; /* its credentials go only to its own origin */
     const char *url, *accept;
@@ -18,8 +20,9 @@ struct http_request {
 struct http_reply {
     int code;
     struct buffer body;
-    const char *content_type, *location, *retry_after, *trace_id; /* each may be NULL */
-    double retry_after_sec;                                       /* negative if there is none */
+    const char *content_type, *content_encoding, *retry_after, *trace_id; /* each may be NULL */
+    const char *location;   /* or NULL; it is absolute once the reply is whole */
+    double retry_after_sec; /* negative if there is none */
     bool was_cut, was_reset;
 };
 
@@ -33,6 +36,8 @@ struct wds_client {
     /* For tools that must see every reply: libcurl silently repeats a request whose reused
      * connection drops. */
     bool never_reuses;
+    const atomic_bool
+        *is_cancelled; /* optional: once it is set, an exchange fails within a second */
     void *curl;
     struct arena scratch; /* of the current call */
     struct http_reply reply;

@@ -64,9 +64,10 @@ static int run_command(const char *const *argv) {
     return WIFEXITED(child.status) ? WEXITSTATUS(child.status) : 128 + WTERMSIG(child.status);
 }
 
-/* One check for each rule, which fails with its findings unless it is allowed. */
+/* One check for each rule, which fails with its findings only if they fail the run. */
 static void report_rule(struct checks *checks, const wdsmock_findings *findings, const char *rule,
-                        bool is_allowed) {
+                        const struct settings *settings) {
+    bool is_allowed = strings_index(settings->allowed.items, settings->allowed.count, rule) >= 0;
     struct diagnostics *diag = check_begin(checks);
     for (size_t i = 0; i < findings->count; i++) {
         const wdsmock_finding *finding = findings->items[i];
@@ -78,8 +79,10 @@ static void report_rule(struct checks *checks, const wdsmock_findings *findings,
                  finding->task ? ": " : "", finding->message);
         unicode_copy_printable(line, sizeof line, raw);
         puts(line);
-        if (!is_allowed)
+        if (settings->strict && !is_allowed)
             FAIL(diag, "%s", line);
+        else
+            diagnostics_warn(diag, "%s", line);
     }
     check_end(checks, "%s", rule);
 }
@@ -98,18 +101,14 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
     if (code)
         FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
-    for (size_t i = 0; i < FINDING_RULE_COUNT; i++) {
-        const char *rule = finding_rule_names[i];
-        bool is_allowed =
-            strings_index(settings->allowed.items, settings->allowed.count, rule) >= 0;
-        report_rule(&checks, findings, rule, is_allowed);
-    }
+    for (size_t i = 0; i < FINDING_RULE_COUNT; i++)
+        report_rule(&checks, findings, finding_rule_names[i], settings);
     fprintf(stderr, "wdsmock: %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
     wdsmock_findings_free(findings);
     bool is_written = checks_finish(&checks);
     if (code)
         return code;
-    if (!is_written || (settings->strict && checks.failed))
+    if (!is_written || checks.failed)
         return EXIT_BAD_INPUT;
     return EXIT_GOOD;
 }

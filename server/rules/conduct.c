@@ -11,13 +11,11 @@ enum { POLLS_ALLOWED_AFTER_END = 3, STEP_TEXT_SIZE = 16 };
 /* The timers of some runtimes fire a little early. */
 #define TIMER_SLACK (WDS_TICKS_PER_SEC / 200)
 
-void conduct_forget_retry_after(struct polling *polling) { polling->not_before = 0; }
-
 size_t conduct_count_poll(struct polling *polling, const struct script *script, wds_date now) {
     polling->polls++;
     if (now >= polling->told_at && now < polling->not_before)
         polling->early_polls++;
-    conduct_forget_retry_after(polling);
+    polling->not_before = 0;
     size_t step = script_poll(&polling->position, script, now);
     if (step + 1 == script->step_count)
         polling->polls_at_end++;

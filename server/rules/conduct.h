@@ -20,7 +20,6 @@ size_t conduct_count_poll(struct polling *polling, const struct script *script, 
 /* Notes the Retry-After, which may be NULL, of the reply to that poll. */
 void conduct_note_retry_after(struct polling *polling, const struct script *script,
                               const char *retry_after, wds_date now, bool clock_runs);
-void conduct_forget_retry_after(struct polling *polling);
 
 /* One task of one tenant, to be judged. */
 struct polled_task {

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int count_entries(const char *path) {
@@ -201,6 +202,44 @@ static void sites_are_read_unless_the_options_are_too_old_to_have_them(void **st
     assert_false(serves_the_site(&options));
 }
 
+static void a_forked_child_leaves_the_parents_server_alone(void **state) {
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        wdsmock_error error;
+        wdsmock_reset(*state, NULL, &error);
+        wdsmock_stop(*state);
+        _exit(strstr(error.message, "forked child") ? 0 : 1);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_int_equal(http_code_of(*state, "GET", "/_mock/tasks", ""), 200);
+}
+
+static void every_tenant_is_reset_at_once(void **state) {
+    const char *tenants[] = {NULL, "a", "b"};
+    for (size_t i = 0; i < COUNT_OF(tenants); i++)
+        assert_int_equal(wdsmock_seed(*state, tenants[i], JSON({"Id": "t", "State": 0}), NULL), 0);
+    assert_int_equal(wdsmock_reset_all(*state, NULL), 0);
+    for (size_t i = 0; i < COUNT_OF(tenants); i++)
+        assert_int_equal(wdsmock_polls(*state, tenants[i], "t"), -1);
+}
+
+static void allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them(void **state) {
+    char host[] = "mock.example.org";
+    const char *hosts[] = {host};
+    for (unsigned version = 2; version <= 3; version++) {
+        wdsmock *mock;
+        wdsmock_options options = {version, .allowed_hosts = hosts, .allowed_host_count = 1};
+        host[0] = 'm';
+        assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
+        host[0] = '?'; /* it was copied */
+        assert_int_equal(http_code_of(mock, "GET", "http://mock.example.org/_mock/clock", ""),
+                         version == 3 ? 200 : 403);
+        wdsmock_stop(mock);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thousand_cycles_leak_nothing),
@@ -210,6 +249,9 @@ int main(void) {
         MOCK_TEST(the_hosts_locale_changes_nothing),
         cmocka_unit_test(the_report_outlives_the_instance),
         cmocka_unit_test(sites_are_read_unless_the_options_are_too_old_to_have_them),
+        cmocka_unit_test(allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them),
+        MOCK_TEST(a_forked_child_leaves_the_parents_server_alone),
+        MOCK_TEST(every_tenant_is_reset_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

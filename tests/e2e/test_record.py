@@ -1,8 +1,9 @@
 """wdsclient record."""
 
 import json
+import subprocess
 
-from harness import Case, status_path
+from harness import PATIENCE, WDSCLIENT, Case, status_path, wait_until
 
 SECRET = {
     "RequestHeaders": {"Authorization": "SECRET"},
@@ -72,3 +73,43 @@ class Record(Case):
         (task,) = json.loads(done.stdout)["Tasks"]
         self.assertEqual(task["Steps"], [{"State": "Created"}])
         self.assertRegex(done.stderr, '"nope".*404.*\n.*"created".*timed out')
+
+    def test_a_hung_task_holds_up_no_other_nor_an_interrupt(self):
+        server = self.serve()
+        server.seed({"Id": "t", "Steps": ["Created", {"Drop": "hang"}]})
+        server.seed({"Id": "long", "Steps": ["Created", "InProgress"] * 10 + ["Deleted"]})
+        command = [WDSCLIENT, "record", server.wds, "t", "long", "--timeout", "1000"]
+        process = self.enter(subprocess.Popen(command, stdout=-1, stderr=-1, text=True))
+        self.addCleanup(process.kill)
+        wait_until(lambda: server.control("tasks/long")["Polls"] == 21)
+        self.assertEqual(server.control("tasks/t")["Polls"], 2)
+        process.terminate()
+        printed, errors = process.communicate(timeout=PATIENCE)
+        hung, long = json.loads(printed)["Tasks"]
+        self.assertEqual(hung["Steps"], [{"State": "Created"}])
+        self.assertGreaterEqual(len(long["Steps"]), 20)
+        self.assertRegex(errors, '"t".*interrupted')
+
+    def test_more_tasks_than_threads(self):
+        server = self.serve()
+        ids = server.seed(*({"Id": f"t{n}", "State": "Deleted"} for n in range(300)))
+        recorded = json.loads(self.client("record", server.wds, *ids).stdout)["Tasks"]
+        self.assertEqual([task["Id"] for task in recorded], ids)
+
+    def test_a_task_that_never_gave_a_status(self):
+        server = self.serve()
+        for code, body, kept in [
+            (200, '{"State":"Paused"}', '{"State":"Paused"}'),
+            (200, '{"State":"Paused","Result":{"RequestCookies":["SECRET"]}}', "redacted"),
+            (501, "No.", "No."),
+        ]:
+            server.seed({"Id": "t", "Http": code, "Body": body})
+            (task,) = json.loads(self.client("record", server.wds, "t", code=1).stdout)["Tasks"]
+            self.assertEqual([(s["Http"], s["Body"]) for s in task["Steps"]], [(code, kept)])
+
+    def test_a_secret_that_stays_is_warned_of(self):
+        server = self.serve()
+        server.seed({"Id": "t", "State": 0, "Attempts": [{"Url": "https://a.test/?token=SECRET"}]})
+        (warning,) = self.client("record", server.wds, "t").stderr.splitlines()
+        self.assert_has(warning, "Attempts[0]: the URL", "token")
+        self.assertNotIn("SECRET", warning)

@@ -130,6 +130,12 @@ class Run(Case):
         )
         self.assertIn("gave-up-early", self.run_shell("", "--allow", "typo", code=2).stderr)
 
+    def test_the_junit_file_agrees_with_the_exit_code(self):
+        self.run_shell('"$0" status "$WDS_SERVER" nope; true', "--junit", "out.xml")
+        suite = ElementTree.parse(self.folder / "out.xml").find("testsuite")
+        self.assertEqual((suite.get("failures"), suite.findall(".//failure")), ("0", []))
+        self.assertIn("nope", suite.findtext("testcase[@name='unknown-task']/system-out"))
+
     def test_a_base_task_that_nobody_polls_misses_its_expectation_once(self):
         flags = [
             "--strict",

@@ -45,6 +45,10 @@ static void add_case(struct checks *checks, const char *name) {
         buffer_put(out, '>');
         xml_escape(out, buffer_text(&checks->lines), false);
         buffer_add(out, "</failure>");
+    } else if (checks->is_quiet && checks->lines.size) {
+        buffer_add(out, "<system-out>");
+        xml_escape(out, buffer_text(&checks->lines), false);
+        buffer_add(out, "</system-out>");
     }
     buffer_add(out, "</testcase>\n");
 }

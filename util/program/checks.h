@@ -13,7 +13,8 @@ struct checks {
     size_t passed, failed;
     struct buffer cases;
 
-    /* The current check fails if it has an error. Its warnings are shown only then. */
+    /* The current check fails if it has an error. Its warnings are shown only then, or in the JUnit
+     * file of a quiet run. */
     struct diagnostics diag;
     struct buffer lines;
     double started;
