@@ -35,7 +35,9 @@ static void add_position(struct line *line, const struct diagnostics *diag) {
             add(line, "%s:", diag->file);
     }
     if (diag->line) {
-        add(line, diag->file ? "%zu" : "line %zu", diag->line);
+        bool can_find = diag->find_line && !diag->column;
+        add(line, diag->file ? "%zu" : "line %zu",
+            can_find ? diag->find_line(diag->finder, diag) : diag->line);
         if (diag->column)
             add(line, diag->file ? ":%zu" : ", column %zu", diag->column);
         add(line, ":");

@@ -35,6 +35,9 @@ struct diagnostics {
         size_t index;
     } path[DIAGNOSTIC_PATH_DEPTH];
     size_t depth;
+    /* Gives the line of the value at `path`, for a message that has no column. */
+    size_t (*find_line)(void *finder, const struct diagnostics *diag);
+    void *finder;
 
     size_t count;           /* of errors; warnings are not counted */
     enum error_cause cause; /* of the first error */

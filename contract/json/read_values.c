@@ -6,16 +6,19 @@
 
 #include <math.h>
 
-bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected) {
+const char *read_type_name(const json_t *value) {
     static const char *const kinds[] = {
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "an array", [JSON_STRING] = "text",
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a number",  [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
+    return kinds[value ? json_typeof(value) : JSON_NULL];
+}
+
+bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected) {
     if (json_is_string(value))
         return FAIL(reader->diag, "expected %s, got the text \"%.60s\"", expected,
                     json_string_value(value));
-    return FAIL(reader->diag, "expected %s, got %s", expected,
-                kinds[value ? json_typeof(value) : JSON_NULL]);
+    return FAIL(reader->diag, "expected %s, got %s", expected, read_type_name(value));
 }
 
 /* The keys that an object may have: the names of a record's fields, then some extra ones. */
@@ -41,24 +44,33 @@ static size_t index_of(const struct keys *keys, const char *key, size_t hint) {
     return keys->count;
 }
 
-/* The known key that a misspelled one most likely means. */
+/* How many letters of a key may be wrong, for it still to count as a misspelling. */
+static size_t most_typos_in(const char *key) {
+    size_t length = strlen(key);
+    if (length <= 4)
+        return 1;
+    return length <= 9 ? 2 : 3;
+}
+
+/* The known key that a misspelled one most likely means; NULL if none is close. */
 static const char *nearest_key(const struct keys *keys, const char *key) {
-    size_t nearest = 0;
-    size_t least_distance = SIZE_MAX;
+    const char *nearest = NULL;
+    size_t most_typos = most_typos_in(key);
+    size_t least_distance = most_typos + 1;
     for (size_t i = 0; i < keys->count; i++) {
         struct span known = span_of(key_at(keys, i));
         size_t distance = ascii_edit_distance(key, known.start);
         /* The start or the end of a known key is close to it, however much is missing. */
         bool is_part =
             strlen(key) > 3 && (span_starts_with(known, key) || span_ends_with(known, key));
-        if (is_part && distance > 2)
-            distance = 2;
+        if (is_part && distance > most_typos)
+            distance = most_typos;
         if (distance < least_distance) {
             least_distance = distance;
-            nearest = i;
+            nearest = known.start;
         }
     }
-    return key_at(keys, nearest);
+    return nearest;
 }
 
 static void refuse_unknown(struct reader *reader, const struct keys *keys, const char *key,
@@ -71,7 +83,13 @@ static void refuse_unknown(struct reader *reader, const struct keys *keys, const
                     "must be null: a failed call is not a status; script one with Http or Drop");
         return;
     }
-    FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", nearest_key(keys, key));
+    const char *nearest = nearest_key(keys, key);
+    if (span_contains(span_of(key), "comment") || key[0] == '/' || key[0] == '#')
+        FAIL_AT(reader->diag, key, "unknown key; a comment goes in Description");
+    else if (nearest)
+        FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", nearest);
+    else
+        FAIL_AT(reader->diag, key, "unknown key");
 }
 
 bool read_members(struct reader *reader, const json_t *object, const struct record_type *type,

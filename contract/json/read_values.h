@@ -24,6 +24,8 @@ struct reader {
 /* True for an absent value and for null. */
 static inline bool is_absent(const json_t *value) { return !value || json_is_null(value); }
 
+/* Such as "an object". */
+const char *read_type_name(const json_t *value);
 /* Reports "expected <what>, got <the value>", and returns false. */
 bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected);
 

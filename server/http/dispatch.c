@@ -197,6 +197,7 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     request->is_head = strcmp(request->method, "HEAD") == 0;
     request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
     request->area = area_of(request->route, path);
+    request->has_tenant_in_path = tenant.start != NULL;
     request->trusted_origin = cors_trusted_origin(request);
     request->header_room = header_room_left_by(request);
     request->call.diag->listener = keep_warning;

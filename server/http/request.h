@@ -36,6 +36,7 @@ struct request {
     /* Set by routing. */
     const struct route *route; /* or NULL */
     enum area area;
+    bool has_tenant_in_path;
     const char *parameter;      /* the route's {id} or {name}, decoded */
     const char *trusted_origin; /* its Origin, if that may send credentials; else NULL */
     size_t header_room;         /* for its reply */

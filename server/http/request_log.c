@@ -34,7 +34,6 @@ void request_log_to_journal(const struct request *request, struct reply *reply) 
 
 void request_log_unsent(const struct request *request, const struct reply *reply) {
     service_note_unsent(&request->call, reply->journal_mark);
-    service_forgive_poll(&reply->poll, &request->call);
 }
 
 void request_log_print(const struct request *request, const struct reply *reply) {

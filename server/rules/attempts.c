@@ -31,13 +31,13 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
         if (!ascii_same_word(headers.items[i]->name, "Set-Cookie"))
             continue;
         for (size_t v = 0; v < values.count && has_room(download); v++) {
-            bool host_only;
+            enum cookie_origin origin;
             const wds_cookie *cookie = cookie_parse(download->arena, span_of(values.items[v]), url,
-                                                    download->now, &host_only);
+                                                    download->now, &origin);
             if (!cookie)
                 continue;
             cookies.items[cookies.count++] = cookie;
-            cookie_jar_store(&download->jar, cookie, host_only, url);
+            cookie_jar_store(&download->jar, cookie, origin, url);
             count_cookie(download, cookie);
         }
     }
@@ -47,7 +47,7 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
 static void store_cookies(struct download *download, wds_cookie_list cookies,
                           const struct url *url) {
     for (size_t i = 0; i < cookies.count; i++)
-        cookie_jar_store(&download->jar, cookies.items[i], false, url);
+        cookie_jar_store(&download->jar, cookies.items[i], COOKIE_AS_LISTED, url);
 }
 
 static void exchange_cookies(struct download *download, wds_download_info *attempt,

@@ -75,7 +75,7 @@ static struct attributes parse_attributes(struct span text, wds_date now) {
 }
 
 const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
-                               wds_date now, bool *host_only) {
+                               wds_date now, enum cookie_origin *origin) {
     struct span name, value;
     span_split(&text, ';', &value);
     span_split(&value, '=', &name);
@@ -85,10 +85,11 @@ const wds_cookie *cookie_parse(struct arena *arena, struct span text, const stru
     if (!cookie)
         return NULL;
     struct attributes given = parse_attributes(text, now);
-    *host_only = given.domain.length == 0;
+    bool host_only = given.domain.length == 0;
+    *origin = host_only ? COOKIE_FOR_HOST : COOKIE_FOR_DOMAIN;
     cookie->name = span_copy(arena, span_trim(name));
     cookie->value = span_copy(arena, span_trim(value));
-    cookie->domain = span_copy_lower(arena, *host_only ? url->host : given.domain);
+    cookie->domain = span_copy_lower(arena, host_only ? url->host : given.domain);
     cookie->path =
         span_copy(arena, span_starts_with(given.path, "/") ? given.path : default_path(url));
     cookie->expires = given.by_max_age != WDS_NO_DATE ? given.by_max_age : given.expires;
@@ -135,11 +136,14 @@ static bool is_same_cookie(const struct entry *a, const struct entry *b) {
            strcmp(a->path, b->path) == 0;
 }
 
-void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool host_only,
+void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, enum cookie_origin origin,
                       const struct url *url) {
-    struct span domain = without_leading_dot(span_of(cookie->domain));
+    struct span domain = span_of(cookie->domain);
+    if (origin == COOKIE_AS_LISTED)
+        domain = without_leading_dot(domain);
     bool has_path = cookie->path && cookie->path[0] == '/';
-    struct entry entry = {.cookie = cookie, .host_only = host_only || domain.length == 0};
+    struct entry entry = {.cookie = cookie,
+                          .host_only = origin == COOKIE_FOR_HOST || domain.length == 0};
     entry.domain = span_copy_lower(jar->arena, domain.length ? domain : url->host);
     entry.path = has_path ? cookie->path : span_copy(jar->arena, default_path(url));
     if (jar->arena->failed || !domain_matches(&entry, url->host))

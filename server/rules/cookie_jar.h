@@ -13,13 +13,19 @@ struct cookie_jar {
     struct buffer entries;
 };
 
+enum cookie_origin {
+    COOKIE_FOR_HOST,   /* from a Set-Cookie with no Domain */
+    COOKIE_FOR_DOMAIN, /* from one with a Domain, whose leading dot is off already */
+    COOKIE_AS_LISTED   /* from a list of cookies, where a Domain may still have that dot */
+};
+
 /* The cookie of one Set-Cookie value that `url` sent at `now`, with its Domain, Path and Expires
- * worked out; NULL if the value is to be ignored. *host_only tells that it had no Domain. */
+ * worked out; NULL if the value is to be ignored. */
 const wds_cookie *cookie_parse(struct arena *arena, struct span text, const struct url *url,
-                               wds_date now, bool *host_only);
+                               wds_date now, enum cookie_origin *origin);
 
 /* Keeps the cookie, if `url` may set it. A cookie with no Domain or Path takes the URL's. */
-void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, bool host_only,
+void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, enum cookie_origin origin,
                       const struct url *url);
 /* The cookies that a request to `url` carries at `now`: longer paths first, then older first. */
 wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url, wds_date now);

@@ -34,7 +34,7 @@ static bool write_entry(void *context, struct entry *entry) {
     arena_clear(&exporter->arena);
     if (!entry_read_fixture(&fixture, entry, &exporter->arena, exporter->diag))
         return false;
-    fixture_write(&exporter->json, &fixture);
+    fixture_write_for_export(&exporter->json, &fixture);
     return flush(exporter);
 }
 

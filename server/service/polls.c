@@ -116,17 +116,6 @@ bool service_cache_reply(struct service *service, struct poll *poll, void *reply
     return poll->cached != NULL;
 }
 
-void service_forgive_poll(const struct poll *poll, const struct call *call) {
-    struct state *state = state_of(call);
-    if (!poll->entry || poll->step.plan.kind != STEP_HTTP)
-        return;
-    lock_acquire(&state->lock);
-    struct progress *progress = progress_find(tenant_view(state, call->tenant), poll->entry);
-    if (progress)
-        conduct_forget_retry_after(&progress->polling);
-    lock_release(&state->lock);
-}
-
 void service_end_poll(struct poll *poll) {
     cache_release(poll->cached);
     entry_release(poll->entry);

@@ -36,8 +36,6 @@ enum poll_result service_poll(struct poll *out, const struct call *call,
                               const struct poll_request *request);
 /* Offers the rendered reply of a cacheable poll. If this is true, the cache has taken it over. */
 bool service_cache_reply(struct service *service, struct poll *poll, void *reply, size_t size);
-/* Its reply was never sent, so the client cannot know of any Retry-After in it. */
-void service_forgive_poll(const struct poll *poll, const struct call *call);
 void service_end_poll(struct poll *poll);
 
 #endif

@@ -80,3 +80,11 @@ class Attempts(Case):
         sent = [names(attempt["RequestCookies"]) for attempt in history]
         self.assertEqual(sent, [[], ["a", "b", "c"], ["a", "b"], ["a"]])
         self.assertEqual(history[3]["RequestCookies"][0]["Value"], "2")
+
+    def test_only_one_dot_is_taken_off_a_domain(self):
+        first, second = self.history(
+            redirect("c", "a=1; domain=..example.com", "b=2; domain=.example.com"), 200
+        )
+        domains = [cookie["Domain"] for cookie in first["ResponseCookies"]]
+        self.assertEqual(domains, [".example.com", "example.com"])
+        self.assertEqual(names(second["RequestCookies"]), ["b"])

@@ -120,7 +120,9 @@ class ReadOnlyFolder(Files):
         self.data.chmod(0o555)
         server = self.serve("--db", self.db, program=self.program, **self.user)
         self.assertEqual(server.poll("new"), ["Handled"])
-        self.assertIn('"new"', self.call(self.program, "export", "--db", self.db, **self.user).stdout)
+        self.assertIn(
+            '"new"', self.call(self.program, "export", "--db", self.db, **self.user).stdout
+        )
         server.stop()
         self.data.chmod(0o755)
 

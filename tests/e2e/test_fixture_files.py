@@ -1,9 +1,12 @@
 """Fixture files as people save them, and as they get them wrong."""
 
+import gzip
+import io
 import json
 import os
 import pty
 import subprocess
+import zipfile
 
 import jsonschema
 from harness import DATA, ROOT, WDSMOCK, Case
@@ -86,6 +89,8 @@ class SavedFiles(Case):
             "blank.jsonl": f"\ufeff\r\n{line}\r\n\r\n \r\n",
             "pretty.ndjson": PRETTY,
             "UPPER.JSON": PRETTY,
+            "packed.jsonl.GZ": gzip.compress(line.encode()),
+            "t1.json.gz": gzip.compress(PRETTY.replace('"Id": "t1",', "").encode()),
             "t1.json": {"State": "Handled", "Result": RESULT, "Error": None},
         }.items():
             folder = self.write(f"only-{name}/{name}", content).parent
@@ -107,6 +112,30 @@ class SavedFiles(Case):
             self.assertEqual(self.export("--db", "f.db"), expected)
             server.control("tasks?name=stdin", content)
             self.assertEqual([server.control("tasks/stdin")["Fixture"]], expected)
+
+    def test_xml_in_utf_16(self):
+        xml = (DATA / "wire/full.xml").read_text()
+        clean = self.export(self.write("t.xml", xml))
+        for encoding in "utf-16-le", "utf-16-be":
+            saved = ("\ufeff" + xml.replace("\n", "\r\n")).encode(encoding)
+            self.assertEqual(self.export(self.write("t.xml", saved)), clean)
+
+    def test_a_gzipped_copy_beside_its_original_is_not_read_again(self):
+        self.write("both/t.json", TASK)
+        self.write("both/t.json.gz", gzip.compress(PRETTY.encode()))
+        self.assertEqual(len(self.export("both")), 1)
+
+    def test_a_folder_whose_files_are_all_skipped_says_so(self):
+        (self.folder / "none").mkdir()
+        self.write("none/.gitkeep", "")
+        self.assertEqual(self.mock("validate", "none").stderr, "")
+        for name in ".t.json", "a.json.txt", *(f"more/{n}.txt" for n in range(5)):
+            self.write(f"none/{name}", TASK)
+        log = self.serve("--fixtures", "none", cwd=self.folder).log()
+        for warning in log, self.mock("validate", "none").stderr:
+            self.assert_has(warning, "warning: none: ", "none/.t.json, none/a.json.txt", "2 more")
+        self.write("none/t.json", TASK)
+        self.assertEqual(self.mock("validate", "none").stderr, "")
 
     def test_a_config_map_loads_once(self):
         self.write("map/..2025_01_01/t1.json", TASK)
@@ -142,6 +171,59 @@ class Faults(Case):
         ]:
             done = self.mock("validate", self.write("bad.json", content).name, code=1)
             self.assert_has(done.stderr, *parts)
+
+    def test_a_file_of_another_kind_is_named(self):
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as writer:
+            writer.writestr("har.har", "{}")
+        packed = gzip.compress(PRETTY.encode())
+        for content, cause in [
+            (archive.getvalue(), "zip archive"),
+            ("HTTP/2 200\r\ncontent-type: application/json\r\n\r\n" + PRETTY, "curl -i"),
+            (packed[:-9], "gzip, but is cut short"),
+            (packed[:-8] + bytes(8), "gzip, but is damaged"),
+            ((DATA / "formats/1.db").read_bytes(), "--db"),
+        ]:
+            for flags in [], ["--site"]:
+                done = self.mock("validate", *flags, self.write("a.har", content), code=1)
+                self.assertIn(cause, done.stderr.splitlines()[0])
+        reply = self.serve().request("POST", "/_mock/tasks", packed)
+        self.assert_refused(reply, 400, "Content-Encoding: gzip")
+
+    def test_a_fault_has_its_own_line(self):
+        odd = {"Description": 'a "}]" \\', "ReasonPhrase": "", "RequestCookies": []}
+        steps = [{"State": 0, "Attempts": [odd, 200]}] * 12
+        steps.append({"State": 0, "attempts": [200, {"Urll": "u", "ViaProxy": 5}, {"Url": 7}]})
+        text = json.dumps({"Tasks": [TASK, {"Id": "b", "Steps": [*steps, {"Polls": 2}]}]}, indent=1)
+        xml = (DATA / "wire/full.xml").read_text()
+        start, _, end = xml.rpartition("<ViaProxy>")
+        for content, marks in [
+            (text, ["Urll", '"ViaProxy": 5', '"Url": 7', '{\n     "Polls"']),
+            (
+                text.replace("\n", "\r\n"),
+                ["Urll", '"ViaProxy": 5', '"Url": 7', '{\r\n     "Polls"'],
+            ),
+            (f"\n{start}<ViaProxy>no{end}", ["<ViaProxy>no"]),
+            (xml.replace("<State>", "<Stat>").replace("</State>", "</Stat>"), ["<Stat>", "<Down"]),
+        ]:
+            faults = self.mock("validate", self.write("t", content).name, code=1).stderr
+            lines = [int(fault.split(":")[2]) for fault in faults.splitlines()[:-1]]
+            expected = [content[: content.index(mark)].count("\n") + 1 for mark in marks]
+            self.assertEqual(lines, expected, faults)
+
+    def test_only_a_key_that_is_close_is_suggested(self):
+        for key, advice in {
+            "Extends": "",
+            "Priority": "",
+            "Code": "",
+            "_comment": "; a comment goes in Description",
+            "Comment": "; a comment goes in Description",
+            "Htpt": '; did you mean "Http"?',
+            "Status": '; did you mean "State"?',
+            "Delay": '; did you mean "DelayMs"?',
+        }.items():
+            done = self.mock("validate", self.write("t.json", TASK | {key: 1}), code=1)
+            self.assertIn(f"$.{key}: unknown key{advice}\n", done.stderr)
 
     def test_validate_reports_every_fault_in_every_file(self):
         self.write("all/a.jsonl", '{"Id": "a", "State": 5, "Polls": 0}\n{"Id" "b"}\n{"Id": "c"}\n')

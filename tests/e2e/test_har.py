@@ -1,6 +1,8 @@
 """HAR files, as loosely as tools write them."""
 
+import copy
 import json
+import re
 
 from harness import Case
 
@@ -28,7 +30,7 @@ def attempts(task):
     return task["IntermedResults"] + ([task["Result"]] if task["Result"] else [])
 
 
-class Har(Case):
+class HarCase(Case):
     def tasks(self, *entries, flags=()):
         har = {"_by": "test", "log": {"version": "1.2", "entries": entries, "pages": []}}
         done = self.mock("export", *flags, self.write("site.har", har))
@@ -36,6 +38,8 @@ class Har(Case):
         self.assertEqual(self.mock("export", "-", input=done.stdout).stdout, done.stdout)
         return json.loads(done.stdout)["Tasks"]
 
+
+class Har(HarCase):
     def chains(self, *entries):
         return [
             [a["Url"].removeprefix(HOST) for a in attempts(task)] for task in self.tasks(*entries)
@@ -203,3 +207,107 @@ class Har(Case):
         reply = server.control("tasks?name=shop", har)
         self.assertEqual((reply["Ids"], len(reply["Warnings"])), (["shop-1"], 1))
         self.assertEqual(server.poll("shop-1"), ["Handled"])
+
+
+class LooseValues(HarCase):
+    def only(self, *entries):
+        (task,) = self.tasks(*entries)
+        return task["Result"]
+
+    def test_a_header_may_have_several_values_or_be_one_of_an_object(self):
+        first = entry("/a", 302, headers=[("location", ["/b"])])
+        second = entry("/b", at=1, headers=[("vary", ["a", 1]), ("x-cached", True), ("x", None)])
+        second["request"]["headers"] = {"Accept": ["a", "b"], ":path": "/b"}
+        result = self.only(first, second)
+        values = {
+            h["Name"]: h["Values"] for h in result["ResponseHeaders"] + result["RequestHeaders"]
+        }
+        self.assertEqual(
+            values, {"vary": ["a", "1"], "x-cached": ["true"], "x": [""], "Accept": ["a", "b"]}
+        )
+        self.assertEqual(self.warnings, "")
+
+    def test_a_value_that_cannot_be_used_is_named_and_not_shown(self):
+        odd = {"hidden": "SECRET"}
+        cookie = {"name": "c", "value": "v", "path": "/", "secure": "true", "expires": None}
+        sound = entry("/a", headers=[("a", "b")], cookies=[cookie]) | {"time": 0}
+        sound["timings"] = {"wait": 1}
+        self.assertTrue(self.only(sound)["ResponseCookies"][0]["Secure"])
+        places = """time timings.wait response.status response.statusText response.headers[0]
+            response.headers[0].name response.headers[0].value response.cookies
+            response.cookies[0] response.cookies[0].value response.cookies[0].path
+            response.cookies[0].secure response.cookies[0].expires request.method"""
+        wrong = dict.fromkeys(places.split(), odd)
+        wrong |= dict.fromkeys(["timings", "response", "request.headers"], "SECRET")
+        for place, value in wrong.items():
+            changed = parent = copy.deepcopy(sound)
+            *path, last = [int(k) if k.isdigit() else k for k in re.findall(r"\w+", place)]
+            for key in path:
+                parent = parent[key]
+            parent[last] = value
+            self.only(changed)
+            self.assertRegex(
+                self.warnings, re.escape(f"entries[0].{place}: expected") + ".*left out"
+            )
+            self.assertNotIn("SECRET", self.warnings + self.printed)
+
+    def cookies(self, header, listed=(), side="Response"):
+        har = entry(
+            "/a", headers=[("Set-Cookie", header)], sent=[("Cookie", header)], cookies=listed
+        )
+        (task,) = self.tasks(har, flags=["--keep-secrets"])
+        return [f"{c['Name']}={c['Value']} {c['Path']}" for c in task["Result"][side + "Cookies"]]
+
+    def test_cookies_that_were_joined_with_commas(self):
+        joined = "a=1; Path=/,b=2; Expires=Wed, 01 Jan 2031 00:00:00 GMT; Path=/x"
+        misread = [{"name": "a", "value": "1", "path": "/,b=2"}]
+        for header, listed, expected in [
+            (joined, [], ["a=1 /", "b=2 /x"]),
+            (joined, misread, ["a=1 /", "b=2 /x"]),
+            (
+                "a=1; Expires=Wed,01-Jan-2031 00:00:00 GMT, b=2; Secure,c=",
+                [],
+                ["a=1 /", "b=2 /", "c= /"],
+            ),
+            ("a=1, b=2", [], ["a=1 /", "b=2 /"]),
+            ("a=1,b=2", [{"name": "a"}, {"name": "b"}], ["a=1 /", "b=2 /"]),
+            ("a=1, b=2", [{"name": "a"}], ["a=1, b=2 /"]),
+            ('a="1,b=2"; Path=/y', [], ['a="1,b=2" /y']),
+        ]:
+            self.assertEqual(self.cookies(header, listed), expected, header)
+            self.assertNotIn("response", self.warnings)
+        self.assertEqual(self.cookies("a=1, b=2; c=3", side="Request")[1], "b=2 None")
+        self.assertEqual(self.cookies("a=1,b=2"), ["a=1,b=2 /"])
+        self.assertIn("response.headers[0].value: a cookie's value holds", self.warnings)
+
+
+class Secrets(HarCase):
+    def test_each_that_stays_is_warned_of_without_its_value(self):
+        entries = [
+            entry("/0?next=%2Fx%3Fs%3DSECRET%252F1"),
+            entry("/1", sent=[("X-Api-Key", "SECRET"), ("Cookie", "s=SECRET%252F1; t=SECRET-2")]),
+            entry("https://user:SECRET@example.com/2"),
+            entry("/3?a=1&access_token=SECRET"),
+            entry("/4", 302, headers=[("Location", "/in#id_token=SECRET")]),
+            entry("/5", sent=[("Authorization", "Bearer SECRET.3"), ("X-Note", "SECRET-2")]),
+            entry("/6/SECRET.3"),
+        ]
+        self.tasks(*entries)
+        places = re.findall(r"entries\[(\d)\]: the (?:\w+ header )?(\S+)", self.warnings)
+        expected = ["URL", "X-Api-Key", "URL", "URL", "Location", "X-Note", "URL"]
+        self.assertEqual(places, [(str(n), place) for n, place in enumerate(expected)])
+        self.assertNotIn("SECRET", self.warnings)
+        as_site = self.mock("validate", "--site", "site.har").stderr
+        self.assertEqual(("access_token" in as_site, "X-Api-Key" in as_site), (True, False))
+        self.tasks(*entries, flags=["--keep-secrets"])
+        self.assertEqual(self.warnings, "")
+
+    def test_ordinary_traffic_gives_no_warning(self):
+        sent = [("Cookie", "lang=en; mode=public; site=example.com"), ("Referer", HOST + "/a@b")]
+        got = [("Access-Control-Allow-Credentials", "true"), ("Cache-Control", "public")]
+        self.tasks(entry("/?lang=en&code=US&token=&key=name&to=a@b.c", sent=sent, headers=got))
+        self.assertEqual(self.warnings, "")
+
+    def test_past_a_hundred_places_it_says_that_there_are_more(self):
+        self.tasks(*[entry("/?token=1")] * 200)
+        self.assertEqual(len(self.warnings.splitlines()), 101)

@@ -36,6 +36,20 @@ class Limits(Case):
             self.serve(**capped()).request("POST", "/_mock/tasks", task), 413, "16 MiB"
         )
 
+    def test_what_loads_also_loads_once_exported(self):
+        def history(steps):
+            return {"Id": "t", "Steps": [{"State": 0, "Attempts": [200] * 1000}] * steps}
+
+        self.write("site/example.com/index.html", '"' * 9 * MIB)
+        for source, is_marked in [
+            ([self.write("30.json", history(30))], False),
+            ([self.write("49.json", history(49) | {"Description": "x" * 9 * MIB})], True),
+            (["--site", "site"], True),
+        ]:
+            printed = self.mock("export", *source).stdout
+            self.assertEqual('{"Oversized":true,' in printed, is_marked)
+            self.assertTrue(self.mock("export", self.write("out.json", printed)).stdout == printed)
+
     def test_the_request_body(self):
         server = self.serve(**capped())
         body = b'{"Id": "t", "State": 0}'.ljust(64 * MIB)
@@ -56,12 +70,13 @@ class Limits(Case):
                 file.truncate(512 * MIB + 1)
             self.assertIn("512 MiB", self.mock("validate", name, code=1, **capped(64)).stderr)
 
-    def test_a_long_stream_needs_little_memory_and_json_lines_has_no_limit(self):
+    def test_a_long_stream_needs_little_memory_and_json_lines_or_an_export_has_no_limit(self):
         lines = '{"Id": "a", "State": 0}\n{"Id": "b", "State": 0}\n'
         for start, size, code in (
             ("[]", 512 * MIB, 0),
             ("[]", 512 * MIB + 1, 1),
             (lines, 520 * MIB, 0),
+            (self.mock("export", self.write("t.jsonl", lines)).stdout, 520 * MIB, 0),
         ):
             spaces = f'head -c {size - len(start)} /dev/zero | tr "\\0" " "'
             script = f'(printf %s "$1"; {spaces}) | "$0" validate -'

@@ -28,10 +28,10 @@ static void fuzz_dates(struct span text) {
 static void fuzz_cookies(struct arena *arena, struct span text, const char *address) {
     struct url url = url_split(address);
     struct cookie_jar jar = {arena};
-    bool host_only;
-    const wds_cookie *cookie = cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &host_only);
+    enum cookie_origin origin;
+    const wds_cookie *cookie = cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &origin);
     if (cookie)
-        cookie_jar_store(&jar, cookie, host_only, &url);
+        cookie_jar_store(&jar, cookie, origin, &url);
     cookie_jar_select(&jar, &url, WDS_UNIX_EPOCH);
     cookie_jar_free(&jar);
 }

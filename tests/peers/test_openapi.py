@@ -69,7 +69,7 @@ class OpenApi(Case):
             (m, p, o) for p, item in self.document["paths"].items() for m, o in item.items()
         ]
         for method, path, operation in sorted(
-            operations, key=lambda each: each[1] == "/_mock/reset"
+            operations, key=lambda each: each[2]["operationId"].startswith("reset")
         ):
             with self.subTest(operation["operationId"]):
                 default = "redirect-chain", JOB if path.endswith("/start") else None

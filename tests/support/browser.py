@@ -31,7 +31,7 @@ class Browser:
             "binary": shutil.which("chromium"),
             "args": [
                 *FLAGS,
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
                 *(["--no-sandbox"] if os.geteuid() == 0 else []),
             ],
         }

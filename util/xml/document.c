@@ -20,6 +20,17 @@ struct builder {
     const char *refusal; /* why a handler stopped the parser, or NULL */
 };
 
+static bool is_utf16(struct span text) {
+    return span_starts_with(text, "\xFF\xFE") || span_starts_with(text, "\xFE\xFF");
+}
+
+bool xml_starts_here(struct span text) {
+    size_t at = is_utf16(text) ? 2 : 0;
+    while (at > 0 && at < text.length && (!text.start[at] || ascii_is_space(text.start[at])))
+        at++;
+    return at < text.length && text.start[at] == '<';
+}
+
 static void refuse(struct builder *builder, const char *reason) {
     builder->refusal = reason;
     XML_StopParser(builder->parser, XML_FALSE);
@@ -68,6 +79,7 @@ static void on_start(void *context, const char *name, const char **attributes) {
     }
     element->text = "";
     element->parent = parent;
+    element->line = XML_GetCurrentLineNumber64(builder->parser);
     element->has_namespace = namespace_end != NULL;
     element->keeps_space = parent && parent->keeps_space;
     read_attributes(element, attributes);
@@ -139,7 +151,8 @@ static void report_syntax_error(struct builder *builder, struct diagnostics *dia
     enum XML_Error code = XML_GetErrorCode(builder->parser);
     int64_t at = XML_GetCurrentByteIndex64(builder->parser);
     const char *cause = builder->refusal ? builder->refusal : XML_ErrorString(code);
-    if (code == XML_ERROR_INVALID_TOKEN && at >= 0 && (size_t)at < builder->source.length)
+    bool can_look = at >= 0 && (size_t)at < builder->source.length && !is_utf16(builder->source);
+    if (code == XML_ERROR_INVALID_TOKEN && can_look)
         cause = invalid_token_cause(builder->source, (size_t)at);
     size_t line = diag->line;
     size_t column = diag->column;
@@ -159,7 +172,8 @@ const struct xml_element *xml_parse(struct arena *arena, struct span text,
         FAIL_AS(diag, CAUSE_TOO_LARGE, "the XML is too large");
         return NULL;
     }
-    /* UTF-8 whatever the declaration says: .NET's StringWriter declares utf-16 in UTF-8 files. */
+    /* The declaration is overruled: .NET's StringWriter declares utf-16 in UTF-8 files, and
+     * PowerShell does the opposite. expat still obeys a byte order mark. */
     struct builder builder = {
         .parser = XML_ParserCreateNS("UTF-8", NAMESPACE_END), .source = text, .arena = arena};
     if (!builder.parser) {

@@ -1,4 +1,5 @@
-/* UTF-8 text to a tree of elements, on expat. A DOCTYPE is refused, so entities never expand. */
+/* UTF-8 or UTF-16 text to a tree of elements, on expat. A DOCTYPE is refused, so entities never
+ * expand. */
 #ifndef UTIL_XML_DOCUMENT_H
 #define UTIL_XML_DOCUMENT_H
 
@@ -9,12 +10,15 @@ struct xml_element {
     const char *name; /* without its namespace */
     const char *text; /* never NULL; empty if there are children */
     struct xml_element *parent, *first_child, *last_child, *next;
+    size_t line; /* of its start tag, counted from 1 */
     bool has_namespace;
     bool is_nil;      /* xsi:nil="true" */
     bool keeps_space; /* xml:space="preserve", or its text is a CDATA section */
     bool has_raw_cr;  /* its text has a CR that was not written as &#xD; */
 };
 
+/* Whether the text starts as XML does, in either encoding. */
+bool xml_starts_here(struct span text);
 /* The root element, or NULL. An error's line counts from diag->line, if that is set. */
 const struct xml_element *xml_parse(struct arena *arena, struct span text,
                                     struct diagnostics *diag);

@@ -71,10 +71,9 @@ bool handler_get_file(const struct request *request, struct reply *reply) {
 /* The redirect is relative, so that it keeps any prefix that a proxy has taken off. */
 bool handler_get_root(const struct request *request, struct reply *reply) {
     struct buffer location = {0};
-    struct span tenant_in_path;
-    route_strip_tenant(span_of(request->path), &tenant_in_path);
-    bool ends_in_tenant = tenant_in_path.start && !span_ends_with(span_of(request->path), "/");
-    bool is_in_header = !tenant_in_path.start && strcmp(request->call.tenant, DEFAULT_TENANT) != 0;
+    bool is_in_path = request->has_tenant_in_path;
+    bool ends_in_tenant = is_in_path && !span_ends_with(span_of(request->path), "/");
+    bool is_in_header = !is_in_path && strcmp(request->call.tenant, DEFAULT_TENANT) != 0;
     if (is_in_header)
         buffer_add(&location, "t/");
     if (is_in_header || ends_in_tenant) {
