@@ -1,7 +1,7 @@
 # make          builds the programs and libraries into build/, and installs nothing
 # make run      serves on port 2807; ARGS="--port 0 ..." passes flags
 # make test     runs the tests; ONLY=word picks those whose name has it
-# make test-peers  tests against .NET, a browser and an OpenAPI validator
+# make test-peers  tests against .NET, a browser, nginx and an OpenAPI validator
 # make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
 # make bench    measures against nginx and WireMock; ONLY=word picks measures, and
 #               BASELINE=path/to/wdsmock measures another build beside this one

@@ -4,7 +4,7 @@ jobs:
     runs-on: ubuntu-latest
     services:
       wds:
-        image: registry.example.com/wdsmock # push the image that `make image` builds
+        image: registry.example.com/wdsmock # push the image that `docker build` builds
         ports:
           - 2807:2807
     steps:

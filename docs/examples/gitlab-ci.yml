@@ -1,6 +1,6 @@
 test:
   services:
-    - name: registry.example.com/wdsmock # push the image that `make image` builds
+    - name: registry.example.com/wdsmock # push the image that `docker build` builds
       alias: wds
   variables:
     WDS_SERVER: wds://wds:2807
