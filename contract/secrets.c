@@ -32,14 +32,15 @@ static const char *decode(struct secrets *secrets, const char *text) {
     return buffer_text(&secrets->decoded);
 }
 
-/* Cookies also hold words, numbers and addresses, which turn up everywhere. */
+/* Cookies also hold words, times and addresses, which turn up everywhere. */
 static bool could_be_secret(const char *value, const char *url) {
     size_t length = strlen(value);
     size_t digits = 0;
     for (size_t i = 0; i < length; i++)
         digits += ascii_is_digit(value[i]);
     bool is_mixed = digits > 0 && digits < length;
-    if (length < (is_mixed ? START_LENGTH : 8) || strcmp(value, REDACTED) == 0)
+    bool is_unix_time = digits == length && value[0] == '1' && (length == 10 || length == 13);
+    if (is_unix_time || length < (is_mixed ? START_LENGTH : 8) || strcmp(value, REDACTED) == 0)
         return false;
     return value[0] != '/' && !strstr(value, "://") && !span_contains(url_split(url).host, value);
 }
@@ -166,7 +167,9 @@ static void warn_of_text(const struct place *place, const char *written) {
 static void warn_of_headers(struct place *place, const char *side, wds_header_list headers) {
     for (size_t i = 0; i < headers.count; i++) {
         const wds_http_header *header = headers.items[i];
-        snprintf(place->name, sizeof place->name, "the %s header %.60s", side, header->name);
+        /* Some tools put the whole request line in a name. */
+        int shown = (int)strcspn(header->name, " ?");
+        snprintf(place->name, sizeof place->name, "the %s header %.*s", side, shown, header->name);
         for (size_t v = 0; v < header->values.count; v++) {
             const char *value = header->values.items[v];
             if (is_secret_name(span_of(header->name), strlen(value)))
