@@ -25,7 +25,7 @@ static const char *decode(struct secrets *secrets, const char *text) {
     secrets->decoded.size = 0;
     while (rest.length) {
         char byte = url_next_byte(&rest, &was_escaped);
-        buffer_put(&secrets->decoded, byte ? byte : ' ');
+        buffer_put(&secrets->decoded, (char)(byte ? byte : ' '));
     }
     if (secrets->decoded.failed)
         secrets->arena->failed = true;

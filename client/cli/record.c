@@ -27,9 +27,9 @@ struct watcher {
     size_t count;
     wds_client *client;
     double deadline; /* by stopwatch_seconds */
-    bool keep_secrets;
     pthread_t thread;
     bool has_thread;
+    bool keep_secrets;
 };
 
 static bool has_time(const struct watcher *watcher) {

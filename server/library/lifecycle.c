@@ -182,6 +182,18 @@ static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics 
     return mock;
 }
 
+static void free_instance(wdsmock *mock) {
+    /* First the threads end, so that nothing uses a connection or the state while it is freed. */
+    loop_stop(mock->loop);
+    service_stop(mock->service);
+    daemon_stop(mock->daemon);
+    listener_close(&mock->listener);
+    service_close(mock->service);
+    loop_free(mock->loop);
+    arena_free(&mock->texts);
+    free(mock);
+}
+
 int instance_start(wdsmock **out, const wdsmock_options *given, const char *base_text,
                    wdsmock_error *error) {
     struct diagnostics diag = {0};
@@ -195,7 +207,7 @@ int instance_start(wdsmock **out, const wdsmock_options *given, const char *base
     if (start(mock, &options, base_text, &diag))
         *out = mock;
     else
-        wdsmock_stop(mock);
+        free_instance(mock);
     return instance_result(*out != NULL, &diag, error);
 }
 
@@ -206,17 +218,8 @@ int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *
 
 void wdsmock_stop(wdsmock *mock) {
     /* A forked child has none of the threads, and shares every socket and file with its parent. */
-    if (!mock || mock->process != getpid())
-        return;
-    /* First the threads end, so that nothing uses a connection or the state while it is freed. */
-    loop_stop(mock->loop);
-    service_stop(mock->service);
-    daemon_stop(mock->daemon);
-    listener_close(&mock->listener);
-    service_close(mock->service);
-    loop_free(mock->loop);
-    arena_free(&mock->texts);
-    free(mock);
+    if (mock && mock->process == getpid())
+        free_instance(mock);
 }
 
 const char *wdsmock_url(const wdsmock *mock) { return mock->url; }

@@ -303,9 +303,16 @@ class Secrets(HarCase):
         self.assertEqual(self.warnings, "")
 
     def test_ordinary_traffic_gives_no_warning(self):
-        sent = [("Cookie", "lang=en; mode=public; site=example.com; t=1740830400"), ("Referer", HOST + "/a@b")]
+        sent = [
+            ("Cookie", "lang=en; mode=public; site=example.com; t=1740830400"),
+            ("Referer", HOST + "/a@b"),
+        ]
         got = [("Access-Control-Allow-Credentials", "true"), ("Cache-Control", "public")]
-        self.tasks(entry("/?lang=en&code=US&token=&key=name&at=1740830400&to=a@b.c", sent=sent, headers=got))
+        self.tasks(
+            entry(
+                "/?lang=en&code=US&token=&key=name&at=1740830400&to=a@b.c", sent=sent, headers=got
+            )
+        )
         self.assertEqual(self.warnings, "")
 
     def test_past_a_hundred_places_it_says_that_there_are_more(self):
