@@ -19,8 +19,8 @@ struct remembered {
 };
 
 /* With its escapes decoded. It lasts until the next call. */
-static const char *decode(struct secrets *secrets, const char *text) {
-    struct span rest = span_of(text);
+static const char *decode(struct secrets *secrets, struct span text) {
+    struct span rest = text;
     bool was_escaped;
     secrets->decoded.size = 0;
     while (rest.length) {
@@ -42,11 +42,18 @@ static bool could_be_secret(const char *value, const char *url) {
     bool is_unix_time = digits == length && value[0] == '1' && (length == 10 || length == 13);
     if (is_unix_time || length < (is_mixed ? START_LENGTH : 8) || strcmp(value, REDACTED) == 0)
         return false;
-    return value[0] != '/' && !strstr(value, "://") && !span_contains(url_split(url).host, value);
+    bool is_base64 = strchr(value, '+') || value[length - 1] == '=';
+    bool is_path = value[0] == '/' && !is_base64;
+    return !is_path && !strstr(value, "://") && !span_contains(url_split(url).host, value);
+}
+
+static struct span without_quotes(struct span text) {
+    bool is_quoted = text.length >= 2 && text.start[0] == '"' && span_ends_with(text, "\"");
+    return is_quoted ? (struct span){text.start + 1, text.length - 2} : text;
 }
 
 static void remember(struct secrets *secrets, const char *written, const char *url) {
-    const char *value = decode(secrets, written);
+    const char *value = decode(secrets, without_quotes(span_of(written)));
     if (!could_be_secret(value, url))
         return;
     char start[START_LENGTH + 1];
@@ -102,12 +109,12 @@ static bool is_secret_name(struct span name, size_t value_length) {
     static const char *const endings[] = {
         "token",     "secret",    "password",   "passwd",          "pwd",          "apikey",
         "accesskey", "authkey",   "privatekey", "subscriptionkey", "functionskey", "secretkey",
-        "signature", "sessionid", "sessid",     "credential",      "jwt"};
+        "signature", "sessionid", "sessid",     "credential",      "jwt",          "authorization"};
     static const char *const vague[] = {"key", "code", "sig", "sid", "auth", "xauth", "session"};
     char letters[NAME_SIZE] = "";
     size_t length = 0;
     for (size_t i = 0; i < name.length && length + 1 < sizeof letters; i++)
-        if (name.start[i] != '-' && name.start[i] != '_')
+        if (!strchr("-_[]", name.start[i]))
             letters[length++] = ascii_lower(name.start[i]);
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (span_ends_with(span_of(letters), endings[i]))
@@ -115,13 +122,15 @@ static bool is_secret_name(struct span name, size_t value_length) {
     return value_length >= LONG_VALUE && strings_index(vague, COUNT_OF(vague), letters) >= 0;
 }
 
-static bool holds_user_and_password(const char *text) {
-    for (const char *at = strstr(text, "://"); at; at = strstr(at + 1, "://")) {
-        const char *authority = at + strlen("://");
-        if (authority[strcspn(authority, "@/?# ")] == '@')
+static bool starts_with_credentials(const char *authority) {
+    return authority[strcspn(authority, "@/?# ")] == '@';
+}
+
+static bool holds_credentials(const char *text) {
+    for (const char *at = strstr(text, "://"); at; at = strstr(at + 1, "://"))
+        if (starts_with_credentials(at + strlen("://")))
             return true;
-    }
-    return false;
+    return span_starts_with(span_of(text), "//") && starts_with_credentials(text + strlen("//"));
 }
 
 struct place {
@@ -156,11 +165,14 @@ static bool warn_of_parameters(const struct place *place, const char *text) {
     return has_warned;
 }
 
+/* Decoding shows a URL inside a URL, but it can make part of a secret look like a delimiter. */
 static void warn_of_text(const struct place *place, const char *written) {
-    const char *text = decode(place->secrets, written);
-    if (holds_user_and_password(text))
+    const char *decoded = decode(place->secrets, span_of(written));
+    if (holds_credentials(written) || holds_credentials(decoded))
         warn(place, "holds credentials before a host's name", span_of(""));
-    if (!warn_of_parameters(place, text) && holds_remembered(place->secrets, text))
+    if (warn_of_parameters(place, decoded) || warn_of_parameters(place, written))
+        return;
+    if (holds_remembered(place->secrets, decoded))
         warn(place, "repeats the value of a cookie or of an Authorization header", span_of(""));
 }
 
@@ -172,6 +184,8 @@ static void warn_of_headers(struct place *place, const char *side, wds_header_li
         snprintf(place->name, sizeof place->name, "the %s header %.*s", side, shown, header->name);
         for (size_t v = 0; v < header->values.count; v++) {
             const char *value = header->values.items[v];
+            if (strcmp(value, REDACTED) == 0)
+                continue;
             if (is_secret_name(span_of(header->name), strlen(value)))
                 warn(place, "may hold a secret", span_of(""));
             else
@@ -180,12 +194,16 @@ static void warn_of_headers(struct place *place, const char *side, wds_header_li
     }
 }
 
+void secrets_warn_of_url(struct secrets *secrets, const char *url, struct diagnostics *diag) {
+    warn_of_text(&(struct place){secrets, diag, "the URL"}, url);
+}
+
 void secrets_warn(struct secrets *secrets, const wds_download_info *attempt,
                   struct diagnostics *diag) {
-    struct place place = {secrets, diag, "the URL"};
+    struct place place = {.secrets = secrets, .diag = diag};
     if (secrets->places > MOST_PLACES)
         return;
-    warn_of_text(&place, attempt->url);
+    secrets_warn_of_url(secrets, attempt->url, diag);
     warn_of_headers(&place, "request", attempt->request_headers);
     warn_of_headers(&place, "response", attempt->response_headers);
 }

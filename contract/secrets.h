@@ -21,6 +21,8 @@ void secrets_remember(struct secrets *secrets, const wds_download_info *attempt)
 /* Then call this for each. It warns of every place, up to a limit, and never shows a value. */
 void secrets_warn(struct secrets *secrets, const wds_download_info *attempt,
                   struct diagnostics *diag);
+/* The same for a URL alone. */
+void secrets_warn_of_url(struct secrets *secrets, const char *url, struct diagnostics *diag);
 void secrets_free(struct secrets *secrets);
 
 #endif

@@ -22,14 +22,33 @@ static void write_http(struct emitter *json, const struct http_reply *reply, con
         emit_text(emit_key(json, "Body"), body);
 }
 
-/* A 200 that is cut, unreadable or no status at all may hold secrets where we cannot find them. One
- * with no history, such as a bare unknown state, has no place for any. */
+static bool is_harmless(struct span key, const json_t *value) {
+    if (json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0))
+        return true;
+    if (span_is(key, "State") || span_is(key, "TaskState"))
+        return json_is_string(value) || json_is_number(value);
+    return span_is(key, "Url") && json_is_string(value) &&
+           !strpbrk(json_string_value(value), "@?#;");
+}
+
+/* Whether it holds no more than a state, perhaps an unknown one, and a plain URL. */
+static bool is_bare_state(struct span body) {
+    json_t *tree = parse_json(body, JSON_REJECT_DUPLICATES, &(struct diagnostics){0});
+    bool is_bare = json_is_object(tree);
+    const char *key;
+    json_t *value;
+    json_object_foreach (tree, key, value) {
+        if (!is_harmless(span_of(key), value))
+            is_bare = false;
+    }
+    json_decref(tree);
+    return is_bare;
+}
+
+/* A 200 that is cut, unreadable or no status at all may hold secrets where we cannot find them. */
 static bool may_hold_secrets(struct http_reply *reply) {
     struct span body = span_of(buffer_text(&reply->body));
-    if (reply->code != 200 || body.length == 0)
-        return false;
-    return reply->was_cut || !span_contains(body, "State") || span_contains(body, "Header") ||
-           span_contains(body, "Cookie") || span_contains(body, "html");
+    return reply->code == 200 && body.length > 0 && !is_bare_state(body);
 }
 
 static void write_other_reply(struct emitter *json, struct http_reply *reply, bool keep_secrets) {

@@ -54,12 +54,16 @@ static void redact(struct recording *task, wds_status *status) {
     struct diagnostics diag = {
         .listener = keep_warning, .context = &task->warnings, .task = task->id};
     size_t count = record_attempt_count(status);
-    if (count)
-        task->warnings.size = 0;
+    bool has_first_url = status->url && !task->url;
+    if (count == 0 && !has_first_url)
+        return;
+    task->warnings.size = 0;
     for (size_t i = 0; i < count; i++) {
         secrets_remember(&secrets, record_attempt_at(status, i));
         redact_attempt(record_attempt_at(status, i), secrets.arena);
     }
+    if (status->url)
+        secrets_warn_of_url(&secrets, status->url, &diag);
     diagnostics_enter(&diag, "Attempts");
     for (size_t i = 0; i < count; i++) {
         diagnostics_enter_index(&diag, i);

@@ -302,6 +302,19 @@ class Secrets(HarCase):
         self.tasks(*entries, flags=["--keep-secrets"])
         self.assertEqual(self.warnings, "")
 
+    def test_escapes_and_quotes_hide_none(self):
+        for har in [
+            entry("https://user:p%2Fw%230rd@example.com/"),
+            entry("/?token=%23abcdefgh"),
+            entry("/?user%5Bpassword%5D=a"),
+            entry("/?authorization=Bearer%20a"),
+            entry("/", headers=[("Location", "//user:pw@example.com/")]),
+            entry("/?x=abc123def456", sent=[("Cookie", 's="abc123def456"')]),
+            entry("/?x=%2Fab%2B12cd", sent=[("Cookie", "s=/ab+12cd")]),
+        ]:
+            self.tasks(har)
+            self.assertIn("is not redacted", self.warnings, har)
+
     def test_ordinary_traffic_gives_no_warning(self):
         sent = [
             ("Cookie", "lang=en; mode=public; site=example.com; t=1740830400"),

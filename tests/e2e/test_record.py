@@ -101,6 +101,9 @@ class Record(Case):
         for code, body, kept in [
             (200, '{"State":"Paused"}', '{"State":"Paused"}'),
             (200, '{"State":"Paused","Result":{"RequestCookies":["SECRET"]}}', "redacted"),
+            (200, '{"State":"Paused","Token":"SECRET"}', "redacted"),
+            (200, '{"State":"Paused","Url":"https://u:SECRET@a.test/"}', "redacted"),
+            (200, *['{"Url":"https://a.test/a.html","State":"Paused","Result":null}'] * 2),
             (501, "No.", "No."),
         ]:
             server.seed({"Id": "t", "Http": code, "Body": body})
@@ -109,7 +112,11 @@ class Record(Case):
 
     def test_a_secret_that_stays_is_warned_of(self):
         server = self.serve()
-        server.seed({"Id": "t", "State": 0, "Attempts": [{"Url": "https://a.test/?token=SECRET"}]})
+        url = "https://a.test/?token=SECRET"
+        server.seed({"Id": "t", "Url": "https://a.test/", "State": 0, "Attempts": [{"Url": url}]})
         (warning,) = self.client("record", server.wds, "t").stderr.splitlines()
         self.assert_has(warning, "Attempts[0]: the URL", "token")
+        server.seed({"Id": "t", "Url": url, "Steps": ["Created", "Deleted"]})
+        (warning,) = self.client("record", server.wds, "t").stderr.splitlines()
+        self.assert_has(warning, "the URL", "token")
         self.assertNotIn("SECRET", warning)
