@@ -35,8 +35,15 @@ static void claim(struct guarded_file *file, const struct stat *about) {
     file->inode = about->st_ino;
 }
 
+static bool header_has_log_mode(const struct file_guard *guard) {
+    unsigned char version = 0;
+    return pread(guard->descriptors[FILE_MAIN], &version, 1, READ_VERSION_AT) == 1 &&
+           version == LOG_MODE;
+}
+
 void file_guard_claim_log(struct file_guard *guard) {
     struct stat about;
+    guard->is_in_log_mode = header_has_log_mode(guard);
     for (enum file_part part = FILE_LOG; part <= FILE_LOG_INDEX; part++)
         if (stat(guard->parts[part].path, &about) == 0)
             claim(&guard->parts[part], &about);
@@ -51,9 +58,31 @@ bool file_guard_has_lost(const struct file_guard *guard, enum file_part part) {
            about.st_ino != file->inode;
 }
 
+/* SQLite lets nobody end log mode while we are connected, and a database at rest is not in it. */
+bool file_guard_was_overwritten(const struct file_guard *guard) {
+    return guard->is_in_log_mode && !header_has_log_mode(guard);
+}
+
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec ? a.tv_nsec > b.tv_nsec : a.tv_sec > b.tv_sec;
+}
+
+/* Deleting or moving the lock has set its time of change. */
+bool file_guard_may_have_successor(const struct file_guard *guard) {
+    struct stat lock, database;
+    if (!file_guard_has_lost(guard, FILE_LOCK))
+        return false;
+    if (file_guard_has_lost(guard, FILE_LOG) && access(guard->parts[FILE_LOG].path, F_OK) == 0)
+        return true;
+    return file_guard_is_shared(guard) || fstat(guard->descriptors[FILE_LOCK], &lock) != 0 ||
+           fstat(guard->descriptors[FILE_MAIN], &database) != 0 ||
+           is_later(database.st_mtim, lock.st_ctim);
+}
+
 bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag) {
+    bool was_overwritten = file_guard_was_overwritten(guard);
     for (enum file_part part = 0; part < FILE_PART_COUNT; part++)
-        if (file_guard_has_lost(guard, part))
+        if (file_guard_has_lost(guard, part) || (part == FILE_MAIN && was_overwritten))
             return FAIL_AS(diag, CAUSE_STORAGE,
                            "%s%s was deleted, moved or replaced while in use, so a change could "
                            "not last, and none was made; start wdsmock again",

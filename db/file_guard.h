@@ -25,7 +25,7 @@ struct file_guard {
     int descriptors[FILE_LOCK + 1]; /* of those two parts, once they are claimed */
     int write_error;                /* the errno that makes the file read-only, or 0 */
     bool created;
-    bool is_in_log_mode; /* by its header, when it was opened */
+    bool is_in_log_mode; /* by its header, when it was opened or its log was claimed */
 };
 
 /* If `to_write`, creates a missing file and takes the writer's lock, or sets write_error. */
@@ -38,7 +38,11 @@ void file_guard_release(struct file_guard *guard, bool remove_if_created);
 void file_guard_claim_log(struct file_guard *guard);
 /* Whether a part that we claimed has been deleted, moved or replaced. */
 bool file_guard_has_lost(const struct file_guard *guard, enum file_part part);
-/* Fails if any has, since what is written then may not last. */
+/* Whether another file was copied over the database, as cp does, which keeps its inode. */
+bool file_guard_was_overwritten(const struct file_guard *guard);
+/* Whether another wdsmock may have used the database since we lost the lock. */
+bool file_guard_may_have_successor(const struct file_guard *guard);
+/* Fails if a part is lost or overwritten, since what is written then may not last. */
 bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag);
 /* Deletes the part if it is still ours. */
 void file_guard_remove(const struct file_guard *guard, enum file_part part);

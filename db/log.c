@@ -105,18 +105,35 @@ bool log_empty(struct store *store) {
 }
 
 /* SQLite deletes the log by its name, which may be another server's by now. Our descriptors still
- * lead to our own files, though, and while the lock is ours no such server has used them. */
-static void end_after_loss(struct store *store) {
+ * lead to our own files, though, so the log can be copied in unless the database has moved on. */
+static void end_after_loss(struct store *store, struct diagnostics *diag) {
+    const struct file_guard *file = &store->file;
     sqlite3_db_config(store->writer.sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    if (file_guard_has_lost(&store->file, FILE_LOCK) || !log_empty(store))
-        return;
-    file_guard_remove(&store->file, FILE_LOG);
-    file_guard_remove(&store->file, FILE_LOG_INDEX);
+    bool may_have_successor = file_guard_may_have_successor(file);
+    bool was_overwritten = file_guard_was_overwritten(file);
+    bool was_copied_in = !may_have_successor && !was_overwritten && log_empty(store);
+    if (!was_copied_in)
+        diagnostics_warn(diag,
+                         "%s may lack the newest changes, since one of its files was deleted, "
+                         "moved or replaced while in use",
+                         file->name);
+    if (was_copied_in || (was_overwritten && !may_have_successor)) {
+        file_guard_remove(file, FILE_LOG);
+        file_guard_remove(file, FILE_LOG_INDEX);
+    }
 }
 
-void log_end(struct store *store) {
-    if (!file_guard_check(&store->file, &(struct diagnostics){0}))
-        end_after_loss(store);
-    else if (db_run_at_once(&store->writer, "PRAGMA journal_mode = DELETE") != SQLITE_OK)
-        log_empty(store); /* another program has it open; the file alone should still be whole */
+void log_end(struct store *store, struct diagnostics *diag) {
+    if (!file_guard_check(&store->file, &(struct diagnostics){0})) {
+        end_after_loss(store, diag);
+        return;
+    }
+    if (db_run_at_once(&store->writer, "PRAGMA journal_mode = DELETE") == SQLITE_OK)
+        return;
+    /* Another program has it open. If that is idle, the file alone can still be made whole. */
+    if (!log_empty(store) && !store->has_early_reader)
+        diagnostics_warn(diag,
+                         "the newest changes stay in %s-wal, since another program is reading the "
+                         "database or its disk is full; keep the two together",
+                         store->file.name);
 }

@@ -16,7 +16,7 @@ void log_bypass_reader(struct store *store, struct diagnostics *diag);
 void log_keep_up(struct store *store);
 /* Copies the log into the database and empties it, unless a reader is in the way. */
 bool log_empty(struct store *store);
-/* Call just before the writer closes. */
-void log_end(struct store *store);
+/* Call just before the writer closes. It warns if the database alone may not be whole. */
+void log_end(struct store *store, struct diagnostics *diag);
 
 #endif

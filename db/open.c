@@ -193,7 +193,7 @@ bool store_open(struct store **out, const char *path, enum store_mode mode,
     lock_init(&store->write_lock);
     readers_init(&store->readers);
     if (!open_file(store, path, diag)) {
-        store_close(store);
+        store_close(store, diag);
         return false;
     }
     *out = store;
@@ -202,12 +202,12 @@ bool store_open(struct store **out, const char *path, enum store_mode mode,
 
 void store_interrupt(struct store *store) { store->is_interrupted = true; }
 
-void store_close(struct store *store) {
+void store_close(struct store *store, struct diagnostics *diag) {
     if (!store)
         return;
     readers_destroy(&store->readers);
     if (store->is_accepted && store->is_writable && store->file.path)
-        log_end(store);
+        log_end(store, diag);
     db_close(&store->writer);
     bool is_unwanted = !store->is_accepted || (store->mode == STORE_SEED && !store->has_committed);
     file_guard_release(&store->file, is_unwanted);

@@ -26,7 +26,8 @@ bool store_open(struct store **out, const char *path, enum store_mode mode,
                 struct diagnostics *diag);
 /* Makes long writes give up soon. The next store_open deletes what they leave. */
 void store_interrupt(struct store *store);
-void store_close(struct store *store);
+/* `diag` gets only warnings. */
+void store_close(struct store *store, struct diagnostics *diag);
 
 /* The keys of a step's row, and of the last row that belongs to it. */
 struct step_keys {

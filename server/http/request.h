@@ -9,6 +9,7 @@ struct http_settings {
     enum wire_format json_format;
     const char *auth, *admin_token; /* or NULL */
     bool tls;
+    int port;
     struct strings allowed_hosts;
     bool checks_host; /* on the control routes */
     /* Optional: gets a line for each request. */
@@ -31,7 +32,7 @@ struct request {
     const char *method, *path; /* the path as sent, still escaped */
     struct span host; /* with any port, from a target that is a whole URL, else from Host */
     struct span body;
-    bool is_head;
+    bool is_head, is_http_1_0;
 
     /* Set by routing. */
     const struct route *route; /* or NULL */

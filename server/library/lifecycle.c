@@ -21,6 +21,10 @@ static void log_diagnostic(void *context, bool is_warning, const char *line) {
     mock->log(mock->log_context, is_warning ? WDSMOCK_LOG_WARNING : WDSMOCK_LOG_ERROR, line);
 }
 
+static struct diagnostics logged_diagnostics(wdsmock *mock) {
+    return (struct diagnostics){.listener = mock->log ? log_diagnostic : NULL, .context = mock};
+}
+
 static void log_request(void *context, const char *line) {
     const wdsmock *mock = context;
     mock->log(mock->log_context, WDSMOCK_LOG_REQUEST, line);
@@ -94,6 +98,7 @@ static struct http_settings settings_from(const wdsmock_options *options, wdsmoc
                                   .auth = arena_text(&mock->texts, options->auth),
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,
+                                  .port = mock->listener.port,
                                   .allowed_hosts = copy_allowed_hosts(&mock->texts, options),
                                   .checks_host = checks_host(options, &mock->listener),
                                   .log_request =
@@ -183,12 +188,13 @@ static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics 
 }
 
 static void free_instance(wdsmock *mock) {
+    struct diagnostics diag = logged_diagnostics(mock);
     /* First the threads end, so that nothing uses a connection or the state while it is freed. */
     loop_stop(mock->loop);
     service_stop(mock->service);
     daemon_stop(mock->daemon);
     listener_close(&mock->listener);
-    service_close(mock->service);
+    service_close(mock->service, &diag);
     loop_free(mock->loop);
     arena_free(&mock->texts);
     free(mock);
@@ -202,8 +208,7 @@ int instance_start(wdsmock **out, const wdsmock_options *given, const char *base
     *out = NULL;
     if (!mock)
         return instance_result(false, &diag, error);
-    if (mock->log)
-        diag = (struct diagnostics){.listener = log_diagnostic, .context = mock};
+    diag = logged_diagnostics(mock);
     if (start(mock, &options, base_text, &diag))
         *out = mock;
     else

@@ -86,6 +86,6 @@ bool service_export(const struct export_options *options, struct diagnostics *di
     bool ok = startup_load_state(&state, &startup, diag) && write_tenant(&state, options, diag);
     if (ok)
         warn_of_other_tenants(&state, options->tenant, diag);
-    startup_free_state(&state);
+    startup_free_state(&state, diag);
     return ok;
 }

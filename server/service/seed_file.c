@@ -35,6 +35,6 @@ bool service_seed_file(const char *db, struct loader_paths paths,
     bool ok = store_change_begin(&seeder.change, store, BASE_SET, 0, loader->diag);
     if (ok)
         ok = store_change_end(&seeder.change, loader_read_all(&storing, paths));
-    store_close(store);
+    store_close(store, loader->diag);
     return ok;
 }

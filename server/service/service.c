@@ -30,7 +30,7 @@ bool service_open(struct service **out, const struct service_options *options,
             FAIL_NO_MEMORY(diag);
     }
     if (!service->workers) {
-        service_close(service);
+        service_close(service, diag);
         return false;
     }
     *out = service;
@@ -47,11 +47,11 @@ void service_stop(struct service *service) {
     service->workers = NULL;
 }
 
-void service_close(struct service *service) {
+void service_close(struct service *service, struct diagnostics *diag) {
     if (!service)
         return;
     service_stop(service);
-    startup_free_state(&service->state);
+    startup_free_state(&service->state, diag);
     pthread_mutex_destroy(&service->reset_mutex);
     pthread_mutex_destroy(&service->large_page_mutex);
     free(service);

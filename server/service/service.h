@@ -43,7 +43,7 @@ bool service_open(struct service **out, const struct service_options *options,
 /* Makes running work give up, skips the rest, and returns when no worker is left. These two allow
  * NULL. */
 void service_stop(struct service *service);
-void service_close(struct service *service);
+void service_close(struct service *service, struct diagnostics *diag);
 
 bool service_check_tenant_name(const char *name, struct diagnostics *diag);
 

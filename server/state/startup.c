@@ -204,8 +204,8 @@ bool startup_load_state(struct state *state, const struct startup_options *optio
     return !options->db || load_database(&startup);
 }
 
-void startup_free_state(struct state *state) {
-    store_close(state->store);
+void startup_free_state(struct state *state, struct diagnostics *diag) {
+    store_close(state->store, diag);
     MAP_EACH (struct tenant, tenant, &state->tenants) {
         tenant_release(state, tenant);
     }

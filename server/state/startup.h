@@ -20,6 +20,6 @@ struct startup_options {
 /* Loads every layer, or fails. Call startup_free_state either way. */
 bool startup_load_state(struct state *state, const struct startup_options *options,
                         struct diagnostics *diag);
-void startup_free_state(struct state *state);
+void startup_free_state(struct state *state, struct diagnostics *diag);
 
 #endif

@@ -63,6 +63,39 @@ class Deleted(Files):
             server.stop()
         self.assertEqual(self.ids(), ["kept", "wal", "shm", "lock"])
 
+    def remove_side_files(self):
+        for path in self.data.glob("f.db-*"):
+            path.unlink()
+
+    def test_every_side_file(self):
+        server = self.serve("--db", self.db)
+        self.assertEqual(post(server, "new").code, 200)
+        self.remove_side_files()
+        self.assertEqual((server.stop(), self.ids()), ("", ["kept", "new"]))
+
+    def test_what_a_second_server_has_written_since_is_not_overwritten(self):
+        for kill in False, True:
+            first = self.serve("--db", self.db)
+            self.assertEqual(post(first, "lost").code, 200)
+            self.remove_side_files()
+            second = self.serve("--db", self.db)
+            self.assertEqual(post(second, f"kill={kill}").code, 200)
+            second.stop(kill=kill)
+            if not kill:
+                self.remove_side_files()
+            self.assertIn("may lack the newest changes", first.stop())
+        self.assertEqual(self.ids(), ["kept", "kill=False", "kill=True"])
+
+    def test_a_file_that_is_copied_over_it_is_left_whole(self):
+        self.mock("seed", "--db", "other.db", self.write("t.jsonl", tasks_as_lines(300, STATUS)))
+        server = self.serve("--db", self.db)
+        self.assertEqual(post(server, "old").code, 200)
+        self.call("cp", "other.db", self.db)
+        self.assert_refused(post(server, "lost"), 507, "f.db was deleted, moved or replaced")
+        server.stop()
+        self.assertEqual(self.names(), ["f.db"])
+        self.assertEqual(self.db.read_bytes(), (self.folder / "other.db").read_bytes())
+
     def test_a_file_that_was_moved_away_gets_what_was_acknowledged(self):
         server = self.serve("--db", self.db)
         self.assertEqual(post(server, "new").code, 200)
@@ -91,6 +124,13 @@ class Readers(Files):
         self.assertGreater(self.db.stat().st_size, size)
         server.stop()
         self.assertEqual((self.names(), count_rows(self.db, "tasks")), (["f.db"], 3005))
+
+    def test_a_stop_beside_one_says_where_the_changes_are(self):
+        server = self.serve("--db", self.db)
+        self.reader()
+        self.assertEqual(post(server, "new").code, 200)
+        self.assert_has(server.stop(), "f.db-wal", "keep the two together")
+        self.assertEqual(self.ids(), ["kept", "new"])
 
     def test_a_seed_and_a_migration_beside_one(self):
         shutil.copy(DATA / "formats/1.db", self.db)

@@ -133,13 +133,15 @@ class Server:
         return os.pread(self.log_file.fileno(), 1 << 24, 0).decode()
 
     def stop(self, kill=False):
+        """Gives its log, unless it was stopped before."""
         if self.log_file.closed:
-            return
+            return None
         self.process.kill() if kill else self.process.terminate()
         code, log = self.process.wait(PATIENCE), self.log()
         self.process.stdout.close()
         self.log_file.close()
         assert kill or code == 0, f"the server exited with {code}:\n{log}"
+        return log
 
     @contextlib.contextmanager
     def paused(self):
