@@ -19,6 +19,7 @@ struct exchange {
     size_t arriving_bytes, waiting_bytes; /* its share of the totals */
     struct inflater *inflater;            /* if the body is compressed */
     int64_t last_bytes_ms;                /* when a part of the body last came */
+    bool is_http_1_0;
     struct refusal refusal;
     struct answer *answer; /* from when the request is whole until its reply is queued */
 

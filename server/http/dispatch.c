@@ -137,18 +137,20 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
         buffer_append(warnings, line, strlen(line) + 1);
 }
 
-/* A poll must not count if its reply cannot be sent. So this looks at that reply, as HEAD does. */
-static bool check_room_for_poll(const struct request *request, struct reply *reply) {
+/* A script must not move if its reply cannot be sent. So this looks at that reply, as HEAD does.
+ * Any other fault is left for the real call to report. */
+static bool check_room_for_step(const struct request *request, struct reply *reply) {
     struct request look = *request;
+    struct diagnostics ignored = {0};
     struct buffer body = {0};
     struct reply next = {.body = &body, .outcome = reply->outcome};
     look.is_head = true;
-    bool ok = request->route->handle(&look, &next);
+    look.call.diag = &ignored;
+    bool has_reply = request->route->handle(&look, &next);
     add_common_headers(request, &next);
-    if (ok && !header_room_check(request, &next)) {
+    bool ok = !has_reply || header_room_check(request, &next);
+    if (!ok)
         reply->outcome.code = next.outcome.code;
-        ok = false;
-    }
     reply->task = next.task;
     service_end_poll(&next.poll);
     buffer_free(&body);
@@ -156,8 +158,8 @@ static bool check_room_for_poll(const struct request *request, struct reply *rep
 }
 
 static bool run_handler(const struct request *request, struct reply *reply) {
-    bool may_lack_room = (request->route->traits & POLL) && header_room_is_short(request);
-    if (may_lack_room && !check_room_for_poll(request, reply))
+    bool moves_one_step = request->route->traits & (POLL | DEFERS);
+    if (moves_one_step && header_room_is_short(request) && !check_room_for_step(request, reply))
         return false;
     if (!request->route->handle(request, reply))
         return false;
@@ -233,6 +235,11 @@ static bool is_journalled(const struct request *request) {
     return !request->route || !(request->route->traits & UNJOURNALLED);
 }
 
+/* A container's health check must not keep the default tenant alive. */
+static bool uses_tenant(const struct request *request) {
+    return request->call.tenant && (is_for_mock(request) || request->has_tenant_in_path);
+}
+
 static void complete(const struct request *request, struct reply *reply) {
     if (reply->poll.cached_reply)
         return;
@@ -251,7 +258,7 @@ void dispatch_finish(const struct request *request, struct reply *reply) {
     complete(request, reply);
     if (is_journalled(request))
         request_log_to_journal(request, reply);
-    else if (request->area == AREA_CONTROL && !reply->has_failed)
+    else if (uses_tenant(request))
         service_touch_tenant(&request->call);
     if (request->settings->log_request)
         request_log_print(request, reply);

@@ -140,6 +140,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     request->settings = &all->settings;
     request->call.service = all->service;
     request->method = method;
+    request->is_http_1_0 = exchange->is_http_1_0;
     request_read_target(request, path);
     request->body = (struct span){buffer_text(&exchange->body), exchange->body.size};
     if (connection->is_surplus)
@@ -154,9 +155,10 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
 
 /* Called when the headers have come. */
 static enum MHD_Result begin_request(struct connection *connection, const char *method,
-                                     const char *path) {
+                                     const char *path, const char *version) {
     struct exchanges *all = exchanges_of(connection);
     handshakes_end(&all->handshakes, connection);
+    connection->exchange.is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
     if (connection->is_surplus) {
         snprintf(all->surplus_reason, sizeof all->surplus_reason,
                  "the limit of %zu connections is reached", all->connections.limit);
@@ -171,11 +173,10 @@ static enum MHD_Result begin_request(struct connection *connection, const char *
 enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, const char *path,
                                     const char *method, const char *version, const char *upload,
                                     size_t *upload_size, void **state) {
-    (void)version;
     struct exchanges *all = context;
     if (!*state) {
         *state = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        return *state ? begin_request(*state, method, path) : MHD_NO;
+        return *state ? begin_request(*state, method, path, version) : MHD_NO;
     }
     struct connection *connection = *state;
     struct exchange *exchange = &connection->exchange;

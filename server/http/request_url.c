@@ -4,6 +4,7 @@
 #include "util/text/url.h"
 
 #include <microhttpd.h>
+#include <stdio.h>
 
 /* Keeps escapes, and escapes what may not stand in a header. */
 static void add_url_part(struct buffer *url, struct span text) {
@@ -70,18 +71,32 @@ static void add_forwarded_port(struct buffer *url, const struct request *request
         buffer_format(url, ":%d", (int)port);
 }
 
-/* Adds nothing if no usable host is known. */
-static void add_origin(struct buffer *url, const struct request *request) {
+/* nginx, unless it is told otherwise, asks in HTTP/1.0 and puts our own address in Host. It mends a
+ * Location itself, but only one that starts with that address as it is. */
+static bool proxy_will_rewrite(const struct request *request) {
+    char port[16];
+    snprintf(port, sizeof port, ":%d", request->settings->port);
+    return request->is_http_1_0 && span_ends_with(request->host, port) &&
+           request_forwarded_host(request).length == 0;
+}
+
+/* False if the host is of no use, and nothing was added. */
+static bool add_origin(struct buffer *url, bool is_https, struct span host) {
+    if (host.length == 0 || holds_any(host, "/?#@\\"))
+        return false;
+    buffer_add(url, is_https ? "https://" : "http://");
+    add_url_part(url, host);
+    return true;
+}
+
+static void add_forwarded_origin(struct buffer *url, const struct request *request) {
     struct span scheme = forwarded(request, "proto", "X-Forwarded-Proto");
     struct span host = request_forwarded_host(request);
     bool is_https = scheme.length ? span_is(scheme, "https") : request->settings->tls;
     if (host.length == 0)
         host = request->host;
-    if (host.length == 0 || holds_any(host, "/?#@\\"))
-        return;
-    buffer_add(url, is_https ? "https://" : "http://");
-    add_url_part(url, host);
-    if (!holds_any(host, ":") || span_ends_with(host, "]"))
+    bool has_port = holds_any(host, ":") && !span_ends_with(host, "]");
+    if (add_origin(url, is_https, host) && !has_port)
         add_forwarded_port(url, request, is_https);
 }
 
@@ -99,8 +114,12 @@ static void add_forwarded_prefix(struct buffer *url, const struct request *reque
 
 const char *request_url_with(const struct request *request, const char *query) {
     struct buffer url = {0};
-    add_origin(&url, request);
-    add_forwarded_prefix(&url, request);
+    if (proxy_will_rewrite(request)) {
+        add_origin(&url, request->settings->tls, request->host);
+    } else {
+        add_forwarded_origin(&url, request);
+        add_forwarded_prefix(&url, request);
+    }
     add_url_part(&url, span_of(request->path));
     buffer_add(&url, query);
     return arena_take(request->call.arena, &url);

@@ -110,6 +110,14 @@ class Headers(Case):
         reply = server.get("/api/v1/tasks/t/scrape?selector=*", {"X-Padding": "v" * 18_000})
         self.assert_refused(reply, 431, "24 KiB")
 
+    def test_a_crawl_whose_reply_has_no_room_moves_no_script(self):
+        server = self.serve()
+        server.seed({"Id": "t", "Steps": ["Created", "InProgress", "Deleted"]})
+        path = "/api/v3/tasks/t/crawl?selector=css:" + "a" * 3000
+        self.assert_refused(server.get(path, {"X-Padding": "v" * 18_000}), 431, "24 KiB")
+        codes = [server.get(path, {"X-Padding": "v" * 9000}).code for _ in range(3)]
+        self.assertEqual(codes, [202, 202, 404])
+
     def test_a_whole_url_as_the_target(self):
         server = self.serve()
         server.seed({"Id": "t", "Http": 202}, tenant="a")
@@ -201,9 +209,9 @@ class Pauses(Case):
         self.assertIn(b"200 OK", finish(tls.read))
         server.stop()
 
-    def test_a_log_that_nobody_reads_stops_nothing(self):
+    def serve_verbosely(self, stderr):
         command = [WDSMOCK, "serve", "--port", "0", "--verbose"]
-        process = self.enter(subprocess.Popen(command, stdout=-1, stderr=-1))
+        process = self.enter(subprocess.Popen(command, stdout=-1, stderr=stderr))
         self.addCleanup(process.kill)
         address = "127.0.0.1", int(process.stdout.readline().rsplit(b":", 1)[1])
         connection = self.enter(socket.create_connection(address, PATIENCE))
@@ -213,6 +221,18 @@ class Pauses(Case):
                 connection.sendall(raw_request("GET", status_path("handled")))
                 self.assertEqual(read_reply(connection).code, 200)
 
+        return process, ask
+
+    def test_a_terminal_that_nobody_reads_stops_nothing(self):
+        screen, terminal = (self.enter(open(end, "rb", 0)) for end in os.openpty())
+        process, ask = self.serve_verbosely(terminal)
+        ask(3000)
+        self.assertIn(b"/download-status -> ", screen.read(1000))
+        process.terminate()
+        self.assertEqual(process.wait(PATIENCE), 0)
+
+    def test_a_log_that_nobody_reads_stops_nothing(self):
+        process, ask = self.serve_verbosely(subprocess.PIPE)
         ask(3000)
         printed = os.read(process.stderr.fileno(), MIB).count(b"\n")
         ask(1)

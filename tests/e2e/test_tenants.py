@@ -105,14 +105,15 @@ class Resets(Case):
     def test_an_idle_tenant_is_reset_and_a_busy_one_is_not(self):
         db = self.folder / "f.db"
         server = self.serve("--tenant-ttl", "2", "--db", db)
-        for tenant in "polled", "inspected", "idle":
+        for tenant in "polled", "inspected", "probed", "idle":
             server.seed(TASK, tenant=tenant)
 
         def has_expired():
             self.assertEqual(server.poll("t", "polled"), ["Deleted"])
-            server.control("tasks/t", tenant="inspected")
+            self.assertEqual(server.get("/t/inspected/_mock/tasks/nope").code, 404)
+            self.assertEqual(server.get("/t/probed/health").code, 200)
             return "idle" not in live(server)
 
         wait_until(has_expired)
-        self.assertEqual(live(server), ["polled", "inspected"])
+        self.assertEqual(live(server), ["polled", "inspected", "probed"])
         wait_until(lambda: count_rows(db, "fixtures") == 0)

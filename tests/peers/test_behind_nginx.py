@@ -1,4 +1,4 @@
-"""A real browser, a real proxy with no settings of its own, and pages of other origins."""
+"""A real browser, a real proxy with few settings or none, and pages of other origins."""
 
 import gzip
 import shutil
@@ -18,6 +18,13 @@ http {
         listen 127.0.0.1:PORT;
         location / { proxy_pass URL; }
         location /mock/ { proxy_pass URL/; }
+        location /proto/ { proxy_pass URL/; proxy_set_header X-Forwarded-Proto https; }
+        location /prefix/ { proxy_pass URL/; proxy_set_header X-Forwarded-Prefix /prefix; }
+        location /both/ {
+            proxy_pass URL/;
+            proxy_set_header Host $http_host;
+            proxy_set_header X-Forwarded-Prefix /both;
+        }
     }
 }
 """
@@ -58,6 +65,12 @@ class InABrowser(Case):
             asked = self.page.evaluate("performance.getEntriesByType('resource').map(e => e.name)")
             self.assertEqual({"/mock/" in url for url in asked}, {path != "/"})
         self.assertEqual(self.page.complaints(), [])
+
+    def test_a_location_leads_back_through_the_proxy(self):
+        port = self.start_nginx()
+        for prefix in "mock", "proto", "prefix", "both":
+            url = f"http://127.0.0.1:{port}/{prefix}/api/v3/tasks/in-progress/crawl?selector=%2A"
+            self.assertIn(f"Location: {url}", self.call("curl", "-si", url).stdout)
 
     def fetch(self, url, **options):
         script = (
