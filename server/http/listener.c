@@ -24,6 +24,8 @@ bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
     bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
     if (bracketed)
         snprintf(name, sizeof name, "%.*s", (int)(length - 2), host + 1);
+    else if (ascii_same_word(host, "localhost")) /* a bare system has no /etc/hosts */
+        snprintf(name, sizeof name, "127.0.0.1");
     else
         snprintf(name, sizeof name, "%s", host);
     snprintf(service, sizeof service, "%d", port);
@@ -65,8 +67,7 @@ static bool read_bound_address(struct listener *listener) {
     return true;
 }
 
-/* The first IPv4 address, else the first of all: for a name such as localhost, IPv4 is what every
- * client tries. */
+/* The first IPv4 address, else the first of all: IPv4 is what every client tries. */
 static const struct addrinfo *choose_address(const struct addrinfo *addresses) {
     for (const struct addrinfo *address = addresses; address; address = address->ai_next)
         if (address->ai_family == AF_INET)
