@@ -19,8 +19,7 @@ struct remembered {
 };
 
 /* With its escapes decoded. It lasts until the next call. */
-static const char *decode(struct secrets *secrets, struct span text) {
-    struct span rest = text;
+static const char *decode(struct secrets *secrets, struct span rest) {
     bool was_escaped;
     secrets->decoded.size = 0;
     while (rest.length) {
@@ -47,13 +46,8 @@ static bool could_be_secret(const char *value, const char *url) {
     return !is_path && !strstr(value, "://") && !span_contains(url_split(url).host, value);
 }
 
-static struct span without_quotes(struct span text) {
-    bool is_quoted = text.length >= 2 && text.start[0] == '"' && span_ends_with(text, "\"");
-    return is_quoted ? (struct span){text.start + 1, text.length - 2} : text;
-}
-
 static void remember(struct secrets *secrets, const char *written, const char *url) {
-    const char *value = decode(secrets, without_quotes(span_of(written)));
+    const char *value = decode(secrets, span_unquote(span_of(written)));
     if (!could_be_secret(value, url))
         return;
     char start[START_LENGTH + 1];

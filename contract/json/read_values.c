@@ -6,12 +6,16 @@
 
 #include <math.h>
 
-const char *read_type_name(const json_t *value) {
+const char *read_name_of_type(json_type type) {
     static const char *const kinds[] = {
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "an array", [JSON_STRING] = "text",
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a number",  [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
-    return kinds[value ? json_typeof(value) : JSON_NULL];
+    return kinds[type];
+}
+
+const char *read_type_name(const json_t *value) {
+    return read_name_of_type(value ? json_typeof(value) : JSON_NULL);
 }
 
 bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected) {

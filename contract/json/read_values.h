@@ -25,6 +25,7 @@ struct reader {
 static inline bool is_absent(const json_t *value) { return !value || json_is_null(value); }
 
 /* Such as "an object". */
+const char *read_name_of_type(json_type type);
 const char *read_type_name(const json_t *value);
 /* Reports "expected <what>, got <the value>", and returns false. */
 bool read_wrong_type(struct reader *reader, const json_t *value, const char *expected);

@@ -44,10 +44,8 @@ static struct span forwarded(const struct request *request, const char *paramete
     struct span name, value;
     while (span_split(&rest, ';', &value)) {
         span_split(&value, '=', &name);
-        if (!span_is(span_trim(name), parameter))
-            continue;
-        bool is_quoted = value.length >= 2 && value.start[0] == '"';
-        return is_quoted ? (struct span){value.start + 1, value.length - 2} : value;
+        if (span_is(span_trim(name), parameter))
+            return span_unquote(span_trim(value));
     }
     return first_item(request, older_header);
 }

@@ -30,6 +30,11 @@ struct span span_trim(struct span span) {
     return span;
 }
 
+struct span span_unquote(struct span span) {
+    bool is_quoted = span.length >= 2 && span.start[0] == '"' && span_ends_with(span, "\"");
+    return is_quoted ? (struct span){span.start + 1, span.length - 2} : span;
+}
+
 bool span_split(struct span *rest, char separator, struct span *piece) {
     *piece = *rest;
     if (!rest->start)

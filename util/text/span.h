@@ -35,6 +35,8 @@ bool span_ends_with(struct span span, const char *suffix);
 bool span_is_exactly(struct span span, const char *word);
 
 struct span span_trim(struct span span);
+/* Without the double quotes around it, if it has both. */
+struct span span_unquote(struct span span);
 struct span span_skip_bom(struct span text);
 /* Takes the next piece off `rest`; false once none is left. "a," has the pieces "a" and "". After
  * the last piece rest->start is NULL. */
