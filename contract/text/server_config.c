@@ -66,16 +66,10 @@ static bool parse_port(int64_t *out, struct span text) {
     return *out <= 65535;
 }
 
-/* Escapes only what cannot stand in a request line, so that escapes already there survive. */
 static void add_path(struct buffer *out, struct span path) {
     while (span_ends_with(path, "/"))
         path.length--;
-    for (size_t i = 0; i < path.length; i++) {
-        if ((unsigned char)path.start[i] > ' ' && (unsigned char)path.start[i] < 0x7F)
-            buffer_put(out, path.start[i]);
-        else
-            url_encode(out, (struct span){path.start + i, 1});
-    }
+    url_escape_unsafe(out, path, "");
 }
 
 /* No message repeats the text, which may hold a password. */

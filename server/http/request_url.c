@@ -6,25 +6,15 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
-/* Keeps escapes, and escapes what may not stand in a header. */
-static void add_url_part(struct buffer *url, struct span text) {
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.start[i] > ' ' && text.start[i] < 0x7F)
-            buffer_put(url, text.start[i]);
-        else
-            url_encode(url, (struct span){text.start + i, 1});
-    }
-}
-
 static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
                                     const char *value) {
     (void)kind;
     struct buffer *query = context;
     buffer_put(query, query->size ? '&' : '?');
-    add_url_part(query, span_of(key));
+    url_escape_unsafe(query, span_of(key), "");
     if (value) {
         buffer_put(query, '=');
-        add_url_part(query, span_of(value));
+        url_escape_unsafe(query, span_of(value), "");
     }
     return MHD_YES;
 }
@@ -83,7 +73,7 @@ static bool add_origin(struct buffer *url, bool is_https, struct span host) {
     if (host.length == 0 || holds_any(host, "/?#@\\"))
         return false;
     buffer_add(url, is_https ? "https://" : "http://");
-    add_url_part(url, host);
+    url_escape_unsafe(url, host, "");
     return true;
 }
 
@@ -106,7 +96,7 @@ static void add_forwarded_prefix(struct buffer *url, const struct request *reque
     while (span_split(&rest, '/', &segment)) {
         if (segment.length)
             buffer_put(url, '/');
-        add_url_part(url, segment);
+        url_escape_unsafe(url, segment, "");
     }
 }
 
@@ -118,7 +108,7 @@ const char *request_url_with(const struct request *request, const char *query) {
         add_forwarded_origin(&url, request);
         add_forwarded_prefix(&url, request);
     }
-    add_url_part(&url, span_of(request->path));
+    url_escape_unsafe(&url, span_of(request->path), "");
     buffer_add(&url, query);
     return arena_take(request->call.arena, &url);
 }

@@ -3,18 +3,6 @@
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
 
-static void add_escaped(struct buffer *out, char byte, const char *unsafe) {
-    if ((unsigned char)byte <= ' ' || (unsigned char)byte >= 0x7F || strchr(unsafe, byte))
-        url_encode(out, (struct span){&byte, 1});
-    else
-        buffer_put(out, byte);
-}
-
-static void add_all_escaped(struct buffer *out, struct span text, const char *unsafe) {
-    for (size_t i = 0; i < text.length; i++)
-        add_escaped(out, text.start[i], unsafe);
-}
-
 static bool is_web_url(const struct url *url) {
     for (size_t i = 0; i < url->host.length; i++)
         if ((unsigned char)url->host.start[i] <= ' ' || strchr("<>^|\"", url->host.start[i]))
@@ -35,10 +23,10 @@ static const char *write_normal_form(struct arena *arena, const char *text) {
     span_add_lower(&out, url.host);
     if (port != (span_is(url.scheme, "https") ? 443 : 80))
         buffer_format(&out, ":%d", (int)port);
-    add_all_escaped(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
+    url_escape_unsafe(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
     if (url.query.start) {
         buffer_put(&out, '?');
-        add_all_escaped(&out, url.query, "\"<>");
+        url_escape_unsafe(&out, url.query, "\"<>");
     }
     const char *normal = arena_take(arena, &out);
     int32_t offender; /* only the host can still hold one */
@@ -92,7 +80,7 @@ const char *address_page_key(struct arena *arena, const char *url) {
         if (was_escaped)
             url_encode(&out, (struct span){&byte, 1});
         else
-            add_escaped(&out, byte, "%'[]|^");
+            url_escape_unsafe(&out, (struct span){&byte, 1}, "%'[]|^");
     }
     return arena_take(arena, &out);
 }
@@ -139,7 +127,7 @@ const char *address_mirror_key(struct arena *arena, struct span authority, struc
     struct buffer out = {.failed = plain.failed};
     buffer_add(&out, "//");
     span_add_lower(&out, authority);
-    add_all_escaped(&out, (struct span){plain.data, plain.size}, "%#\"<>");
+    url_escape_unsafe(&out, (struct span){plain.data, plain.size}, "%#\"<>");
     buffer_free(&plain);
     return arena_take(arena, &out);
 }

@@ -132,6 +132,16 @@ void url_encode(struct buffer *out, struct span text) {
     }
 }
 
+void url_escape_unsafe(struct buffer *out, struct span text, const char *unsafe) {
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.start[i];
+        if (byte <= ' ' || byte >= 0x7F || strchr(unsafe, byte))
+            url_encode(out, (struct span){text.start + i, 1});
+        else
+            buffer_put(out, text.start[i]);
+    }
+}
+
 char url_next_byte(struct span *text, bool *was_escaped) {
     const char *at = text->start;
     *was_escaped = at[0] == '%' && text->length > 2 && ascii_hex_value(at[1]) >= 0 &&

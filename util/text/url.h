@@ -19,6 +19,9 @@ const char *url_resolve(struct arena *arena, const char *base, const char *refer
 
 /* Escapes every byte but the unreserved ones. */
 void url_encode(struct buffer *out, struct span text);
+/* Escapes only spaces, controls, bytes beyond ASCII and those in `unsafe`. So escapes that are
+ * already there survive, unless % is unsafe. */
+void url_escape_unsafe(struct buffer *out, struct span text, const char *unsafe);
 /* Takes one byte, or one escape, off a text that is not empty. */
 char url_next_byte(struct span *text, bool *was_escaped);
 /* Decodes once into `out`, which needs text.length + 1 bytes. A % that starts no escape stays as it
