@@ -33,11 +33,9 @@ static bool evict_one(struct service *service) {
 
 struct tenant *admission_get_tenant(const struct call *call) {
     struct state *state = state_of(call);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    if (tenant) {
-        tenant_touch(state, tenant);
+    struct tenant *tenant = tenant_touch(state, call->tenant);
+    if (tenant)
         return tenant;
-    }
     if (is_default(call->tenant) || !is_full(state) || evict_one(call->service))
         return tenant_get(state, call->tenant, call->diag);
     FAIL_AS(call->diag, CAUSE_CAPACITY,

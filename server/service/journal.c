@@ -17,10 +17,8 @@ uint64_t service_note_request(const struct call *call, struct logged_request *re
     struct state *state = state_of(call);
     uint64_t mark = 0;
     lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    if (tenant)
-        tenant_touch(state, tenant);
-    else if (makes_tenant)
+    struct tenant *tenant = tenant_touch(state, call->tenant);
+    if (!tenant && makes_tenant)
         tenant = admit_quietly(*call);
     if (tenant && finding)
         progress_log_finding(state, &tenant->findings, MAX_TENANT_FINDINGS, finding);

@@ -10,9 +10,7 @@
 void service_touch_tenant(const struct call *call) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    if (tenant)
-        tenant_touch(state, tenant);
+    tenant_touch(state, call->tenant);
     lock_release(&state->lock);
 }
 

@@ -20,10 +20,14 @@ struct tenant *tenant_get(struct state *state, const char *name, struct diagnost
     return tenant;
 }
 
-void tenant_touch(struct state *state, struct tenant *tenant) {
+struct tenant *tenant_touch(struct state *state, const char *name) {
+    struct tenant *tenant = map_find(&state->tenants, name);
+    if (!tenant)
+        return NULL;
     tenant->last_used = state_now(state);
     queue_remove(&state->idle_order, &tenant->in_idle_order);
     queue_append(&state->idle_order, &tenant->in_idle_order);
+    return tenant;
 }
 
 struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant) {
