@@ -70,6 +70,13 @@ struct fixture {
     const char *document; /* a Match, a crawler or a job, as fixture JSON; a Match has steps too */
 };
 
+/* A crawler or a job, which has only its name and its JSON. */
+static inline struct fixture fixture_of_document(enum fixture_kind kind, const char *name,
+                                                 const char *document) {
+    return (struct fixture){
+        .kind = kind, .id = name, .expect = NO_EXPECTATION, .document = document};
+}
+
 #define FIXTURE_REMOVAL(task_id)                                                                   \
     { .kind = KIND_TASK, .removed = true, .id = (task_id), .expect = NO_EXPECTATION }
 
