@@ -1,5 +1,7 @@
 #include "contract/fields.h"
 
+#include "util/text/ascii.h"
+
 #define FIELD(record, name, member, kind, flags, type)                                             \
     { name, #member, offsetof(record, member), kind, flags, type }
 #define RECORD_TYPE(name, record, fields)                                                          \
@@ -39,6 +41,7 @@ static const struct field attempt_fields[] = {
     ATTEMPT("ViaProxy", via_proxy, FIELD_BOOL, 0, NULL),
     ATTEMPT("WaitTimeSec", wait_time_sec, FIELD_REAL, NOT_NEGATIVE, NULL),
     ATTEMPT("CrawlDelaySec", crawl_delay_sec, FIELD_INT, NOT_NEGATIVE, NULL),
+    ATTEMPT("Extra", extra, FIELD_TEXT, EXTRAS, NULL),
 };
 const struct record_type fields_of_attempt =
     RECORD_TYPE("DownloadInfo", wds_download_info, attempt_fields);
@@ -49,6 +52,7 @@ static const struct field status_fields[] = {
     FIELD(wds_status, "State", state, FIELD_STATE, REQUIRED, NULL),
     FIELD(wds_status, "Result", result, FIELD_RECORD, 0, &fields_of_attempt),
     FIELD(wds_status, "IntermedResults", intermed_results, FIELD_LIST, 0, &fields_of_attempt),
+    FIELD(wds_status, "Extra", extra, FIELD_TEXT, EXTRAS, NULL),
 };
 const struct record_type fields_of_status =
     RECORD_TYPE("DownloadTaskStatus", wds_status, status_fields);
@@ -97,6 +101,13 @@ field_set field_bit(const struct record_type *type, size_t offset) {
         if (type->fields[i].offset == offset)
             bits |= (field_set)1 << i;
     return bits;
+}
+
+const struct field *field_named(const struct record_type *type, const char *name) {
+    for (const struct field *field = type->fields; field < type->fields + type->count; field++)
+        if (!(field->flags & EXTRAS) && ascii_same_word(field->name, name))
+            return field;
+    return NULL;
 }
 
 static bool is_pointer(const struct field *field) {

@@ -25,6 +25,7 @@ enum field_flag {
     NULLABLE = 2,     /* for a date; text, records and lists are nullable unless required */
     NOT_NEGATIVE = 4, /* a length of time */
     ALIAS = 8,        /* the next field again, in JSON only */
+    EXTRAS = 16,      /* a text that holds a JSON object; on the wire, its members are fields */
 };
 
 struct field {
@@ -117,6 +118,8 @@ static inline const void *pointer_at(const void *member) {
  * records any lack of memory. */
 void field_list_append(struct arena *arena, void *member, const void *item);
 
+/* The field that has this name on the wire, in any case; or NULL. */
+const struct field *field_named(const struct record_type *type, const char *name);
 bool field_can_be_null(const struct field *field);
 bool field_is_null(const struct field *field, const void *member);
 

@@ -1,4 +1,7 @@
 #include "contract/fixture.h"
 
-const char *const fixture_kind_names[KIND_COUNT] = {"task", "match", "crawler", "page", "job"};
+const char *const fixture_kind_names[KIND_COUNT] = {"task", "match", "crawler",
+                                                    "page", "job",   "route"};
 const char *const fixture_drop_names[DROP_COUNT] = {"reset", "close", "hang"};
+const char *const fixture_route_names[ROUTE_COUNT] = {"start", "ready", "status", "crawl",
+                                                      "scrape"};

@@ -1,17 +1,36 @@
-/* What a fixture file holds: a task and its script, a Match, a crawler, a page or a job. */
+/* What a fixture file holds: a task and its script, a Match, a crawler, a page, a job or a Route.
+ */
 #ifndef CONTRACT_FIXTURE_H
 #define CONTRACT_FIXTURE_H
 
 #include "contract/fields.h"
+#include "contract/rules.h"
 
 /* The value of an optional count that was not given. */
 enum { NOT_SET = -1 };
 
-enum fixture_kind { KIND_TASK, KIND_MATCH, KIND_CRAWLER, KIND_PAGE, KIND_JOB, KIND_COUNT };
-enum step_kind { STEP_STATUS, STEP_HTTP, STEP_DROP };
+enum fixture_kind {
+    KIND_TASK,
+    KIND_MATCH,
+    KIND_CRAWLER,
+    KIND_PAGE,
+    KIND_JOB,
+    KIND_ROUTE,
+    KIND_COUNT
+};
+enum step_kind { STEP_STATUS, STEP_HTTP, STEP_DROP, STEP_PASS };
 enum drop_kind { DROP_RESET, DROP_CLOSE, DROP_HANG, DROP_COUNT };
+enum scripted_route {
+    ROUTE_START,
+    ROUTE_READY,
+    ROUTE_STATUS,
+    ROUTE_CRAWL,
+    ROUTE_SCRAPE,
+    ROUTE_COUNT
+};
 
-extern const char *const fixture_kind_names[KIND_COUNT], *const fixture_drop_names[DROP_COUNT];
+extern const char *const fixture_kind_names[KIND_COUNT],
+    *const fixture_drop_names[DROP_COUNT], *const fixture_route_names[ROUTE_COUNT];
 
 /* How long a step lasts and what sort of reply it gives. */
 struct step_plan {
@@ -22,6 +41,7 @@ struct step_plan {
     int32_t polls;       /* NOT_SET: it lasts `seconds` */
     int32_t delay_ms;
     int32_t cut_after_bytes; /* or NOT_SET */
+    bool passes;             /* of a Route: the request is served, even if its reply is replaced */
     double seconds;
 };
 
@@ -39,15 +59,16 @@ struct step {
     const field_set *short_form_given;
 
     wds_header_list headers; /* STEP_HTTP */
-    const char *body;
+    const char *body, *xml_body;
 };
 
 struct expectation {
     int32_t min_polls, max_polls; /* or NOT_SET */
+    rule_set allowed;
 };
 
 #define NO_EXPECTATION                                                                             \
-    { NOT_SET, NOT_SET }
+    { NOT_SET, NOT_SET, 0 }
 
 /* Where a task came from. Each may be NULL. */
 struct lineage {
@@ -67,7 +88,7 @@ struct fixture {
     struct step *steps; /* a task has at least one; a page has one for each response */
     size_t step_count;
     const char *content;  /* of a page */
-    const char *document; /* a Match, a crawler or a job, as fixture JSON; a Match has steps too */
+    const char *document; /* any kind but a task, as fixture JSON; it may have steps too */
 };
 
 /* A crawler or a job, which has only its name and its JSON. */

@@ -13,7 +13,7 @@ const char *message_content_type(enum wire_format format) {
 
 void message_write_record(struct buffer *out, enum wire_format format,
                           const struct record_type *type, const void *record, field_set fields) {
-    struct emitter json = {.out = out, .camel = format == WIRE_JSON_CAMEL};
+    struct emitter json = {.out = out, .camel = format == WIRE_JSON_CAMEL, .merges = true};
     if (format == WIRE_XML)
         xml_write_record(out, type, record, fields);
     else

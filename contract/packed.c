@@ -10,6 +10,7 @@ static const struct field step_fields[] = {
     {.offset = offsetof(struct step, description), .kind = FIELD_TEXT},
     {.offset = offsetof(struct step, content), .kind = FIELD_TEXT},
     {.offset = offsetof(struct step, body), .kind = FIELD_TEXT},
+    {.offset = offsetof(struct step, xml_body), .kind = FIELD_TEXT},
     {.offset = offsetof(struct step, headers), .kind = FIELD_LIST, .type = &fields_of_header},
 };
 static const struct record_type step_type = {.fields = step_fields, .count = COUNT_OF(step_fields)};

@@ -98,8 +98,7 @@ static bool holds_remembered(const struct secrets *secrets, const char *text) {
     return false;
 }
 
-/* Whether a header or a parameter of this name, with a value this long, usually holds a secret. */
-static bool is_secret_name(struct span name, size_t value_length) {
+bool secrets_is_secret_name(struct span name, size_t value_length) {
     static const char *const endings[] = {
         "token",     "secret",    "password",   "passwd",          "pwd",          "apikey",
         "accesskey", "authkey",   "privatekey", "subscriptionkey", "functionskey", "secretkey",
@@ -151,7 +150,7 @@ static bool warn_of_parameters(const struct place *place, const char *text) {
         struct span name = {at + 1, strcspn(at + 1, "=?#;& ")};
         const char *equals = name.start + name.length;
         if (*equals == '=' && name.length < NAME_SIZE &&
-            is_secret_name(name, strcspn(equals + 1, "?#;&"))) {
+            secrets_is_secret_name(name, strcspn(equals + 1, "?#;&"))) {
             warn(place, "may hold a secret in its parameter ", name);
             has_warned = true;
         }
@@ -180,7 +179,7 @@ static void warn_of_headers(struct place *place, const char *side, wds_header_li
             const char *value = header->values.items[v];
             if (strcmp(value, REDACTED) == 0)
                 continue;
-            if (is_secret_name(span_of(header->name), strlen(value)))
+            if (secrets_is_secret_name(span_of(header->name), strlen(value)))
                 warn(place, "may hold a secret", span_of(""));
             else
                 warn_of_text(place, value);

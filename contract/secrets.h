@@ -7,6 +7,7 @@
 #include "util/buffer.h"
 #include "util/diagnostics.h"
 #include "util/map.h"
+#include "util/text/span.h"
 
 /* Set `arena`, which records any lack of memory; the rest starts at zero. */
 struct secrets {
@@ -24,5 +25,8 @@ void secrets_warn(struct secrets *secrets, const wds_download_info *attempt,
 /* The same for a URL alone. */
 void secrets_warn_of_url(struct secrets *secrets, const char *url, struct diagnostics *diag);
 void secrets_free(struct secrets *secrets);
+
+/* Whether a header or a parameter of this name, with a value this long, usually holds a secret. */
+bool secrets_is_secret_name(struct span name, size_t value_length);
 
 #endif

@@ -80,6 +80,7 @@ typedef struct wds_download_info {
     bool via_proxy;
     double wait_time_sec; /* the wait before the request */
     int32_t crawl_delay_sec;
+    const char *extra; /* the fields that the contract lacks, as a JSON object; or NULL */
 } wds_download_info;
 
 typedef struct wds_download_info_list {
@@ -93,6 +94,7 @@ typedef struct wds_status {
     wds_state state;
     const wds_download_info *result;         /* the final attempt; may be NULL even when Handled */
     wds_download_info_list intermed_results; /* null: no history; empty: no earlier attempt */
+    const char *extra;                       /* as in an attempt */
 } wds_status;
 
 typedef struct wds_server_config {

@@ -8,8 +8,9 @@
 EMBED(migration_001, "db/migrations/001_tasks.sql");
 EMBED(migration_002, "db/migrations/002_sources.sql");
 EMBED(migration_003, "db/migrations/003_sites.sql");
+EMBED(migration_004, "db/migrations/004_extras.sql");
 
-static const char *const scripts[] = {migration_001, migration_002, migration_003};
+static const char *const scripts[] = {migration_001, migration_002, migration_003, migration_004};
 const struct migrations migrate_released = {scripts, COUNT_OF(scripts)};
 
 int migrate_read_format(sqlite3 *db, int *format) {

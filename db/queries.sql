@@ -20,13 +20,14 @@ FROM pragma_page_count, pragma_freelist_count, pragma_page_size;
 
 -- name: insert_fixture
 INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,
-                      max_polls, source, page_response, job, parent, cookies, url, match_url,
-                      description, document)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+                      max_polls, allowed_rules, source, page_response, job, parent, cookies, url,
+                      match_url, description, document)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 -- name: insert_step
 INSERT INTO steps (key, last_key, task, position, state, http_code, drop_kind, polls, seconds,
-                   delay_ms, cut_after_bytes, intermed_results, body, content, description{columns})
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?{values});
+                   delay_ms, cut_after_bytes, intermed_results, body, xml_body, content,
+                   description{columns})
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?{values});
 -- name: insert_attempt
 INSERT INTO attempts (key, task, step, position, is_result{columns}) VALUES (?, ?, ?, ?, ?{values});
 -- name: insert_header
@@ -76,8 +77,8 @@ DELETE FROM headers WHERE key BETWEEN ? AND ?;
 DELETE FROM cookies WHERE key BETWEEN ? AND ?;
 
 -- name: select_fixtures
-SELECT key, last_key, tenant, kind, id, removed, retired, scripted, min_polls, max_polls, source,
-       page_response, job, parent, cookies, url, match_url,
+SELECT key, last_key, tenant, kind, id, removed, retired, scripted, min_polls, max_polls,
+       allowed_rules, source, page_response, job, parent, cookies, url, match_url,
        CASE WHEN kind NOT IN ('task', 'page') THEN document END,
        EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key)
 FROM unhidden_fixtures AS listed
@@ -86,12 +87,12 @@ WHERE NOT retired OR EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key) O
 SELECT description, document FROM fixtures WHERE key = ?;
 -- name: select_plans
 SELECT key, last_key, state, http_code, drop_kind, polls, seconds, delay_ms, cut_after_bytes,
-       coalesce(length(body), 0) +
+       coalesce(length(body), 0) + coalesce(length(xml_body), 0) + coalesce(length(extra), 0) +
        coalesce((SELECT length(attempts) FROM packed_steps WHERE key = steps.key),
                 (last_key - key) * 64)
 FROM steps WHERE key BETWEEN ? AND ? ORDER BY key;
 -- name: select_step
-SELECT intermed_results, body{columns} FROM steps WHERE key = ?;
+SELECT intermed_results, body, xml_body{columns} FROM steps WHERE key = ?;
 -- name: select_step_texts
 SELECT content, description FROM steps WHERE key = ?;
 -- name: select_packed

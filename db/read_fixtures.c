@@ -58,7 +58,7 @@ static void check_row(struct cursor *row, const struct fixture_row *read, int ki
     if (kind == NOT_SET || !read->tenant || !fixture->id || (needs_steps && !fixture->step_count))
         cursor_fail_damaged(row, "a task has no kind, id or steps");
     else if (kind != KIND_TASK && kind != KIND_PAGE && !fixture->document)
-        cursor_fail_damaged(row, "a match, crawler, page or job has no document");
+        cursor_fail_damaged(row, "a match, crawler, page, job or route has no document");
     else if (read->source_key && (kind != KIND_TASK || !fixture->url))
         cursor_fail_damaged(row, "a started task has no url");
 }
@@ -76,6 +76,7 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
     fixture->scripted = cursor_int(row) != 0;
     fixture->expect.min_polls = cursor_count(row);
     fixture->expect.max_polls = cursor_count(row);
+    fixture->expect.allowed = rules_named(span_of(cursor_text(row, NULL)));
     out->source_key = cursor_int(row);
     out->page_response = cursor_count(row);
     fixture->lineage.job = cursor_text(row, NULL);
@@ -124,7 +125,7 @@ bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
         fixture->document = cursor_text(&row, arena);
     }
     if (fixture->kind != KIND_TASK && !fixture->document)
-        cursor_fail_damaged(&row, "a match, crawler, page or job has no document");
+        cursor_fail_damaged(&row, "a match, crawler, page, job or route has no document");
     bool ok = cursor_close(&row);
     readers_return(&store->readers, db);
     return ok;

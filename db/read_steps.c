@@ -155,6 +155,7 @@ static bool read_reply_from_rows(struct step_reader *reader, struct step *step) 
     if (cursor_next(&row)) {
         reader->has_history = cursor_count(&row) != NOT_SET;
         step->body = cursor_text(&row, reader->arena);
+        step->xml_body = cursor_text(&row, reader->arena);
         cursor_fields(&row, &fields_of_status, &step->status, reader->arena, 0);
     } else {
         cursor_fail_damaged(&row, "a step is missing");

@@ -119,6 +119,7 @@ static bool write_step(struct writer *writer, const struct step *step, size_t po
     bind_plan(&row, &step->plan);
     cursor_bind_count(&row, history.items ? (int64_t)history.count : NOT_SET);
     cursor_bind_text(&row, step->body);
+    cursor_bind_text(&row, step->xml_body);
     cursor_bind_text(&row, step->content);
     cursor_bind_text(&row, step->description);
     cursor_bind_fields(&row, &fields_of_status, &step->status);
@@ -127,7 +128,11 @@ static bool write_step(struct writer *writer, const struct step *step, size_t po
 
 static bool write_fixture(struct writer *writer, const struct fixture_row *given) {
     const struct fixture *fixture = &given->fixture;
+    struct buffer allowed = {0};
+    rules_add_names(&allowed, fixture->expect.allowed);
     struct cursor row = insert(writer, QUERY_INSERT_FIXTURE, writer->fixture_key);
+    if (allowed.failed)
+        cursor_fail_no_memory(&row);
     cursor_bind_int(&row, writer->store->last_key);
     cursor_bind_text(&row, given->tenant);
     cursor_bind_text(&row, fixture_kind_names[fixture->kind]);
@@ -137,6 +142,7 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     cursor_bind_int(&row, fixture->scripted);
     cursor_bind_count(&row, fixture->expect.min_polls);
     cursor_bind_count(&row, fixture->expect.max_polls);
+    cursor_bind_text(&row, allowed.size ? buffer_text(&allowed) : NULL);
     cursor_bind_count(&row, given->source_key ? given->source_key : NOT_SET);
     cursor_bind_count(&row,
                       given->source_key && fixture->step_count ? given->page_response : NOT_SET);
@@ -147,7 +153,9 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     cursor_bind_text(&row, given->match_url);
     cursor_bind_text(&row, fixture->description);
     cursor_bind_text(&row, fixture->document);
-    return cursor_run(&row);
+    bool ok = cursor_run(&row);
+    buffer_free(&allowed);
+    return ok;
 }
 
 static size_t count_header_rows(wds_header_list headers) {
@@ -171,7 +179,7 @@ static size_t count_step_rows(const struct step *step) {
 
 bool write_rows(struct store *store, struct fixture_row *row, bool (*yield)(void *context),
                 void *context, struct diagnostics *diag) {
-    /* The steps of a Match or a page are in its document, and get no rows. */
+    /* The steps of a Match, a Route or a page are in its document, and get no rows. */
     size_t step_count = row->fixture.document ? 0 : row->fixture.step_count;
     /* All of its keys are taken now, so that no other writer's come between them. */
     row->key = ++store->last_key;

@@ -35,7 +35,11 @@ enum {
     MAX_HEADER_BYTES = 24 * 1024,
     MAX_REPLY_HEADER_BYTES = 8192, /* of an Http step */
     MAX_JOURNAL_ENTRIES = 100000,
-    MAX_TENANT_FINDINGS = 1000, /* of those that are noted by name; more are only counted */
+    MAX_JOURNAL_BYTES = 64000000,
+    MAX_JOURNAL_BODY_BYTES = 64 * 1024,
+    /* These two hold for each of: findings that are noted by name, such warnings, and what is
+       remembered in order to give warnings. */
+    MAX_TENANT_FINDINGS = 1000,
     MAX_NOTED_FINDINGS = 100000
 };
 

@@ -49,7 +49,7 @@ typedef struct wdsmock_options {
     size_t fixture_count;
     bool no_builtins;
     bool camel_case;   /* lower the first letter of JSON keys */
-    bool keep_secrets; /* do not redact HAR files and /_mock/jobs */
+    bool keep_secrets; /* do not redact HAR files, /_mock/jobs and the journal */
     bool verbose;
     bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
     const char *tls_cert, *tls_key; /* paths of PEM files */
@@ -122,7 +122,54 @@ typedef struct wdsmock_findings {
 WDSMOCK_API int wdsmock_report(wdsmock_findings **out, wdsmock *mock, const char *tenant,
                                wdsmock_error *error);
 WDSMOCK_API int wdsmock_report_all(wdsmock_findings **out, wdsmock *mock, wdsmock_error *error);
+/* The same for warnings, such as "hot-loop". */
+WDSMOCK_API int wdsmock_warnings(wdsmock_findings **out, wdsmock *mock, const char *tenant,
+                                 wdsmock_error *error);
+WDSMOCK_API int wdsmock_warnings_all(wdsmock_findings **out, wdsmock *mock, wdsmock_error *error);
 WDSMOCK_API void wdsmock_findings_free(wdsmock_findings *findings);
+
+/* The lines of a header that came several times are joined. */
+typedef struct wdsmock_header {
+    const char *name, *value;
+} wdsmock_header;
+
+typedef struct wdsmock_header_list {
+    const wdsmock_header **items;
+    size_t count;
+} wdsmock_header_list;
+
+/* What a client sent, and what it got. Secrets are masked unless `keep_secrets`. A later release
+ * may append fields. */
+typedef struct wdsmock_request {
+    uint64_t number;     /* ascends */
+    uint64_t connection; /* the same for all requests of one connection */
+    double time;         /* in seconds since 1970, by the tenant's clock */
+    const char *method;
+    const char *path;  /* as sent, still escaped */
+    const char *query; /* the same, without its question mark; may be NULL */
+    wdsmock_header_list headers;
+    const char *body;  /* its first 64 KiB; may be NULL */
+    size_t body_bytes; /* of the whole body */
+    const char *task;  /* may be NULL */
+    int step;          /* of the task's script, from 0; or -1 */
+    int route_step;    /* of a Route's script, from 0; or -1 */
+    int code;          /* 0 if there was no reply */
+    const char *reply; /* such as "200 InProgress" or "reset" */
+} wdsmock_request;
+
+typedef struct wdsmock_request_list {
+    const wdsmock_request **items;
+    size_t count;
+    uint64_t dropped; /* earlier requests that the journal no longer holds */
+} wdsmock_request_list;
+
+/* The tenant's journal, the oldest first. *out is the caller's, and may outlive the instance; on
+ * failure it is NULL. */
+WDSMOCK_API int wdsmock_requests(wdsmock_request_list **out, wdsmock *mock, const char *tenant,
+                                 wdsmock_error *error);
+/* The value of the header with this name, in any case; or NULL. */
+WDSMOCK_API const char *wdsmock_request_header(const wdsmock_request *request, const char *name);
+WDSMOCK_API void wdsmock_request_list_free(wdsmock_request_list *requests);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,7 @@
 #include "util/map.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,6 +138,34 @@ void *map_find_or_add(struct map *map, const char *key, size_t size, struct aren
     link->key = key;
     map_add(map, link);
     return link;
+}
+
+void *map_new_with_texts(size_t size, const char **texts, size_t count) {
+    size_t whole_size = size;
+    for (size_t i = 0; i < count; i++)
+        whole_size += texts[i] ? strlen(texts[i]) + 1 : 0;
+    char *record = calloc(1, whole_size);
+    for (size_t i = 0; record && i < count; i++) {
+        if (!texts[i])
+            continue;
+        size_t text_size = strlen(texts[i]) + 1;
+        texts[i] = memcpy(record + size, texts[i], text_size);
+        size += text_size;
+    }
+    return record;
+}
+
+/* 64-bit FNV-1a, with a step between the texts. */
+const char *map_digest(char key[MAP_DIGEST_SIZE], const char *const *texts, size_t count) {
+    const uint64_t prime = UINT64_C(0x100000001B3);
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = texts[i]; at && *at; at++)
+            hash = (hash ^ (unsigned char)*at) * prime;
+        hash *= prime;
+    }
+    snprintf(key, MAP_DIGEST_SIZE, "%016" PRIx64, hash);
+    return key;
 }
 
 void map_free(struct map *map, void (*release)(void *record)) {

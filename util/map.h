@@ -44,6 +44,12 @@ void *map_add_new(struct map *map, const char *key, size_t size);
 /* The record of this key, or else a new zeroed one in `arena`, which borrows the key. NULL without
  * memory, or if the key is NULL. */
 void *map_find_or_add(struct map *map, const char *key, size_t size, struct arena *arena);
+/* A zeroed record of `size` bytes with copies of the texts after it, which `texts` then point to.
+ * NULL stays NULL. It is in no map yet, and free() releases it. */
+void *map_new_with_texts(size_t size, const char **texts, size_t count);
+/* A short key that stands for several long texts, each of which may be NULL. Returns `key`. */
+enum { MAP_DIGEST_SIZE = 17 };
+const char *map_digest(char key[MAP_DIGEST_SIZE], const char *const *texts, size_t count);
 /* Empties the map, calling release, unless NULL, on each record. */
 void map_free(struct map *map, void (*release)(void *record));
 

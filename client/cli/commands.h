@@ -17,8 +17,8 @@ struct settings {
 
 /* Each takes a struct settings, has SERVER as its first operand, and returns the exit code. */
 typedef int subcommand(void *settings, struct strings operands);
-subcommand command_ready, command_status, command_start, command_crawl, command_scrape,
-    command_record, command_check_server;
+subcommand command_ready, command_status, command_start, command_fetch, command_crawl,
+    command_scrape, command_record, command_check_server;
 
 /* Prints the error, if there is one, and returns the exit code for it. */
 int command_exit_code(const wds_error *error);

@@ -72,9 +72,9 @@ static void write_status(struct emitter *json, wds_status *status) {
     struct reader reader = {
         .arena = arena_of_owner(status), .diag = &ignored, .mode = READ_FIXTURE};
     wds_status read_back = {0};
-    message_write_record(&body, WIRE_JSON, &fields_of_status, status, ALL_FIELDS);
+    write_json_record(&(struct emitter){.out = &body}, &fields_of_status, status, ALL_FIELDS);
     if (message_read(&reader, span_of(buffer_text(&body)), &fields_of_status, false, &read_back)) {
-        field_set fields = 0;
+        field_set fields = STATUS_FIELD(extra);
         if (status->result)
             fields |= STATUS_FIELD(result);
         if (status->intermed_results.items)
@@ -83,6 +83,8 @@ static void write_status(struct emitter *json, wds_status *status) {
         write_json_fields(json, &fields_of_status, status, fields);
     } else {
         struct http_reply reply = {.code = 200, .content_type = message_content_type(WIRE_JSON)};
+        body.size = 0;
+        message_write_record(&body, WIRE_JSON, &fields_of_status, status, ALL_FIELDS);
         write_http(json, &reply, buffer_text(&body));
     }
     if (body.failed)

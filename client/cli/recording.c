@@ -4,6 +4,7 @@
 #include "client/library/calls.h"
 #include "client/library/routes.h"
 #include "contract/errors.h"
+#include "contract/masking.h"
 #include "contract/records.h"
 #include "contract/redact.h"
 #include "contract/secrets.h"
@@ -48,6 +49,21 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
     buffer_append(context, line, strlen(line) + 1);
 }
 
+static void mask_extra(const char **extra, struct arena *arena) {
+    struct buffer masked = {0};
+    if (!*extra)
+        return;
+    masking_add_body(&masked, span_of(*extra));
+    *extra = arena_take(arena, &masked);
+}
+
+static void mask_extras(wds_status *status) {
+    mask_extra(&status->extra, arena_of_owner(status));
+    for (size_t i = 0; i < record_attempt_count(status); i++)
+        mask_extra(&((wds_download_info *)record_attempt_at(status, i))->extra,
+                   arena_of_owner(status));
+}
+
 /* A status repeats the history so far, so its warnings replace the earlier ones. */
 static void redact(struct recording *task, wds_status *status) {
     struct secrets secrets = {.arena = arena_of_owner(status)};
@@ -55,6 +71,7 @@ static void redact(struct recording *task, wds_status *status) {
         .listener = keep_warning, .context = &task->warnings, .task = task->id};
     size_t count = record_attempt_count(status);
     bool has_first_url = status->url && !task->url;
+    mask_extras(status);
     if (count == 0 && !has_first_url)
         return;
     task->warnings.size = 0;

@@ -36,9 +36,17 @@ static void describe_attempt(struct buffer *out, size_t number, const wds_downlo
     buffer_add(out, attempt->via_proxy ? ", via proxy\n" : "\n");
 }
 
-static bool print_status(const wds_status *status, bool as_json) {
+/* The printed JSON has the contract's fields and no others. */
+static void forget_extras(wds_status *status) {
+    status->extra = NULL;
+    for (size_t i = 0; i < record_attempt_count(status); i++)
+        ((wds_download_info *)record_attempt_at(status, i))->extra = NULL;
+}
+
+static bool print_status(wds_status *status, bool as_json) {
     struct buffer out = {0};
     if (as_json) {
+        forget_extras(status);
         struct emitter json = {.out = &out, .pretty = true};
         write_json_record(&json, &fields_of_status, status, ALL_FIELDS);
         buffer_put(&out, '\n');

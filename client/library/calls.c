@@ -2,6 +2,7 @@
 
 #include "client/library/routes.h"
 #include "contract/errors.h"
+#include "contract/json/extras.h"
 #include "contract/json/read_records.h"
 #include "contract/text/server_config.h"
 #include "util/json/parse.h"
@@ -89,6 +90,8 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     if (task_error) {
         error_set(error, WDS_ERROR_TASK, "%s", task_error);
         kind = transport_describe_reply(client, WDS_ERROR_TASK, error);
+    } else if (!extras_gather(tree, &fields_of_status, READ_MESSAGE, (struct strings){0})) {
+        kind = error_no_memory(error);
     } else if (!tree || !read_record(&reader, tree, &fields_of_status, status) || diag.count) {
         kind = call_bad_reply(client, &diag, error);
     } else {

@@ -1,5 +1,6 @@
 #include "contract/json/read_records.h"
 
+#include "contract/json/extras.h"
 #include "contract/records.h"
 #include "contract/text/http_header.h"
 #include "util/json/parse.h"
@@ -156,6 +157,9 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
                 /* Null is not allowed here. Reading it reports the type that is expected. */
                 read_field(reader, values[i], field, member);
             }
+        } else if (field->flags & EXTRAS) {
+            if (extras_read(member, reader, values[i], type))
+                given |= (field_set)1 << i;
         } else if (read_field(reader, values[i], field, member)) {
             given |= (field_set)1 << i;
             const char *state =

@@ -92,6 +92,8 @@ static void refuse_unknown(struct reader *reader, const struct keys *keys, const
         FAIL_AT(reader->diag, key, "unknown key; a comment goes in Description");
     else if (nearest)
         FAIL_AT(reader->diag, key, "unknown key; did you mean \"%s\"?", nearest);
+    else if (index_of(keys, "Extra", 0) < keys->count)
+        FAIL_AT(reader->diag, key, "unknown key; a field that the contract lacks goes in Extra");
     else
         FAIL_AT(reader->diag, key, "unknown key");
 }

@@ -1,5 +1,7 @@
 #include "contract/json/write.h"
 
+#include "contract/json/extras.h"
+
 void write_json_date(struct emitter *json, wds_date date) {
     char text[WDS_DATE_TEXT_SIZE];
     emit_text(json, date == WDS_NO_DATE ? NULL : wds_date_format(text, date));
@@ -34,11 +36,22 @@ void write_json_field(struct emitter *json, const struct field *field, const voi
     }
 }
 
+static void write_extras(struct emitter *json, const char *key, const char *text) {
+    json_t *extras = text ? extras_parse(text, json->out) : NULL;
+    if (extras)
+        emit_members(json, key, extras);
+    json_decref(extras);
+}
+
 void write_json_fields(struct emitter *json, const struct record_type *type, const void *record,
                        field_set fields) {
     for (size_t i = 0; i < type->count; i++) {
         const struct field *field = &type->fields[i];
-        if (field_set_has(fields, i))
+        if (!field_set_has(fields, i))
+            continue;
+        if (field->flags & EXTRAS)
+            write_extras(json, field->name, pointer_at(field_in(record, field)));
+        else
             write_json_field(emit_key(json, field->name), field, field_in(record, field));
     }
 }

@@ -306,6 +306,16 @@ bool date_parse_cookie(wds_date *out, struct span text) {
     return from_civil(out, &c);
 }
 
+const char *date_format_http(struct arena *arena, wds_date date) {
+    char iso[WDS_DATE_TEXT_SIZE]; /* 1994-11-06T08:49:37Z */
+    wds_date_format(iso, date);
+    int64_t weekday = date / TICKS_PER_DAY % 7;
+    int64_t month = (iso[5] - '0') * 10 + (iso[6] - '0') - 1;
+    return arena_format(arena, "%.3s, %.2s %.3s %.4s %.8s GMT",
+                        &"MonTueWedThuFriSatSun"[weekday * 3], &iso[8],
+                        &"JanFebMarAprMayJunJulAugSepOctNovDec"[month * 3], iso, &iso[11]);
+}
+
 double date_retry_after_seconds(const char *value, wds_date now) {
     struct span text = span_trim(span_of(value));
     double seconds;

@@ -16,6 +16,9 @@ bool date_parse(wds_date *out, struct span text);
 /* The lenient algorithm of RFC 6265, 5.1.1. It also reads every form of HTTP date. */
 bool date_parse_cookie(wds_date *out, struct span text);
 
+/* Such as Sun, 06 Nov 1994 08:49:37 GMT. NULL without memory. */
+const char *date_format_http(struct arena *arena, wds_date date);
+
 /* The wait that a Retry-After value asks for at `now`; negative if it is NULL or unreadable. */
 double date_retry_after_seconds(const char *value, wds_date now);
 

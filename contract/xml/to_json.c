@@ -1,5 +1,7 @@
 #include "contract/xml/to_json.h"
 
+#include "contract/json/extras.h"
+#include "contract/xml/write.h"
 #include "util/text/numbers.h"
 #include "util/xml/document.h"
 
@@ -119,11 +121,61 @@ static json_t *convert_field(struct reader *reader, const struct xml_element *el
     return convert_scalar(reader, element, field->kind);
 }
 
+/* Whether its children are all named as items are, or are several of one name. */
+static bool looks_like_list(const struct xml_element *element) {
+    const struct xml_element *first = element->first_child;
+    bool are_items = true;
+    bool are_alike = first->next != NULL;
+    for (const struct xml_element *child = first; child; child = child->next) {
+        if (strings_index(xml_item_names, COUNT_OF(xml_item_names), child->name) < 0)
+            are_items = false;
+        if (strcmp(child->name, first->name) != 0)
+            are_alike = false;
+    }
+    return are_items || are_alike;
+}
+
+/* Takes over `value`. A name that comes again gets a list of its values. False without memory. */
+static bool add_unknown(json_t *object, const char *name, json_t *value) {
+    json_t *earlier = json_object_get(object, name);
+    if (json_is_array(earlier))
+        return json_array_append_new(earlier, value) == 0;
+    return json_object_set_new(object, name, earlier ? json_pack("[Oo]", earlier, value) : value) ==
+           0;
+}
+
+/* An element that the contract lacks. Its type is not known, so each value stays text. */
+static json_t *convert_unknown(const struct xml_element *element) {
+    if (element->is_nil)
+        return json_null();
+    if (!element->first_child)
+        return json_string(element->text);
+    bool is_list = looks_like_list(element);
+    json_t *tree = is_list ? json_array() : json_object();
+    bool ok = tree != NULL;
+    for (const struct xml_element *child = element->first_child; ok && child; child = child->next) {
+        json_t *value = convert_unknown(child);
+        ok = is_list ? json_array_append_new(tree, value) == 0
+                     : add_unknown(tree, child->name, value);
+    }
+    if (ok)
+        return tree;
+    json_decref(tree);
+    return NULL;
+}
+
+/* A field's name in the wrong case is ignored, as the vendor's client does. So is an alias. */
+static bool may_be_extra(const struct reader *reader, const struct xml_element *child,
+                         const struct record_type *type) {
+    return reader->mode == READ_MESSAGE && extras_field_of(type) &&
+           !field_named(type, child->name) && !ascii_same_word(child->name, "Error");
+}
+
 /* False without memory. */
 static bool add_member(struct reader *reader, json_t *object, const struct xml_element *child,
                        const struct record_type *type) {
     for (const struct field *field = type->fields; field < type->fields + type->count; field++) {
-        if ((field->flags & ALIAS) && reader->mode != READ_FIXTURE)
+        if ((field->flags & EXTRAS) || ((field->flags & ALIAS) && reader->mode != READ_FIXTURE))
             continue;
         if (!is_named(reader, child, field->name)) {
             if (reader->mode == READ_STRICT && ascii_same_word(child->name, field->name))
@@ -139,12 +191,14 @@ static bool add_member(struct reader *reader, json_t *object, const struct xml_e
         return json_object_set_new(object, field->name, value) == 0;
     }
     /* Not a field of the record. A fixture keeps every such element, such as Id, for its reader to
-     * use or refuse. A peer's message keeps only Error. */
-    if (reader->mode != READ_FIXTURE && strcmp(child->name, "Error") != 0)
-        return true;
-    bool is_null = child->is_nil || (!*child->text && ascii_same_word(child->name, "Error"));
-    return json_object_set_new(object, child->name,
-                               is_null ? json_null() : json_string(child->text)) == 0;
+     * use or refuse. A peer's message keeps Error, and what may become extras. */
+    if (is_named(reader, child, "Error")) {
+        json_t *error = child->is_nil || !*child->text ? json_null() : json_string(child->text);
+        return json_object_set_new(object, child->name, error) == 0;
+    }
+    if (reader->mode == READ_FIXTURE || may_be_extra(reader, child, type))
+        return add_unknown(object, child->name, convert_unknown(child));
+    return true;
 }
 
 static json_t *convert_record(struct reader *reader, const struct xml_element *element,
@@ -158,7 +212,8 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
     /* XML leaves null out, so what is absent must not get a fixture's default. */
     for (size_t i = 0; ok && i < type->count; i++) {
         const struct field *field = &type->fields[i];
-        if (field_can_be_null(field) && !json_object_get(object, field->name))
+        if (field_can_be_null(field) && !(field->flags & EXTRAS) &&
+            !json_object_get(object, field->name))
             ok = json_object_set_new(object, field->name, json_null()) == 0;
     }
     if (ok)

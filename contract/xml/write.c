@@ -1,11 +1,17 @@
 #include "contract/xml/write.h"
 
+#include "contract/json/extras.h"
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
 
 #define NAMESPACES                                                                                 \
     " xmlns:xsd=\"http://www.w3.org/2001/XMLSchema\""                                              \
     " xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\""
+
+const char *const xml_item_names[JSON_NULL + 1] = {
+    [JSON_OBJECT] = "anyType", [JSON_ARRAY] = "anyType", [JSON_STRING] = "string",
+    [JSON_INTEGER] = "int",    [JSON_REAL] = "double",   [JSON_TRUE] = "boolean",
+    [JSON_FALSE] = "boolean",  [JSON_NULL] = "anyType"};
 
 static void write_fields(struct buffer *out, size_t depth, const struct record_type *type,
                          const void *record, field_set fields);
@@ -85,6 +91,69 @@ static void write_scalar(struct buffer *out, size_t depth, const struct field *f
     close_tag(out, field->name);
 }
 
+/* What a name cannot hold is spelled as .NET does: "$id" is _x0024_id. */
+static void add_name(struct buffer *out, const char *key) {
+    if (!*key)
+        buffer_put(out, '_');
+    for (const char *at = key; *at;) {
+        char byte = *at;
+        bool may_follow = ascii_is_digit(byte) || byte == '-' || byte == '.';
+        bool is_plain = ascii_is_letter(byte) || byte == '_' || (may_follow && at > key);
+        unsigned code = (unsigned)unicode_next(&at);
+        if (is_plain)
+            buffer_put(out, byte);
+        else
+            buffer_format(out, "_x%0*X_", code > 0xFFFF ? 8 : 4, code);
+    }
+}
+
+static void write_any(struct buffer *out, size_t depth, const char *name, const json_t *value);
+
+static void write_members(struct buffer *out, size_t depth, const json_t *object) {
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value) {
+        struct buffer name = {0};
+        add_name(&name, key);
+        write_any(out, depth, buffer_text(&name), value);
+        if (name.failed)
+            out->failed = true;
+        buffer_free(&name);
+    }
+}
+
+static void write_any(struct buffer *out, size_t depth, const char *name, const json_t *value) {
+    if (json_is_string(value)) {
+        write_text(out, depth, name, json_string_value(value));
+        return;
+    }
+    if (json_is_null(value)) {
+        open_tag(out, depth, name, " xsi:nil=\"true\" />");
+        return;
+    }
+    open_tag(out, depth, name, ">");
+    if (json_is_boolean(value))
+        buffer_add(out, json_is_true(value) ? "true" : "false");
+    else if (json_is_integer(value))
+        number_write_whole(out, json_integer_value(value));
+    else if (json_is_real(value))
+        number_write_real(out, json_real_value(value));
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const json_t *item = json_array_get(value, i);
+        write_any(out, depth + 1, xml_item_names[json_typeof(item)], item);
+    }
+    write_members(out, depth + 1, value);
+    if (json_array_size(value) || json_object_size(value))
+        new_line(out, depth);
+    close_tag(out, name);
+}
+
+static void write_extras(struct buffer *out, size_t depth, const char *text) {
+    json_t *extras = extras_parse(text, out);
+    write_members(out, depth, extras);
+    json_decref(extras);
+}
+
 static void write_fields(struct buffer *out, size_t depth, const struct record_type *type,
                          const void *record, field_set fields) {
     for (size_t i = 0; i < type->count; i++) {
@@ -95,6 +164,8 @@ static void write_fields(struct buffer *out, size_t depth, const struct record_t
         if (field_is_null(field, member)) {
             if (field->flags & NULLABLE)
                 open_tag(out, depth, field->name, " xsi:nil=\"true\" />");
+        } else if (field->flags & EXTRAS) {
+            write_extras(out, depth, pointer_at(member));
         } else if (field->kind == FIELD_TEXT) {
             write_text(out, depth, field->name, pointer_at(member));
         } else if (field->kind == FIELD_RECORD) {

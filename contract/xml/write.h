@@ -5,6 +5,11 @@
 #include "contract/fields.h"
 #include "util/xml/escape.h"
 
+#include <jansson.h>
+
+/* The element of an item of each type, in a list that the contract lacks. */
+extern const char *const xml_item_names[JSON_NULL + 1];
+
 /* A document of one record, with the members that are in `fields`. */
 void xml_write_record(struct buffer *out, const struct record_type *type, const void *record,
                       field_set fields);

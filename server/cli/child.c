@@ -47,11 +47,17 @@ int child_start(struct child *child, const char *const *argv, const int *capture
     return error == ENOENT ? CODE_NOT_FOUND : CODE_CANNOT_RUN;
 }
 
-enum child_event child_wait(struct child *child, siginfo_t *signal) {
+bool child_await_signal(siginfo_t *signal) {
     int number = sigtimedwait(&watched, signal, &(struct timespec){.tv_nsec = WAIT_NS});
-    if (number > 0 && number != SIGCHLD)
-        return CHILD_SIGNALLED;
-    return waitpid(child->pid, &child->status, WNOHANG) == 0 ? CHILD_RUNS : CHILD_ENDED;
+    return number > 0 && number != SIGCHLD;
+}
+
+bool child_has_ended(struct child *child) {
+    return waitpid(child->pid, &child->status, WNOHANG) != 0;
+}
+
+int child_exit_code(const struct child *child) {
+    return WIFEXITED(child->status) ? WEXITSTATUS(child->status) : 128 + WTERMSIG(child->status);
 }
 
 void child_kill_group(struct child *child) {

@@ -11,7 +11,7 @@ struct child {
     int status; /* as from waitpid, once it has ended */
 };
 
-/* Blocks the signals that child_wait reports, for the rest of the process's life. */
+/* Blocks the signals that child_await_signal reports, for the rest of the process's life. */
 void child_prepare(void);
 
 /* With `captured`, two descriptors for its stdout and stderr, the child gets no stdin and leads a
@@ -19,10 +19,13 @@ void child_prepare(void);
 int child_start(struct child *child, const char *const *argv, const int *captured,
                 struct diagnostics *diag);
 
-enum child_event { CHILD_ENDED, CHILD_RUNS, CHILD_SIGNALLED };
+/* Waits until some child ends, for up to 20 ms. True if instead this process got *signal. */
+bool child_await_signal(siginfo_t *signal);
+/* Does not wait. Do not ask again once this has been true. */
+bool child_has_ended(struct child *child);
 
-/* Waits up to 20 ms. CHILD_SIGNALLED: this process got *signal, and the child still runs. */
-enum child_event child_wait(struct child *child, siginfo_t *signal);
+/* Of one that has ended, as a shell would give it. */
+int child_exit_code(const struct child *child);
 
 /* Kills what is left of a captured child's group, and reaps the child. */
 void child_kill_group(struct child *child);

@@ -10,7 +10,7 @@ enum { DEFAULT_PORT = 2807 };
 /* What the flags set. */
 struct settings {
     wdsmock_options server; /* its port is -1 until a flag sets it */
-    struct strings fixtures, sites, allowed_hosts, allowed, skipped;
+    struct strings fixtures, sites, allowed_hosts, allowed, denied, skipped;
     int json_case;
     const char *port_file, *tenant, *junit;
     double timeout_sec;
@@ -20,7 +20,7 @@ struct settings {
 /* Each takes a struct settings, and returns the exit code. */
 typedef int subcommand(void *settings, struct strings operands);
 subcommand command_serve, command_health, command_validate, command_seed, command_export,
-    command_run, command_check_client;
+    command_run, command_check_client, command_check_poller;
 
 /* Starts a server as the flags say, and writes its port file. Returns the exit code so far. */
 int serve_start(wdsmock **out, const struct settings *settings, int default_port);

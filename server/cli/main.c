@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CHECK = 32 };
+enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CLIENT = 32, POLLER = 64 };
 
 #define AT(member) offsetof(struct settings, member)
 
@@ -15,6 +15,7 @@ static const struct flag flags[] = {
      "where to listen (127.0.0.1 and ::1)"},
     {"port", "N", FLAG_PORT, SERVE, AT(server.port), "WDSMOCK_PORT",
      "0 is any free one (2807; for run, 0)"},
+    {"port", "N", FLAG_PORT, CLIENT, AT(server.port), NULL, "serve the cases here (any free one)"},
     {"port-file", "FILE", FLAG_TEXT, SERVE, AT(port_file), "WDSMOCK_PORT_FILE",
      "gets the port, once ready"},
     {"db", "FILE", FLAG_TEXT, SERVE | SEED, AT(server.db), "WDSMOCK_DB",
@@ -32,7 +33,7 @@ static const struct flag flags[] = {
     {"json-case", "pascal|camel", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",
      "the case of JSON keys (pascal)"},
     {"keep-secrets", NULL, FLAG_SWITCH, SERVE | SEED | EXPORT | VALIDATE, AT(server.keep_secrets),
-     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files and /_mock/jobs"},
+     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files, jobs and the journal"},
     {"tls-cert", "FILE", FLAG_TEXT, SERVE, AT(server.tls_cert), "WDSMOCK_TLS_CERT",
      "serve HTTPS with this PEM certificate"},
     {"tls-key", "FILE", FLAG_TEXT, SERVE, AT(server.tls_key), "WDSMOCK_TLS_KEY",
@@ -52,10 +53,16 @@ static const struct flag flags[] = {
     {"strict", NULL, FLAG_SWITCH, RUN, AT(strict), NULL,
      "exit 1 on any finding that is not allowed"},
     {"allow", "RULE", FLAG_LIST, RUN, AT(allowed), NULL, "allow this rule's findings; repeatable"},
-    {"junit", "FILE", FLAG_TEXT, RUN | CHECK, AT(junit), NULL,
+    {"deny", "RULE", FLAG_LIST, RUN, AT(denied), NULL,
+     "exit 1 on this rule, or on all `warnings`; repeatable"},
+    {"deny", "warnings", FLAG_LIST, CLIENT, AT(denied), NULL, "fail the cases that only warn"},
+    {"junit", "FILE", FLAG_TEXT, RUN | CLIENT | POLLER, AT(junit), NULL,
      "also write the results as JUnit XML"},
-    {"timeout", "SEC", FLAG_SECONDS, CHECK, AT(timeout_sec), NULL, "of each case (10)"},
-    {"skip", "CASE", FLAG_LIST, CHECK, AT(skipped), NULL, "leave out this case; repeatable"},
+    {"timeout", "SEC", FLAG_SECONDS, CLIENT, AT(timeout_sec), NULL, "of each case (10)"},
+    {"timeout", "SEC", FLAG_SECONDS, POLLER, AT(timeout_sec), NULL,
+     "of each case; COMMAND must give up sooner (30)"},
+    {"skip", "CASE", FLAG_LIST, CLIENT | POLLER, AT(skipped), NULL,
+     "leave out this case; repeatable"},
 };
 
 static const struct command commands[] = {
@@ -73,8 +80,11 @@ static const struct command commands[] = {
      .groups = SERVE | RUN, .runs_command = true, .run = command_run,
      .help = "Serve while COMMAND runs with WDS_SERVER and WDS_URL, and report on its conduct."},
     {"check-client", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
-     .groups = CHECK, .runs_command = true, .run = command_check_client,
+     .groups = CLIENT, .runs_command = true, .run = command_check_client,
      .help = "Grade a client: COMMAND SERVER ID must print the status as JSON, or fail."},
+    {"check-poller", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
+     .groups = POLLER, .runs_command = true, .run = command_check_poller,
+     .help = "Grade a poller: COMMAND SERVER URL must print downloaded, failed or gave-up."},
 };
 
 static const struct program program = {

@@ -2,25 +2,50 @@
 #include "server/cli/commands.h"
 
 #include "server/cli/child.h"
-#include "server/rules/findings.h"
+#include "server/library/instance.h"
 #include "util/program/checks.h"
 #include "util/text/unicode.h"
 #include "util/text/url.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
-static int refuse_rule(const char *name) {
+/* Which rules the flags name. */
+struct policy {
+    rule_set allowed;
+    rule_set failing; /* their findings make the exit code 1 */
+};
+
+static void refuse_rule(const char *flag, const char *name) {
     struct buffer message = {0};
     buffer_add(&message, "there is no rule \"");
     unicode_add_printable(&message, name);
-    buffer_add(&message, "\"; --allow takes");
-    for (size_t i = 0; i < FINDING_RULE_COUNT; i++)
-        buffer_format(&message, "%s %s", i ? "," : "", finding_rule_names[i]);
-    int code = program_bad_usage(buffer_text(&message));
+    buffer_format(&message, "\"; %s takes ", flag);
+    rules_add_names(&message, ALL_RULES);
+    buffer_add(&message, ", and warnings");
+    program_bad_usage(buffer_text(&message));
     buffer_free(&message);
-    return code;
+}
+
+static bool read_rules(rule_set *out, const char *flag, struct strings names) {
+    for (size_t i = 0; i < names.count; i++) {
+        int rule = strings_index(rule_names, RULE_COUNT, names.items[i]);
+        if (rule < 0 && strcmp(names.items[i], "warnings") != 0) {
+            refuse_rule(flag, names.items[i]);
+            return false;
+        }
+        *out |= rule < 0 ? ALL_WARNINGS : RULE_BIT(rule);
+    }
+    return true;
+}
+
+static bool read_policy(struct policy *out, const struct settings *settings) {
+    *out = (struct policy){.failing = settings->strict ? ~ALL_WARNINGS : 0};
+    if (!read_rules(&out->allowed, "--allow", settings->allowed) ||
+        !read_rules(&out->failing, "--deny", settings->denied))
+        return false;
+    out->failing &= ~out->allowed;
+    return true;
 }
 
 /* Sets WDS_SERVER and WDS_URL for the command. False without memory. */
@@ -53,57 +78,73 @@ static int run_command(const char *const *argv) {
     int code = child_start(&child, argv, NULL, &diag);
     if (code)
         return code;
-    for (;;) {
-        enum child_event event = child_wait(&child, &signal);
-        if (event == CHILD_ENDED)
-            break;
+    while (!child_has_ended(&child)) {
         /* What the terminal sends, such as Ctrl-C, has reached the child already. */
-        if (event == CHILD_SIGNALLED && signal.si_code != SI_KERNEL)
+        if (child_await_signal(&signal) && signal.si_code != SI_KERNEL)
             kill(child.pid, signal.si_signo);
     }
-    return WIFEXITED(child.status) ? WEXITSTATUS(child.status) : 128 + WTERMSIG(child.status);
+    return child_exit_code(&child);
 }
 
-/* One check for each rule, which fails with its findings only if they fail the run. */
-static void report_rule(struct checks *checks, const wdsmock_findings *findings, const char *rule,
-                        const struct settings *settings) {
-    bool is_allowed = strings_index(settings->allowed.items, settings->allowed.count, rule) >= 0;
+static const char *remark_on(enum rule rule, struct policy policy) {
+    if (policy.allowed & RULE_BIT(rule))
+        return " (allowed)";
+    return rule_is_warning(rule) ? " (warning)" : "";
+}
+
+/* One check for a rule, which fails with its findings only if they fail the run. A warning has a
+ * check only if it was given or denied. Returns how many findings there are. */
+static size_t report_rule(struct checks *checks, const wdsmock_findings *findings, enum rule rule,
+                          struct policy policy) {
+    bool fails = policy.failing & RULE_BIT(rule);
     struct diagnostics *diag = check_begin(checks);
+    size_t count = 0;
     for (size_t i = 0; i < findings->count; i++) {
         const wdsmock_finding *finding = findings->items[i];
         char raw[2 * DIAGNOSTIC_SIZE], line[2 * DIAGNOSTIC_SIZE];
-        if (strcmp(finding->rule, rule) != 0)
+        if (strcmp(finding->rule, rule_names[rule]) != 0)
             continue;
-        snprintf(raw, sizeof raw, "[%s] %s%s: %.200s%s%s", finding->tenant, rule,
-                 is_allowed ? " (allowed)" : "", finding->task ? finding->task : "",
+        snprintf(raw, sizeof raw, "[%s] %s%s: %.200s%s%s", finding->tenant, finding->rule,
+                 remark_on(rule, policy), finding->task ? finding->task : "",
                  finding->task ? ": " : "", finding->message);
         unicode_copy_printable(line, sizeof line, raw);
         puts(line);
-        if (settings->strict && !is_allowed)
+        count++;
+        if (fails)
             FAIL(diag, "%s", line);
         else
             diagnostics_warn(diag, "%s", line);
     }
-    check_end(checks, "%s", rule);
+    if (!rule_is_warning(rule) || fails || count)
+        check_end(checks, "%s", rule_names[rule]);
+    return count;
+}
+
+static void print_counts(size_t findings, size_t warnings) {
+    fflush(stdout);
+    fprintf(stderr, "wdsmock: %zu finding%s", findings, findings == 1 ? "" : "s");
+    if (warnings)
+        fprintf(stderr, ", %zu warning%s", warnings, warnings == 1 ? "" : "s");
+    fputc('\n', stderr);
 }
 
 /* Prints the findings. Returns the program's exit code, given the command's in `code`. */
-static int report(wdsmock *mock, const struct settings *settings, int code) {
+static int report(wdsmock *mock, const char *junit_path, struct policy policy, int code) {
     wdsmock_findings *findings;
     wdsmock_error error;
-    if (wdsmock_report_all(&findings, mock, &error) != 0) {
+    if (instance_final_report(&findings, mock, &error) != 0) {
         program_print_error(error.message);
         return code ? code : EXIT_BAD_INPUT;
     }
-    struct checks checks = {
-        .suite = "wdsmock.run", .junit_path = settings->junit, .is_quiet = true};
+    struct checks checks = {.suite = "wdsmock.run", .junit_path = junit_path, .is_quiet = true};
     struct diagnostics *diag = check_begin(&checks);
     if (code)
         FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
-    for (size_t i = 0; i < FINDING_RULE_COUNT; i++)
-        report_rule(&checks, findings, finding_rule_names[i], settings);
-    fprintf(stderr, "wdsmock: %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
+    size_t counts[2] = {0};
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        counts[rule_is_warning(rule)] += report_rule(&checks, findings, rule, policy);
+    print_counts(counts[false], counts[true]);
     wdsmock_findings_free(findings);
     bool is_written = checks_finish(&checks);
     if (code)
@@ -115,9 +156,9 @@ static int report(wdsmock *mock, const struct settings *settings, int code) {
 
 int command_run(void *context, struct strings operands) {
     struct settings *settings = context;
-    for (size_t i = 0; i < settings->allowed.count; i++)
-        if (strings_index(finding_rule_names, FINDING_RULE_COUNT, settings->allowed.items[i]) < 0)
-            return refuse_rule(settings->allowed.items[i]);
+    struct policy policy;
+    if (!read_policy(&policy, settings))
+        return EXIT_BAD_USAGE;
 
     wdsmock *mock = NULL;
     settings->server.keep_findings = true;
@@ -126,7 +167,7 @@ int command_run(void *context, struct strings operands) {
         return code;
     if (export_addresses(mock, &settings->server)) {
         int command_code = run_command(operands.items);
-        code = report(mock, settings, command_code);
+        code = report(mock, settings->junit, policy, command_code);
     } else {
         program_print_error("out of memory");
         code = EXIT_BAD_INPUT;

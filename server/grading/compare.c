@@ -99,7 +99,7 @@ static void compare_record(const struct record_type *type, const void *record, f
         bool may_be_absent = (field->flags & ALIAS) || alias_was_given;
         alias_was_given = (field->flags & ALIAS) && !is_absent(value);
         diagnostics_enter(diag, field->name);
-        bool is_wanted = field_set_has(fields, i);
+        bool is_wanted = field_set_has(fields, i) && !(field->flags & EXTRAS);
         if (is_wanted && !(may_be_absent && is_absent(value)))
             compare_field(field, field_in(record, field), value, diag);
         diagnostics_leave(diag);

@@ -8,7 +8,9 @@ struct answer *answer_take(struct answer **spare) {
     if (!answer)
         return NULL;
     answer->diag = (struct diagnostics){0};
-    answer->request = (struct request){.call = {.arena = &answer->arena, .diag = &answer->diag}};
+    answer->request = (struct request){.call = {.arena = &answer->arena, .diag = &answer->diag},
+                                       .body_start = &answer->body_start,
+                                       .fields = &answer->fields};
     answer->reply = (struct reply){.body = &answer->body, .warnings = &answer->warnings};
     return answer;
 }
@@ -21,6 +23,8 @@ static void clear_buffer(struct buffer *buffer) {
 
 void answer_give_back(struct answer **spare, struct answer *answer) {
     service_end_poll(&answer->reply.poll);
+    if (answer->reply.route_step)
+        service_end_poll(answer->reply.route_step);
     if (*spare) {
         answer_free(answer);
         return;
@@ -28,6 +32,8 @@ void answer_give_back(struct answer **spare, struct answer *answer) {
     arena_clear(&answer->arena);
     clear_buffer(&answer->body);
     clear_buffer(&answer->warnings);
+    buffer_free(&answer->body_start);
+    clear_buffer(&answer->fields);
     *spare = answer;
 }
 
@@ -37,5 +43,7 @@ void answer_free(struct answer *answer) {
     arena_free(&answer->arena);
     buffer_free(&answer->body);
     buffer_free(&answer->warnings);
+    buffer_free(&answer->body_start);
+    buffer_free(&answer->fields);
     free(answer);
 }

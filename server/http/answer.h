@@ -11,14 +11,15 @@ struct answer {
     struct reply reply;
     struct diagnostics diag;
     struct arena arena;
-    struct buffer body, warnings; /* of the reply */
+    struct buffer body, warnings;     /* of the reply */
+    struct buffer body_start, fields; /* of the request */
 
     struct work work;
     struct loop_call on_return;
 };
 
 /* Gives *spare, if it is not NULL, or a new answer; NULL without memory. The request has only its
- * arena and diagnostics, and the reply only its buffers. */
+ * arena, diagnostics and buffers, and the reply only its buffers. */
 struct answer *answer_take(struct answer **spare);
 /* Keeps it as *spare, so that a poll allocates nothing; or frees it, if there is one already. */
 void answer_give_back(struct answer **spare, struct answer *answer);

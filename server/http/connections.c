@@ -98,8 +98,10 @@ struct connection *connection_open(struct connections *all, struct MHD_Connectio
     struct connection *connection = malloc(sizeof *connection);
     if (!connection)
         return NULL;
+    all->last_number++;
     *connection = (struct connection){
         .all = all,
+        .number = all->last_number,
         .http = http,
         .socket = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .delay = {.on_due = end_hold, .context = connection}};

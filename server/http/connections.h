@@ -28,6 +28,7 @@ struct exchange {
     struct MHD_Response *response;
     bool owns_response; /* else the cache does, and the answer keeps it alive */
     struct step_plan plan;
+    bool was_delayed;
     int code;
 };
 
@@ -35,6 +36,7 @@ struct connection {
     struct connections *all;
     struct MHD_Connection *http;
     int socket;
+    uint64_t number, request_count;
     enum connection_state state;
     struct queue_link in_state;
     int64_t active_since_ms; /* or since its last request ended */
@@ -45,6 +47,8 @@ struct connection {
     bool outlasts_half_close; /* its hold goes on if the client only stops sending */
     struct exchange exchange;
 
+    struct leak *leak; /* leaks.c owns these two */
+    bool was_in_burst;
     bool is_half_closed; /* departures.c owns these two */
     struct queue_link in_half_closed;
     struct handshake {
@@ -58,6 +62,7 @@ struct connections {
     struct queue active; /* the longest idle first */
     struct queue suspended;
     size_t count, limit; /* evicted ones are not counted */
+    uint64_t last_number;
     struct loop *loop;
     struct loop_timer *next_http_run;
     struct loop_timer next_eviction;

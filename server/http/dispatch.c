@@ -5,7 +5,9 @@
 #include "server/http/cors.h"
 #include "server/http/header_room.h"
 #include "server/http/request_log.h"
+#include "server/http/route_script.h"
 #include "server/http/routes.h"
+#include "server/service/route_steps.h"
 #include "server/service/tenants.h"
 
 #include <inttypes.h>
@@ -98,12 +100,7 @@ static void write_error(const struct request *request, struct reply *reply) {
     int16_t code = reply->outcome.code;
     if (code < 400 || request->call.diag->cause != CAUSE_INPUT)
         code = code_for(request->call.diag->cause);
-    reply->outcome = (struct outcome){.code = code, .step = NOT_SET};
-    reply->plan = (struct step_plan)ONE_POLL;
-    reply->scripted_headers = (wds_header_list){0};
-    reply->poll.is_cacheable = false;
-    reply->body->size = 0;
-    reply->body->failed = false;
+    reply_start_over(reply, code);
     if (!is_for_mock(request)) {
         reply->content_type = PLAIN_TEXT;
         buffer_format(reply->body, "%s\n", request->call.diag->first);
@@ -151,7 +148,6 @@ static bool check_room_for_step(const struct request *request, struct reply *rep
     bool ok = !has_reply || header_room_check(request, &next);
     if (!ok)
         reply->outcome.code = next.outcome.code;
-    reply->task = next.task;
     service_end_poll(&next.poll);
     buffer_free(&body);
     return ok;
@@ -168,18 +164,40 @@ static bool run_handler(const struct request *request, struct reply *reply) {
     return true;
 }
 
+/* This comes before access is checked, since a request that is refused is still about its task. */
+static bool read_parameter(struct request *request, struct span parameter, struct reply *reply) {
+    if (!parameter.start)
+        return true;
+    if (!request_decode(&request->parameter, request, parameter))
+        return false;
+    if (request->script_name != ROUTE_COUNT && request->script_name != ROUTE_START)
+        reply->task = request->parameter;
+    return true;
+}
+
+static bool take_route_step(const struct request *request, struct reply *reply) {
+    if (request->script_name == ROUTE_COUNT)
+        return true;
+    return service_take_route_step(&reply->route_step, &request->call, request->script_name,
+                                   !request->is_head);
+}
+
 static bool handle(struct request *request, struct span path, struct span parameter,
                    struct reply *reply) {
     if (!header_room_check(request, reply))
         return false;
     if (!request->route && strcmp(request->method, "OPTIONS") == 0)
         return answer_options(request, path, reply);
+    if (request->route && !read_parameter(request, parameter, reply))
+        return false;
     if (!access_is_granted(request, reply))
         return false;
     if (!request->route)
         return refuse_route(request, path, reply);
-    if (parameter.start && !request_decode(&request->parameter, request, parameter))
+    if (!take_route_step(request, reply))
         return false;
+    if (reply->route_step && !reply->route_step->step.plan.passes)
+        return true;
     if (request->route->traits & QUICK)
         return run_handler(request, reply);
     reply->needs_turn = true;
@@ -198,6 +216,7 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     struct span path = route_strip_tenant(span_of(request->path), &tenant);
     request->is_head = strcmp(request->method, "HEAD") == 0;
     request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
+    request->script_name = route_script_name(request->route);
     request->area = area_of(request->route, path);
     request->has_tenant_in_path = tenant.start != NULL;
     request->trusted_origin = cors_trusted_origin(request);
@@ -241,8 +260,6 @@ static bool uses_tenant(const struct request *request) {
 }
 
 static void complete(const struct request *request, struct reply *reply) {
-    if (reply->poll.cached_reply)
-        return;
     if (!reply->has_failed) {
         add_common_headers(request, reply);
         if (header_room_check(request, reply))
@@ -255,8 +272,13 @@ static void complete(const struct request *request, struct reply *reply) {
 }
 
 void dispatch_finish(const struct request *request, struct reply *reply) {
-    complete(request, reply);
-    if (is_journalled(request))
+    if (!reply->poll.cached_reply) {
+        route_script_replace_reply(request, reply);
+        complete(request, reply);
+        route_script_delay_and_cut(reply);
+    }
+    reply->is_journalled = is_journalled(request);
+    if (reply->is_journalled)
         request_log_to_journal(request, reply);
     else if (uses_tenant(request))
         service_touch_tenant(&request->call);

@@ -1,7 +1,9 @@
 #include "server/http/exchange.h"
 
+#include "server/http/leaks.h"
 #include "server/http/render.h"
-#include "server/http/request_log.h"
+#include "server/service/jobs.h"
+#include "server/service/journal.h"
 
 #include <stdio.h>
 
@@ -41,6 +43,24 @@ static enum MHD_Result send_or_drop(struct connection *connection) {
     return MHD_queue_response(connection->http, (unsigned)exchange->code, exchange->response);
 }
 
+/* A client that has stopped sending may have left, so it is not held to what the reply says. */
+static void note_delivery(struct connection *connection) {
+    const struct request *request = &connection->exchange.answer->request;
+    const struct reply *reply = &connection->exchange.answer->reply;
+    if (!reply->is_journalled || reply->outcome.drop)
+        return;
+    if (connection->is_half_closed) {
+        if (connection->exchange.was_delayed)
+            service_note_unheard(&request->call, request->number, true);
+        return;
+    }
+    if (reply->started.count && !reply->is_spoiled)
+        service_announce_tasks(&request->call, reply->started);
+    if (connection->request_count == 1 && reply->task)
+        leaks_note_first_reply(&exchanges_of(connection)->leaks, connection, &request->call,
+                               reply->task);
+}
+
 static enum MHD_Result deliver(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
     if (connection->is_abandoned)
@@ -48,8 +68,10 @@ static enum MHD_Result deliver(struct connection *connection) {
     if (exchange->plan.delay_ms > 0) {
         connection_delay_reply(connection, exchange->plan.delay_ms);
         exchange->plan.delay_ms = 0;
+        exchange->was_delayed = true;
         return MHD_YES;
     }
+    note_delivery(connection);
     enum MHD_Result result = send_or_drop(connection);
     give_back_answer(connection);
     return result;
@@ -64,6 +86,7 @@ static void finish(struct connection *connection) {
     all->answered_count++;
     request->number = all->answered_count;
     dispatch_finish(request, reply);
+    buffer_free(request->body_start);
     upload_end(exchange, &all->uploads);
     exchange->is_answered = true;
     exchange->code = reply->outcome.code;
@@ -137,12 +160,13 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     struct request *request = &exchange->answer->request;
     struct reply *reply = &exchange->answer->reply;
     request->connection = connection->http;
+    request->connection_number = connection->number;
     request->settings = &all->settings;
     request->call.service = all->service;
     request->method = method;
     request->is_http_1_0 = exchange->is_http_1_0;
     request_read_target(request, path);
-    request->body = (struct span){buffer_text(&exchange->body), exchange->body.size};
+    request_set_body(request, (struct span){buffer_text(&exchange->body), exchange->body.size});
     if (connection->is_surplus)
         reply_header(reply, "Connection", "close");
 
@@ -158,6 +182,8 @@ static enum MHD_Result begin_request(struct connection *connection, const char *
                                      const char *path, const char *version) {
     struct exchanges *all = exchanges_of(connection);
     handshakes_end(&all->handshakes, connection);
+    leaks_note_reuse(&all->leaks, connection);
+    connection->request_count++;
     connection->exchange.is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
     if (connection->is_surplus) {
         snprintf(all->surplus_reason, sizeof all->surplus_reason,
@@ -201,8 +227,9 @@ static void end_request(struct connection *connection) {
     if (reply && reply->run_again_ms && !exchange->is_answered) {
         reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
         finish(connection);
-    } else if (reply && exchange->is_answered && !reply->outcome.drop) {
-        request_log_unsent(&exchange->answer->request, reply);
+    } else if (reply && reply->is_journalled && !reply->outcome.drop) {
+        const struct request *request = &exchange->answer->request;
+        service_note_unheard(&request->call, request->number, false);
     }
     upload_end(exchange, &exchanges_of(connection)->uploads);
     give_back_answer(connection);
@@ -242,6 +269,7 @@ void exchange_on_connection(void *context, struct MHD_Connection *http, void **s
     } else if (*state) {
         end_request(*state);
         handshakes_end(&all->handshakes, *state);
+        leaks_note_close(&all->leaks, *state);
         departures_forget(&all->departures, *state);
         connection_close(*state);
     }

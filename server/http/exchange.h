@@ -16,6 +16,7 @@ struct exchanges {
     struct connections connections;
     struct departures departures;
     struct handshakes handshakes;
+    struct map leaks;
     struct upload_totals uploads;
     uint64_t answered_count;
     struct answer *spare_answer;

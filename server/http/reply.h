@@ -3,6 +3,7 @@
 #define SERVER_HTTP_REPLY_H
 
 #include "contract/json/write.h"
+#include "contract/message.h"
 #include "server/rules/outcome.h"
 #include "server/service/polls.h"
 
@@ -29,17 +30,26 @@ struct reply {
                        */
     void *held_work;  /* the handler's own, from one such run to the next */
     bool has_failed;
-    uint64_t journal_mark; /* where the journal has it, or 0 */
+
+    struct poll *route_step; /* of a Route's script, or NULL */
+    bool is_spoiled;         /* by that step: the handler's reply is replaced or cut short */
+    struct strings started;  /* the ids of the tasks that a start made */
+    bool is_journalled;
 };
 
 void reply_header(struct reply *reply, const char *name, const char *value);
 /* Starts a JSON object as the body. */
 struct emitter reply_json(struct reply *reply);
 
-/* These two answer as the step in reply->poll says. */
-/* An Http or a Drop step. `location` is for a 202, and may be NULL. */
-void reply_as_scripted(struct reply *reply, const char *location);
-/* Any step, once the body is written: its delay and its cut, and what the journal shows of it. */
+/* Answers as an Http or a Drop step says. `location` is for a 202, and may be NULL. */
+void reply_as_scripted(struct reply *reply, const struct step *step, enum wire_format format,
+                       const char *location);
+/* For any step in reply->poll, once the body is written: its delay and its cut, and what the
+ * journal shows of it. */
 void reply_follow_plan(struct reply *reply);
+/* Forgets all that has been written, and starts again with this code. */
+void reply_start_over(struct reply *reply, int16_t code);
+/* Whether a cut after so many bytes, which may be NOT_SET, would shorten the body. */
+bool reply_is_longer_than(const struct reply *reply, int32_t bytes);
 
 #endif

@@ -50,6 +50,16 @@ void request_read_target(struct request *request, const char *target) {
     }
 }
 
+void request_set_body(struct request *request, struct span body) {
+    size_t kept = body.length < MAX_JOURNAL_BODY_BYTES ? body.length : MAX_JOURNAL_BODY_BYTES;
+    /* A character of UTF-8 is kept whole or not at all. */
+    for (int i = 0; i < 3 && kept < body.length && (body.start[kept] & 0xC0) == 0x80; i++)
+        kept--;
+    request->body = body;
+    request->body_size = body.length;
+    buffer_append(request->body_start, body.start, kept);
+}
+
 bool request_decode(const char **out, const struct request *request, struct span text) {
     char *decoded = arena_alloc(request->call.arena, text.length + 1);
     *out = decoded;

@@ -29,13 +29,18 @@ struct request {
     const struct http_settings *settings;
     struct call call; /* its arena lasts until the reply is rendered; routing sets its tenant */
     uint64_t number;  /* set once it is answered */
+    uint64_t connection_number;
     const char *method, *path; /* the path as sent, still escaped */
     struct span host; /* with any port, from a target that is a whole URL, else from Host */
     struct span body;
+    size_t body_size;          /* these two last after a worker has let go of the body */
+    struct buffer *body_start; /* as much as the journal keeps */
+    struct buffer *fields;     /* room to gather its query and headers in */
     bool is_head, is_http_1_0;
 
     /* Set by routing. */
     const struct route *route; /* or NULL */
+    enum scripted_route script_name;
     enum area area;
     bool has_tenant_in_path;
     const char *parameter;      /* the route's {id} or {name}, decoded */
@@ -52,6 +57,7 @@ const char *request_header(const struct request *request, const char *name);
 const char *request_header_list(const struct request *request, const char *name);
 /* Sets the path and the host from the target in the request's first line. */
 void request_read_target(struct request *request, const char *target);
+void request_set_body(struct request *request, struct span body);
 /* Sets *out to the decoded query parameter, or to NULL if it is absent or empty. */
 bool request_query(const char **out, const struct request *request, const char *name);
 /* Leaves *out alone if the parameter is absent. */

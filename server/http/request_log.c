@@ -1,39 +1,125 @@
 #include "server/http/request_log.h"
 
+#include "contract/records.h"
 #include "server/service/journal.h"
 #include "util/text/unicode.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
 
-/* A scripted 404 has no error, and a browser asks for its icon unbidden. */
+/* libmicrohttpd has left the escapes alone, but has made each plus a space. */
+static void add_as_sent(struct buffer *query, const char *text) {
+    for (; *text; text++)
+        buffer_put(query, (char)(*text == ' ' ? '+' : *text));
+}
+
+static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind, const char *key,
+                                    const char *value) {
+    (void)kind;
+    if (((struct buffer *)query)->size)
+        buffer_put(query, '&');
+    add_as_sent(query, key);
+    if (value) {
+        buffer_put(query, '=');
+        add_as_sent(query, value);
+    }
+    return MHD_YES;
+}
+
+static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name,
+                                  const char *value) {
+    (void)kind;
+    buffer_append(headers, name, strlen(name) + 1);
+    buffer_append(headers, value, strlen(value) + 1);
+    return MHD_YES;
+}
+
+/* Without memory, they are only left out. */
+static void gather_query_and_headers(struct logged_request *logged, const struct request *request) {
+    struct buffer *fields = request->fields;
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, fields);
+    buffer_put(fields, '\0');
+    size_t query_size = fields->size;
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, add_header, fields);
+    if (fields->failed)
+        return;
+    logged->query = fields->data;
+    logged->headers = (struct span){fields->data + query_size, fields->size - query_size};
+}
+
+static struct request_facts facts_of(const struct request *request, const struct reply *reply) {
+    return (struct request_facts){
+        .number = request->number,
+        .connection = request->connection_number,
+        .outcome = reply->outcome,
+        .body_size = (uint32_t)request->body_size,
+        .route_step = (int16_t)(reply->route_step ? (int)reply->route_step->index : NOT_SET),
+        .is_poll = request->script_name == ROUTE_STATUS && !request->is_head,
+        .is_start = request->script_name == ROUTE_START};
+}
+
+static bool was_failed_by_route(const struct reply *reply) {
+    return reply->route_step && reply->route_step->step.plan.kind != STEP_PASS;
+}
+
+static enum trouble trouble_of(const struct request *request, const struct reply *reply) {
+    int code = reply->outcome.code;
+    if (code == MHD_HTTP_UNAUTHORIZED && reply->has_failed &&
+        !request_header(request, "Authorization"))
+        return TROUBLE_CHALLENGE;
+    if (outcome_is_permanent_error(code))
+        return TROUBLE_PERMANENT;
+    return was_failed_by_route(reply) ? TROUBLE_OF_ROUTE : NO_TROUBLE;
+}
+
+/* A scripted 404 has no error. */
 static bool asked_for_unknown(const struct request *request, const struct reply *reply) {
     const struct diagnostics *diag = request->call.diag;
-    if (diag->count == 0 || strcmp(request->path, "/favicon.ico") == 0)
+    if (diag->count == 0)
         return false;
     return diag->cause == CAUSE_NOT_FOUND || reply->outcome.code == MHD_HTTP_METHOD_NOT_ALLOWED;
 }
 
-void request_log_to_journal(const struct request *request, struct reply *reply) {
-    struct logged_request logged = {.number = request->number,
-                                    .method = request->method,
-                                    .path = request->path,
-                                    .task = reply->task,
-                                    .outcome = reply->outcome};
-    struct finding finding = {.rule = request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE,
-                              .tenant = request->call.tenant,
-                              .task = reply->task,
-                              .message = request->call.diag->first};
-    bool has_finding = asked_for_unknown(request, reply);
-    /* A refused request makes no tenant, or any stranger could use up the room for them. */
-    bool makes_tenant =
-        !reply->has_failed || has_finding || strcmp(request->call.tenant, DEFAULT_TENANT) == 0;
-    reply->journal_mark =
-        service_note_request(&request->call, &logged, has_finding ? &finding : NULL, makes_tenant);
+static bool was_bad_request(const struct reply *reply) {
+    int code = reply->outcome.code;
+    return reply->has_failed && (code == 400 || code == 401 || code == 413 || code == 415);
 }
 
-void request_log_unsent(const struct request *request, const struct reply *reply) {
-    service_note_unsent(&request->call, reply->journal_mark);
+static void judge(struct answered_request *answered, const struct request *request,
+                  const struct reply *reply) {
+    struct finding *finding = &answered->finding;
+    const char *error = request->call.diag->first;
+    answered->trouble = trouble_of(request, reply);
+    finding->task = reply->task;
+    if (asked_for_unknown(request, reply)) {
+        finding->rule = request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE;
+        finding->message = error;
+        answered->makes_tenant = true;
+    } else if (was_bad_request(reply) && answered->trouble != TROUBLE_CHALLENGE) {
+        finding->rule = RULE_BAD_REQUEST;
+        finding->message = arena_format(request->call.arena, "%.16s %.200s got %d: %.600s",
+                                        request->method, request->path, reply->outcome.code, error);
+    }
+}
+
+void request_log_to_journal(const struct request *request, const struct reply *reply) {
+    struct answered_request answered = {
+        .logged = {.facts = facts_of(request, reply),
+                   .method = request->method,
+                   .path = request->path,
+                   .task = reply->task,
+                   .body = request->body_size ? buffer_text(request->body_start) : NULL},
+        .delay_ms = reply->plan.delay_ms,
+        .lost_its_step = reply->is_spoiled,
+        /* A refused request makes no tenant, or any stranger could use up the room for them. */
+        .makes_tenant = !reply->has_failed || strcmp(request->call.tenant, DEFAULT_TENANT) == 0};
+    gather_query_and_headers(&answered.logged, request);
+    if (was_failed_by_route(reply))
+        answered.route_retry_after = record_header_value(reply->scripted_headers, "Retry-After");
+    /* A browser asks for its icon unbidden. */
+    if (request->route || strcmp(request->path, "/favicon.ico") != 0)
+        judge(&answered, request, reply);
+    service_note_request(&request->call, &answered);
 }
 
 void request_log_print(const struct request *request, const struct reply *reply) {

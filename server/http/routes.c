@@ -71,6 +71,19 @@ const struct route route_table[] = {
 };
 const size_t route_count = COUNT_OF(route_table);
 
+enum scripted_route route_script_name(const struct route *route) {
+    static const struct {
+        handler *handle;
+        enum scripted_route name;
+    } names[] = {{handler_get_status, ROUTE_STATUS},   {handler_start_job, ROUTE_START},
+                 {handler_crawl, ROUTE_CRAWL},         {handler_scrape, ROUTE_SCRAPE},
+                 {handler_scrape_named, ROUTE_SCRAPE}, {handler_get_ready, ROUTE_READY}};
+    for (size_t i = 0; route && i < COUNT_OF(names); i++)
+        if (names[i].handle == route->handle && !(route->traits & UNJOURNALLED))
+            return names[i].name;
+    return ROUTE_COUNT;
+}
+
 bool route_fits(const struct route *route, struct span path, struct span *parameter) {
     const char *pattern = route->pattern;
     size_t at = 0;

@@ -26,6 +26,9 @@ struct route {
 extern const struct route route_table[];
 extern const size_t route_count;
 
+/* The Route fixture that scripts it; ROUTE_COUNT if none can. */
+enum scripted_route route_script_name(const struct route *route);
+
 /* Whether the path fits, in any case. If so, *parameter is still escaped, or has a NULL start. */
 bool route_fits(const struct route *route, struct span path, struct span *parameter);
 

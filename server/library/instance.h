@@ -24,6 +24,8 @@ struct wdsmock {
 /* As wdsmock_start, with more built-in fixtures unless `base_text` is NULL. */
 int instance_start(wdsmock **out, const wdsmock_options *options, const char *base_text,
                    wdsmock_error *error);
+/* The findings and warnings of all tenants, worded for a client that has ended. */
+int instance_final_report(wdsmock_findings **out, wdsmock *mock, wdsmock_error *error);
 /* The result of a public call: 0, or -1 with the first error in `error`. */
 int instance_result(bool ok, const struct diagnostics *diag, wdsmock_error *error);
 

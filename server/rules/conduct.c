@@ -1,82 +1,58 @@
 #include "server/rules/conduct.h"
 
-#include "contract/text/dates.h"
+#include "server/rules/outcome.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum { POLLS_ALLOWED_AFTER_END = 3, STEP_TEXT_SIZE = 16 };
 
-/* The timers of some runtimes fire a little early. */
-#define TIMER_SLACK (WDS_TICKS_PER_SEC / 200)
-
-size_t conduct_count_poll(struct polling *polling, const struct script *script, wds_date now) {
-    polling->polls++;
-    if (now >= polling->told_at && now < polling->not_before)
-        polling->early_polls++;
-    polling->not_before = 0;
-    size_t step = script_poll(&polling->position, script, now);
-    if (step + 1 == script->step_count)
-        polling->polls_at_end++;
-    return step;
-}
-
-void conduct_note_retry_after(struct polling *polling, const struct script *script,
-                              const char *retry_after, wds_date now, bool clock_runs) {
-    double delay_sec = clock_runs ? script->steps[polling->position.step].delay_ms / 1e3 : 0;
-    wds_date sent = date_add_seconds(now, delay_sec);
-    double seconds = date_retry_after_seconds(retry_after, sent);
-    if (seconds <= 0)
-        return;
-    polling->told_at = sent;
-    polling->not_before = date_add_seconds(sent, seconds) - (clock_runs ? TIMER_SLACK : 0);
-}
-
-PRINTF_LIKE(4, 5)
-static void report(const struct polled_task *task, struct finding_sink sink, enum rule rule,
-                   const char *format, ...) {
-    char message[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    struct finding finding = {
-        .rule = rule, .tenant = task->tenant, .task = task->id, .message = message};
-    sink.take(sink.context, &finding);
-}
-
-static const struct step_plan *last_served(const struct polled_task *task) {
-    return &task->script->steps[task->polling->position.step];
-}
-
-static bool is_at_last_step(const struct polled_task *task) {
-    return task->polling->position.step + 1 == task->script->step_count;
-}
-
-/* Whether the last poll told the client that the task had ended. */
-static bool was_told_the_end(const struct polled_task *task) {
-    const struct step_plan *plan = last_served(task);
+static bool tells_the_end(const struct step_plan *plan) {
     return plan->kind == STEP_STATUS && wds_state_is_terminal(plan->state) &&
            plan->cut_after_bytes == NOT_SET;
 }
 
-void conduct_check_excess(const struct polled_task *task, struct finding_sink sink) {
-    const struct polling *polling = task->polling;
+static bool is_last(const struct script *script, size_t step) {
+    return step + 1 == script->step_count;
+}
+
+size_t conduct_count_poll(struct polling *polling, const struct script *script,
+                          struct moment moment) {
+    size_t step = script_poll(&polling->position, script, moment.now);
+    polling->polls++;
+    if (is_last(script, step))
+        polling->polls_at_end++;
+    pacing_note_ask(&polling->pacing, moment);
+    if (!tells_the_end(&script->steps[step]))
+        pacing_note_unfinished(&polling->pacing, moment);
+    return step;
+}
+
+void conduct_note_unheard(struct polling *polling, const struct script *script, size_t step) {
+    pacing_note_unheard(&polling->pacing);
+    if (is_last(script, step) && polling->polls_at_end > 0)
+        polling->polls_at_end--;
+}
+
+bool conduct_is_under_way(const struct polling *polling, const struct script *script) {
+    const struct step_plan *plan = &script->steps[polling->position.step];
+    bool is_gone = plan->kind == STEP_HTTP && outcome_is_permanent_error(plan->http_code);
+    return !is_gone && !tells_the_end(plan);
+}
+
+void conduct_check_excess(const struct polling *polling, const struct script *script,
+                          struct finding_sink sink) {
+    const struct step_plan *last_served = &script->steps[polling->position.step];
     uint64_t served = polling->polls_at_end;
-    int32_t max_polls = task->script->expect.max_polls;
-    if (polling->early_polls)
-        report(task, sink, RULE_IGNORED_RETRY_AFTER,
-               "%" PRIu64 " of its polls came sooner than Retry-After allowed",
-               polling->early_polls);
-    if (task->script->has_steps_key && is_at_last_step(task) && was_told_the_end(task) &&
-        served > 1 + POLLS_ALLOWED_AFTER_END)
-        report(task, sink, RULE_POLLED_AFTER_TERMINAL,
-               "polled %" PRIu64 " more times after it was %s, which is terminal", served - 1,
-               wds_state_name(last_served(task)->state));
+    int32_t max_polls = script->expect.max_polls;
+    pacing_check(&polling->pacing, "its polls", sink);
+    if (script->has_steps_key && tells_the_end(last_served) && served > 1 + POLLS_ALLOWED_AFTER_END)
+        finding_report(sink, RULE_POLLED_AFTER_TERMINAL,
+                       "polled %" PRIu64 " more times after it was %s, which is terminal",
+                       served - 1, wds_state_name(last_served->state));
     if (max_polls != NOT_SET && polling->polls > (uint64_t)max_polls)
-        report(task, sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MaxPolls is %d",
-               polling->polls, max_polls);
+        finding_report(sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MaxPolls is %d",
+                       polling->polls, max_polls);
 }
 
 static const char *describe_step(char text[STEP_TEXT_SIZE], const struct step_plan *plan) {
@@ -88,16 +64,26 @@ static const char *describe_step(char text[STEP_TEXT_SIZE], const struct step_pl
     return text;
 }
 
-void conduct_check_shortfall(const struct polled_task *task, struct finding_sink sink) {
-    const struct polling *polling = task->polling;
-    int32_t min_polls = task->script->expect.min_polls;
+static void report_unfinished(const struct script *script, size_t step, struct finding_sink sink) {
     char text[STEP_TEXT_SIZE];
-    if (polling->polls && !is_at_last_step(task) && !was_told_the_end(task))
-        report(task, sink, RULE_GAVE_UP_EARLY,
-               "polling stopped at step %zu (%s), and the last, step %zu, was never served",
-               polling->position.step, describe_step(text, last_served(task)),
-               task->script->step_count - 1);
+    const char *described = describe_step(text, &script->steps[step]);
+    if (sink.is_final)
+        finding_report(sink, RULE_GAVE_UP_EARLY,
+                       "polling stopped at step %zu (%s), and the last, step %zu, was never served",
+                       step, described, script->step_count - 1);
+    else
+        finding_report(sink, RULE_GAVE_UP_EARLY,
+                       "not finished so far: it is at step %zu (%s), and the last is step %zu",
+                       step, described, script->step_count - 1);
+}
+
+void conduct_check_shortfall(const struct polling *polling, const struct script *script,
+                             struct finding_sink sink) {
+    size_t step = polling->position.step;
+    int32_t min_polls = script->expect.min_polls;
+    if (polling->polls && !is_last(script, step) && !tells_the_end(&script->steps[step]))
+        report_unfinished(script, step, sink);
     if (min_polls != NOT_SET && polling->polls < (uint64_t)min_polls)
-        report(task, sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
-               polling->polls, min_polls);
+        finding_report(sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
+                       polling->polls, min_polls);
 }

@@ -2,7 +2,7 @@
 #ifndef SERVER_RULES_CONDUCT_H
 #define SERVER_RULES_CONDUCT_H
 
-#include "server/rules/findings.h"
+#include "server/rules/pacing.h"
 #include "server/rules/script.h"
 
 /* What one tenant's polls have done to one task. Zeroed: not polled yet. */
@@ -10,27 +10,22 @@ struct polling {
     struct script_position position;
     uint64_t polls;
     uint64_t polls_at_end; /* those that the last step answered */
-    uint64_t early_polls;  /* those that came sooner than Retry-After allowed */
-    wds_date told_at;      /* when the last Retry-After was sent */
-    wds_date not_before;   /* and the time that it asked for */
+    struct pacing pacing;
 };
 
-/* Counts a poll at `now`, and returns the step that answers it. */
-size_t conduct_count_poll(struct polling *polling, const struct script *script, wds_date now);
-/* Notes the Retry-After, which may be NULL, of the reply to that poll. */
-void conduct_note_retry_after(struct polling *polling, const struct script *script,
-                              const char *retry_after, wds_date now, bool clock_runs);
-
-/* One task of one tenant, to be judged. */
-struct polled_task {
-    const char *tenant, *id;
-    const struct script *script;
-    const struct polling *polling;
-};
+/* Counts a poll, and returns the step that answers it. */
+size_t conduct_count_poll(struct polling *polling, const struct script *script,
+                          struct moment moment);
+/* The client never got the reply to a poll that this step answered. */
+void conduct_note_unheard(struct polling *polling, const struct script *script, size_t step);
+/* Whether the task has not ended, as far as the client can know. */
+bool conduct_is_under_way(const struct polling *polling, const struct script *script);
 
 /* What the client did and should not have. */
-void conduct_check_excess(const struct polled_task *task, struct finding_sink sink);
+void conduct_check_excess(const struct polling *polling, const struct script *script,
+                          struct finding_sink sink);
 /* What it should have done, and so far has not. */
-void conduct_check_shortfall(const struct polled_task *task, struct finding_sink sink);
+void conduct_check_shortfall(const struct polling *polling, const struct script *script,
+                             struct finding_sink sink);
 
 #endif

@@ -4,20 +4,20 @@
 #include "util/diagnostics.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { TEXT_SIZE = DIAGNOSTIC_SIZE + 64 }; /* a message and its count */
 
-const char *const finding_rule_names[RULE_COUNT] = {
-    [RULE_UNKNOWN_TASK] = "unknown-task",
-    [RULE_UNKNOWN_ROUTE] = "unknown-route",
-    [RULE_IGNORED_RETRY_AFTER] = "ignored-retry-after",
-    [RULE_POLLED_AFTER_TERMINAL] = "polled-after-terminal",
-    [RULE_GAVE_UP_EARLY] = "gave-up-early",
-    [RULE_EXPECTATION] = "expectation",
-    [RULE_BAD_JOB_CONFIG] = "bad-job-config",
-};
+void finding_report(struct finding_sink sink, enum rule rule, const char *format, ...) {
+    char message[DIAGNOSTIC_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    sink.take(sink.context, &(struct finding){.rule = rule, .message = message});
+}
 
 /* One distinct finding. Its text is all in its key: "tenant\nmessage\ntask". */
 struct note {
@@ -34,8 +34,10 @@ void finding_log_add(struct finding_log *finding_log, const struct finding *find
     struct note *note = key.failed ? NULL : map_find(&finding_log->notes, buffer_text(&key));
     if (!note && has_room && !key.failed) {
         note = map_add_new(&finding_log->notes, buffer_text(&key), sizeof *note);
-        if (note)
+        if (note) {
             note->rule = finding->rule;
+            finding_log->kept[rule_is_warning(finding->rule)]++;
+        }
     }
     if (note)
         note->times++;

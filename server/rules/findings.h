@@ -1,40 +1,38 @@
-/* What a client did wrong. */
+/* What a client did wrong. Here a warning is a finding too, told apart by its rule. */
 #ifndef SERVER_RULES_FINDINGS_H
 #define SERVER_RULES_FINDINGS_H
 
+#include "contract/rules.h"
 #include "util/map.h"
-
-#include <stdbool.h>
-
-enum rule {
-    RULE_UNKNOWN_TASK,
-    RULE_UNKNOWN_ROUTE,
-    RULE_IGNORED_RETRY_AFTER,
-    RULE_POLLED_AFTER_TERMINAL,
-    RULE_GAVE_UP_EARLY,
-    RULE_EXPECTATION,
-    RULE_BAD_JOB_CONFIG, /* from here on, they give warnings */
-    RULE_COUNT,
-    FINDING_RULE_COUNT = RULE_BAD_JOB_CONFIG
-};
-
-extern const char *const finding_rule_names[RULE_COUNT];
 
 struct finding {
     enum rule rule;
     const char *tenant, *task, *message; /* `task` may be NULL */
 };
 
+/* A suspicion is a warning that the client can still clear. */
+enum suspicion_change {
+    SUSPICION_RAISED,
+    SUSPICION_WITHDRAWN,
+    SUSPICION_REFUTED /* so that it cannot be raised again */
+};
+
 /* Where findings go. A finding lasts only for the call. */
 struct finding_sink {
     void (*take)(void *context, const struct finding *finding);
     void *context;
+    bool is_final; /* the client has ended, so what it has not done it never will */
 };
+
+/* Gives the sink a finding that has no tenant or task yet. */
+void finding_report(struct finding_sink sink, enum rule rule, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 
 /* The findings that cannot be worked out later from a task's counters. A repeated finding is kept
  * once, with a count. A zeroed log is empty. */
 struct finding_log {
     struct map notes;
+    size_t kept[2];                /* of them, by rule_is_warning */
     uint64_t left_out[RULE_COUNT]; /* how many there was no room or memory to keep */
 };
 

@@ -14,3 +14,12 @@ const char *outcome_text(char text[OUTCOME_TEXT_SIZE], const struct outcome *out
         snprintf(text, OUTCOME_TEXT_SIZE, "%d%s", outcome->code, remark);
     return text;
 }
+
+bool outcome_next_header(struct span *headers, const char **name, const char **value) {
+    if (headers->length == 0)
+        return false;
+    *name = headers->start;
+    *value = *name + strlen(*name) + 1;
+    *headers = span_from(*headers, (size_t)(*value - *name) + strlen(*value) + 1);
+    return true;
+}

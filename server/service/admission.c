@@ -1,7 +1,8 @@
 #include "server/service/admission.h"
 
 #include "server/service/service_internal.h"
-#include "server/state/progress.h"
+#include "server/state/subject.h"
+#include "server/state/verdicts.h"
 #include "server/stated_limits.h"
 
 static bool is_default(const char *name) { return strcmp(name, DEFAULT_TENANT) == 0; }
@@ -26,7 +27,7 @@ static bool evict_one(struct service *service) {
     if (!tenant)
         return false;
     if (state->keeps_findings)
-        progress_report_unchanged(tenant, progress_keeper(state));
+        verdicts_report_unchanged(state, tenant, subject_keeper(state));
     tenant_evict(state, tenant);
     return true;
 }

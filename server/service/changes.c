@@ -69,6 +69,9 @@ static void show(struct change *change, struct tenant *tenant, struct map *repla
     size_t moved = 0;
     lock_acquire(&state->lock);
     tenant->incoming = &change->entries;
+    for (enum scripted_route route = 0; route < ROUTE_COUNT; route++)
+        if (layer_find(&change->entries, KIND_ROUTE, fixture_route_names[route]))
+            tenant->route_positions[route] = (struct script_position){0};
     for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
         if (entry->kind == KIND_TASK)
             progress_restart(state, tenant, entry->link.key, entry);

@@ -1,9 +1,10 @@
 #include "server/service/jobs.h"
 
 #include "server/fixtures/job_reader.h"
-#include "server/service/report.h"
 #include "server/service/starter.h"
 #include "server/state/entry_content.h"
+#include "server/state/progress.h"
+#include "server/state/subject.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 #include "util/text/unicode.h"
@@ -14,6 +15,8 @@ struct start {
     wds_string_list urls;
     struct diagnostics problems; /* of the JobConfig, which become warnings */
     struct buffer problem_lines; /* each with its NUL */
+    struct entry *interrupted;   /* a task that it restarts or removes too soon, held; or NULL */
+    struct starter starter;
 };
 
 static void keep_problem(void *context, bool is_warning, const char *line) {
@@ -23,14 +26,37 @@ static void keep_problem(void *context, bool is_warning, const char *line) {
         buffer_append(&start->problem_lines, line, strlen(line) + 1);
 }
 
-static void warn_of_problems(const struct start *start) {
+/* `task` may be NULL. */
+static void note_if_under_way(struct start *start, struct entry *task) {
+    static const struct polling never_polled;
+    struct state *state = state_of(start->call);
+    if (!task || start->interrupted || (task->script.expect.allowed & RULE_BIT(RULE_RESTARTED_JOB)))
+        return;
+    lock_acquire(&state->lock);
+    const struct progress *progress = progress_find(tenant_view(state, start->call->tenant), task);
+    const struct polling *polling = progress ? &progress->polling : &never_polled;
+    if (task->was_announced && conduct_is_under_way(polling, &task->script))
+        start->interrupted = entry_hold(task);
+    lock_release(&state->lock);
+}
+
+static void log_warnings(const struct start *start) {
+    struct state *state = state_of(start->call);
     const struct buffer *lines = &start->problem_lines;
-    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1) {
-        char name[100], message[DIAGNOSTIC_SIZE];
-        unicode_copy_printable(name, sizeof name, start->name);
-        snprintf(message, sizeof message, "job \"%s\": %s", name, lines->data + at);
-        service_warn(start->call, RULE_BAD_JOB_CONFIG, message);
-    }
+    char name[100];
+    unicode_copy_printable(name, sizeof name, start->name);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, start->call->tenant);
+    struct subject job = subject_for_log(state, tenant, NULL);
+    struct subject task = subject_for_log(state, tenant, start->interrupted);
+    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
+        finding_report(subject_sink(&job), RULE_BAD_JOB_CONFIG, "job \"%s\": %s", name,
+                       lines->data + at);
+    if (start->interrupted)
+        finding_report(subject_sink(&task), RULE_RESTARTED_JOB,
+                       "the job was started again while this task was unfinished, which threw its "
+                       "work away; after a failed poll, repeat only the poll");
+    lock_release(&state->lock);
 }
 
 static struct entry *find_job(const struct call *call, const char *name) {
@@ -65,9 +91,11 @@ static bool is_task_of(const struct entry *entry, const char *job) {
 }
 
 static bool remove_if_of_job(void *context, struct entry *entry) {
-    struct starter *starter = context;
+    struct start *start = context;
+    struct starter *starter = &start->starter;
     if (!is_task_of(entry, starter->lineage.job))
         return true;
+    note_if_under_way(start, entry);
     struct fixture removal = FIXTURE_REMOVAL(entry->link.key);
     return change_add(&starter->change, entry_new(&removal, starter->change.call->diag));
 }
@@ -81,8 +109,8 @@ static void check_is_absolute(struct start *start, size_t index) {
     arena_free(&scratch);
 }
 
-static bool start_url(struct list *tasks, struct start *start, struct starter *starter,
-                      size_t index) {
+static bool start_url(struct list *tasks, struct start *start, size_t index) {
+    struct starter *starter = &start->starter;
     const struct call *call = start->call;
     const char *url = start->urls.items[index];
     int32_t offender;
@@ -96,10 +124,12 @@ static bool start_url(struct list *tasks, struct start *start, struct starter *s
     bool continues = starter->downloader.settings->restart == RESTART_CONTINUE;
     if (continues && starter_has_task(starter, task))
         return true;
+    note_if_under_way(start,
+                      tenant_find(state_of(call), starter->view.tenant, KIND_TASK, task->id));
     return starter_add(starter, task);
 }
 
-static bool start_urls(struct list *tasks, struct start *start, struct starter *starter) {
+static bool start_urls(struct list *tasks, struct start *start) {
     struct diagnostics *diag = start->call->diag;
     *tasks = (struct list){arena_array(start->call->arena, start->urls.count, sizeof(void *)), 0};
     if (!tasks->items)
@@ -108,7 +138,7 @@ static bool start_urls(struct list *tasks, struct start *start, struct starter *
     diagnostics_enter(diag, "StartUrls");
     for (size_t i = 0; ok && i < start->urls.count; i++) {
         diagnostics_enter_index(diag, i);
-        ok = start_url(tasks, start, starter, i);
+        ok = start_url(tasks, start, i);
         diagnostics_leave(diag);
     }
     diagnostics_leave(diag);
@@ -119,16 +149,15 @@ static bool start_urls(struct list *tasks, struct start *start, struct starter *
 static bool start_job(struct list *tasks, struct start *start, struct entry *job) {
     const struct call *call = start->call;
     const struct job_settings *settings = job->as_job->settings;
-    struct starter starter;
-    starter_begin(&starter, call, (struct lineage){.job = start->name}, settings,
+    struct starter *starter = &start->starter;
+    starter_begin(starter, call, (struct lineage){.job = start->name}, settings,
                   (wds_cookie_list){0});
-    bool ok = change_add(&starter.change, job);
+    bool ok = change_add(&starter->change, job);
     if (ok && settings->restart == RESTART_FROM_SCRATCH)
-        ok = tenant_each_entry(state_of(call), service_view_tenant(call), remove_if_of_job,
-                               &starter);
+        ok = tenant_each_entry(state_of(call), service_view_tenant(call), remove_if_of_job, start);
     if (ok)
-        ok = start_urls(tasks, start, &starter);
-    return starter_end(&starter, ok);
+        ok = start_urls(tasks, start);
+    return starter_end(starter, ok);
 }
 
 bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *config,
@@ -147,9 +176,22 @@ bool service_start_job(struct list *tasks, const struct call *call, const struct
     struct entry *job = new_job(&start, body);
     bool ok = job && start_job(tasks, &start, job);
     if (ok)
-        warn_of_problems(&start);
+        log_warnings(&start);
+    entry_release(start.interrupted);
     buffer_free(&start.problem_lines);
     return ok;
+}
+
+void service_announce_tasks(const struct call *call, struct strings ids) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    const struct tenant *tenant = tenant_view(state, call->tenant);
+    for (size_t i = 0; i < ids.count; i++) {
+        struct entry *task = tenant_find(state, tenant, KIND_TASK, ids.items[i]);
+        if (task)
+            task->was_announced = true;
+    }
+    lock_release(&state->lock);
 }
 
 struct counted_job {

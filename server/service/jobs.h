@@ -1,4 +1,5 @@
-/* Starting jobs, and looking at them. Every call needs the turn. Nothing is ever downloaded. */
+/* Starting jobs, and looking at them. Every call but one needs the turn. Nothing is ever
+ * downloaded. */
 #ifndef SERVER_SERVICE_JOBS_H
 #define SERVER_SERVICE_JOBS_H
 
@@ -11,6 +12,9 @@
  * from `body`, which has the other settings. */
 bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *job,
                        struct span body);
+
+/* Needs no turn: the reply to the start that made these tasks is going out whole. */
+void service_announce_tasks(const struct call *call, struct strings ids);
 
 struct job_summary {
     const char *name;

@@ -1,22 +1,35 @@
-/* The journal of service requests. */
+/* What service requests leave behind: the journal, and what the rules make of them. */
 #ifndef SERVER_SERVICE_JOURNAL_H
 #define SERVER_SERVICE_JOURNAL_H
 
-#include "server/rules/findings.h"
-#include "server/rules/outcome.h"
+#include "server/rules/retries.h"
 #include "server/service/service.h"
 
-/* Notes an answered request, whose time it sets, and the finding about it unless that is NULL.
- * Returns a mark for it, or 0 if nothing was noted, as for a tenant that is not live. */
-uint64_t service_note_request(const struct call *call, struct logged_request *request,
-                              const struct finding *finding, bool makes_tenant);
-/* The reply to that request was never sent. */
-void service_note_unsent(const struct call *call, uint64_t mark);
+struct answered_request {
+    struct logged_request logged; /* but for its time */
+    struct finding finding;       /* about it, unless that has no message */
+    enum trouble trouble;
+    const char *route_retry_after; /* that a Route's script gave, or NULL */
+    int32_t delay_ms;
+    bool lost_its_step; /* a Route's script spoiled the reply that the task's step gave */
+    bool makes_tenant;  /* else nothing is noted for a tenant that is not live */
+};
 
-/* In the turn: visits the tenant's requests, and returns how many more the journal has dropped.
- * `visit` must be quick, and must not call the service. */
-uint64_t service_each_request(const struct call *call, bool newest_first,
-                              void (*visit)(void *context, const struct logged_request *request),
-                              void *context);
+void service_note_request(const struct call *call, struct answered_request *request);
+/* The client of that request left during the delay. If `was_sent`, it may still have been
+ * listening. */
+void service_note_unheard(const struct call *call, uint64_t number, bool was_sent);
+
+/* In the turn: visits the tenant's requests until `visit` is false. *dropped is how many more the
+ * journal no longer holds. A header that came several times is given once, and secrets are masked
+ * unless the service keeps them. */
+struct request_filter {
+    const char *task; /* or NULL */
+    uint64_t after;   /* a request's number */
+    bool newest_first;
+};
+bool service_each_request(uint64_t *dropped, const struct call *call, struct request_filter filter,
+                          bool (*visit)(void *context, const struct logged_request *request),
+                          void *context);
 
 #endif

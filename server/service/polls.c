@@ -43,15 +43,21 @@ static bool read_reply(struct poll *poll, const struct call *call, const struct 
 }
 
 /* With the lock. */
-static void note_retry_after(const struct poll *poll, const struct call *call,
+static bool finish_http_step(const struct poll *poll, const struct call *call,
                              const struct poll_request *request) {
-    if (!request->counts || poll->step.plan.kind != STEP_HTTP)
-        return;
+    const struct step *step = &poll->step;
+    if (step->plan.kind != STEP_HTTP)
+        return true;
+    if (!service_fill_dates(call, step))
+        return false;
+    if (!request->counts)
+        return true;
     const struct tenant *tenant = tenant_view(state_of(call), call->tenant);
-    struct progress *progress = progress_find(tenant, poll->entry);
-    conduct_note_retry_after(&progress->polling, &poll->entry->script,
-                             record_header_value(poll->step.headers, "Retry-After"),
-                             tenant_now(state_of(call), tenant), !tenant->clock.frozen);
+    pacing_note_retry_after(&progress_find(tenant, poll->entry)->polling.pacing,
+                            record_header_value(step->headers, "Retry-After"),
+                            clock_moment(&tenant->clock, state_now(state_of(call))),
+                            step->plan.delay_ms);
+    return true;
 }
 
 /* A poll makes its tenant live even if it finds no task. At the limit of tenants, that is the
@@ -77,8 +83,7 @@ static enum poll_result poll_under_lock(struct poll *poll, const struct call *ca
     struct task task = stored_task_of(entry);
     if (!choose_step(poll, call, &task, request) || !read_reply(poll, call, &task))
         return POLL_FAILED;
-    note_retry_after(poll, call, request);
-    return POLL_ANSWERED;
+    return finish_http_step(poll, call, request) ? POLL_ANSWERED : POLL_FAILED;
 }
 
 /* Here the turn keeps changes away, so the lock is not held while reading. */
@@ -94,9 +99,9 @@ static bool poll_in_turn(struct poll *poll, const struct call *call,
     if (!has_step || !read_reply(poll, call, &task))
         return false;
     lock_acquire(lock);
-    note_retry_after(poll, call, request);
+    bool ok = finish_http_step(poll, call, request);
     lock_release(lock);
-    return true;
+    return ok;
 }
 
 enum poll_result service_poll(struct poll *out, const struct call *call,

@@ -3,9 +3,11 @@
 #include "server/service/admission.h"
 #include "server/service/links.h"
 #include "server/service/open_page.h"
+#include "server/service/report.h"
 #include "server/stated_limits.h"
 #include "server/web/select/selector.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct search {
@@ -54,6 +56,21 @@ static bool take_whole_page(wds_string_list *out, struct search *search, struct 
     return true;
 }
 
+/* One page that has a match clears a selector for good. */
+static void note_matches(const struct search *search, const struct selection *selection,
+                         bool has_matched) {
+    const char *attribute = attribute_of(selection, search->query->is_crawl);
+    const char *parts[] = {selection->selector, attribute};
+    char key[MAP_DIGEST_SIZE], message[DIAGNOSTIC_SIZE];
+    snprintf(message, sizeof message,
+             "the selector \"%.300s\" has found nothing%s%.100s on any page", selection->selector,
+             attribute ? " with the attribute " : "", attribute ? attribute : "");
+    struct finding warning = {
+        .rule = RULE_SELECTOR_MATCHED_NOTHING, .task = search->query->id, .message = message};
+    service_suspect(search->call, map_digest(key, parts, COUNT_OF(parts)),
+                    has_matched ? SUSPICION_REFUTED : SUSPICION_RAISED, &warning);
+}
+
 static bool select_values(wds_string_list *out, struct search *search, struct open_page *page,
                           size_t index) {
     if (!search->selectors[index])
@@ -68,6 +85,8 @@ static bool select_values(wds_string_list *out, struct search *search, struct op
                               attribute_of(selection, search->query->is_crawl), &search->cost,
                               call->arena, call->diag);
     call->diag->task = NULL;
+    if (ok && search->query->move != SCRIPT_PEEK)
+        note_matches(search, selection, out->count > 0);
     return ok;
 }
 
@@ -123,6 +142,13 @@ static enum query_outcome outcome_of(const struct step *step) {
     return status->state != WDS_STATE_HANDLED || has_failed ? QUERY_NO_PAGE : QUERY_FOUND;
 }
 
+static bool fill_dates(const struct call *call, const struct step *step) {
+    lock_acquire(&state_of(call)->lock);
+    bool ok = service_fill_dates(call, step);
+    lock_release(&state_of(call)->lock);
+    return ok;
+}
+
 static bool answer(struct query_result *out, struct poll *poll, struct search *search) {
     const struct call *call = search->call;
     struct task task;
@@ -142,7 +168,7 @@ static bool answer(struct query_result *out, struct poll *poll, struct search *s
         return false;
     out->outcome = outcome_of(&poll->step);
     if (out->outcome != QUERY_FOUND)
-        return true;
+        return fill_dates(call, &poll->step);
 
     struct open_page page = {.call = call,
                              .place = task.methods->find_content(&task, step.index),

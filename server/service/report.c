@@ -1,32 +1,26 @@
 #include "server/service/report.h"
 
 #include "server/service/service_internal.h"
-#include "server/state/progress.h"
-#include "server/stated_limits.h"
+#include "server/state/verdicts.h"
+#include "server/state/watch.h"
 
 void service_report(const struct call *call, struct finding_sink sink) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     const struct tenant *tenant = tenant_view(state, call->tenant);
-    progress_report(state, tenant, sink);
+    verdicts_report(state, tenant, sink);
     if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
-        progress_report_base_set(state, tenant, DEFAULT_TENANT, sink);
+        verdicts_report_base_set(state, tenant, DEFAULT_TENANT, sink);
     lock_release(&state->lock);
 }
 
-void service_report_warnings(const struct call *call, struct finding_sink sink) {
+void service_suspect(const struct call *call, const char *key, enum suspicion_change change,
+                     const struct finding *warning) {
     struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    finding_log_read(&tenant_view(state, call->tenant)->warnings, call->tenant, sink);
-    lock_release(&state->lock);
-}
-
-void service_warn(const struct call *call, enum rule rule, const char *message) {
-    struct state *state = state_of(call);
-    struct finding warning = {.rule = rule, .tenant = call->tenant, .message = message};
     lock_acquire(&state->lock);
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    progress_log_finding(state, &tenant->warnings, MAX_TENANT_FINDINGS, &warning);
+    if (tenant)
+        watch_suspect(state, tenant, key, change, warning);
     lock_release(&state->lock);
 }
 
@@ -40,9 +34,9 @@ static bool report_part(const struct call *call, void *context) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     if (part->tenant)
-        progress_report(state, part->tenant, part->sink);
+        verdicts_report(state, part->tenant, part->sink);
     else
-        progress_report_base_set(state, tenant_view(state, DEFAULT_TENANT), DEFAULT_TENANT,
+        verdicts_report_base_set(state, tenant_view(state, DEFAULT_TENANT), DEFAULT_TENANT,
                                  part->sink);
     lock_release(&state->lock);
     return true;

@@ -1,4 +1,5 @@
-/* The report on each tenant's conduct. A sink must be quick, and must not call the service. */
+/* The report on each tenant's conduct, warnings included. A sink must be quick, and must not call
+ * the service. */
 #ifndef SERVER_SERVICE_REPORT_H
 #define SERVER_SERVICE_REPORT_H
 
@@ -7,10 +8,9 @@
 
 /* In the turn. A task of the base set that nobody has used counts against the default tenant. */
 void service_report(const struct call *call, struct finding_sink sink);
-/* In the turn: what may be wrong, but need not be. */
-void service_report_warnings(const struct call *call, struct finding_sink sink);
-/* Notes such a warning about a tenant that is live. */
-void service_warn(const struct call *call, enum rule rule, const char *message);
+/* Raises or clears a warning about a tenant that is live. `key` tells it from the others. */
+void service_suspect(const struct call *call, const char *key, enum suspicion_change change,
+                     const struct finding *warning);
 /* The findings of every tenant, and of those that were reset if the service keeps their findings.
  * It waits for each one's turn, so it is not for the HTTP thread or a worker. */
 bool service_report_all(const struct call *call, struct finding_sink sink);

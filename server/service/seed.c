@@ -3,6 +3,7 @@
 #include "server/fixtures/loader.h"
 #include "server/service/changes.h"
 #include "server/state/progress.h"
+#include "server/state/watch.h"
 
 struct seeder {
     struct change change;
@@ -27,6 +28,16 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
     return change_add_fixture(&seeder->change, fixture);
 }
 
+/* What was refused before may be there now, and the next test may be starting. */
+static void forget_refusals(const struct call *call) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant)
+        watch_settle_requests(state, tenant);
+    lock_release(&state->lock);
+}
+
 bool service_seed(const struct call *call, const struct seeding *seeding) {
     struct seeder seeder = {.change.call = call, .seeding = seeding};
     struct loader_options loader = {.take = take_fixture,
@@ -39,6 +50,8 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
         FAIL(call->diag, "the body holds no task");
         ok = false;
     }
+    if (ok)
+        forget_refusals(call);
     return change_end(&seeder.change, ok);
 }
 

@@ -1,5 +1,6 @@
 #include "server/service/service_internal.h"
 
+#include "server/rules/reply_dates.h"
 #include "server/service/admission.h"
 #include "server/state/startup.h"
 #include "server/stated_limits.h"
@@ -104,6 +105,14 @@ struct tenant *service_get_tenant(const struct call *call) {
     struct tenant *tenant = admission_get_tenant(call);
     lock_release(&state->lock);
     return tenant;
+}
+
+bool service_fill_dates(const struct call *call, const struct step *step) {
+    const struct state *state = state_of(call);
+    struct moment moment = clock_moment(&tenant_view(state, call->tenant)->clock, state_now(state));
+    if (!reply_dates_fill(step, moment, call->arena))
+        return FAIL_NO_MEMORY(call->diag);
+    return true;
 }
 
 bool service_fail_no_task(const struct call *call, const char *id) {

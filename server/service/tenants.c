@@ -3,7 +3,8 @@
 #include "server/service/admission.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
-#include "server/state/progress.h"
+#include "server/state/subject.h"
+#include "server/state/verdicts.h"
 
 #include <malloc.h>
 
@@ -43,7 +44,7 @@ static void detach(struct service *service, struct tenant *tenant) {
     lock_acquire(&state->lock);
     tenant_detach(state, tenant);
     if (state->keeps_findings)
-        progress_report(state, tenant, progress_keeper(state));
+        verdicts_report(state, tenant, subject_keeper(state));
     lock_release(&state->lock);
     pthread_mutex_unlock(&service->reset_mutex);
 }

@@ -158,12 +158,13 @@ struct entry *entry_new_copy(struct entry *original, const struct fixture *copy,
     return new_copy(original->source, copy, is_of_match ? original->match_url : NULL, diag);
 }
 
-static struct entry *match_from_row(const struct fixture_row *row, struct diagnostics *diag) {
+/* A Match or a Route. */
+static struct entry *entry_of_document(const struct fixture_row *row, struct diagnostics *diag) {
     struct arena scratch = {0};
-    struct fixture match;
+    struct fixture fixture;
     struct entry *entry = NULL;
-    if (task_reader_read_stored_match(&match, row->fixture.document, &scratch, diag))
-        entry = entry_new(&match, diag);
+    if (task_reader_read_stored(&fixture, row->fixture.kind, row->fixture.document, &scratch, diag))
+        entry = entry_new(&fixture, diag);
     arena_free(&scratch);
     return entry;
 }
@@ -186,8 +187,8 @@ struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
     bool is_download = source && source->kind == KIND_PAGE;
     if (source && !is_download)
         entry = new_copy(source, &row->fixture, row->match_url, diag);
-    else if (row->fixture.kind == KIND_MATCH)
-        entry = match_from_row(row, diag);
+    else if (entry_stays_packed(row->fixture.kind))
+        entry = entry_of_document(row, diag);
     else
         entry = refer_to_row(row, diag);
     if (entry) {

@@ -44,6 +44,9 @@ struct entry {
     bool is_large;   /* some reply takes too long to make on the HTTP thread */
     bool is_builtin;
     atomic_bool was_used; /* it was polled, or copied by a job */
+    /* These two are under the state's lock. */
+    bool was_announced;   /* its client got the reply to the start that made it */
+    bool was_asked_about; /* by a request that failed before it came to the task */
     atomic_uint holders;
     uint64_t load_order; /* in its layer */
 
@@ -55,13 +58,18 @@ struct entry {
     struct page_entry *as_page;
     struct job_entry *as_job;
 
-    struct packed_fixture *packed; /* or NULL; a Match always has it */
+    struct packed_fixture *packed; /* or NULL */
     struct store *store;           /* NULL unless it is a row of the database */
     /* Of that row. A source that is no row gets the key of its copy in the database; that key
      * may change at any time, and is used only within a store_change. */
     int64_t key;
     struct step_keys *step_keys;
 };
+
+/* These kinds keep their steps in memory, since the database has only their document. */
+static inline bool entry_stays_packed(enum fixture_kind kind) {
+    return kind == KIND_MATCH || kind == KIND_ROUTE;
+}
 
 /* Each of these gives an entry that the caller holds, or NULL. */
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);

@@ -228,7 +228,7 @@ bool entry_write(struct entry *entry, struct store_change *change) {
     if (!ok)
         return false;
     entry->store = change->store;
-    if (entry->kind != KIND_MATCH) {
+    if (!entry_stays_packed(entry->kind)) {
         free(entry->packed);
         entry->packed = NULL;
     }

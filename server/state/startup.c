@@ -108,7 +108,7 @@ static void free_source(void *record) {
 static bool can_be_source(const struct entry *source, const struct fixture_row *row) {
     if (source->kind == KIND_PAGE)
         return row->fixture.step_count > 0;
-    return !source->source && source->script.step_count > 0;
+    return !source->source && source->kind != KIND_ROUTE && source->script.step_count > 0;
 }
 
 static struct entry *read_row(struct startup *startup, const struct fixture_row *row) {
@@ -212,7 +212,6 @@ void startup_free_state(struct state *state, struct diagnostics *diag) {
     map_free(&state->tenants, NULL);
     layer_free(&state->base);
     entry_release(state->default_match);
-    journal_free(&state->journal);
     finding_log_free(&state->findings_of_reset_tenants);
     job_settings_free(state->default_settings);
     spool_close(&state->spool);

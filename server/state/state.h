@@ -18,16 +18,17 @@
 
 struct tenant {
     struct map_link link;
-    uint64_t serial; /* marks its requests in the journal; a reset tenant gets a new one */
     struct layer changes;
 
     /* Under the lock. */
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
     struct map progress;
     struct clock clock;
-    struct finding_log findings, warnings;
-    uint64_t request_count;
-    wds_date last_used; /* by state_now */
+    struct script_position route_positions[ROUTE_COUNT];
+    struct journal journal;
+    struct finding_log findings;
+    struct map retries, suspicions; /* see watch.h */
+    wds_date last_used;             /* by state_now */
     struct queue_link in_idle_order;
     unsigned holders; /* the map of tenants is one */
 
@@ -48,10 +49,10 @@ struct state {
     struct lock lock; /* guards all below */
     struct map tenants;
     struct queue idle_order; /* the same tenants, the longest idle first */
-    uint64_t last_serial;
-    struct journal journal;
+    struct journal_budget journal_budget;
     struct finding_log findings_of_reset_tenants; /* if it keeps findings */
-    size_t logged_findings;                       /* in all logs */
+    size_t logged_findings[2];                    /* in all logs, by rule_is_warning */
+    size_t watched;                               /* the retries and suspicions of all tenants */
 };
 
 static inline int64_t state_read_clock(clockid_t clock) {

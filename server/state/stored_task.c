@@ -23,7 +23,7 @@ static bool count_poll(struct task_step *out, const struct task *task, struct st
     struct progress *progress = progress_get(state, tenant, task->entry, diag);
     if (!progress)
         return false;
-    size_t index = conduct_count_poll(&progress->polling, script, tenant_now(state, tenant));
+    size_t index = conduct_count_poll(&progress->polling, script, tenant_moment_of_use(tenant));
     *out = step_at(script, index, progress->polling.polls);
     return true;
 }

@@ -26,7 +26,8 @@ struct task {
 };
 
 struct task_methods {
-    /* These three need the lock. The first gives what the next poll would get. */
+    /* These three need the lock. The first gives what the next poll would get. For the second,
+     * the tenant must have been touched just now. */
     struct task_step (*peek)(const struct task *task, const struct tenant *tenant, wds_date now);
     bool (*count_poll)(struct task_step *out, const struct task *task, struct state *state,
                        struct tenant *tenant, struct diagnostics *diag);

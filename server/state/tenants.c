@@ -13,7 +13,6 @@ struct tenant *tenant_get(struct state *state, const char *name, struct diagnost
         FAIL_NO_MEMORY(diag);
         return NULL;
     }
-    tenant->serial = ++state->last_serial;
     tenant->holders = 1;
     tenant->last_used = state_now(state);
     queue_append(&state->idle_order, &tenant->in_idle_order);
@@ -44,14 +43,19 @@ const struct tenant *tenant_view(const struct state *state, const char *name) {
 void tenant_detach(struct state *state, struct tenant *tenant) {
     map_remove(&state->tenants, &tenant->link);
     queue_remove(&state->idle_order, &tenant->in_idle_order);
-    state->logged_findings -= tenant->findings.notes.count + tenant->warnings.notes.count;
+    journal_leave_budget(&tenant->journal, &state->journal_budget);
+    for (size_t i = 0; i < COUNT_OF(state->logged_findings); i++)
+        state->logged_findings[i] -= tenant->findings.kept[i];
+    state->watched -= tenant->retries.count + tenant->suspicions.count;
 }
 
 static void free_tenant(struct tenant *tenant) {
     map_free(&tenant->progress, free);
     crawler_progress_forget_all(&tenant->crawlers);
     finding_log_free(&tenant->findings);
-    finding_log_free(&tenant->warnings);
+    map_free(&tenant->retries, free);
+    map_free(&tenant->suspicions, free);
+    journal_free(&tenant->journal);
     layer_free(&tenant->changes);
     free(tenant);
 }
@@ -74,6 +78,10 @@ void tenant_release(struct state *state, struct tenant *tenant) {
 
 wds_date tenant_now(const struct state *state, const struct tenant *tenant) {
     return clock_read(&tenant->clock, state_now(state));
+}
+
+struct moment tenant_moment_of_use(const struct tenant *tenant) {
+    return clock_moment(&tenant->clock, tenant->last_used);
 }
 
 struct entry *tenant_find(const struct state *state, const struct tenant *tenant,

@@ -19,6 +19,8 @@ void tenant_detach(struct state *state, struct tenant *tenant);
 /* Detaches it and lets go of it at once. For one that has no changes, and whose turn nobody has. */
 void tenant_evict(struct state *state, struct tenant *tenant);
 wds_date tenant_now(const struct state *state, const struct tenant *tenant);
+/* When it was last touched. That spares a poll a second look at the system's clock. */
+struct moment tenant_moment_of_use(const struct tenant *tenant);
 
 /* Takes the lock itself. Frees the tenant once nobody holds it, which may take long. */
 void tenant_release(struct state *state, struct tenant *tenant);

@@ -213,9 +213,9 @@ class Faults(Case):
 
     def test_only_a_key_that_is_close_is_suggested(self):
         for key, advice in {
-            "Extends": "",
-            "Priority": "",
-            "Code": "",
+            "Extends": "; a field that the contract lacks goes in Extra",
+            "Priority": "; a field that the contract lacks goes in Extra",
+            "Code": "; a field that the contract lacks goes in Extra",
             "_comment": "; a comment goes in Description",
             "Comment": "; a comment goes in Description",
             "Htpt": '; did you mean "Http"?',

@@ -5,8 +5,8 @@ import re
 from harness import ROOT, WDSCLIENT, WDSMOCK, Case
 
 COMMANDS = {
-    WDSMOCK: ["serve", "health", "validate", "seed", "export", "run", "check-client"],
-    WDSCLIENT: ["ready", "status", "start", "crawl", "scrape", "record", "check-server"],
+    WDSMOCK: ["serve", "health", "validate", "seed", "export", "run", "check-client", "check-poller"],
+    WDSCLIENT: ["ready", "status", "start", "fetch", "crawl", "scrape", "record", "check-server"],
 }
 
 

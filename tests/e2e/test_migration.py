@@ -43,7 +43,7 @@ class Migration(Case):
         server = self.serve("--db", self.db, "--no-builtins")
         self.assert_serves_whole(server)
         server.stop()
-        self.assertEqual(self.sql("PRAGMA user_version; PRAGMA foreign_key_check"), "3")
+        self.assertEqual(self.sql("PRAGMA user_version; PRAGMA foreign_key_check"), "4")
         self.assertEqual(self.sql(rows), before)
         self.assert_exports_whole()
 

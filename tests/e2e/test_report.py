@@ -54,8 +54,8 @@ class Rules(Case):
         )
         for polls, seconds, expected in (1, 0, 0), (2, 0, 0), (3, 61, 1):
             self.server.control("clock", {"AdvanceSec": seconds})
-            with self.server.socket(f"GET {status_path('t')} HTTP/1.0\r\n\r\n"):
-                wait_until(lambda polls=polls: self.server.control("tasks/t")["Polls"] == polls)
+            self.enter(self.server.socket(f"GET {status_path('t')} HTTP/1.0\r\n\r\n"))
+            wait_until(lambda polls=polls: self.server.control("tasks/t")["Polls"] == polls)
             self.assertEqual(len(self.findings()), expected)
 
     def test_the_copy_that_a_job_makes_answers_for_an_expectation(self):

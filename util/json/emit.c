@@ -137,16 +137,36 @@ static void emit_tree_real(struct emitter *json, double value) {
         buffer_add(json->out, ".0");
 }
 
-void emit_tree(struct emitter *json, const json_t *value) {
+struct emitter *emit_any_key(struct emitter *json, const char *key) {
+    size_t start = json->out->size;
+    emit_text(json, key);
+    if (json->camel && !json->out->failed) {
+        char *quote = memchr(json->out->data + start, '"', json->out->size - start);
+        quote[1] = ascii_lower(quote[1]);
+    }
+    end_key(json);
+    return json;
+}
+
+static void emit_each_member(struct emitter *json, const json_t *object) {
     const char *key;
     json_t *member;
+    json_object_foreach ((json_t *)object, key, member) {
+        emit_tree(emit_any_key(json, key), member);
+    }
+}
+
+void emit_members(struct emitter *json, const char *key, const json_t *object) {
+    if (json->merges)
+        emit_each_member(json, object);
+    else
+        emit_tree(emit_key(json, key), object);
+}
+
+void emit_tree(struct emitter *json, const json_t *value) {
     if (json_is_object(value)) {
         emit_open(json, '{');
-        json_object_foreach ((json_t *)value, key, member) {
-            emit_text(json, key);
-            end_key(json);
-            emit_tree(json, member);
-        }
+        emit_each_member(json, value);
         emit_close(json, '}');
     } else if (json_is_array(value)) {
         emit_open(json, '[');

@@ -8,11 +8,12 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Set the first three members; the others start at zero. */
+/* Set the first four members; the others start at zero. */
 struct emitter {
     struct buffer *out;
     bool camel;  /* lower the first letter of each key */
     bool pretty; /* indent */
+    bool merges; /* see emit_members */
     int depth;
     int one_line_from; /* the depth of the container that stays on one line, or 0 */
     bool after_value, after_key;
@@ -24,6 +25,8 @@ void emit_open_one_line(struct emitter *json, char bracket);
 void emit_close(struct emitter *json, char bracket);
 /* A key that needs no escaping. Returns `json`, to chain: emit_int(emit_key(json, "A"), 1). */
 struct emitter *emit_key(struct emitter *json, const char *key);
+/* The same for any text. */
+struct emitter *emit_any_key(struct emitter *json, const char *key);
 
 void emit_null(struct emitter *json);
 /* NULL is null. Bytes that are not UTF-8 become U+FFFD. */
@@ -31,7 +34,8 @@ void emit_text(struct emitter *json, const char *text);
 void emit_bool(struct emitter *json, bool value);
 void emit_int(struct emitter *json, int64_t value);
 void emit_real(struct emitter *json, double value);
-/* Any tree, with its keys as they are. */
 void emit_tree(struct emitter *json, const json_t *value);
+/* The object under `key` or, if the emitter merges, its members among those of the open object. */
+void emit_members(struct emitter *json, const char *key, const json_t *object);
 
 #endif

@@ -23,6 +23,7 @@ static void keep_line(void *context, bool is_warning, const char *line) {
 struct diagnostics *check_begin(struct checks *checks) {
     checks->diag = (struct diagnostics){.listener = keep_line, .context = checks};
     checks->lines.size = 0;
+    checks->only_warns = false;
     checks->started = stopwatch_seconds();
     return &checks->diag;
 }
@@ -39,13 +40,13 @@ static void add_case(struct checks *checks, const char *name) {
     add_attribute(out, "classname", checks->suite);
     add_attribute(out, "name", name);
     buffer_format(out, " time=\"%.3f\">", stopwatch_seconds() - checks->started);
-    if (checks->diag.count) {
+    if (checks->diag.count && !checks->only_warns) {
         buffer_add(out, "<failure type=\"contract\"");
         add_attribute(out, "message", checks->diag.first);
         buffer_put(out, '>');
         xml_escape(out, buffer_text(&checks->lines), false);
         buffer_add(out, "</failure>");
-    } else if (checks->is_quiet && checks->lines.size) {
+    } else if (checks->diag.count || (checks->is_quiet && checks->lines.size)) {
         buffer_add(out, "<system-out>");
         xml_escape(out, buffer_text(&checks->lines), false);
         buffer_add(out, "</system-out>");
@@ -61,21 +62,25 @@ void check_end(struct checks *checks, const char *name_format, ...) {
     va_end(arguments);
     unicode_copy_printable(name, sizeof name, raw);
 
-    bool has_failed = checks->diag.count > 0;
-    if (has_failed)
-        checks->failed++;
-    else
+    const char *verdict = "ok  ";
+    if (checks->diag.count == 0) {
         checks->passed++;
+    } else if (checks->only_warns) {
+        checks->warned++;
+        verdict = "warn";
+    } else {
+        checks->failed++;
+        verdict = "FAIL";
+    }
     add_case(checks, name);
     if (!checks->is_quiet)
-        printf("%s %s\n%s", has_failed ? "FAIL" : "ok  ", name,
-               has_failed ? buffer_text(&checks->lines) : "");
+        printf("%s %s\n%s", verdict, name, checks->diag.count ? buffer_text(&checks->lines) : "");
     fflush(stdout);
 }
 
 /* On failure errno says why. */
 static bool write_junit_file(struct checks *checks) {
-    size_t count = checks->passed + checks->failed;
+    size_t count = checks->passed + checks->failed + checks->warned;
     FILE *file = fopen(checks->junit_path, "we");
     if (!file)
         return false;
@@ -101,6 +106,8 @@ static bool write_junit(struct checks *checks) {
 }
 
 bool checks_finish(struct checks *checks) {
+    if (checks->warned)
+        printf("%zu warning%s\n", checks->warned, checks->warned == 1 ? "" : "s");
     if (!checks->is_quiet)
         printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
     bool ok = true;

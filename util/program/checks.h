@@ -10,7 +10,7 @@ struct checks {
     const char *suite;
     const char *junit_path; /* or NULL */
     bool is_quiet;          /* print nothing; only write the JUnit file */
-    size_t passed, failed;
+    size_t passed, failed, warned;
     struct buffer cases;
 
     /* The current check fails if it has an error. Its warnings are shown only then, or in the JUnit
@@ -18,6 +18,7 @@ struct checks {
     struct diagnostics diag;
     struct buffer lines;
     double started;
+    bool only_warns; /* set after check_begin: its errors are shown, but fail nothing */
 };
 
 struct diagnostics *check_begin(struct checks *checks);

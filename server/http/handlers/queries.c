@@ -103,7 +103,6 @@ static bool should_hold(const struct asking *asking) {
 
 static bool answer_query(const struct request *request, enum selection_form form,
                          struct reply *reply) {
-    reply->task = request->parameter;
     if (!reply->held_work)
         reply->held_work = read_asking(request, form, reply);
     const struct asking *asking = reply->held_work;
@@ -118,7 +117,8 @@ static bool answer_query(const struct request *request, enum selection_form form
     if (result.outcome == QUERY_NO_PAGE)
         return refuse_no_page(request, reply);
     if (result.outcome == QUERY_SCRIPTED)
-        reply_as_scripted(reply, asking->location);
+        reply_as_scripted(reply, &reply->poll.step, request_reply_format(request),
+                          asking->location);
     else if (result.outcome == QUERY_FOUND)
         reply_with_found(request, asking, result.found, reply);
     else if (!reply_unfinished(request, asking, reply))

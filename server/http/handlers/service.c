@@ -35,8 +35,7 @@ bool handler_get_status(const struct request *request, struct reply *reply) {
     struct poll_request asked = {.id = request->parameter,
                                  .counts = !request->is_head,
                                  .variant = cache_variant(format, has_url),
-                                 .is_uncached = request->trusted_origin != NULL};
-    reply->task = request->parameter;
+                                 .is_uncached = request->trusted_origin || reply->route_step};
     enum poll_result result = service_poll(&reply->poll, &request->call, &asked);
     if (result == POLL_FAILED)
         return false;
@@ -48,14 +47,21 @@ bool handler_get_status(const struct request *request, struct reply *reply) {
     if (plan->kind == STEP_STATUS)
         reply_with_status(reply, format, has_url);
     else
-        reply_as_scripted(reply, plan->http_code == 202 ? request_url(request) : NULL);
+        reply_as_scripted(reply, &reply->poll.step, format,
+                          plan->http_code == 202 ? request_url(request) : NULL);
     reply_follow_plan(reply);
     return true;
 }
 
-static const char *id_at(const struct list *tasks, size_t index) {
-    const wds_download_task *task = tasks->items[index];
-    return task->id;
+static bool list_ids(struct strings *out, struct list tasks, const struct call *call) {
+    out->items = arena_array(call->arena, tasks.count, sizeof(char *));
+    if (!out->items)
+        return FAIL_NO_MEMORY(call->diag);
+    for (out->count = 0; out->count < tasks.count; out->count++) {
+        const wds_download_task *task = tasks.items[out->count];
+        out->items[out->count] = task->id;
+    }
+    return true;
 }
 
 bool handler_start_job(const struct request *request, struct reply *reply) {
@@ -71,14 +77,15 @@ bool handler_start_job(const struct request *request, struct reply *reply) {
         job.job_name = request->parameter;
     if (!service_start_job(&tasks, &request->call, &job, request->body))
         return false;
-
+    if (!list_ids(&reply->started, tasks, &request->call))
+        return false;
     if (tasks.count == 1)
-        reply->task = id_at(&tasks, 0);
-    bool only_ids = request->route->traits & API_V3;
-    for (size_t i = 0; only_ids && i < tasks.count; i++)
-        tasks.items[i] = id_at(&tasks, i);
+        reply->task = reply->started.items[0];
     enum wire_format format = request_reply_format(request);
     reply->content_type = message_content_type(format);
-    message_write_list(reply->body, format, only_ids ? NULL : &fields_of_task, &tasks);
+    if (request->route->traits & API_V3)
+        message_write_list(reply->body, format, NULL, &reply->started);
+    else
+        message_write_list(reply->body, format, &fields_of_task, &tasks);
     return true;
 }

@@ -52,24 +52,34 @@ bool handler_post_clock(const struct request *request, struct reply *reply) {
     return ok && handler_get_clock(request, reply);
 }
 
+struct report_lists {
+    struct emitter findings, warnings;
+};
+
 static void emit_finding(void *context, const struct finding *finding) {
-    struct emitter *json = context;
+    struct report_lists *lists = context;
+    struct emitter *json = rule_is_warning(finding->rule) ? &lists->warnings : &lists->findings;
     emit_open(json, '{');
-    emit_text(emit_key(json, "Rule"), finding_rule_names[finding->rule]);
+    emit_text(emit_key(json, "Rule"), rule_names[finding->rule]);
     emit_text(emit_key(json, "Task"), finding->task);
     emit_text(emit_key(json, "Message"), finding->message);
     emit_close(json, '}');
 }
 
 bool handler_get_report(const struct request *request, struct reply *reply) {
-    struct emitter json = reply_json(reply);
-    emit_open(emit_key(&json, "Findings"), '[');
-    service_report(&request->call, (struct finding_sink){emit_finding, &json});
-    emit_close(&json, ']');
-    emit_open(emit_key(&json, "Warnings"), '[');
-    service_report_warnings(&request->call, (struct finding_sink){emit_finding, &json});
-    emit_close(&json, ']');
-    emit_close(&json, '}');
+    struct buffer warnings = {0};
+    struct report_lists lists = {reply_json(reply), {.out = &warnings}};
+    struct emitter *json = &lists.findings;
+    emit_open(emit_key(json, "Findings"), '[');
+    service_report(&request->call, (struct finding_sink){.take = emit_finding, .context = &lists});
+    emit_close(json, ']');
+    emit_open(emit_key(json, "Warnings"), '[');
+    buffer_append(reply->body, warnings.data, warnings.size);
+    emit_close(json, ']');
+    emit_close(json, '}');
+    if (warnings.failed)
+        reply->body->failed = true;
+    buffer_free(&warnings);
     return true;
 }
 

@@ -1,0 +1,164 @@
+/* wdsmock check-poller: runs the user's command for all cases side by side, each against a server
+ * of its own. */
+#include "server/cli/commands.h"
+
+#include "server/cli/trial.h"
+#include "server/grading/poller_cases.h"
+#include "server/grading/timeline.h"
+#include "server/library/instance.h"
+#include "server/service/tasks.h"
+#include "util/program/checks.h"
+#include "util/text/unicode.h"
+
+#include <stdio.h>
+
+enum { DEFAULT_TIMEOUT_SEC = 30 };
+
+struct stage {
+    wdsmock *mock;
+    struct timeline timeline;
+};
+
+struct grader {
+    struct poller_cases cases;
+    struct stage *stages; /* one of each of these two for each case */
+    struct trial *trials;
+    struct checks checks;
+    struct arena arena;
+    struct diagnostics diag; /* errors that end the grading, not just one case */
+};
+
+static bool has_case(struct poller_cases cases, const char *name) {
+    for (size_t i = 0; i < cases.count; i++)
+        if (strcmp(cases.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static int refuse_case(struct poller_cases cases, const char *name) {
+    struct buffer message = {0};
+    buffer_add(&message, "there is no case \"");
+    unicode_add_printable(&message, name);
+    buffer_add(&message, "\"; --skip takes");
+    for (size_t i = 0; i < cases.count; i++)
+        buffer_format(&message, "%s %s", i ? "," : "", cases.items[i].name);
+    int code = program_bad_usage(buffer_text(&message));
+    buffer_free(&message);
+    return code;
+}
+
+/* Returns the exit code so far. */
+static int choose_cases(struct grader *grader, struct strings skipped) {
+    struct poller_cases all;
+    if (!poller_cases_read(&all, &grader->arena, &grader->diag))
+        return EXIT_BAD_INPUT;
+    for (size_t i = 0; i < skipped.count; i++)
+        if (!has_case(all, skipped.items[i]))
+            return refuse_case(all, skipped.items[i]);
+    grader->cases.items = all.items;
+    for (size_t i = 0; i < all.count; i++)
+        if (strings_index(skipped.items, skipped.count, all.items[i].name) < 0)
+            grader->cases.items[grader->cases.count++] = all.items[i];
+    return EXIT_GOOD;
+}
+
+static void keep_request(void *timeline, wdsmock_log_level level, const char *line) {
+    if (level == WDSMOCK_LOG_REQUEST)
+        timeline_add(timeline, line);
+}
+
+static bool start_server(struct stage *stage, const struct poller_case *played,
+                         struct diagnostics *diag) {
+    *stage = (struct stage){.timeline = TIMELINE_INIT};
+    wdsmock_options options = {.version = WDSMOCK_OPTIONS_VERSION,
+                               .no_builtins = true,
+                               .auth = played->auth,
+                               .verbose = true,
+                               .log = keep_request,
+                               .log_context = &stage->timeline};
+    wdsmock_error error;
+    /* The fixtures are in the base set, since a client may name any tenant. */
+    if (instance_start(&stage->mock, &options, played->fixtures, &error) != 0)
+        return FAIL(diag, "%s", error.message);
+    return true;
+}
+
+static bool start_case(struct grader *grader, size_t index, struct strings command,
+                       double timeout_sec) {
+    const struct poller_case *played = &grader->cases.items[index];
+    struct stage *stage = &grader->stages[index];
+    char server[128];
+    if (!start_server(stage, played, &grader->diag))
+        return false;
+    snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", played->auth ? played->auth : "",
+             played->auth ? "@" : "", wdsmock_port(stage->mock));
+    return trial_start(&grader->trials[index], command, server, POLLER_CASE_URL, timeout_sec,
+                       &grader->diag);
+}
+
+static void check_conduct(wdsmock *mock, struct diagnostics *diag) {
+    wdsmock_findings *findings;
+    wdsmock_error error;
+    if (instance_final_report(&findings, mock, &error) != 0) {
+        FAIL(diag, "%s", error.message);
+        return;
+    }
+    for (size_t i = 0; i < findings->count; i++)
+        FAIL(diag, "%s: %s", findings->items[i]->rule, findings->items[i]->message);
+    wdsmock_findings_free(findings);
+    if (!service_base_task_was_used(mock->service, POLLER_CASE_TASK))
+        FAIL(diag, "no job was started with " POLLER_CASE_URL " in its StartUrls");
+}
+
+static void check_case(struct grader *grader, size_t index) {
+    const struct poller_case *played = &grader->cases.items[index];
+    struct stage *stage = &grader->stages[index];
+    struct trial *trial = &grader->trials[index];
+    struct diagnostics *diag = check_begin(&grader->checks);
+    grader->checks.started -= trial->seconds;
+    if (trial_check_end(trial, diag))
+        poller_case_check_end(played, trial_output(trial), child_exit_code(&trial->child), diag);
+    check_conduct(stage->mock, diag);
+    diagnostics_warn(diag, "case: %s", played->about);
+    timeline_show(&stage->timeline, diag);
+    trial_show_stderr(trial, diag);
+    check_end(&grader->checks, "%s", played->name);
+}
+
+static bool grade(struct grader *grader, struct strings command, double timeout_sec) {
+    size_t count = grader->cases.count;
+    grader->stages = arena_array(&grader->arena, count, sizeof *grader->stages);
+    grader->trials = arena_array(&grader->arena, count, sizeof *grader->trials);
+    if (!grader->stages || !grader->trials)
+        return FAIL_NO_MEMORY(&grader->diag);
+    child_prepare();
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = start_case(grader, i, command, timeout_sec);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = trial_await_first(&grader->trials[i], count - i, &grader->diag);
+        if (ok)
+            check_case(grader, i);
+    }
+    for (size_t i = 0; i < count; i++) {
+        trial_free(&grader->trials[i]);
+        wdsmock_stop(grader->stages[i].mock);
+    }
+    return ok;
+}
+
+int command_check_poller(void *context, struct strings command) {
+    const struct settings *settings = context;
+    double timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC;
+    struct grader grader = {
+        .checks = {.suite = "wdsmock.check-poller", .junit_path = settings->junit},
+        .diag = program_diagnostics()};
+    int code = choose_cases(&grader, settings->skipped);
+    if (code == EXIT_GOOD) {
+        bool ok = grade(&grader, command, timeout_sec);
+        if (!checks_finish(&grader.checks) || !ok || grader.checks.failed)
+            code = EXIT_BAD_INPUT;
+    }
+    arena_free(&grader.arena);
+    return code;
+}

@@ -1,0 +1,29 @@
+/* The cases of check-poller, from poller_cases.json. */
+#ifndef SERVER_GRADING_POLLER_CASES_H
+#define SERVER_GRADING_POLLER_CASES_H
+
+#include "util/diagnostics.h"
+#include "util/text/span.h"
+
+/* Each case has one task, which a job for this URL copies. */
+#define POLLER_CASE_TASK "page"
+#define POLLER_CASE_URL "https://wdsmock.test/" POLLER_CASE_TASK
+
+struct poller_case {
+    const char *name, *about;
+    const char *auth; /* "user:password", or NULL */
+    const char *fixtures;
+    struct strings ends; /* the words that a right poller may print */
+};
+
+struct poller_cases {
+    struct poller_case *items;
+    size_t count;
+};
+
+bool poller_cases_read(struct poller_cases *out, struct arena *arena, struct diagnostics *diag);
+/* Reports it if the last line of `output` is not one of the case's ends. */
+void poller_case_check_end(const struct poller_case *expected, struct span output, int exit_code,
+                           struct diagnostics *diag);
+
+#endif
