@@ -81,7 +81,9 @@ void *map_find_next(const struct map *map, const struct map_link *found) {
 }
 
 void map_add(struct map *map, struct map_link *link) {
-    if (!map->old_buckets && map->count >= MAX_WITHOUT_BUCKETS && map->count >= map->bucket_count)
+    /* Half of the buckets stay empty, since each record that a search passes is a cache miss. */
+    if (!map->old_buckets && map->count >= MAX_WITHOUT_BUCKETS &&
+        map->count >= map->bucket_count / 2)
         start_growing(map);
     if (map->old_buckets)
         move_some_buckets(map);

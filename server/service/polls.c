@@ -30,8 +30,10 @@ static bool choose_step(struct poll *poll, const struct call *call, const struct
                          step.plan.delay_ms <= 0 && step.plan.cut_after_bytes == NOT_SET;
     if (poll->is_cacheable)
         poll->cached = cache_find(&state->replies, task->replies, key_of(poll));
-    if (poll->cached)
+    if (poll->cached) {
+        cache_prefetch(poll->cached);
         poll->cached_reply = cache_value(poll->cached);
+    }
     return true;
 }
 

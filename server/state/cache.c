@@ -48,6 +48,14 @@ struct cached *cache_find(struct cache *cache, struct cache_list *list, struct c
     return cached;
 }
 
+/* A value's parts were allocated one after another, so most lie right behind it. A wrong guess
+ * costs only time. */
+void cache_prefetch(const struct cached *cached) {
+    enum { LINE_BYTES = 64, MOST_BYTES = 8192 };
+    for (size_t at = 0; at < cached->size && at < MOST_BYTES; at += LINE_BYTES)
+        __builtin_prefetch((const char *)cached->value + at, 0, 2);
+}
+
 /* `place` is the pointer that leads to the value in its list. */
 static void evict(struct cache *cache, struct cached **place) {
     struct cached *cached = *place;

@@ -36,6 +36,9 @@ struct job_entry {
 struct entry {
     struct map_link link; /* its key is the fixture's id */
     const char *url;
+    /* Under the state's lock: the progress of the tenant that polled it last. */
+    uint64_t last_poller; /* that tenant's serial, or 0 */
+    struct progress *last_progress;
     struct script script;
     struct lineage lineage;
     struct cache_list replies, parsed_pages;

@@ -100,6 +100,8 @@ static void drop_oldest(struct journal *journal, struct journal_budget *budget) 
     journal->oldest++;
     set_cost(journal, budget, journal->cost - cost_of(entry));
     free(entry);
+    if (journal->oldest < journal->end) /* the next to go has long been out of the cache */
+        __builtin_prefetch(&(*place_of(journal, journal->oldest))->texts_size);
     if (journal->capacity > SMALLEST_RING && journal->end - journal->oldest < journal->capacity / 4)
         resize_ring(journal, journal->capacity / 2);
 }

@@ -11,6 +11,9 @@ struct progress *progress_find(const struct tenant *tenant, const struct entry *
 
 struct progress *progress_get(struct state *state, struct tenant *tenant, struct entry *task,
                               struct diagnostics *diag) {
+    /* This spares most polls a search, and the cold memory that one touches. */
+    if (task->last_poller == tenant->serial)
+        return task->last_progress;
     /* An incoming change may have replaced the task, and not yet have restarted it. */
     if (tenant->incoming)
         progress_restart(state, tenant, task->link.key, task);
@@ -22,17 +25,19 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
         return NULL;
     }
     progress->task = task;
-    if (!task->was_used) /* a store would wait for the cache */
-        task->was_used = true;
+    task->was_used = true;
+    task->last_poller = tenant->serial;
+    task->last_progress = progress;
     return progress;
 }
 
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
-                      const struct entry *current) {
+                      struct entry *current) {
     struct progress *progress = map_find(&tenant->progress, id);
     if (!progress || progress->task == current)
         return;
-    const struct entry *task = progress->task;
+    struct entry *task = progress->task;
+    task->last_poller = 0;
     bool goes_on = current && current->source && current->source == task->source;
     struct polling next = {0};
     if (goes_on) {

@@ -6,7 +6,7 @@
 
 struct progress {
     struct map_link link; /* its key is the task's id */
-    const struct entry *task;
+    struct entry *task;
     struct polling polling;
 };
 
@@ -20,6 +20,6 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
  * half-way. If a job has only copied the same source again, the client is still bound by what it
  * was told. */
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
-                      const struct entry *current);
+                      struct entry *current);
 
 #endif

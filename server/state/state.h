@@ -18,6 +18,7 @@
 
 struct tenant {
     struct map_link link;
+    uint64_t serial; /* never 0, and never used again */
     struct layer changes;
 
     /* Under the lock. */
@@ -49,6 +50,7 @@ struct state {
     struct lock lock; /* guards all below */
     struct map tenants;
     struct queue idle_order; /* the same tenants, the longest idle first */
+    uint64_t last_serial;
     struct journal_budget journal_budget;
     struct finding_log findings_of_reset_tenants; /* if it keeps findings */
     size_t logged_findings[2];                    /* in all logs, by rule_is_warning */

@@ -13,6 +13,7 @@ struct tenant *tenant_get(struct state *state, const char *name, struct diagnost
         FAIL_NO_MEMORY(diag);
         return NULL;
     }
+    tenant->serial = ++state->last_serial;
     tenant->holders = 1;
     tenant->last_used = state_now(state);
     queue_append(&state->idle_order, &tenant->in_idle_order);
