@@ -132,6 +132,8 @@ bool extras_read(const char **out, struct reader *reader, const json_t *value,
     struct buffer text = {0};
     struct emitter json = {.out = &text};
     struct diagnostics of_reply = {0};
+    if (reader->mode == READ_STRICT)
+        return true;
     if (reader->mode == READ_FIXTURE) {
         if (!check_extras(reader, value, type))
             return false;

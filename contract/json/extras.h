@@ -16,7 +16,7 @@ bool extras_gather(json_t *tree, const struct record_type *type, enum read_mode 
                    struct strings own_keys);
 
 /* Reads the Extra of a record of `type` as a text. If it cannot be served in both formats, that is
- * an error in a fixture, and a reply's is left out. */
+ * an error in a fixture, and a reply's is left out. A strict reader passes it over. */
 bool extras_read(const char **out, struct reader *reader, const json_t *value,
                  const struct record_type *type);
 

@@ -35,8 +35,12 @@ def measure_memory():
                 while polls < goal:
                     polls += server.load().replies
                 yield server.megabytes()
+            for size in range(100_000, 0, -5):
+                server.ask("POST", "/api/v1/jobs/start", b" " * size)
+            yield server.megabytes()
 
-    moments = "idle", "after 1,000,000 polls of 1,000 tasks", "after 10,000,000"
+    moments = ["idle", "after 1,000,000 polls of 1,000 tasks", "after 10,000,000"]
+    moments.append("after 20,000 more requests, with bodies of up to 100 kB")
     for moment, *sizes in zip(moments, *(list(megabytes(p)) for p in PROGRAMS), strict=True):
         show(f"Memory, {moment}", [f"{size:.1f} MB" for size in sizes])
 

@@ -50,8 +50,10 @@ static int hook_libraries(void **state) {
 }
 
 static const char tasks[] = JSON([
-    {"Id": "t", "Expect": {"MinPolls": 9}, "Steps": [{"Http": 202, "Headers": {"A": "b"}, "Body": "c"},
-      {"State": "Handled", "Attempts": [{"ResponseHeaders": {"Location": "/x", "Set-Cookie": "a=1"}}, 200]}]},
+    {"Id": "t", "Expect": {"MinPolls": 9, "Allow": ["hot-loop"]}, "Steps": [{"Http": 202, "Headers": {"A": "b"}, "Body": "c"},
+      {"State": "Handled", "Extra": {"A": [1, {"B": "c"}]},
+       "Attempts": [{"ResponseHeaders": {"Location": "/x", "Set-Cookie": "a=1"}}, 200]}]},
+    {"Route": "ready", "Http": 200, "Headers": {"Date": "{now}"}},
     {"Id": "page", "Url": "https://example.com/", "State": 0, "Attempts": [200], "Content": "<a href=next>Next</a>"},
     {"Match": "*/m", "State": 0, "Attempts": [404]},
     {"Crawler": "c", "Task": {"running_content": [{"task_id": 0, "url": "u/m"}], "running_status": "error"}}]);
@@ -143,8 +145,10 @@ static bool use_the_client(wdsmock *mock, const char *format) {
               wds_job_start(&started, client, "job", &url, 1, NULL) == WDS_OK &&
               wds_server_config_parse(&config, "wds://u:p@h/b", NULL) == WDS_OK &&
               wds_http_header_parse(&header, "Name: a; Values: b", NULL) == WDS_OK;
-    if (status)
+    if (status) {
         assert_string_equal(status->result->request_cookies.items[0]->value, "1");
+        assert_contains(status->extra, "{\"B\":\"c\"}]}");
+    }
     wds_http_header_free(header);
     wds_server_config_free(config);
     wds_task_list_free(started);
@@ -223,6 +227,26 @@ static bool send_requests(wdsmock *mock, const char *lines) {
     return ok;
 }
 
+static bool read_the_journal(wdsmock *mock, const char *body) {
+    wdsmock_request_list *requests = NULL;
+    wdsmock_findings *warnings = NULL;
+    bool ok = http_code_of(mock, "GET", "/ready", "-") == 200 &&
+              http_code_of(mock, "POST", "/api/v1/jobs/start?token=hush", body) == 400 &&
+              wdsmock_requests(&requests, mock, NULL, NULL) == 0 &&
+              wdsmock_warnings(&warnings, mock, NULL, NULL) == 0;
+    if (ok)
+        assert_int_equal(requests->count + requests->dropped, 2);
+    for (size_t i = 0; requests && i < requests->count; i++)
+        assert_false(requests->items[i]->body && strstr(requests->items[i]->body, "hush"));
+    wdsmock_request_list_free(requests);
+    wdsmock_findings_free(warnings);
+    return ok;
+}
+
+static void journalling(void **state) {
+    fail_each_allocation(read_the_journal, JSON({"Cookie": "a=hush"}));
+}
+
 static void controlling(void **state) {
     fail_each_allocation(
         send_requests,
@@ -235,8 +259,9 @@ static void controlling(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(starting), cmocka_unit_test(seeding),
-                                       cmocka_unit_test(asking),   cmocka_unit_test(crawling),
-                                       cmocka_unit_test(sites),    cmocka_unit_test(controlling)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(starting),   cmocka_unit_test(seeding),
+                                       cmocka_unit_test(asking),     cmocka_unit_test(crawling),
+                                       cmocka_unit_test(sites),      cmocka_unit_test(controlling),
+                                       cmocka_unit_test(journalling)};
     return cmocka_run_group_tests(tests, hook_libraries, NULL);
 }

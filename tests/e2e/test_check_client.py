@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
@@ -67,6 +68,33 @@ class CheckClient(Case):
         with ThreadPoolExecutor(3) as pool:
             for bug, printed in zip(BUGS, pool.map(grade, BUGS), strict=True):
                 self.assertIn(BUGS[bug], printed, bug)
+
+    def test_unknown_fields_only_warn_unless_warnings_are_denied(self):
+        raw = 'curl -s "${1/wds/http}/api/v3/tasks/$2/download-status"'
+        fussy = f'{raw} | grep -qE "Priority|BodyBytes" && exit 1'
+        adapter = [
+            "bash",
+            "-c",
+            f'[[ $2 = unknown* ]] && {fussy}; "$0" status --json "$@"',
+            WDSCLIENT,
+        ]
+        done = self.mock("check-client", "--junit", "out.xml", *adapter)
+        self.assert_has(done.stdout, "warn unknown-fields\n", "\n2 warnings\n", " 0 failed")
+        suite = ElementTree.parse(self.folder / "out.xml").find("testsuite")
+        self.assertEqual(
+            (len(suite.findall(".//system-out")), suite.findall(".//failure")), (2, [])
+        )
+        self.assertIn(
+            " 2 failed", self.mock("check-client", "--deny", "warnings", *adapter, code=1).stdout
+        )
+        self.mock("check-client", "--deny", "hot-loop", *adapter, code=2)
+
+    def test_the_port_can_be_fixed(self):
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            port = str(taken.getsockname()[1])
+            adapter = ["sh", "-c", f'"$0" status --json wds://127.0.0.1:{port} "$2"', WDSCLIENT]
+            self.assertIn(port, self.mock("check-client", "--port", port, *adapter, code=1).stderr)
+        self.mock("check-client", "--port", port, *adapter)
 
     def test_a_command_that_only_fails_passes_nothing(self):
         done = self.mock("check-client", "sh", "-c", "echo why >&2; exit 1", code=1)

@@ -30,6 +30,16 @@ BAD = [
     ({"Id": "a"}, "$.State: is required"),
     ({"State": "Done"}, '$.State: unknown state "Done"'),
     ({"State": 3}, "$.State: unknown state 3"),
+    ({"Route": "health", "Http": 500}, "$.Route: expected start, ready, status, crawl or scrape"),
+    ({"Route": "start"}, '$: a step of a Route needs Http, Drop or "Pass": true'),
+    ({"Route": "start", "Steps": ["Handled"]}, '$.Steps[0]: expected "Pass"'),
+    ({"Route": "start", "Pass": True, "State": 0}, "$.State: State and Pass exclude"),
+    ({"Route": "start", "Pass": True, "Id": "t"}, "$.Id: Id and Route exclude"),
+    ({"Http": 500, "Pass": True}, "$.Pass: is only for a step of a Route"),
+    ({"Http": 200, "XmlBody": "<a/>"}, "$.XmlBody: needs a Body"),
+    ({"Http": 500, "Extra": {"A": 1}}, "$.Extra: Extra and Http exclude"),
+    (TASK | {"Extra": [1]}, "$.Extra: expected an object"),
+    (TASK | {"Expect": {"Allow": ["hotloop"]}}, "$.Expect.Allow[0]: expected one of unknown-task"),
     (TASK | {"Resutl": None}, '$.Resutl: unknown key; did you mean "Result"'),
     (TASK | {"Id": 7}, "$.Id: expected text"),
     (TASK | {"Id": ""}, "$.Id: "),
@@ -237,6 +247,7 @@ class Faults(Case):
         jsonschema.Draft7Validator.check_schema(SCHEMA)
         validator = jsonschema.Draft7Validator(SCHEMA)
         good = [*ROOT.glob("fixtures/builtin/*.json"), *DATA.glob("wire/*.json")]
+        good += [DATA / "formats/4.json", ROOT / "server/grading/cases.json"]
         for path in good + [*DATA.glob("smoothcrawler/task_*.json")]:
             validator.validate(json.loads(path.read_text()))
             validator.validate(self.export(path))

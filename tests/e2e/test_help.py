@@ -5,7 +5,16 @@ import re
 from harness import ROOT, WDSCLIENT, WDSMOCK, Case
 
 COMMANDS = {
-    WDSMOCK: ["serve", "health", "validate", "seed", "export", "run", "check-client", "check-poller"],
+    WDSMOCK: [
+        "serve",
+        "health",
+        "validate",
+        "seed",
+        "export",
+        "run",
+        "check-client",
+        "check-poller",
+    ],
     WDSCLIENT: ["ready", "status", "start", "fetch", "crawl", "scrape", "record", "check-server"],
 }
 

@@ -45,7 +45,7 @@ class Fuzz(Case):
 
     def test_fixtures(self):
         forms = "fixtures/**/[!f]*.json", "tests/data/wire/*.*", "tests/data/smoothcrawler/t*"
-        self.fuzz("fixtures", contents(*forms))
+        self.fuzz("fixtures", contents(*forms, "tests/data/formats/4.json"))
 
     def test_har(self):
         self.fuzz("fixtures", contents("tests/data/*.har"))
@@ -54,7 +54,11 @@ class Fuzz(Case):
         self.fuzz("replies", contents("tests/data/wire/*.*"))
 
     def test_texts(self):
-        self.fuzz("texts", TEXTS, 300)
+        bodies = [
+            '{"Name": "Cookie", "Values": ["a=b"], "Host": "u:p@h", "U": "a://u:p@h?token=1"}',
+            "<a b='c'><Password><![CDATA[d]]></Password><Values><string>e</string></Values></a>",
+        ]
+        self.fuzz("texts", [*TEXTS, *bodies], 300)
 
     def test_robots(self):
         rules = (
@@ -72,6 +76,6 @@ class Fuzz(Case):
 
     def test_packed(self):
         with contextlib.closing(
-            sqlite3.connect(f"file:{DATA}/formats/1.db?immutable=1", uri=True)
+            sqlite3.connect(f"file:{DATA}/formats/4.db?immutable=1", uri=True)
         ) as db:
             self.fuzz("packed", [row[0] for row in db.execute("SELECT attempts FROM packed_steps")])

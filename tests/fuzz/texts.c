@@ -1,6 +1,7 @@
 /* The small parsers. The input's first line is their text, and the rest a URL or a pattern. */
 #include "tests/fuzz/fuzz.h"
 
+#include "contract/masking.h"
 #include "contract/text/dates.h"
 #include "server/fixtures/site/body.h"
 #include "server/http/negotiate.h"
@@ -55,6 +56,16 @@ static void fuzz_addresses(struct arena *arena, const char *base, const char *li
     assert(strcmp(key, address_mirror_key(arena, span_of("h"), span_of(key + strlen("//h")))) == 0);
 }
 
+/* Masking changes nothing but what it redacts, or the blank parts of a cookie. */
+static void fuzz_masking(struct span text) {
+    struct buffer masked = {0};
+    masking_add_body(&masked, text);
+    bool may_differ =
+        span_contains(span_of(buffer_text(&masked)), "redacted") || span_contains(text, "cookie");
+    assert(may_differ || span_is_exactly(text, buffer_text(&masked)));
+    buffer_free(&masked);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *end = memchr(data, '\n', size);
     size_t length = end ? (size_t)(end - (const char *)data) : size;
@@ -67,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_dates(span_of(text));
     fuzz_cookies(&arena, span_of(text), other);
     fuzz_paths(span_of(text));
+    fuzz_masking(span_of(text));
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
     fuzz_addresses(&arena, other, text);

@@ -1,0 +1,233 @@
+"""wdsmock check-poller passes right pollers, and leads to the bug in wrong ones."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+from harness import PATIENCE, ROOT, WDSCLIENT, WDSMOCK, Case, wait_until
+
+EXAMPLE = ROOT / "docs/examples/poller.py"
+CASES = [
+    case["Name"] for case in json.loads((ROOT / "server/grading/poller_cases.json").read_text())
+]
+# These last until the poller's own deadline, so the tests give them a short one.
+ENDLESS = ["hang", "never-ends"]
+
+START = '(task,) = client.call("POST", f"/api/v3/jobs/{job}/start", config)'
+RETRY = 'self.pause(seconds_in(reply.getheader("Retry-After", "0")))'
+# A bug: the example's text and what replaces it, a case that must fail, and what that must say.
+BUGS = {
+    "no back-off": ("time.sleep(seconds)", "pass", "never-ends", "hot-loop: polled"),
+    "Retry-After ignored": (
+        RETRY,
+        "self.pause()",
+        "retry-after-seconds",
+        "sooner than Retry-After",
+    ),
+    "its date ignored": (
+        "return email.",
+        "return 0 and email.",
+        "retry-after-date",
+        "sooner than Retry-After",
+    ),
+    "a crash on its date": (
+        "retry_after.isdigit()",
+        "True",
+        "retry-after-date",
+        "HTTP date, not a number.*ValueError",
+    ),
+    "no time-out": (
+        ", timeout=REQUEST_TIMEOUT_SEC",
+        "",
+        "hang",
+        "timed out.*Give every request a time-out",
+    ),
+    "no credentials": (
+        "if self.address.username",
+        "if False",
+        "credentials",
+        "bad-request.*had no credentials",
+    ),
+    "connections leaked": (
+        "            try:\n",
+        "            self.connection = self.connect()\n"
+        "            sys.argv.append(self.connection)\n"
+        "            try:\n",
+        "long-lifecycle",
+        "leaked-connections: more than 10",
+    ),
+    "404 retried": ("{202,", "{202, 404,", "not-found", "retried-permanent-error: GET .* got 404"),
+    "an ill-typed JobConfig": (": [url]", ": url", "lifecycle", "StartUrls: expected an array"),
+    "a misspelled setting": (
+        "[url]}",
+        '[url], "Cookie": {}}',
+        "lifecycle",
+        'did you mean "Cookies"',
+    ),
+    "another URL": (
+        "[url]",
+        '["https://a.test/"]',
+        "lifecycle",
+        "no job was started with https://",
+    ),
+    "a start never retried": (
+        "not in WORTH_RETRYING:",
+        'not in WORTH_RETRYING or method == "POST":',
+        "start-fails-once",
+        "start the job again",
+    ),
+    "a start after a failed poll": (
+        RETRY,
+        RETRY + '\n            self.call("POST", *self.start)',
+        "too-many-requests",
+        "restarted-job: .*repeat only the poll",
+    ),
+    "a crash on an unknown field": (
+        'result = status["Result"]',
+        "result = (lambda Url, TaskState, State, Result, IntermedResults: Result)(**status)",
+        "unknown-fields",
+        "Ignore those that you do not know.*Priority",
+    ),
+    "a crash on a null Result": (
+        " and result is not None",
+        "",
+        "handled-no-result",
+        "Result is null.*TypeError",
+    ),
+    "Handled taken for success": (
+        ' and result["IsSuccess"]',
+        "",
+        "handled-404",
+        "look at Result.IsSuccess",
+    ),
+    "Deleted taken for unfinished": (
+        '{"Created",',
+        '{"Deleted", "Created",',
+        "deleted",
+        "after it was Deleted, which is terminal",
+    ),
+}
+
+
+def only(*names):
+    return [flag for name in CASES if name not in names for flag in ("--skip", name)]
+
+
+class CheckPoller(Case):
+    def grade(self, *arguments, deadline=20, code=0):
+        variables = os.environ | {"POLLER_DEADLINE_SEC": str(deadline)}
+        return self.mock("check-poller", *arguments, env=variables, code=code).stdout
+
+    def test_our_client_passes_in_every_generation_and_format(self):
+        def grade(flags):
+            fetch = [WDSCLIENT, "fetch", *flags]
+            self.grade(*only(*set(CASES) - set(ENDLESS)), *fetch)
+            return self.grade(*only(*ENDLESS), *fetch, "--timeout", "4")
+
+        variants = [[], ["--xml", "--tenant", "z"], ["--api", "v1", "--xml"], ["--api", "v2"]]
+        with ThreadPoolExecutor(2) as pool:
+            for printed in pool.map(grade, variants):
+                self.assertIn("2 passed, 0 failed", printed)
+
+    def test_the_python_example_passes(self):
+        self.grade(*only(*ENDLESS), sys.executable, EXAMPLE, deadline=4)
+        self.grade(*only(*set(CASES) - set(ENDLESS)), "--junit", "out.xml", sys.executable, EXAMPLE)
+        cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
+        self.assertEqual([case.get("name") for case in cases], CASES[: -len(ENDLESS)])
+
+    def plant(self, bug):
+        old, new, case, _ = BUGS[bug]
+        text = EXAMPLE.read_text().replace(
+            START, f'client.start = f"/api/v3/jobs/{{job}}/start", config; {START}'
+        )
+        self.assertEqual(text.count(old), 1, bug)
+        poller = self.write(f"{bug}.py", text.replace(old, new))
+        timeout = "5" if case == "hang" else "60"
+        deadline = 20 if case == "long-lifecycle" else 4
+        return self.grade(
+            *only(case), "--timeout", timeout, sys.executable, poller, deadline=deadline, code=1
+        )
+
+    def test_each_planted_bug_fails_with_a_message_that_leads_to_it(self):
+        with ThreadPoolExecutor(4) as pool:
+            for bug, printed in zip(BUGS, pool.map(self.plant, BUGS), strict=True):
+                *_, case, message = BUGS[bug]
+                self.assertRegex(printed, re.compile(f"^FAIL {case}\n.*{message}", re.S), bug)
+
+    def test_a_long_timeline_shows_its_ends(self):
+        printed = self.plant("no back-off")
+        self.assertRegex(
+            printed, r"\+0\.000 s POST \S+/start -> 200\n(.*GET.*\n){11} +and \d+ more"
+        )
+        self.assertEqual(printed.count(" s GET "), 14)
+
+    def test_all_cases_run_at_one_time(self):
+        all_are_here = f"set -- *.here; [ $# = {len(CASES)} ]"
+        barrier = f"touch $$.here; until {all_are_here}; do sleep 0.05; done; echo met"
+        self.assertEqual(
+            self.grade("sh", "-c", barrier, code=1).count("last line is: met"), len(CASES)
+        )
+
+    def test_a_command_that_only_prints_passes_nothing(self):
+        for word in "downloaded", "failed", "gave-up":
+            self.assert_has(
+                self.grade("sh", "-c", f"echo {word}", code=1), "\n0 passed", "no request came"
+            )
+
+    def test_only_the_last_line_counts(self):
+        script = r'echo downloaded; printf "%s\r\n\n" "$("$0" fetch "$@")"; exit 3'
+        self.grade(*only("deleted"), "sh", "-c", script, WDSCLIENT)
+
+    def test_bad_usage(self):
+        self.assertIn(
+            "never-ends", self.mock("check-poller", "--skip", "typo", "true", code=2).stderr
+        )
+        self.assertEqual(
+            self.mock("check-poller", "./nothing", code=1).stderr.count("cannot run"), 1
+        )
+
+    def test_an_interruption_kills_every_command(self):
+        command = [WDSMOCK, "check-poller", "sh", "-c", "touch $$.pid; exec sleep 600"]
+        with subprocess.Popen(
+            command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as grader:
+            wait_until(lambda: len(list(self.folder.glob("*.pid"))) == len(CASES))
+            grader.send_signal(signal.SIGINT)
+            self.assertEqual(grader.wait(PATIENCE), 1)
+        self.assertEqual(
+            [file for file in self.folder.glob("*.pid") if os.path.exists(f"/proc/{file.stem}")], []
+        )
+
+
+class Fetch(Case):
+    def test_only_a_download_exits_with_0(self):
+        server = self.serve()
+        for task, code, word, cause in [
+            ("lifecycle", 0, "downloaded", ""),
+            ("handled-404", 1, "failed", "Handled, but with 404"),
+            ("nope", 1, "failed", "no task"),
+            ("in-progress", 1, "gave-up", "timed out"),
+        ]:
+            timeout = "0.5" if word == "gave-up" else "60"
+            done = self.client(
+                "fetch", server.wds, f"https://wdsmock.test/{task}", "--timeout", timeout, code=code
+            )
+            self.assertEqual(done.stdout, word + "\n")
+            self.assertIn(cause, done.stderr)
+
+    def test_it_repeats_a_start_under_the_same_name_and_not_too_soon(self):
+        server = self.serve()
+        steps = [
+            {"Http": 503, "Headers": {"Retry-After": "1"}},
+            {"Http": 502, "Pass": True},
+            "Pass",
+        ]
+        server.seed({"Route": "start", "Steps": steps})
+        self.client("fetch", server.wds, "https://a.test/")
+        self.assertEqual([job["Starts"] for job in server.control("jobs")["Jobs"]], [2])
+        self.assertEqual(server.control("report"), {"Findings": [], "Warnings": []})

@@ -1,0 +1,156 @@
+"""What a client sent, as GET /_mock/requests gives it."""
+
+import gzip
+import json
+
+from harness import DATA, SANITIZED, Case, read_reply, status_path
+
+START = "/api/v3/jobs/job/start"
+URLS = {"StartUrls": ["https://a.test/"]}
+
+
+class JournalCase(Case):
+    def requests(self, server, tenant=None):
+        return server.control("requests", tenant=tenant)["Requests"]
+
+
+class WhatWasSent(JournalCase):
+    def test_headers_query_and_body_are_as_sent(self):
+        server = self.serve()
+        body = json.dumps(URLS | {"Cookies": {"UseCookies": True}, "JobName": "é"}, indent=1)
+        head = f"POST {START}?a=b+c%20d&flag&e= HTTP/1.1\r\nHost: h\r\nuser-AGENT: shop/1.2\r\n"
+        head += f'X-Twice: 1\r\nX-Empty:\r\nx-twice: "2"\r\nContent-Length: {len(body)}\r\n\r\n'
+        with server.socket(head + body) as connection:
+            self.assertEqual(read_reply(connection).code, 200)
+        server.poll("handled")
+        start, poll = self.requests(server)
+        self.assertEqual(
+            (start["Query"], start["Body"], start["BodyBytes"]),
+            ("a=b+c%20d&flag&e=", body, len(body)),
+        )
+        self.assertEqual(
+            start["Headers"],
+            {
+                "Host": "h",
+                "user-AGENT": "shop/1.2",
+                "X-Twice": '1, "2"',
+                "X-Empty": "",
+                "Content-Length": str(len(body)),
+            },
+        )
+        self.assertEqual((poll["Query"], poll["Body"], poll["BodyBytes"]), (None, None, 0))
+
+    def test_requests_of_one_connection_share_its_number(self):
+        server = self.serve()
+        with server.connect() as connection:
+            for _ in range(2):
+                connection.request("GET", "/ready")
+                connection.getresponse().read()
+        server.get("/ready")
+        first, second, third = (request["Connection"] for request in self.requests(server))
+        self.assertEqual(first, second)
+        self.assertNotEqual(second, third)
+
+    def test_a_body_is_unpacked_and_cut_between_characters(self):
+        server = self.serve()
+        body = json.dumps(URLS | {"JobName": "€" * 30_000}, ensure_ascii=False).encode()
+        server.request("POST", START, gzip.compress(body), {"Content-Encoding": "gzip"})
+        (request,) = self.requests(server)
+        self.assertEqual(request["BodyBytes"], len(body))
+        self.assertEqual(request["Body"], body[:65536].decode(errors="ignore"))
+        self.assertNotEqual(len(request["Body"].encode()), 65536)
+
+    def test_the_vendors_requests_lose_only_their_secrets(self):
+        server = self.serve()
+        files = sorted((DATA / "crawl/requests").glob("*.http"))
+        for file in files:
+            server.replay(file)
+        for file, request in zip(files, self.requests(server), strict=True):
+            head, body = file.read_bytes().decode().split("\r\n\r\n", 1)
+            self.assertEqual(request["Query"] or "", head.split()[1].partition("?")[2])
+            sent, shown = body.splitlines(), (request["Body"] or "").splitlines()
+            changed = [b.strip() for a, b in zip(sent, shown, strict=True) if a != b]
+            expected = ["<Password>redacted</Password>"] * body.count("<Password>")
+            self.assertEqual(changed, expected, file.name)
+
+
+HEADERS = {
+    "Authorization": ("Basic SECRET", "Basic redacted"),
+    "Proxy-Authorization": ("SECRET", "redacted"),
+    "Cookie": ("a=SECRET; b=SECRET", "a=redacted; b=redacted"),
+    "X-Api-Key": ("SECRET", "redacted"),
+    "Referer": (
+        "http://u:SECRET@h/?page=2&token=SECRET",
+        "http://u:redacted@h/?page=2&token=redacted",
+    ),
+}
+BODIES = [
+    '{"Proxy": {"Proxies": [{"Host": "u:SECRET@p.test", "UserName": "u", "password": "SECRET"}]}}',
+    '{"DefaultRequestHeaders": [{"Name": "Accept", "Values": ["*/*"]}, '
+    '{"Values": ["Bearer SECRET", "Basic SECRET"], "Name": "authorization"}]}',
+    '{"Headers": {"Cookie": "sid=SECRET", "X-Auth-Token": ["SECRET"]}}',
+    r'{"StartUrls": ["https:\/\/u:SECRET@a.test\/?a=1\u0026api_key=SECRET"]}',
+    "{'Password': 'SECRET', 'UseProxy': True}",
+    '{"Password": "SECRET',
+    '{"Values": ["SECRET',
+    "JobName=a&Password=SECRET",
+    "<JobConfig><Password xml:space='preserve'>SECRET</Password><Port>8</Port></JobConfig>",
+    "<a><x:Password><![CDATA[SECRET]]></x:Password><Proxy Host='h' Password=\"SECRET\"/></a>",
+    "<HttpHeader><Name>Accept</Name><Values><string>*/*</string></Values></HttpHeader>"
+    "<HttpHeader><Values><string>a=SECRET</string></Values><Name>Cookie</Name></HttpHeader>",
+]
+
+
+class Secrets(JournalCase):
+    def send_all(self, server):
+        headers = {name: sent for name, (sent, _) in HEADERS.items()}
+        server.get(status_path("handled") + "?a=1&access_token=SECRET", headers)
+        for body in BODIES:
+            server.request("POST", START, body)
+        return self.requests(server)
+
+    def test_they_are_masked_and_nothing_else_is(self):
+        poll, *starts = self.send_all(self.serve())
+        self.assertEqual(poll["Query"], "a=1&access_token=redacted")
+        for name, (_, shown) in HEADERS.items():
+            self.assertEqual(poll["Headers"][name], shown)
+        masked = [body.replace("SECRET", "redacted") for body in BODIES]
+        self.assertEqual([start["Body"] for start in starts], masked)
+
+    def test_they_are_kept_if_asked_for(self):
+        poll, *starts = self.send_all(self.serve("--keep-secrets"))
+        self.assertNotIn("redacted", json.dumps(poll))
+        self.assertEqual([start["Body"] for start in starts], BODIES)
+
+    def test_a_document_in_a_string_and_a_number_are_masked_whole(self):
+        server = self.serve()
+        server.request("POST", START, {"Proxy": '{"Password": "SECRET"}', "Password": 12345})
+        body = json.loads(self.requests(server)[0]["Body"])
+        self.assertEqual(body, {"Proxy": "redacted", "Password": "redacted"})
+
+
+class Budget(JournalCase):
+    def flood(self, server, tenant, count):
+        with server.connect() as connection:
+            for _ in range(count):
+                connection.request("POST", f"/t/{tenant}{START}", b" " * 100_000)
+                connection.getresponse().read()
+
+    def held(self, server, tenant, sent):
+        return sent - server.control("requests?limit=1", tenant=tenant)["Dropped"]
+
+    def test_busy_tenants_share_it_and_leave_a_quiet_one_alone(self):
+        server = self.serve("--fixtures", self.write("r.json", {"Route": "start", "Http": 503}))
+        server.poll("handled", "quiet", times=3)
+        self.flood(server, "first", 2500)
+        self.assertIn(self.held(server, "first", 2500), range(950, 977))
+        self.flood(server, "second", 1500)
+        shares = [self.held(server, "first", 2500), self.held(server, "second", 1500)]
+        self.assertGreater(2 * min(shares), max(shares))
+        self.assertEqual(len(self.requests(server, "quiet")), 3)
+        if not SANITIZED:
+            self.assertLess(server.megabytes(), 64 + 20)
+
+        server.control("reset", {}, "first")
+        self.flood(server, "second", 1000)
+        self.assertIn(self.held(server, "second", 2500), range(950, 977))
