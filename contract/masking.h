@@ -9,6 +9,8 @@
 void masking_add_urls(struct buffer *out, struct span text);
 /* The value of a header or a setting of this name. The scheme of an Authorization stays. */
 void masking_add_value(struct buffer *out, struct span name, struct span value);
+/* An error of our readers, which may quote the value that it is about. */
+void masking_add_error(struct buffer *out, const char *message);
 /* Each value in XML, JSON or a form. */
 void masking_add_body(struct buffer *out, struct span body);
 

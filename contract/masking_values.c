@@ -3,7 +3,14 @@
 #include "contract/redact.h"
 #include "contract/secrets.h"
 
-enum { LONGEST_PARAMETER_NAME = 64 };
+/* The value of a parameter ends at any of these. A URL may stand in a selector, or in JSON. */
+#define VALUE_ENDS "#;&\\ '\"]"
+
+/* Enough to tell a secret by, and little enough to look at again and again. */
+static struct span start_of(struct span text) {
+    enum { BYTES = 64 };
+    return (struct span){text.start, text.length < BYTES ? text.length : BYTES};
+}
 
 /* The text up to the first of these bytes. */
 static struct span up_to_any(struct span text, const char *stops) {
@@ -24,14 +31,13 @@ static struct span secret_of_authority(struct span text) {
 
 /* Empty unless the text starts with name=value, and the name is that of a secret. */
 static struct span secret_of_parameter(struct span text) {
-    struct span name = text;
-    if (name.length > LONGEST_PARAMETER_NAME)
-        name.length = LONGEST_PARAMETER_NAME;
-    name = up_to_any(name, "=?#;&/ ");
+    struct span name = up_to_any(start_of(text), "=?#;&/ ");
     if (name.length == text.length || text.start[name.length] != '=')
         return (struct span){0};
-    struct span value = up_to_any(span_from(text, name.length + 1), "#;&\\ ");
-    return secrets_is_secret_name(name, value.length) ? value : (struct span){0};
+    struct span rest = span_from(text, name.length + 1);
+    if (!secrets_is_secret_name(name, up_to_any(start_of(rest), VALUE_ENDS).length))
+        return (struct span){0};
+    return up_to_any(rest, VALUE_ENDS);
 }
 
 /* The secret that the delimiter at the start of `text` leads to; else empty. JSON may write a slash
@@ -91,9 +97,9 @@ static void add_cookies(struct buffer *out, const char *name, struct span value)
 
 /* Such as JSON that was encoded twice, or a header in its text form. */
 static bool is_document_with_secrets(struct span value) {
-    static const char *const openings[] = {"{", "[", "<", "&lt;", "Name:"};
-    static const char *const words[] = {"password", "authorization", "cookie",
-                                        "token",    "secret",        "key"};
+    static const char *const openings[] = {"{", "[{", "<", "&lt;", "Name:"};
+    static const char *const words[] = {"password", "authorization", "cookie", "token",
+                                        "secret",   "apikey",        "api-key"};
     bool is_document = false;
     for (size_t i = 0; i < COUNT_OF(openings); i++)
         if (span_starts_with(span_trim(value), openings[i]))
@@ -104,20 +110,72 @@ static bool is_document_with_secrets(struct span value) {
     return false;
 }
 
-void masking_add_value(struct buffer *out, struct span name, struct span value) {
-    name = span_trim(name);
-    if (value.length == 0)
-        return;
+/* False, with nothing added, unless the name is that of a secret. */
+static bool add_if_secret(struct buffer *out, struct span name, struct span value) {
     if (span_ends_with(name, "Authorization"))
         add_authorization(out, value);
     else if (span_is(name, "Cookie"))
         add_cookies(out, "Cookie", value);
     else if (span_starts_with(name, "Set-Cookie"))
         add_cookies(out, "Set-Cookie", value);
-    else if (secrets_is_secret_name(name, value.length) || is_document_with_secrets(value))
+    else if (secrets_is_secret_name(name, value.length))
         buffer_add(out, REDACTED);
-    else if (span_is(name, "Host"))
+    else
+        return false;
+    return true;
+}
+
+/* The same for a whole line, such as "Authorization: Bearer x". */
+static bool add_if_secret_line(struct buffer *out, struct span line) {
+    struct span name = up_to_any(start_of(line), ":/ ");
+    if (!span_starts_with(span_from(line, name.length), ": "))
+        return false;
+    size_t size_before = out->size;
+    buffer_format(out, "%.*s: ", SPAN_ARGS(name));
+    if (add_if_secret(out, name, span_from(line, name.length + strlen(": "))))
+        return true;
+    out->size = size_before;
+    return false;
+}
+
+void masking_add_value(struct buffer *out, struct span name, struct span value) {
+    name = span_trim(name);
+    if (value.length == 0 || add_if_secret(out, name, value) || add_if_secret_line(out, value))
+        return;
+    if (is_document_with_secrets(value))
+        buffer_add(out, REDACTED);
+    else if (span_is(name, "Host") || span_starts_with(name, "Prox")) /* user:password@host */
         masking_add_urls(out, add_through(out, value, secret_of_authority(value)));
     else
         masking_add_urls(out, value);
+}
+
+/* The last key of the path in "$.Proxy.Proxies[0]: expected ...". */
+static struct span last_key_in(const char *message) {
+    struct span rest = up_to_any(span_of(strstr(message, "$.")), ":");
+    struct span key = span_of("");
+    while (rest.start)
+        span_split(&rest, '.', &key);
+    return up_to_any(key, "[");
+}
+
+void masking_add_error(struct buffer *out, const char *message) {
+    static const char before_value[] = "got the text \"", before_token[] = " near '\"";
+    const char *value = strstr(message, before_value);
+    const char *token = strstr(message, before_token);
+    if (value) {
+        struct span key = last_key_in(message);
+        value += strlen(before_value);
+        struct span quoted = span_of(value);
+        if (span_ends_with(quoted, "\""))
+            quoted.length--;
+        buffer_append(out, message, (size_t)(value - message));
+        /* The message does not say which header Values are of. */
+        masking_add_value(out, span_is(key, "Values") ? span_of("Secret") : key, quoted);
+        buffer_put(out, '"');
+    } else if (token) {
+        buffer_format(out, "%.*s near a string", (int)(token - message), message);
+    } else {
+        masking_add_urls(out, span_of(message));
+    }
 }

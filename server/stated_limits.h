@@ -23,6 +23,7 @@ enum {
     MAX_ID_BYTES = 1024,
     MAX_TENANT_BYTES = 256,
     MAX_TENANTS = 10000,
+    MAX_PROVISIONAL_TENANTS = 1000,
     MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
     MAX_CONNECTIONS = 10000,
     MAX_START_URLS = 10000,

@@ -99,6 +99,8 @@ static bool check_extras(struct reader *reader, const json_t *object,
     json_object_foreach ((json_t *)object, key, value) {
         if (field_named(type, key))
             FAIL_AT(reader->diag, key, "is a field of the contract; put it beside Extra");
+        else if (ascii_same_word(key, "Error"))
+            FAIL_AT(reader->diag, key, "marks a failed call; script one with Http or Drop");
     }
     check_value(reader, object, MAX_EXTRA_LEVELS);
     return reader->diag->count == errors_before;

@@ -307,7 +307,7 @@ bool date_parse_cookie(wds_date *out, struct span text) {
 }
 
 const char *date_format_http(struct arena *arena, wds_date date) {
-    char iso[WDS_DATE_TEXT_SIZE]; /* 1994-11-06T08:49:37Z */
+    char iso[WDS_DATE_TEXT_SIZE] = ""; /* 1994-11-06T08:49:37Z */
     wds_date_format(iso, date);
     int64_t weekday = date / TICKS_PER_DAY % 7;
     int64_t month = (iso[5] - '0') * 10 + (iso[6] - '0') - 1;

@@ -94,7 +94,7 @@ static void judge(struct answered_request *answered, const struct request *reque
     if (asked_for_unknown(request, reply)) {
         finding->rule = request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE;
         finding->message = error;
-        answered->makes_tenant = true;
+        answered->was_refused = false;
     } else if (was_bad_request(reply) && answered->trouble != TROUBLE_CHALLENGE) {
         finding->rule = RULE_BAD_REQUEST;
         finding->message = arena_format(request->call.arena, "%.16s %.200s got %d: %.600s",
@@ -111,8 +111,7 @@ void request_log_to_journal(const struct request *request, const struct reply *r
                    .body = request->body_size ? buffer_text(request->body_start) : NULL},
         .delay_ms = reply->plan.delay_ms,
         .lost_its_step = reply->is_spoiled,
-        /* A refused request makes no tenant, or any stranger could use up the room for them. */
-        .makes_tenant = !reply->has_failed || strcmp(request->call.tenant, DEFAULT_TENANT) == 0};
+        .was_refused = reply->has_failed};
     gather_query_and_headers(&answered.logged, request);
     if (was_failed_by_route(reply))
         answered.route_retry_after = record_header_value(reply->scripted_headers, "Retry-After");

@@ -44,7 +44,7 @@ void pacing_check(const struct pacing *pacing, const char *asks, struct finding_
                        asks);
     if (pacing->most_in_a_second > POLLS_ALLOWED_IN_A_SECOND)
         finding_report(sink, RULE_HOT_LOOP,
-                       "polled %" PRIu32 " times within a second while it was unfinished; pause "
-                       "between polls, and longer each time",
-                       pacing->most_in_a_second);
+                       "%" PRIu32
+                       " of %s came within one second; pause between them, and longer each time",
+                       pacing->most_in_a_second, asks);
 }

@@ -15,7 +15,7 @@ struct pacing {
 };
 
 void pacing_note_ask(struct pacing *pacing, struct moment moment);
-/* That ask was a poll, and did not get a terminal state. */
+/* That ask did not get what its client is waiting for, such as a terminal state. */
 void pacing_note_unfinished(struct pacing *pacing, struct moment moment);
 /* The Retry-After, which may be NULL, of its reply. */
 void pacing_note_retry_after(struct pacing *pacing, const char *retry_after, struct moment moment,

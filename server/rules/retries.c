@@ -40,7 +40,8 @@ void retries_note(struct retry *retry, const struct request_facts *facts, enum t
         retry->asks_after_it++;
     if (trouble == TROUBLE_PERMANENT)
         retry->permanent_code = facts->outcome.code;
-    if (trouble == TROUBLE_OF_ROUTE && facts->is_poll)
+    /* Many workers may ask at once whether the server is ready. */
+    if (trouble == TROUBLE_OF_ROUTE && (facts->is_start || retry->task))
         pacing_note_unfinished(&retry->pacing, moment);
 }
 

@@ -9,7 +9,8 @@ static bool is_default(const char *name) { return strcmp(name, DEFAULT_TENANT) =
 
 /* The default tenant always has room, so it is not counted. */
 static bool is_full(const struct state *state) {
-    size_t uncounted = map_find(&state->tenants, DEFAULT_TENANT) ? 1 : 0;
+    size_t uncounted =
+        state->provisional_count + (map_find(&state->tenants, DEFAULT_TENANT) ? 1 : 0);
     return state->tenants.count - uncounted >= MAX_TENANTS;
 }
 
@@ -19,10 +20,10 @@ static bool can_give_way(const struct service *service, const struct tenant *ten
            !workers_have_work(service->workers, tenant->link.key);
 }
 
-static bool evict_one(struct service *service) {
+static bool evict_one(struct service *service, bool is_provisional) {
     struct state *state = &service->state;
     struct tenant *tenant = tenant_next_idle(state, NULL);
-    while (tenant && !can_give_way(service, tenant))
+    while (tenant && (tenant->is_provisional != is_provisional || !can_give_way(service, tenant)))
         tenant = tenant_next_idle(state, tenant);
     if (!tenant)
         return false;
@@ -32,16 +33,36 @@ static bool evict_one(struct service *service) {
     return true;
 }
 
+static bool make_room(const struct call *call) {
+    if (is_default(call->tenant) || !is_full(state_of(call)) || evict_one(call->service, false))
+        return true;
+    return FAIL_AS(
+        call->diag, CAUSE_CAPACITY,
+        "the limit of %d live tenants is reached, and all have changes; free one with POST "
+        "/t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or give --tenant-ttl",
+        MAX_TENANTS);
+}
+
 struct tenant *admission_get_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    struct tenant *tenant = tenant_touch(state, call->tenant);
+    if (tenant && !tenant->is_provisional)
+        return tenant;
+    tenant = make_room(call) ? tenant_get(state, call->tenant, call->diag) : NULL;
+    if (tenant)
+        tenant_set_provisional(state, tenant, false);
+    return tenant;
+}
+
+struct tenant *admission_get_any_tenant(const struct call *call) {
     struct state *state = state_of(call);
     struct tenant *tenant = tenant_touch(state, call->tenant);
     if (tenant)
         return tenant;
-    if (is_default(call->tenant) || !is_full(state) || evict_one(call->service))
-        return tenant_get(state, call->tenant, call->diag);
-    FAIL_AS(call->diag, CAUSE_CAPACITY,
-            "the limit of %d live tenants is reached, and all have changes; free one with POST "
-            "/t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or give --tenant-ttl",
-            MAX_TENANTS);
-    return NULL;
+    if (state->provisional_count == MAX_PROVISIONAL_TENANTS && !evict_one(call->service, true))
+        return NULL;
+    tenant = tenant_get(state, call->tenant, call->diag);
+    if (tenant)
+        tenant_set_provisional(state, tenant, !is_default(call->tenant));
+    return tenant;
 }

@@ -1,5 +1,6 @@
 #include "server/service/jobs.h"
 
+#include "contract/masking.h"
 #include "server/fixtures/job_reader.h"
 #include "server/service/starter.h"
 #include "server/state/entry_content.h"
@@ -54,8 +55,8 @@ static void log_warnings(const struct start *start) {
                        lines->data + at);
     if (start->interrupted)
         finding_report(subject_sink(&task), RULE_RESTARTED_JOB,
-                       "the job was started again while this task was unfinished, which threw its "
-                       "work away; after a failed poll, repeat only the poll");
+                       "the job was started again before this task was seen to end, which threw "
+                       "its work away; after a failed poll, repeat only the poll");
     lock_release(&state->lock);
 }
 
@@ -78,7 +79,7 @@ static struct entry *new_job(struct start *start, struct span body) {
     struct fixture fixture;
     struct entry *job = NULL;
     if (!parts.config ||
-        (!call->service->keeps_secrets && !job_config_redact(parts.config, PASSWORDS)))
+        (!call->service->keeps_secrets && !job_config_redact_passwords(parts.config)))
         FAIL_NO_MEMORY(call->diag);
     else if (job_reader_make_fixture(&fixture, &parts, call->arena, call->diag))
         job = entry_new(&fixture, call->diag);
@@ -247,10 +248,21 @@ static bool count_if_of_job(void *context, struct entry *entry) {
     return true;
 }
 
-bool service_look_at_job(struct job_summary *out, json_t **config, const struct call *call,
+/* NULL without memory. */
+static const char *config_as_shown(const json_t *config, const struct call *call) {
+    struct buffer text = {0};
+    emit_tree(&(struct emitter){.out = &text}, config);
+    if (call->service->keeps_secrets || text.failed)
+        return arena_take(call->arena, &text);
+    struct buffer masked = {0};
+    masking_add_body(&masked, (struct span){text.data, text.size});
+    buffer_free(&text);
+    return arena_take(call->arena, &masked);
+}
+
+bool service_look_at_job(struct job_summary *out, const char **config, const struct call *call,
                          const char *name) {
     const struct entry *job = find_job(call, name);
-    *config = NULL;
     if (!job)
         return FAIL_AS(call->diag, CAUSE_NOT_FOUND, "there is no job \"%.200s\" in tenant \"%s\"",
                        name, call->tenant);
@@ -261,8 +273,9 @@ bool service_look_at_job(struct job_summary *out, json_t **config, const struct 
     struct job_parts parts = {0};
     bool ok = entry_read_fixture(&stored, job, call->arena, call->diag) &&
               job_reader_read_stored(&parts, stored.document, call->arena, call->diag);
-    *config = parts.config;
-    if (ok && !call->service->keeps_secrets && !job_config_redact(*config, PASSWORDS_AND_HEADERS))
+    *config = ok ? config_as_shown(parts.config, call) : NULL;
+    json_decref(parts.config);
+    if (ok && !*config)
         return FAIL_NO_MEMORY(call->diag);
     return ok;
 }

@@ -24,8 +24,8 @@ struct job_summary {
 
 /* Lists them as struct job_summary, the last started last. */
 bool service_list_jobs(struct list *out, const struct call *call);
-/* The caller releases *config, which has no secrets unless the service keeps them. */
-bool service_look_at_job(struct job_summary *out, json_t **config, const struct call *call,
+/* *config is JSON, with its secrets masked unless the service keeps them. */
+bool service_look_at_job(struct job_summary *out, const char **config, const struct call *call,
                          const char *name);
 
 #endif

@@ -8,10 +8,10 @@
 #include "server/state/watch.h"
 
 /* The request has its reply already, and a lack of room must not change that. */
-static struct tenant *admit_quietly(struct call call) {
+static struct tenant *admit_quietly(struct call call, bool was_refused) {
     struct diagnostics ignored = {0};
     call.diag = &ignored;
-    return admission_get_tenant(&call);
+    return was_refused ? admission_get_any_tenant(&call) : admission_get_tenant(&call);
 }
 
 static void note_step_unheard(const struct state *state, const struct tenant *tenant,
@@ -55,8 +55,8 @@ void service_note_request(const struct call *call, struct answered_request *requ
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     struct tenant *tenant = tenant_touch(state, call->tenant);
-    if (!tenant && request->makes_tenant)
-        tenant = admit_quietly(*call);
+    if (!tenant || tenant->is_provisional)
+        tenant = admit_quietly(*call, request->was_refused);
     if (tenant)
         note_for_tenant(state, tenant, request);
     lock_release(&state->lock);

@@ -12,7 +12,7 @@ struct answered_request {
     const char *route_retry_after; /* that a Route's script gave, or NULL */
     int32_t delay_ms;
     bool lost_its_step; /* a Route's script spoiled the reply that the task's step gave */
-    bool makes_tenant;  /* else nothing is noted for a tenant that is not live */
+    bool was_refused;   /* so it makes no tenant live */
 };
 
 void service_note_request(const struct call *call, struct answered_request *request);

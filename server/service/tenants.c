@@ -92,7 +92,7 @@ bool service_list_tenants(struct strings *out, const struct call *call) {
     lock_acquire(&state->lock);
     *out = (struct strings){arena_array(call->arena, state->tenants.count, sizeof(char *)), 0};
     MAP_EACH (struct tenant, tenant, &state->tenants) {
-        if (out->items)
+        if (out->items && !tenant->is_provisional)
             out->items[out->count++] = arena_text(call->arena, tenant->link.key);
     }
     lock_release(&state->lock);

@@ -71,18 +71,18 @@ static bool resize_ring(struct journal *journal, size_t capacity) {
     return true;
 }
 
-/* NULL for an empty journal. */
-static struct queue *rank_of(struct journal_budget *budget, size_t cost) {
-    return cost ? &budget->ranks[JOURNAL_RANKS - 1 - __builtin_clz((uint32_t)cost)] : NULL;
+/* -1 for an empty journal, which is in no rank. */
+static int rank_of(size_t cost) {
+    return cost ? JOURNAL_RANKS - 1 - __builtin_clz((uint32_t)cost) : -1;
 }
 
 static void set_cost(struct journal *journal, struct journal_budget *budget, size_t cost) {
-    struct queue *before = rank_of(budget, journal->cost);
-    struct queue *after = rank_of(budget, cost);
-    if (before && before != after)
-        queue_remove(before, &journal->in_rank);
-    if (after && before != after)
-        queue_append(after, &journal->in_rank);
+    int before = rank_of(journal->cost);
+    int after = rank_of(cost);
+    if (before != after && before >= 0)
+        queue_remove(&budget->ranks[before], &journal->in_rank);
+    if (before != after && after >= 0)
+        queue_append(&budget->ranks[after], &journal->in_rank);
     budget->spent = budget->spent - journal->cost + cost;
     journal->cost = cost;
 }

@@ -29,7 +29,9 @@ struct tenant {
     struct journal journal;
     struct finding_log findings;
     struct map retries, suspicions; /* see watch.h */
-    wds_date last_used;             /* by state_now */
+    /* All of its requests were refused. It only keeps them, and does not count as live. */
+    bool is_provisional;
+    wds_date last_used; /* by state_now */
     struct queue_link in_idle_order;
     unsigned holders; /* the map of tenants is one */
 
@@ -50,6 +52,7 @@ struct state {
     struct lock lock; /* guards all below */
     struct map tenants;
     struct queue idle_order; /* the same tenants, the longest idle first */
+    size_t provisional_count;
     uint64_t last_serial;
     struct journal_budget journal_budget;
     struct finding_log findings_of_reset_tenants; /* if it keeps findings */

@@ -5,10 +5,6 @@
 #include "server/stated_limits.h"
 #include "util/text/unicode.h"
 
-#include <stdio.h>
-
-enum { JOB_SHOWN = 100, URL_SHOWN = 300 };
-
 struct subject subject_for_sink(const char *tenant, const struct entry *task,
                                 struct finding_sink next) {
     return (struct subject){
@@ -40,15 +36,24 @@ static void add_to_log(struct state *state, struct finding_log *log, size_t limi
 }
 
 /* A started task's id is a hash, which tells its author nothing. */
-static void add_origin(char message[DIAGNOSTIC_SIZE], const struct entry *task) {
-    char job[JOB_SHOWN], url[URL_SHOWN];
-    struct buffer masked = {0};
-    masking_add_urls(&masked, span_of(task->url));
-    unicode_copy_printable(job, sizeof job, task->lineage.job);
-    unicode_copy_printable(url, sizeof url, buffer_text(&masked));
-    size_t length = strlen(message);
-    snprintf(message + length, DIAGNOSTIC_SIZE - length, " (job \"%s\", %s)", job, url);
-    buffer_free(&masked);
+static void add_origin(struct buffer *message, const struct entry *task) {
+    buffer_format(message, " (job \"%.100s\", ", task->lineage.job);
+    masking_add_urls(message, span_of(task->url));
+    buffer_put(message, ')');
+}
+
+static void write_message(char out[DIAGNOSTIC_SIZE], const struct finding *finding,
+                          const struct entry *task) {
+    struct buffer message = {0};
+    if (finding->rule == RULE_BAD_REQUEST || finding->rule == RULE_BAD_JOB_CONFIG)
+        masking_add_error(&message, finding->message);
+    else
+        buffer_add(&message, finding->message);
+    if (task && task->lineage.job)
+        add_origin(&message, task);
+    unicode_copy_printable(out, DIAGNOSTIC_SIZE,
+                           message.failed ? "(no memory for its message)" : buffer_text(&message));
+    buffer_free(&message);
 }
 
 static void pass_on(void *context, const struct finding *given) {
@@ -58,13 +63,11 @@ static void pass_on(void *context, const struct finding *given) {
     struct finding finding = {given->rule, subject->tenant, subject->id, message};
     if (task && (task->script.expect.allowed & RULE_BIT(finding.rule)))
         return;
-    unicode_copy_printable(message, sizeof message, given->message);
-    if (task && task->lineage.job)
-        add_origin(message, task);
-    if (subject->state)
-        add_to_log(subject->state, &subject->owner->findings, MAX_TENANT_FINDINGS, &finding);
-    else
+    write_message(message, given, task);
+    if (subject->next.take)
         subject->next.take(subject->next.context, &finding);
+    else
+        add_to_log(subject->state, &subject->owner->findings, MAX_TENANT_FINDINGS, &finding);
 }
 
 struct finding_sink subject_sink(struct subject *subject) {

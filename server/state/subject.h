@@ -11,7 +11,7 @@ struct subject {
     const char *id;           /* or NULL */
     const struct entry *task; /* NULL if the id is not that of a stored task */
 
-    /* Where its findings go: to `next` or, if `state` is set, into the tenant's log. */
+    /* Where its findings go: to `next` or, if that is zeroed, into the log of `owner`. */
     struct finding_sink next;
     struct state *state;
     struct tenant *owner;

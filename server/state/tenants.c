@@ -30,6 +30,12 @@ struct tenant *tenant_touch(struct state *state, const char *name) {
     return tenant;
 }
 
+void tenant_set_provisional(struct state *state, struct tenant *tenant, bool is_provisional) {
+    state->provisional_count -= tenant->is_provisional;
+    state->provisional_count += is_provisional;
+    tenant->is_provisional = is_provisional;
+}
+
 struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant) {
     struct queue_link *link = tenant ? tenant->in_idle_order.next : state->idle_order.first;
     return link ? CONTAINER_OF(link, struct tenant, in_idle_order) : NULL;
@@ -44,6 +50,7 @@ const struct tenant *tenant_view(const struct state *state, const char *name) {
 void tenant_detach(struct state *state, struct tenant *tenant) {
     map_remove(&state->tenants, &tenant->link);
     queue_remove(&state->idle_order, &tenant->in_idle_order);
+    tenant_set_provisional(state, tenant, false);
     journal_leave_budget(&tenant->journal, &state->journal_budget);
     for (size_t i = 0; i < COUNT_OF(state->logged_findings); i++)
         state->logged_findings[i] -= tenant->findings.kept[i];

@@ -10,6 +10,7 @@
 struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag);
 /* The tenant, noted as used just now; NULL if it is not live. */
 struct tenant *tenant_touch(struct state *state, const char *name);
+void tenant_set_provisional(struct state *state, struct tenant *tenant, bool is_provisional);
 /* The next in order of idleness after `tenant`, or the longest idle if that is NULL; or NULL. */
 struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant);
 /* For looking only: an unknown name gives an empty tenant, and takes no memory. */

@@ -318,37 +318,18 @@ json_t *job_config_tidy(const json_t *config, enum bad_settings bad, struct diag
     return NULL;
 }
 
-/* `values` is a text, or an array of them. */
-static bool redact_header(const char *name, json_t *values) {
-    for (size_t i = 0; i < json_array_size(values); i++)
-        if (!redact_header(name, json_array_get(values, i)))
-            return false;
-    const char *value = json_string_value(values);
-    if (!value)
-        return true;
-    struct arena scratch = {0};
-    const char *redacted = redact_header_value(name, value, &scratch);
-    bool ok = redacted == value || json_string_set(values, redacted) == 0;
-    arena_free(&scratch);
-    return ok;
-}
-
-bool job_config_redact(json_t *config, enum secrets secrets) {
-    const char *header_name = json_string_value(parse_find_member(config, "Name"));
+bool job_config_redact_passwords(json_t *config) {
     const char *key;
     json_t *value;
     json_object_foreach (config, key, value) {
         bool is_password = ascii_same_word(key, "Password") && json_string_length(value);
         if (is_password && json_string_set(value, REDACTED) != 0)
             return false;
-        const char *name = header_name && ascii_same_word(key, "Values") ? header_name : key;
-        if (secrets == PASSWORDS_AND_HEADERS && !redact_header(name, value))
-            return false;
-        if (!job_config_redact(value, secrets))
+        if (!job_config_redact_passwords(value))
             return false;
     }
     for (size_t i = 0; i < json_array_size(config); i++)
-        if (!job_config_redact(json_array_get(config, i), secrets))
+        if (!job_config_redact_passwords(json_array_get(config, i)))
             return false;
     return true;
 }

@@ -22,9 +22,8 @@ bool job_config_read_codes(bool is_listed[STATUS_CODE_COUNT], const json_t *valu
 /* "2", the low end of "1-5", or NOT_SET for "robots". */
 bool job_config_read_delay(int32_t *seconds, const json_t *value);
 
-/* A job needs its headers for later downloads, and never its passwords. */
-enum secrets { PASSWORDS, PASSWORDS_AND_HEADERS };
-/* Replaces them at any depth, so under a misspelled setting too. False without memory. */
-bool job_config_redact(json_t *config, enum secrets secrets);
+/* A job needs its headers for later downloads, and never its passwords. This replaces them at any
+ * depth, so under a misspelled setting too. False without memory. */
+bool job_config_redact_passwords(json_t *config);
 
 #endif

@@ -16,13 +16,19 @@ CASES = [
     case["Name"] for case in json.loads((ROOT / "server/grading/poller_cases.json").read_text())
 ]
 # These last until the poller's own deadline, so the tests give them a short one.
-ENDLESS = ["hang", "never-ends"]
+ENDLESS = ["outage", "hang", "never-ends"]
 
 START = '(task,) = client.call("POST", f"/api/v3/jobs/{job}/start", config)'
 RETRY = 'self.pause(seconds_in(reply.getheader("Retry-After", "0")))'
 # A bug: the example's text and what replaces it, a case that must fail, and what that must say.
 BUGS = {
-    "no back-off": ("time.sleep(seconds)", "pass", "never-ends", "hot-loop: polled"),
+    "no back-off": ("time.sleep(seconds)", "pass", "never-ends", "hot-loop: .* pause between"),
+    "no back-off after an error": (
+        RETRY,
+        "time.monotonic() < self.deadline or self.pause()",
+        "outage",
+        "hot-loop",
+    ),
     "Retry-After ignored": (
         RETRY,
         "self.pause()",
@@ -132,7 +138,7 @@ class CheckPoller(Case):
         variants = [[], ["--xml", "--tenant", "z"], ["--api", "v1", "--xml"], ["--api", "v2"]]
         with ThreadPoolExecutor(2) as pool:
             for printed in pool.map(grade, variants):
-                self.assertIn("2 passed, 0 failed", printed)
+                self.assertIn("3 passed, 0 failed", printed)
 
     def test_the_python_example_passes(self):
         self.grade(*only(*ENDLESS), sys.executable, EXAMPLE, deadline=4)

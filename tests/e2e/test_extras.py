@@ -100,6 +100,7 @@ class Extras(Case):
         for keys, fault in [
             ({"State": 0, "Extra": {"state": 1}}, "$.Extra.state: is a field of the contract"),
             ({"State": 0, "Extra": {"A": ["\x01"]}}, "$.Extra.A[0]: "),
+            ({"State": 0, "Extra": {"Error": "x"}}, "$.Extra.Error: marks a failed call"),
             ({"State": 0, "Extra": {"A": deep}}, "limit of 32 levels"),
         ]:
             self.assertIn(fault, self.mock("validate", self.write("t.json", keys), code=1).stderr)

@@ -31,7 +31,7 @@ BAD = [
     ({"State": "Done"}, '$.State: unknown state "Done"'),
     ({"State": 3}, "$.State: unknown state 3"),
     ({"Route": "health", "Http": 500}, "$.Route: expected start, ready, status, crawl or scrape"),
-    ({"Route": "start"}, '$: a step of a Route needs Http, Drop or "Pass": true'),
+    ({"Route": "start"}, 'a step of a Route needs Http, Drop or "Pass": true'),
     ({"Route": "start", "Steps": ["Handled"]}, '$.Steps[0]: expected "Pass"'),
     ({"Route": "start", "Pass": True, "State": 0}, "$.State: State and Pass exclude"),
     ({"Route": "start", "Pass": True, "Id": "t"}, "$.Id: Id and Route exclude"),

@@ -92,6 +92,12 @@ BODIES = [
     r'{"StartUrls": ["https:\/\/u:SECRET@a.test\/?a=1\u0026api_key=SECRET"]}',
     "{'Password': 'SECRET', 'UseProxy': True}",
     '{"Password": "SECRET',
+    '{"StartUrls": ["ftp://u:SECRET@a.test/"], '
+    '"Proxy": {"Proxies": ["http://u:SECRET@p", "u:SECRET@p"]}}',
+    '{"StartUrls": ["http://a.test/"], "Headers": {"DefaultRequestHeaders": '
+    '["Authorization: Bearer SECRET", {"Name": "X-Api-Key", "Values": "SECRET"}]}}',
+    '{"StartUrls": "https://u:SECRET@a.test/"}',
+    """["[name=keywords]", "css: a[href*='?token=']", "xpath: //a[@href='/?token=SECRET']/@id"]""",
     '{"Values": ["SECRET',
     "JobName=a&Password=SECRET",
     "<JobConfig><Password xml:space='preserve'>SECRET</Password><Port>8</Port></JobConfig>",
@@ -116,6 +122,15 @@ class Secrets(JournalCase):
             self.assertEqual(poll["Headers"][name], shown)
         masked = [body.replace("SECRET", "redacted") for body in BODIES]
         self.assertEqual([start["Body"] for start in starts], masked)
+
+    def test_the_report_and_the_job_have_none(self):
+        server = self.serve()
+        for body in BODIES:
+            server.request("POST", START, body)
+            self.assertNotIn("SECRET", server.get("/_mock/jobs/job").text)
+        report = server.get("/_mock/report").text
+        self.assertNotIn("SECRET", report)
+        self.assert_has(report, "ftp://u:redacted@a.test/", "Authorization: Bearer redacted")
 
     def test_they_are_kept_if_asked_for(self):
         poll, *starts = self.send_all(self.serve("--keep-secrets"))

@@ -71,8 +71,9 @@ class AtTheLimit(Case):
         self.assertEqual(server.request("POST", "/t/c/api/v1/jobs/start", "{", right).code, 400)
         self.assertEqual(live(server), [])
         server.seed(TASK, tenant="a")
+        server.poll("created")
+        self.assertEqual(live(server), ["a", "default"])
         for tenant in "a", "default":
-            server.poll("created", tenant)
             (request,) = server.control("requests", tenant=tenant)["Requests"]
             self.assertEqual(request["Code"], 401)
 

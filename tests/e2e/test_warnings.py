@@ -55,6 +55,12 @@ class HotLoop(ReportCase):
         self.poll_hotly("handled")
         self.assertEqual(self.rules(), ["hot-loop"])
 
+    def test_against_a_start_that_fails(self):
+        self.server.seed({"Route": "start", "Http": 503})
+        with self.server.socket(raw_request("POST", START, CONFIG) * 50):
+            wait_until(lambda: len(self.server.control("requests")["Requests"]) == 50)
+        self.assertEqual(self.rules(), ["hot-loop"])
+
     def test_a_client_whose_sleep_moves_the_clock_is_spared(self):
         for _ in range(50):
             self.server.poll("in-progress")
@@ -201,6 +207,14 @@ class Credentials(ReportCase):
         self.assertEqual(self.rules(), ["bad-request"] * 2)
         self.assertIn("no credentials", messages["created"])
         self.assertIn("is wrong", messages["handled"])
+
+    def test_a_tenant_that_was_only_refused_has_its_report_but_is_not_live(self):
+        for n in range(1002):
+            self.server.poll("handled", f"t{n}")
+        self.server.get(status_path("created", "t2"), LOGIN)
+        self.assertEqual(self.server.control("tenants")["Tenants"], ["t2"])
+        reports = [self.server.control("report", tenant=f"t{n}") for n in range(4)]
+        self.assertEqual([len(report["Warnings"]) for report in reports], [0, 0, 1, 1])
 
     def test_a_client_that_waits_for_the_challenge_is_spared(self):
         self.server.seed({"Id": "gone", "Http": 404})

@@ -101,10 +101,12 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
     buffer_put(out, '"');
 }
 
-void emit_null(struct emitter *json) {
+void emit_raw(struct emitter *json, const char *text) {
     begin_value(json);
-    buffer_add(json->out, "null");
+    buffer_add(json->out, text);
 }
+
+void emit_null(struct emitter *json) { emit_raw(json, "null"); }
 
 void emit_text(struct emitter *json, const char *text) {
     if (text)

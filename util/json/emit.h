@@ -34,6 +34,8 @@ void emit_text(struct emitter *json, const char *text);
 void emit_bool(struct emitter *json, bool value);
 void emit_int(struct emitter *json, int64_t value);
 void emit_real(struct emitter *json, double value);
+/* Text that is JSON already. */
+void emit_raw(struct emitter *json, const char *text);
 void emit_tree(struct emitter *json, const json_t *value);
 /* The object under `key` or, if the emitter merges, its members among those of the open object. */
 void emit_members(struct emitter *json, const char *key, const json_t *object);

@@ -27,14 +27,12 @@ bool handler_get_jobs(const struct request *request, struct reply *reply) {
 
 bool handler_get_job(const struct request *request, struct reply *reply) {
     struct job_summary job;
-    json_t *config;
-    bool ok = service_look_at_job(&job, &config, &request->call, request->parameter);
-    if (ok) {
-        struct emitter json = reply_json(reply);
-        emit_summary(&json, &job);
-        emit_tree(emit_key(&json, "Config"), config);
-        emit_close(&json, '}');
-    }
-    json_decref(config);
-    return ok;
+    const char *config;
+    if (!service_look_at_job(&job, &config, &request->call, request->parameter))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_summary(&json, &job);
+    emit_raw(emit_key(&json, "Config"), config);
+    emit_close(&json, '}');
+    return true;
 }

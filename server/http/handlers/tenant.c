@@ -74,7 +74,7 @@ bool handler_get_report(const struct request *request, struct reply *reply) {
     service_report(&request->call, (struct finding_sink){.take = emit_finding, .context = &lists});
     emit_close(json, ']');
     emit_open(emit_key(json, "Warnings"), '[');
-    buffer_append(reply->body, warnings.data, warnings.size);
+    emit_raw(json, buffer_text(&warnings));
     emit_close(json, ']');
     emit_close(json, '}');
     if (warnings.failed)
