@@ -30,16 +30,30 @@ void recording_free(struct recording *task) {
     buffer_free(&task->warnings);
 }
 
+/* A field such as the server's time differs in every reply, though the task has not moved. */
+static bool differ_only_in_extra(json_t *step, json_t *earlier) {
+    json_t *copies[] = {json_copy(step), json_copy(earlier)};
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        json_object_del(copies[i], "Extra");
+    bool are_equal = json_equal(copies[0], copies[1]);
+    json_decref(copies[0]);
+    json_decref(copies[1]);
+    return are_equal;
+}
+
 /* Takes over `step`. The pause grows while the answer stays the same. */
 static bool add_step(struct recording *task, json_t *step) {
     size_t count = json_array_size(task->steps);
-    if (count && json_equal(step, json_array_get(task->steps, count - 1))) {
+    json_t *last = json_array_get(task->steps, count - 1);
+    if (differ_only_in_extra(step, last))
+        task->pause = fmin(task->pause * 1.5, LONGEST_PAUSE_SEC);
+    else
+        task->pause = FIRST_PAUSE_SEC;
+    if (json_equal(step, last)) {
         json_t *polls = json_array_get(task->polls, count - 1);
         json_decref(step);
-        task->pause = fmin(task->pause * 1.5, LONGEST_PAUSE_SEC);
         return json_integer_set(polls, json_integer_value(polls) + 1) == 0;
     }
-    task->pause = FIRST_PAUSE_SEC;
     return json_array_append_new(task->steps, step) == 0 &&
            json_array_append_new(task->polls, json_integer(1)) == 0;
 }

@@ -2,8 +2,8 @@
 
 #include "server/http/leaks.h"
 #include "server/http/render.h"
-#include "server/service/jobs.h"
 #include "server/service/journal.h"
+#include "server/service/start.h"
 
 #include <stdio.h>
 

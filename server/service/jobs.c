@@ -2,198 +2,9 @@
 
 #include "contract/masking.h"
 #include "server/fixtures/job_reader.h"
-#include "server/service/starter.h"
+#include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
-#include "server/state/progress.h"
-#include "server/state/subject.h"
-#include "server/stated_limits.h"
-#include "server/web/address.h"
-#include "util/text/unicode.h"
-
-struct start {
-    const struct call *call;
-    const char *name;
-    wds_string_list urls;
-    struct diagnostics problems; /* of the JobConfig, which become warnings */
-    struct buffer problem_lines; /* each with its NUL */
-    struct entry *interrupted;   /* a task that it restarts or removes too soon, held; or NULL */
-    struct starter starter;
-};
-
-static void keep_problem(void *context, bool is_warning, const char *line) {
-    (void)is_warning;
-    struct start *start = context;
-    if (start->problems.count <= MAX_TENANT_FINDINGS)
-        buffer_append(&start->problem_lines, line, strlen(line) + 1);
-}
-
-/* `task` may be NULL. */
-static void note_if_under_way(struct start *start, struct entry *task) {
-    static const struct polling never_polled;
-    struct state *state = state_of(start->call);
-    if (!task || start->interrupted || (task->script.expect.allowed & RULE_BIT(RULE_RESTARTED_JOB)))
-        return;
-    lock_acquire(&state->lock);
-    const struct progress *progress = progress_find(tenant_view(state, start->call->tenant), task);
-    const struct polling *polling = progress ? &progress->polling : &never_polled;
-    if (task->was_announced && conduct_is_under_way(polling, &task->script))
-        start->interrupted = entry_hold(task);
-    lock_release(&state->lock);
-}
-
-static void log_warnings(const struct start *start) {
-    struct state *state = state_of(start->call);
-    const struct buffer *lines = &start->problem_lines;
-    char name[100];
-    unicode_copy_printable(name, sizeof name, start->name);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, start->call->tenant);
-    struct subject job = subject_for_log(state, tenant, NULL);
-    struct subject task = subject_for_log(state, tenant, start->interrupted);
-    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
-        finding_report(subject_sink(&job), RULE_BAD_JOB_CONFIG, "job \"%s\": %s", name,
-                       lines->data + at);
-    if (start->interrupted)
-        finding_report(subject_sink(&task), RULE_RESTARTED_JOB,
-                       "the job was started again before this task was seen to end, which threw "
-                       "its work away; after a failed poll, repeat only the poll");
-    lock_release(&state->lock);
-}
-
-static struct entry *find_job(const struct call *call, const char *name) {
-    return tenant_find(state_of(call), service_view_tenant(call), KIND_JOB, name);
-}
-
-/* The job as it will be after this start; NULL after an error. */
-static struct entry *new_job(struct start *start, struct span body) {
-    const struct call *call = start->call;
-    json_t *sent = job_config_parse(body, call->diag);
-    if (!sent)
-        return NULL;
-    const struct entry *earlier = find_job(call, start->name);
-    int32_t starts = earlier ? earlier->as_job->starts : 0;
-    struct job_parts parts = {.name = start->name,
-                              .starts = starts < INT32_MAX ? starts + 1 : starts,
-                              .config = job_config_tidy(sent, KEEP_BAD_SETTINGS, &start->problems)};
-    json_decref(sent);
-    struct fixture fixture;
-    struct entry *job = NULL;
-    if (!parts.config ||
-        (!call->service->keeps_secrets && !job_config_redact_passwords(parts.config)))
-        FAIL_NO_MEMORY(call->diag);
-    else if (job_reader_make_fixture(&fixture, &parts, call->arena, call->diag))
-        job = entry_new(&fixture, call->diag);
-    json_decref(parts.config);
-    return job;
-}
-
-static bool is_task_of(const struct entry *entry, const char *job) {
-    return entry->kind == KIND_TASK && entry->lineage.job && strcmp(entry->lineage.job, job) == 0;
-}
-
-static bool remove_if_of_job(void *context, struct entry *entry) {
-    struct start *start = context;
-    struct starter *starter = &start->starter;
-    if (!is_task_of(entry, starter->lineage.job))
-        return true;
-    note_if_under_way(start, entry);
-    struct fixture removal = FIXTURE_REMOVAL(entry->link.key);
-    return change_add(&starter->change, entry_new(&removal, starter->change.call->diag));
-}
-
-static void check_is_absolute(struct start *start, size_t index) {
-    struct arena scratch = {0};
-    const char *url = start->urls.items[index];
-    if (!address_normalise(&scratch, url) && !scratch.failed)
-        FAIL(&start->problems, "$.StartUrls[%zu]: \"%.200s\" is not an absolute http or https URL",
-             index, url);
-    arena_free(&scratch);
-}
-
-static bool start_url(struct list *tasks, struct start *start, size_t index) {
-    struct starter *starter = &start->starter;
-    const struct call *call = start->call;
-    const char *url = start->urls.items[index];
-    int32_t offender;
-    if (!*url || !unicode_text_fits_xml(url, strlen(url), &offender))
-        return FAIL(call->diag, "a start URL must be text that XML can carry, and not empty");
-    check_is_absolute(start, index);
-    const wds_download_task *task = starter_name_task(starter, url);
-    if (!task)
-        return false;
-    tasks->items[tasks->count++] = task;
-    bool continues = starter->downloader.settings->restart == RESTART_CONTINUE;
-    if (continues && starter_has_task(starter, task))
-        return true;
-    note_if_under_way(start,
-                      tenant_find(state_of(call), starter->view.tenant, KIND_TASK, task->id));
-    return starter_add(starter, task);
-}
-
-static bool start_urls(struct list *tasks, struct start *start) {
-    struct diagnostics *diag = start->call->diag;
-    *tasks = (struct list){arena_array(start->call->arena, start->urls.count, sizeof(void *)), 0};
-    if (!tasks->items)
-        return FAIL_NO_MEMORY(diag);
-    bool ok = true;
-    diagnostics_enter(diag, "StartUrls");
-    for (size_t i = 0; ok && i < start->urls.count; i++) {
-        diagnostics_enter_index(diag, i);
-        ok = start_url(tasks, start, i);
-        diagnostics_leave(diag);
-    }
-    diagnostics_leave(diag);
-    return ok;
-}
-
-/* Takes over the hold on `job`. */
-static bool start_job(struct list *tasks, struct start *start, struct entry *job) {
-    const struct call *call = start->call;
-    const struct job_settings *settings = job->as_job->settings;
-    struct starter *starter = &start->starter;
-    starter_begin(starter, call, (struct lineage){.job = start->name}, settings,
-                  (wds_cookie_list){0});
-    bool ok = change_add(&starter->change, job);
-    if (ok && settings->restart == RESTART_FROM_SCRATCH)
-        ok = tenant_each_entry(state_of(call), service_view_tenant(call), remove_if_of_job, start);
-    if (ok)
-        ok = start_urls(tasks, start);
-    return starter_end(starter, ok);
-}
-
-bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *config,
-                       struct span body) {
-    size_t count = config->start_urls.count;
-    if (count == 0)
-        return FAIL_AT(call->diag, "StartUrls", "needs at least one URL");
-    if (count > MAX_START_URLS)
-        return FAIL_AS(call->diag, CAUSE_TOO_LARGE, "%zu StartUrls are over the limit of %d", count,
-                       MAX_START_URLS);
-
-    struct start start = {.call = call,
-                          .name = config->job_name ? config->job_name : "",
-                          .urls = config->start_urls,
-                          .problems = {.listener = keep_problem, .context = &start}};
-    struct entry *job = new_job(&start, body);
-    bool ok = job && start_job(tasks, &start, job);
-    if (ok)
-        log_warnings(&start);
-    entry_release(start.interrupted);
-    buffer_free(&start.problem_lines);
-    return ok;
-}
-
-void service_announce_tasks(const struct call *call, struct strings ids) {
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    const struct tenant *tenant = tenant_view(state, call->tenant);
-    for (size_t i = 0; i < ids.count; i++) {
-        struct entry *task = tenant_find(state, tenant, KIND_TASK, ids.items[i]);
-        if (task)
-            task->was_announced = true;
-    }
-    lock_release(&state->lock);
-}
+#include "util/json/emit.h"
 
 struct counted_job {
     struct map_link link;
@@ -243,7 +54,7 @@ bool service_list_jobs(struct list *out, const struct call *call) {
 
 static bool count_if_of_job(void *context, struct entry *entry) {
     struct job_summary *job = context;
-    if (is_task_of(entry, job->name))
+    if (entry_is_task_of(entry, job->name))
         job->task_count++;
     return true;
 }
@@ -262,7 +73,8 @@ static const char *config_as_shown(const json_t *config, const struct call *call
 
 bool service_look_at_job(struct job_summary *out, const char **config, const struct call *call,
                          const char *name) {
-    const struct entry *job = find_job(call, name);
+    const struct entry *job =
+        tenant_find(state_of(call), service_view_tenant(call), KIND_JOB, name);
     if (!job)
         return FAIL_AS(call->diag, CAUSE_NOT_FOUND, "there is no job \"%.200s\" in tenant \"%s\"",
                        name, call->tenant);

@@ -1,20 +1,9 @@
-/* Starting jobs, and looking at them. Every call but one needs the turn. Nothing is ever
- * downloaded. */
+/* Looking at jobs. Both calls need the turn. */
 #ifndef SERVER_SERVICE_JOBS_H
 #define SERVER_SERVICE_JOBS_H
 
 #include "contract/fields.h"
 #include "server/service/service.h"
-#include "util/json/emit.h"
-#include "util/text/span.h"
-
-/* Makes a task of each start URL, all or none, and lists them as wds_download_task. `job` was read
- * from `body`, which has the other settings. */
-bool service_start_job(struct list *tasks, const struct call *call, const struct job_config *job,
-                       struct span body);
-
-/* Needs no turn: the reply to the start that made these tasks is going out whole. */
-void service_announce_tasks(const struct call *call, struct strings ids);
 
 struct job_summary {
     const char *name;

@@ -74,6 +74,10 @@ static inline bool entry_stays_packed(enum fixture_kind kind) {
     return kind == KIND_MATCH || kind == KIND_ROUTE;
 }
 
+static inline bool entry_is_task_of(const struct entry *entry, const char *job) {
+    return entry->kind == KIND_TASK && entry->lineage.job && strcmp(entry->lineage.job, job) == 0;
+}
+
 /* Each of these gives an entry that the caller holds, or NULL. */
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);
 /* A task that means what `original` means now, whatever becomes of that. `copy` has only its id,

@@ -83,6 +83,12 @@ class Extras(Case):
         xml = f"<DownloadTaskStatus>{fields}</DownloadTaskStatus>"
         self.assertEqual(self.export(self.write("t.xml", xml))[0]["Extra"], {"Tag": ["a", "b"]})
 
+    def test_one_that_always_changes_does_not_hurry_the_recorder(self):
+        steps = [{"State": "InProgress", "Extra": {"Now": n}} for n in range(1000)]
+        server = self.serve_task({"Id": "t", "Steps": steps})
+        self.client("record", server.wds, "t", "--timeout", "1.5", code=1)
+        self.assertEqual(server.control("report")["Warnings"], [])
+
     def test_a_recording_masks_their_secrets(self):
         secret = {"Extra": {"Proxy": {"Password": "SECRET"}}}
         server = self.serve_task({"Id": "t", "State": 0, "Attempts": [secret]} | secret)

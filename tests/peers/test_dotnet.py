@@ -12,7 +12,9 @@ class DotNet(Case):
         self.call("mcs", "-warnaserror", "-out:Adapter.exe", ROOT / "docs/examples/Adapter.cs")
 
     def test_the_csharp_example_passes_check_client(self):
-        done = self.mock("check-client", "--timeout", "60", "mono", "Adapter.exe")
+        done = self.mock(
+            "check-client", "--deny", "warnings", "--timeout", "60", "mono", "Adapter.exe"
+        )
         self.assertIn(" 0 failed", done.stdout)
 
     def test_text_that_it_would_misread_is_written_so_that_it_does_not(self):

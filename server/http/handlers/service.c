@@ -4,7 +4,7 @@
 #include "contract/records.h"
 #include "server/http/request_url.h"
 #include "server/http/routes.h"
-#include "server/service/jobs.h"
+#include "server/service/start.h"
 #include "server/stated_limits.h"
 
 bool handler_get_ready(const struct request *request, struct reply *reply) {
