@@ -3,11 +3,7 @@
 #include "util/json/emit.h"
 #include "util/json/parse.h"
 
-#include <math.h>
-
 enum { MAX_EXTRA_LEVELS = 32 };
-/* Up to this, a double holds every whole number. */
-#define LARGEST_EXACT_WHOLE 0x1p53
 
 const struct field *extras_field_of(const struct record_type *type) {
     for (const struct field *field = type->fields; field < type->fields + type->count; field++)
@@ -106,50 +102,22 @@ static bool check_extras(struct reader *reader, const json_t *object,
     return reader->diag->count == errors_before;
 }
 
-/* As emit_tree, for a reply's tree, in which every number was parsed as a real. */
-static void emit_with_whole_numbers(struct emitter *json, const json_t *value) {
-    double real = json_real_value(value);
-    const char *key;
-    json_t *member;
-    if (json_is_real(value) && real == floor(real) && fabs(real) <= LARGEST_EXACT_WHOLE) {
-        emit_int(json, (int64_t)real);
-    } else if (json_is_object(value)) {
-        emit_open(json, '{');
-        json_object_foreach ((json_t *)value, key, member) {
-            emit_with_whole_numbers(emit_any_key(json, key), member);
-        }
-        emit_close(json, '}');
-    } else if (json_is_array(value)) {
-        emit_open(json, '[');
-        for (size_t i = 0; i < json_array_size(value); i++)
-            emit_with_whole_numbers(json, json_array_get(value, i));
-        emit_close(json, ']');
-    } else {
-        emit_tree(json, value);
-    }
-}
-
 bool extras_read(const char **out, struct reader *reader, const json_t *value,
                  const struct record_type *type) {
-    struct buffer text = {0};
-    struct emitter json = {.out = &text};
-    struct diagnostics of_reply = {0};
+    bool is_reply = reader->mode != READ_FIXTURE;
+    struct diagnostics ignored = {0};
+    struct reader checker = {reader->arena, is_reply ? &ignored : reader->diag, reader->mode};
     if (reader->mode == READ_STRICT)
         return true;
-    if (reader->mode == READ_FIXTURE) {
-        if (!check_extras(reader, value, type))
-            return false;
-        emit_tree(&json, value);
-    } else if (check_extras(&(struct reader){reader->arena, &of_reply, READ_MESSAGE}, value,
-                            type)) {
-        emit_with_whole_numbers(&json, value);
-    } else if (of_reply.cause != CAUSE_MEMORY) {
-        return true;
+    bool can_be_served = check_extras(&checker, value, type);
+    if (can_be_served) {
+        struct buffer text = {0};
+        emit_tree(&(struct emitter){.out = &text, .has_only_reals = is_reply}, value);
+        *out = arena_take(reader->arena, &text);
     }
-    *out = arena_take(reader->arena, &text);
-    if (!*out || of_reply.count)
+    if (reader->arena->failed)
         return FAIL_NO_MEMORY(reader->diag);
-    return true;
+    return can_be_served || is_reply;
 }
 
 json_t *extras_parse(const char *text, struct buffer *out) {

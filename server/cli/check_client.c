@@ -112,16 +112,10 @@ static bool grade(struct grader *grader) {
 
 static bool start_server(struct grader *grader) {
     int port = grader->settings->server.port;
-    wdsmock_options options = {.version = WDSMOCK_OPTIONS_VERSION,
-                               .port = port > 0 ? port : 0,
-                               .no_builtins = true,
-                               .verbose = true,
-                               .log = keep_request,
-                               .log_context = grader};
-    wdsmock_error error;
-    /* The cases are in the base set, since a client may name any tenant. */
-    if (instance_start(&grader->mock, &options, client_cases, &error) != 0)
-        return FAIL(&grader->diag, "%s", error.message);
+    wdsmock_options options = {
+        .port = port > 0 ? port : 0, .log = keep_request, .log_context = grader};
+    if (!serve_cases(&grader->mock, options, client_cases, &grader->diag))
+        return false;
     snprintf(grader->server, sizeof grader->server, "wds://127.0.0.1:%d",
              wdsmock_port(grader->mock));
     return true;

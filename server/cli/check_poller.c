@@ -8,7 +8,6 @@
 #include "server/library/instance.h"
 #include "server/service/tasks.h"
 #include "util/program/checks.h"
-#include "util/text/unicode.h"
 
 #include <stdio.h>
 
@@ -36,15 +35,10 @@ static bool has_case(struct poller_cases cases, const char *name) {
 }
 
 static int refuse_case(struct poller_cases cases, const char *name) {
-    struct buffer message = {0};
-    buffer_add(&message, "there is no case \"");
-    unicode_add_printable(&message, name);
-    buffer_add(&message, "\"; --skip takes");
+    struct buffer choices = {0};
     for (size_t i = 0; i < cases.count; i++)
-        buffer_format(&message, "%s %s", i ? "," : "", cases.items[i].name);
-    int code = program_bad_usage(buffer_text(&message));
-    buffer_free(&message);
-    return code;
+        buffer_format(&choices, "%s%s", i ? ", " : "", cases.items[i].name);
+    return program_bad_choice("--skip", name, "case", &choices);
 }
 
 /* Returns the exit code so far. */
@@ -67,28 +61,15 @@ static void keep_request(void *timeline, wdsmock_log_level level, const char *li
         timeline_add(timeline, line);
 }
 
-static bool start_server(struct stage *stage, const struct poller_case *played,
-                         struct diagnostics *diag) {
-    *stage = (struct stage){.timeline = TIMELINE_INIT};
-    wdsmock_options options = {.version = WDSMOCK_OPTIONS_VERSION,
-                               .no_builtins = true,
-                               .auth = played->auth,
-                               .verbose = true,
-                               .log = keep_request,
-                               .log_context = &stage->timeline};
-    wdsmock_error error;
-    /* The fixtures are in the base set, since a client may name any tenant. */
-    if (instance_start(&stage->mock, &options, played->fixtures, &error) != 0)
-        return FAIL(diag, "%s", error.message);
-    return true;
-}
-
 static bool start_case(struct grader *grader, size_t index, struct strings command,
                        double timeout_sec) {
     const struct poller_case *played = &grader->cases.items[index];
     struct stage *stage = &grader->stages[index];
     char server[128];
-    if (!start_server(stage, played, &grader->diag))
+    *stage = (struct stage){.timeline = TIMELINE_INIT};
+    wdsmock_options options = {
+        .auth = played->auth, .log = keep_request, .log_context = &stage->timeline};
+    if (!serve_cases(&stage->mock, options, played->fixtures, &grader->diag))
         return false;
     snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", played->auth ? played->auth : "",
              played->auth ? "@" : "", wdsmock_port(stage->mock));

@@ -17,14 +17,10 @@ struct policy {
 };
 
 static void refuse_rule(const char *flag, const char *name) {
-    struct buffer message = {0};
-    buffer_add(&message, "there is no rule \"");
-    unicode_add_printable(&message, name);
-    buffer_format(&message, "\"; %s takes ", flag);
-    rules_add_names(&message, ALL_RULES);
-    buffer_add(&message, ", and warnings");
-    program_bad_usage(buffer_text(&message));
-    buffer_free(&message);
+    struct buffer choices = {0};
+    rules_add_names(&choices, ALL_RULES);
+    buffer_add(&choices, ", and warnings");
+    program_bad_choice(flag, name, "rule", &choices);
 }
 
 static bool read_rules(rule_set *out, const char *flag, struct strings names) {

@@ -1,7 +1,8 @@
-/* wdsmock serve, and starting a server from the flags, which run shares. */
+/* wdsmock serve, and starting a server for run and the checks. */
 #include "server/cli/commands.h"
 
 #include "server/cli/verbose.h"
+#include "server/library/instance.h"
 #include "server/stated_limits.h"
 
 #include <errno.h>
@@ -129,6 +130,18 @@ static void set_up_signals(sigset_t *stop_signals) {
     sigprocmask(SIG_UNBLOCK, stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+/* The fixtures are in the base set, since a client may name any tenant. */
+bool serve_cases(wdsmock **out, wdsmock_options options, const char *fixtures,
+                 struct diagnostics *diag) {
+    wdsmock_error error;
+    options.version = WDSMOCK_OPTIONS_VERSION;
+    options.no_builtins = true;
+    options.verbose = true;
+    if (instance_start(out, &options, fixtures, &error) != 0)
+        return FAIL(diag, "%s", error.message);
+    return true;
 }
 
 int command_serve(void *settings, struct strings operands) {

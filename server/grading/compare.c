@@ -34,10 +34,7 @@ static void report_difference(const struct field *field, const void *member, con
     struct buffer expected = {0}, actual = {0};
     write_json_field(&(struct emitter){.out = &expected}, field, member);
     if (got)
-        emit_tree(&(struct emitter){.out = &actual}, got);
-    /* All numbers were parsed as reals, so 200 would be shown as 200.0. */
-    if (json_is_real(got) && span_ends_with(span_of(buffer_text(&actual)), ".0"))
-        actual.size -= 2;
+        emit_tree(&(struct emitter){.out = &actual, .has_only_reals = true}, got);
     FAIL(diag, "expected %.300s, got %.300s", buffer_text(&expected),
          got ? buffer_text(&actual) : "no such key");
     buffer_free(&expected);

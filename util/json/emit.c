@@ -135,7 +135,8 @@ static void emit_tree_real(struct emitter *json, double value) {
     begin_value(json);
     size_t start = json->out->size;
     number_write_real(json->out, value);
-    if (!json->out->failed && !strpbrk(buffer_text(json->out) + start, ".E"))
+    if (!json->has_only_reals && !json->out->failed &&
+        !strpbrk(buffer_text(json->out) + start, ".E"))
         buffer_add(json->out, ".0");
 }
 

@@ -8,12 +8,13 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Set the first four members; the others start at zero. */
+/* Set the first five members; the others start at zero. */
 struct emitter {
     struct buffer *out;
-    bool camel;  /* lower the first letter of each key */
-    bool pretty; /* indent */
-    bool merges; /* see emit_members */
+    bool camel;          /* lower the first letter of each key */
+    bool pretty;         /* indent */
+    bool merges;         /* see emit_members */
+    bool has_only_reals; /* trees were parsed with every number as a real, so write 1.0 as 1 */
     int depth;
     int one_line_from; /* the depth of the container that stays on one line, or 0 */
     bool after_value, after_key;

@@ -1,5 +1,7 @@
 #include "util/program/program.h"
 
+#include "util/text/unicode.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,5 +41,17 @@ int program_run(const struct program *program, int argc, char **argv, void *sett
         fprintf(stderr, "%s: cannot write to stdout: %s\n", program_name, strerror(errno));
         return EXIT_BAD_INPUT;
     }
+    return code;
+}
+
+int program_bad_choice(const char *flag, const char *value, const char *thing,
+                       struct buffer *choices) {
+    struct buffer message = {0};
+    buffer_format(&message, "there is no %s \"", thing);
+    unicode_add_printable(&message, value);
+    buffer_format(&message, "\"; %s takes %s", flag, buffer_text(choices));
+    int code = program_bad_usage(buffer_text(&message));
+    buffer_free(&message);
+    buffer_free(choices);
     return code;
 }

@@ -12,5 +12,8 @@ struct diagnostics program_diagnostics(void);
 void program_print_error(const char *line);
 /* Prints the message, and returns EXIT_BAD_USAGE. */
 int program_bad_usage(const char *message);
+/* The same for a flag's value that names no such `thing`. It frees `choices`. */
+int program_bad_choice(const char *flag, const char *value, const char *thing,
+                       struct buffer *choices);
 
 #endif
