@@ -1,8 +1,19 @@
 /* Any JobConfig gives settings, and a job that can be read back. */
 #include "tests/fuzz/fuzz.h"
 
+#include "contract/masking.h"
 #include "server/fixtures/job_reader.h"
 #include "server/web/job_settings.h"
+
+/* A job's Config is served as masked, so that must still be JSON. */
+static void mask(const char *document) {
+    struct buffer masked = {0};
+    masking_add_body(&masked, span_of(document));
+    json_t *tree = json_loads(buffer_text(&masked), JSON_ALLOW_NUL, NULL);
+    assert(tree);
+    json_decref(tree);
+    buffer_free(&masked);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct diagnostics diag = {0};
@@ -12,10 +23,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (json_is_object(sent)) {
         struct job_parts job = {"j", 1, job_config_tidy(sent, KEEP_BAD_SETTINGS, &diag)}, again;
         struct fixture fixture;
-        bool ok = job_config_redact(job.config, PASSWORDS_AND_HEADERS) &&
+        bool ok = job_config_redact_passwords(job.config) &&
                   job_reader_make_fixture(&fixture, &job, &arena, &diag) &&
                   job_reader_read_stored(&again, fixture.document, &arena, &diag);
         assert(ok);
+        mask(fixture.document);
         struct job_settings *settings = job_settings_new(again.config);
         assert(settings && settings->retries >= 0 && settings->headers.items);
         job_settings_free(settings);

@@ -69,7 +69,9 @@ class Fuzz(Case):
     def test_job_configs(self):
         starts = contents("tests/data/crawl/requests/*start*")
         in_json = '{"StartUrls": ["http://a/"], "Proxy": {"UseProxy": true, "Proxies": [{}]}}'
-        self.fuzz("job_configs", [start.split(b"\r\n\r\n")[1] for start in starts] + [in_json])
+        secrets = r'{"Cookie": "a=\"b\"", "Token": 1, "Host": "u:\\@h", "U": "a://u:p@h?token=\n"}'
+        bodies = [start.split(b"\r\n\r\n")[1] for start in starts]
+        self.fuzz("job_configs", [*bodies, in_json, secrets])
 
     def test_selectors(self):
         self.fuzz("selectors", SELECTORS, 400)
