@@ -1,5 +1,5 @@
 /* Hiding the secrets in text that is otherwise shown as it was sent. The text may be malformed, or
- * cut off anywhere. Each function adds its result to `out`. */
+ * cut off anywhere. */
 #ifndef CONTRACT_MASKING_H
 #define CONTRACT_MASKING_H
 
@@ -13,5 +13,9 @@ void masking_add_value(struct buffer *out, struct span name, struct span value);
 void masking_add_error(struct buffer *out, const char *message);
 /* Each value in XML, JSON or a form. */
 void masking_add_body(struct buffer *out, struct span body);
+
+/* The text as one of the above adds it. NULL stays NULL, and `arena` records any lack of memory. */
+const char *masking_copy(struct arena *arena, const char *text,
+                         void (*add)(struct buffer *out, struct span text));
 
 #endif

@@ -2,6 +2,7 @@
  * look at. So this only scans for values, and for the name that each stands under. */
 #include "contract/masking.h"
 
+#include "contract/message.h"
 #include "contract/redact.h"
 
 enum token_kind { TOKEN_END, TOKEN_VALUE, TOKEN_BOUNDARY /* of an object */ };
@@ -19,9 +20,7 @@ struct scanner {
 };
 
 static struct span take(struct scanner *scanner, size_t length) {
-    struct span taken = {scanner->rest.start, length};
-    if (taken.length > scanner->rest.length)
-        taken.length = scanner->rest.length;
+    struct span taken = span_first(scanner->rest, length);
     scanner->rest = span_from(scanner->rest, taken.length);
     return taken;
 }
@@ -31,10 +30,7 @@ static bool is_at_any(const struct scanner *scanner, const char *bytes) {
 }
 
 static struct span take_up_to_any(struct scanner *scanner, const char *stops) {
-    struct span taken = {scanner->rest.start, 0};
-    while (scanner->rest.length && !is_at_any(scanner, stops))
-        taken.length += take(scanner, 1).length;
-    return taken;
+    return take(scanner, span_up_to_any(scanner->rest, stops).length);
 }
 
 static void skip_any(struct scanner *scanner, const char *bytes) {
@@ -170,9 +166,7 @@ static void add_masked(struct buffer *out, struct token token, struct span name)
 }
 
 void masking_add_body(struct buffer *out, struct span body) {
-    struct span opening = span_trim(span_skip_bom(body));
-    struct scanner scanner = {
-        .rest = body, .name = span_of(""), .is_xml = span_starts_with(opening, "<")};
+    struct scanner scanner = {.rest = body, .name = span_of(""), .is_xml = message_is_xml(body)};
     struct span header_name = find_header_name(scanner);
     const char *unwritten = body.start;
     for (struct token token = next_token(&scanner); token.kind != TOKEN_END;

@@ -7,37 +7,27 @@
 #define VALUE_ENDS "#;&\\ '\"]"
 
 /* Enough to tell a secret by, and little enough to look at again and again. */
-static struct span start_of(struct span text) {
-    enum { BYTES = 64 };
-    return (struct span){text.start, text.length < BYTES ? text.length : BYTES};
-}
-
-/* The text up to the first of these bytes. */
-static struct span up_to_any(struct span text, const char *stops) {
-    size_t length = 0;
-    while (length < text.length && !strchr(stops, text.start[length]))
-        length++;
-    return (struct span){text.start, length};
-}
+enum { GLANCE_BYTES = 64 };
 
 /* The password before the host's name or, if there is only a user, that. Empty if neither. */
 static struct span secret_of_authority(struct span text) {
-    struct span authority = up_to_any(text, "/?# [");
+    struct span authority = span_up_to_any(text, "/?# [");
     const char *at_sign = memrchr(authority.start, '@', authority.length);
     struct span userinfo = {text.start, at_sign ? (size_t)(at_sign - text.start) : 0};
-    size_t user_length = up_to_any(userinfo, ":").length;
+    size_t user_length = span_up_to_any(userinfo, ":").length;
     return user_length < userinfo.length ? span_from(userinfo, user_length + 1) : userinfo;
 }
 
 /* Empty unless the text starts with name=value, and the name is that of a secret. */
 static struct span secret_of_parameter(struct span text) {
-    struct span name = up_to_any(start_of(text), "=?#;&/ ");
+    struct span name = span_up_to_any(span_first(text, GLANCE_BYTES), "=?#;&/ ");
     if (name.length == text.length || text.start[name.length] != '=')
         return (struct span){0};
     struct span rest = span_from(text, name.length + 1);
-    if (!secrets_is_secret_name(name, up_to_any(start_of(rest), VALUE_ENDS).length))
+    if (!secrets_is_secret_name(name,
+                                span_up_to_any(span_first(rest, GLANCE_BYTES), VALUE_ENDS).length))
         return (struct span){0};
-    return up_to_any(rest, VALUE_ENDS);
+    return span_up_to_any(rest, VALUE_ENDS);
 }
 
 /* The secret that the delimiter at the start of `text` leads to; else empty. JSON may write a slash
@@ -79,7 +69,7 @@ void masking_add_urls(struct buffer *out, struct span text) {
 
 static void add_authorization(struct buffer *out, struct span value) {
     struct span trimmed = span_trim(value);
-    struct span scheme = up_to_any(trimmed, " ");
+    struct span scheme = span_up_to_any(trimmed, " ");
     if (scheme.length < trimmed.length)
         buffer_format(out, "%.*s ", SPAN_ARGS(scheme));
     buffer_add(out, REDACTED);
@@ -127,7 +117,7 @@ static bool add_if_secret(struct buffer *out, struct span name, struct span valu
 
 /* The same for a whole line, such as "Authorization: Bearer x". */
 static bool add_if_secret_line(struct buffer *out, struct span line) {
-    struct span name = up_to_any(start_of(line), ":/ ");
+    struct span name = span_up_to_any(span_first(line, GLANCE_BYTES), ":/ ");
     if (!span_starts_with(span_from(line, name.length), ": "))
         return false;
     size_t size_before = out->size;
@@ -152,11 +142,11 @@ void masking_add_value(struct buffer *out, struct span name, struct span value) 
 
 /* The last key of the path in "$.Proxy.Proxies[0]: expected ...". */
 static struct span last_key_in(const char *message) {
-    struct span rest = up_to_any(span_of(strstr(message, "$.")), ":");
+    struct span rest = span_up_to_any(span_of(strstr(message, "$.")), ":");
     struct span key = span_of("");
     while (rest.start)
         span_split(&rest, '.', &key);
-    return up_to_any(key, "[");
+    return span_up_to_any(key, "[");
 }
 
 void masking_add_error(struct buffer *out, const char *message) {
@@ -178,4 +168,13 @@ void masking_add_error(struct buffer *out, const char *message) {
     } else {
         masking_add_urls(out, span_of(message));
     }
+}
+
+const char *masking_copy(struct arena *arena, const char *text,
+                         void (*add)(struct buffer *out, struct span text)) {
+    struct buffer out = {0};
+    if (!text)
+        return NULL;
+    add(&out, span_of(text));
+    return arena_take(arena, &out);
 }

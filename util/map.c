@@ -7,11 +7,19 @@
 
 enum { MAX_WITHOUT_BUCKETS = 4, FIRST_BUCKET_COUNT = 16, BUCKETS_MOVED_AT_ONCE = 256 };
 
-/* FNV-1a, with the high bits folded into the low ones that choose a bucket. */
+#define FNV_START UINT64_C(14695981039346656037)
+#define FNV_PRIME UINT64_C(1099511628211)
+
+/* 64-bit FNV-1a. */
+static uint64_t add_to_hash(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * FNV_PRIME;
+    return hash;
+}
+
+/* The high bits are folded into the low ones that choose a bucket. */
 static uint32_t hash_of(const char *key) {
-    uint64_t hash = UINT64_C(14695981039346656037);
-    for (; *key; key++)
-        hash = (hash ^ (unsigned char)*key) * UINT64_C(1099511628211);
+    uint64_t hash = add_to_hash(FNV_START, key);
     return (uint32_t)(hash ^ hash >> 32);
 }
 
@@ -119,11 +127,10 @@ void map_remove(struct map *map, struct map_link *link) {
 }
 
 void *map_add_new(struct map *map, const char *key, size_t size) {
-    size_t key_size = strlen(key) + 1;
-    struct map_link *link = calloc(1, size + key_size);
+    struct map_link *link = map_new_with_texts(size, &key, 1);
     if (!link)
         return NULL;
-    link->key = memcpy((char *)link + size, key, key_size);
+    link->key = key;
     map_add(map, link);
     return link;
 }
@@ -157,15 +164,11 @@ void *map_new_with_texts(size_t size, const char **texts, size_t count) {
     return record;
 }
 
-/* 64-bit FNV-1a, with a step between the texts. */
+/* The last factor is the step for a NUL, which keeps the texts apart. */
 const char *map_digest(char key[MAP_DIGEST_SIZE], const char *const *texts, size_t count) {
-    const uint64_t prime = UINT64_C(0x100000001B3);
-    uint64_t hash = UINT64_C(0xCBF29CE484222325);
-    for (size_t i = 0; i < count; i++) {
-        for (const char *at = texts[i]; at && *at; at++)
-            hash = (hash ^ (unsigned char)*at) * prime;
-        hash *= prime;
-    }
+    uint64_t hash = FNV_START;
+    for (size_t i = 0; i < count; i++)
+        hash = add_to_hash(hash, texts[i] ? texts[i] : "") * FNV_PRIME;
     snprintf(key, MAP_DIGEST_SIZE, "%016" PRIx64, hash);
     return key;
 }

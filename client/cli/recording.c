@@ -63,19 +63,13 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
     buffer_append(context, line, strlen(line) + 1);
 }
 
-static void mask_extra(const char **extra, struct arena *arena) {
-    struct buffer masked = {0};
-    if (!*extra)
-        return;
-    masking_add_body(&masked, span_of(*extra));
-    *extra = arena_take(arena, &masked);
-}
-
 static void mask_extras(wds_status *status) {
-    mask_extra(&status->extra, arena_of_owner(status));
-    for (size_t i = 0; i < record_attempt_count(status); i++)
-        mask_extra(&((wds_download_info *)record_attempt_at(status, i))->extra,
-                   arena_of_owner(status));
+    struct arena *arena = arena_of_owner(status);
+    status->extra = masking_copy(arena, status->extra, masking_add_body);
+    for (size_t i = 0; i < record_attempt_count(status); i++) {
+        wds_download_info *attempt = (wds_download_info *)record_attempt_at(status, i);
+        attempt->extra = masking_copy(arena, attempt->extra, masking_add_body);
+    }
 }
 
 /* A status repeats the history so far, so its warnings replace the earlier ones. */

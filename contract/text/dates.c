@@ -45,11 +45,8 @@ static char *put_digits(char *at, int64_t value, int count, char separator) {
     return at + count + 1;
 }
 
-const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
-    if (date < 0 || date > DATE_MAX) {
-        text[0] = '\0';
-        return text;
-    }
+/* To the second, in UTC. The date must be from 0 to DATE_MAX. */
+static struct civil to_civil(wds_date date) {
     int days = (int)(date / TICKS_PER_DAY);
     int year = days / 366 + 1; /* an estimate that is never too late */
     while (days_before_year(year + 1) <= days)
@@ -60,13 +57,27 @@ const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
         days -= days_in_month(year, month);
         month++;
     }
-    int64_t seconds = date % TICKS_PER_DAY / WDS_TICKS_PER_SEC;
-    char *at = put_digits(text, year, 4, '-');
-    at = put_digits(at, month, 2, '-');
-    at = put_digits(at, days + 1, 2, 'T');
-    at = put_digits(at, seconds / 3600, 2, ':');
-    at = put_digits(at, seconds / 60 % 60, 2, ':');
-    at = put_digits(at, seconds % 60, 2, '.');
+    int seconds = (int)(date % TICKS_PER_DAY / WDS_TICKS_PER_SEC);
+    return (struct civil){.year = year,
+                          .month = month,
+                          .day = days + 1,
+                          .hour = seconds / 3600,
+                          .minute = seconds / 60 % 60,
+                          .second = seconds % 60};
+}
+
+const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
+    if (date < 0 || date > DATE_MAX) {
+        text[0] = '\0';
+        return text;
+    }
+    struct civil c = to_civil(date);
+    char *at = put_digits(text, c.year, 4, '-');
+    at = put_digits(at, c.month, 2, '-');
+    at = put_digits(at, c.day, 2, 'T');
+    at = put_digits(at, c.hour, 2, ':');
+    at = put_digits(at, c.minute, 2, ':');
+    at = put_digits(at, c.second, 2, '.');
     at = put_digits(at, date % WDS_TICKS_PER_SEC, 7, 'Z') - 1;
     /* Drop the fraction's trailing zeros, and its point if nothing is left. */
     while (at[-1] == '0')
@@ -207,11 +218,12 @@ static bool parse_year_first(wds_date *out, struct span text) {
     return from_civil(out, &c);
 }
 
+static const char *const month_names[] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                                          "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+
 static bool take_month(struct span *text, int *out) {
-    static const char *const names[] = {"jan", "feb", "mar", "apr", "may", "jun",
-                                        "jul", "aug", "sep", "oct", "nov", "dec"};
     for (int i = 0; i < 12; i++) {
-        if (take_word(text, names[i])) {
+        if (take_word(text, month_names[i])) {
             *out = i + 1;
             return true;
         }
@@ -307,13 +319,11 @@ bool date_parse_cookie(wds_date *out, struct span text) {
 }
 
 const char *date_format_http(struct arena *arena, wds_date date) {
-    char iso[WDS_DATE_TEXT_SIZE] = ""; /* 1994-11-06T08:49:37Z */
-    wds_date_format(iso, date);
-    int64_t weekday = date / TICKS_PER_DAY % 7;
-    int64_t month = (iso[5] - '0') * 10 + (iso[6] - '0') - 1;
-    return arena_format(arena, "%.3s, %.2s %.3s %.4s %.8s GMT",
-                        &"MonTueWedThuFriSatSun"[weekday * 3], &iso[8],
-                        &"JanFebMarAprMayJunJulAugSepOctNovDec"[month * 3], iso, &iso[11]);
+    static const char *const day_names[] = {"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
+    struct civil c = to_civil(date);
+    return arena_format(arena, "%s, %02d %s %04d %02d:%02d:%02d GMT",
+                        day_names[date / TICKS_PER_DAY % 7], c.day, month_names[c.month - 1],
+                        c.year, c.hour, c.minute, c.second);
 }
 
 double date_retry_after_seconds(const char *value, wds_date now) {

@@ -58,7 +58,7 @@ static void judge(struct grader *grader, const struct fixture *task, int status,
         FAIL(diag, "the command never asked for the status of \"%s\"", task->id);
     else if (must_fail && status == 0)
         FAIL(diag, "expected an error and a non-zero exit, got exit 0 and: %.*s",
-             output.length > 200 ? 200 : (int)output.length, output.start);
+             SPAN_ARGS(span_first(output, 200)));
     else if (!must_fail && status != 0)
         FAIL(diag, "expected a status, but the command failed");
     else if (!must_fail)

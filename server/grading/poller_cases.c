@@ -58,5 +58,5 @@ void poller_case_check_end(const struct poller_case *expected, struct span outpu
              ends.items[0], or_word, other_end, exit_code);
     else
         FAIL(diag, "expected %s%s%s, but its last line is: %.*s", ends.items[0], or_word, other_end,
-             line.length > 200 ? 200 : (int)line.length, line.start);
+             SPAN_ARGS(span_first(line, 200)));
 }

@@ -2,12 +2,13 @@
 #ifndef SERVER_GRADING_POLLER_CASES_H
 #define SERVER_GRADING_POLLER_CASES_H
 
+#include "server/fixtures/task_reader.h"
 #include "util/diagnostics.h"
 #include "util/text/span.h"
 
 /* Each case has one task, which a job for this URL copies. */
 #define POLLER_CASE_TASK "page"
-#define POLLER_CASE_URL "https://wdsmock.test/" POLLER_CASE_TASK
+#define POLLER_CASE_URL FIXTURE_URL_PREFIX POLLER_CASE_TASK
 
 struct poller_case {
     const char *name, *about;

@@ -28,7 +28,6 @@ struct exchange {
     struct MHD_Response *response;
     bool owns_response; /* else the cache does, and the answer keeps it alive */
     struct step_plan plan;
-    bool was_delayed;
     int code;
 };
 

@@ -50,7 +50,7 @@ static void note_delivery(struct connection *connection) {
     if (!reply->is_journalled || reply->outcome.drop)
         return;
     if (connection->is_half_closed) {
-        if (connection->exchange.was_delayed)
+        if (reply->plan.delay_ms > 0)
             service_note_unheard(&request->call, request->number, true);
         return;
     }
@@ -68,7 +68,6 @@ static enum MHD_Result deliver(struct connection *connection) {
     if (exchange->plan.delay_ms > 0) {
         connection_delay_reply(connection, exchange->plan.delay_ms);
         exchange->plan.delay_ms = 0;
-        exchange->was_delayed = true;
         return MHD_YES;
     }
     note_delivery(connection);

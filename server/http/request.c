@@ -51,7 +51,7 @@ void request_read_target(struct request *request, const char *target) {
 }
 
 void request_set_body(struct request *request, struct span body) {
-    size_t kept = body.length < MAX_JOURNAL_BODY_BYTES ? body.length : MAX_JOURNAL_BODY_BYTES;
+    size_t kept = span_first(body, MAX_JOURNAL_BODY_BYTES).length;
     /* A character of UTF-8 is kept whole or not at all. */
     for (int i = 0; i < 3 && kept < body.length && (body.start[kept] & 0xC0) == 0x80; i++)
         kept--;

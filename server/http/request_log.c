@@ -1,6 +1,7 @@
 #include "server/http/request_log.h"
 
 #include "contract/records.h"
+#include "server/http/route_script.h"
 #include "server/service/journal.h"
 #include "util/text/unicode.h"
 
@@ -58,10 +59,6 @@ static struct request_facts facts_of(const struct request *request, const struct
         .is_start = request->script_name == ROUTE_START};
 }
 
-static bool was_failed_by_route(const struct reply *reply) {
-    return reply->route_step && reply->route_step->step.plan.kind != STEP_PASS;
-}
-
 static enum trouble trouble_of(const struct request *request, const struct reply *reply) {
     int code = reply->outcome.code;
     if (code == MHD_HTTP_UNAUTHORIZED && reply->has_failed &&
@@ -69,7 +66,7 @@ static enum trouble trouble_of(const struct request *request, const struct reply
         return TROUBLE_CHALLENGE;
     if (outcome_is_permanent_error(code))
         return TROUBLE_PERMANENT;
-    return was_failed_by_route(reply) ? TROUBLE_OF_ROUTE : NO_TROUBLE;
+    return route_script_fails(reply) ? TROUBLE_OF_ROUTE : NO_TROUBLE;
 }
 
 /* A scripted 404 has no error. */
@@ -113,7 +110,7 @@ void request_log_to_journal(const struct request *request, const struct reply *r
         .lost_its_step = reply->is_spoiled,
         .was_refused = reply->has_failed};
     gather_query_and_headers(&answered.logged, request);
-    if (was_failed_by_route(reply))
+    if (route_script_fails(reply))
         answered.route_retry_after = record_header_value(reply->scripted_headers, "Retry-After");
     /* A browser asks for its icon unbidden. */
     if (request->route || strcmp(request->path, "/favicon.ico") != 0)

@@ -2,9 +2,13 @@
 
 #include "server/http/request_url.h"
 
+bool route_script_fails(const struct reply *reply) {
+    return reply->route_step && reply->route_step->step.plan.kind != STEP_PASS;
+}
+
 void route_script_replace_reply(const struct request *request, struct reply *reply) {
     bool client_has_left = reply->run_again_ms > 0;
-    if (!reply->route_step || reply->route_step->step.plan.kind == STEP_PASS || client_has_left)
+    if (!route_script_fails(reply) || client_has_left)
         return;
     const struct step *step = &reply->route_step->step;
     int32_t step_of_task = reply->outcome.step;

@@ -41,20 +41,11 @@ static struct span join_headers(struct span headers, bool keeps_secrets, struct 
     return (struct span){arena_take(arena, &joined), size};
 }
 
-static const char *masked(const char *text, void (*add)(struct buffer *out, struct span text),
-                          struct arena *arena) {
-    struct buffer out = {0};
-    if (!text)
-        return NULL;
-    add(&out, span_of(text));
-    return arena_take(arena, &out);
-}
-
 bool shown_request_make(struct logged_request *request, bool keeps_secrets, struct arena *arena) {
     request->headers = join_headers(request->headers, keeps_secrets, arena);
     if (!keeps_secrets) {
-        request->query = masked(request->query, masking_add_urls, arena);
-        request->body = masked(request->body, masking_add_body, arena);
+        request->query = masking_copy(arena, request->query, masking_add_urls);
+        request->body = masking_copy(arena, request->body, masking_add_body);
     }
     return !arena->failed;
 }

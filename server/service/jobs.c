@@ -63,12 +63,9 @@ static bool count_if_of_job(void *context, struct entry *entry) {
 static const char *config_as_shown(const json_t *config, const struct call *call) {
     struct buffer text = {0};
     emit_tree(&(struct emitter){.out = &text}, config);
-    if (call->service->keeps_secrets || text.failed)
-        return arena_take(call->arena, &text);
-    struct buffer masked = {0};
-    masking_add_body(&masked, (struct span){text.data, text.size});
-    buffer_free(&text);
-    return arena_take(call->arena, &masked);
+    const char *whole = arena_take(call->arena, &text);
+    return call->service->keeps_secrets ? whole
+                                        : masking_copy(call->arena, whole, masking_add_body);
 }
 
 bool service_look_at_job(struct job_summary *out, const char **config, const struct call *call,

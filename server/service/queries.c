@@ -167,8 +167,10 @@ static bool answer(struct query_result *out, struct poll *poll, struct search *s
     if (!task.methods->read_reply(&poll->step, &task, step.index, call->arena, call->diag))
         return false;
     out->outcome = outcome_of(&poll->step);
-    if (out->outcome != QUERY_FOUND)
+    if (out->outcome == QUERY_SCRIPTED)
         return fill_dates(call, &poll->step);
+    if (out->outcome != QUERY_FOUND)
+        return true;
 
     struct open_page page = {.call = call,
                              .place = task.methods->find_content(&task, step.index),

@@ -1,5 +1,6 @@
 /* The newest requests of each tenant, within one budget for all. When that is spent, one of the
- * tenants that hold the most loses its oldest. No count or finding depends on the journal. */
+ * tenants that hold the most loses its oldest. No count depends on the journal. A client that
+ * leaves during a delay is excused only while its request is still here. */
 #ifndef SERVER_STATE_JOURNAL_H
 #define SERVER_STATE_JOURNAL_H
 

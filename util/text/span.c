@@ -22,6 +22,13 @@ bool span_ends_with(struct span span, const char *suffix) {
     return length <= span.length && span_starts_with(span_from(span, span.length - length), suffix);
 }
 
+struct span span_up_to_any(struct span span, const char *stops) {
+    size_t length = 0;
+    while (length < span.length && !strchr(stops, span.start[length]))
+        length++;
+    return (struct span){span.start, length};
+}
+
 struct span span_trim(struct span span) {
     while (span.length && ascii_is_space(span.start[0]))
         span = span_from(span, 1);

@@ -25,6 +25,11 @@ static inline struct span span_from(struct span span, size_t offset) {
     return (struct span){span.start + offset, span.length - offset};
 }
 
+/* At most its first `most` bytes. */
+static inline struct span span_first(struct span span, size_t most) {
+    return (struct span){span.start, span.length < most ? span.length : most};
+}
+
 /* These five ignore case. */
 bool span_equals(struct span a, struct span b);
 bool span_contains(struct span span, const char *part);
@@ -34,6 +39,8 @@ bool span_ends_with(struct span span, const char *suffix);
 /* This one does not. */
 bool span_is_exactly(struct span span, const char *word);
 
+/* The part before the first of these bytes; all of it if it has none. */
+struct span span_up_to_any(struct span span, const char *stops);
 struct span span_trim(struct span span);
 /* Without the double quotes around it, if it has both. */
 struct span span_unquote(struct span span);
