@@ -1,7 +1,7 @@
 # make          builds the programs and libraries into build/, and installs nothing
 # make run      serves on port 2807; ARGS="--port 0 ..." passes flags
 # make test     runs the tests; ONLY=word picks those whose name has it
-# make test-peers  tests against .NET, a browser, nginx and an OpenAPI validator
+# make test-peers  tests against .NET, a browser, nginx, ZooKeeper and an OpenAPI validator
 # make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
 # make bench    measures against nginx and WireMock; ONLY=word picks measures, and
 #               BASELINE=path/to/wdsmock measures another build beside this one
@@ -23,13 +23,19 @@ SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 SERVER_PACKAGES := libmicrohttpd sqlite3 jansson expat gumbo zlib
 CLIENT_PACKAGES := libcurl jansson expat
 packages = $(shell $(PKG_CONFIG) --silence-errors $1 2>/dev/null)
-SERVER_LIBS = $(call packages,--libs $(SERVER_PACKAGES)) -lm -pthread
+SERVER_LIBS = $(call packages,--libs $(SERVER_PACKAGES)) $(if $(ZOOKEEPER),-lzookeeper_mt) -lm -pthread
 CLIENT_LIBS = $(call packages,--libs $(CLIENT_PACKAGES)) -lm -pthread
+
+# Apache's ZooKeeper client is optional, and has no pkg-config file. ZOOKEEPER= leaves it out.
+ZOOKEEPER := $(shell echo 'int main(void) { return zoo_set_servers_resolution_delay(0, 0); }' | \
+	$(CC) $(CPPFLAGS) -include zookeeper/zookeeper.h -xc - $(LDFLAGS) -lzookeeper_mt -o /dev/null \
+	2>/dev/null && echo yes)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wformat=2 -Wno-format-nonliteral -Wundef $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 C_OPTIONS := -std=c11 -D_GNU_SOURCE -DPROJECT_VERSION='"$(VERSION)"' -I. -Icontract \
+	$(if $(ZOOKEEPER),-DHAVE_ZOOKEEPER -DTHREADED) \
 	$(foreach name,$(sort $(SERVER_PACKAGES) $(CLIENT_PACKAGES)),$(call packages,--cflags $(name)))
 COMPILE = $(CC) $(C_OPTIONS) $(WARNINGS) -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread \
 	$(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
@@ -55,6 +61,11 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj
 	@echo "CC $<"
 	@$(COMPILE) -MMD -MP -c $< -o $@
 	@sed -n 's|^EMBED(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
+
+# The one file that knows the ZooKeeper client is compiled again when that comes or goes.
+$(BUILD)/obj/server/smoothcrawler/zookeeper/session.o: $(BUILD)/obj/zookeeper-$(if $(ZOOKEEPER),yes,no)
+$(BUILD)/obj/zookeeper-%: | $(BUILD)/obj
+	@rm -f $(BUILD)/obj/zookeeper-* && touch $@
 
 $(BUILD)/obj:
 	@$(PKG_CONFIG) --exists $(SERVER_PACKAGES) || \

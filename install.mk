@@ -12,12 +12,12 @@ comma := ,
 # Outside /usr the loader may not find the libraries by itself.
 RPATH := $(if $(filter /usr,$(PREFIX)),, -Wl$(comma)-rpath$(comma)$${libdir})
 
-# $1: the name; $2: what it is; $3: the packages that it links.
+# $1: the name; $2: what it is; $3: the libraries that it links.
 define pkg_config_file
 printf '%s\n' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' 'Name: $1' \
 	'Description: $2 for Web Data Source' 'Version: $(VERSION)' \
 	'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -l$1$(RPATH)' \
-	'Libs.private: $(strip $(call packages,--libs $3)) -lm -pthread' >"$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc"
+	'Libs.private: $(strip $3)' >"$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc"
 endef
 
 .PHONY: install uninstall dist
@@ -31,8 +31,8 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man3" $(NAMES:%=docs/man/lib%.3)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/wdsmock" fixtures/fixture.schema.json
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
-	@$(call pkg_config_file,wdsmock,A mock server,$(SERVER_PACKAGES))
-	@$(call pkg_config_file,wdsclient,A client,$(CLIENT_PACKAGES))
+	@$(call pkg_config_file,wdsmock,A mock server,$(SERVER_LIBS))
+	@$(call pkg_config_file,wdsclient,A client,$(CLIENT_LIBS))
 
 uninstall:
 	rm -f $(foreach header,$(notdir $(HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(header)")

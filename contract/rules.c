@@ -7,6 +7,7 @@ const char *const rule_names[RULE_COUNT] = {
     [RULE_POLLED_AFTER_TERMINAL] = "polled-after-terminal",
     [RULE_GAVE_UP_EARLY] = "gave-up-early",
     [RULE_EXPECTATION] = "expectation",
+    [RULE_BAD_TASK_DOCUMENT] = "bad-task-document",
     [RULE_HOT_LOOP] = "hot-loop",
     [RULE_RESTARTED_JOB] = "restarted-job",
     [RULE_NEVER_POLLED] = "never-polled",
@@ -15,6 +16,7 @@ const char *const rule_names[RULE_COUNT] = {
     [RULE_BAD_JOB_CONFIG] = "bad-job-config",
     [RULE_LEAKED_CONNECTIONS] = "leaked-connections",
     [RULE_SELECTOR_MATCHED_NOTHING] = "selector-matched-nothing",
+    [RULE_MISNUMBERED_BATCH] = "misnumbered-batch",
 };
 
 void rules_add_names(struct buffer *out, rule_set rules) {

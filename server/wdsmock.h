@@ -36,7 +36,7 @@ typedef enum wdsmock_log_level {
     WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 3
+#define WDSMOCK_OPTIONS_VERSION 4
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
@@ -65,6 +65,8 @@ typedef struct wdsmock_options {
     const char *const *allowed_hosts; /* names of yours, for the control routes and for CORS */
     size_t allowed_host_count;
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
+    /* Since version 4. */
+    const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group play */
 } wdsmock_options;
 
 #ifdef __cplusplus
@@ -79,8 +81,8 @@ typedef struct wdsmock_options {
     { .version = WDSMOCK_OPTIONS_VERSION }
 #endif
 
-/* Returns once the fixtures are loaded and the socket listens. `options` may be NULL. On failure
- * *out is NULL. */
+/* Returns once the fixtures are loaded and the socket listens; with a ZooKeeper, it also waits up
+ * to 2 s for their crawlers to join. `options` may be NULL. On failure *out is NULL. */
 WDSMOCK_API int wdsmock_start(wdsmock **out, const wdsmock_options *options, wdsmock_error *error);
 /* Drops every connection and frees the instance. NULL is allowed. */
 WDSMOCK_API void wdsmock_stop(wdsmock *mock);

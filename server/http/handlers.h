@@ -19,7 +19,8 @@ handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_r
 /* journal.c */
 handler handler_get_requests;
 /* crawlers.c */
-handler handler_get_node, handler_put_node, handler_post_takeover;
+handler handler_get_node, handler_put_node, handler_post_takeover, handler_get_crawlers,
+    handler_post_die;
 /* files.c */
 handler handler_get_file, handler_get_root;
 

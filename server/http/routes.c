@@ -61,6 +61,8 @@ const struct route route_table[] = {
     {"GET", "/_mock/report", handler_get_report, AREA_CONTROL, 0},
     {"GET", "/_mock/tenants", handler_get_tenants, AREA_CONTROL, 0},
     {"DELETE", "/_mock/tenants", handler_delete_tenants, AREA_CONTROL, SERVER_WIDE},
+    {"GET", "/_mock/crawlers", handler_get_crawlers, AREA_CONTROL, 0},
+    {"POST", "/_mock/crawlers/{name}/die", handler_post_die, AREA_CONTROL, 0},
     {"POST", "/_mock/crawlers/{name}/takeover", handler_post_takeover, AREA_CONTROL, 0},
 
     {"GET", "/", handler_get_root, AREA_PAGE, QUICK},

@@ -4,11 +4,13 @@
 
 #include "server/http/daemon.h"
 #include "server/http/listener.h"
+#include "server/service/cluster/cluster.h"
 #include "server/service/sweep.h"
 #include "server/wdsmock.h"
 
 struct wdsmock {
     struct service *service;
+    struct cluster *cluster; /* NULL without a ZooKeeper */
     struct loop *loop;
     struct daemon *daemon;
     struct listener listener;

@@ -78,7 +78,10 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .keeps_secrets = options->keep_secrets,
         .keeps_findings = options->keep_findings,
         .free_reply = render_free_response};
-    return service_open(&mock->service, &service, diag);
+    if (!service_open(&mock->service, &service, diag))
+        return false;
+    return !options->zookeeper ||
+           cluster_start(&mock->cluster, mock->service, options->zookeeper, diag);
 }
 
 static struct strings copy_allowed_hosts(struct arena *arena, const wdsmock_options *options) {
@@ -155,6 +158,7 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
             "listening on %s with no --admin-token: anyone who can reach this port can "
             "change the fixtures",
             options->host);
+    cluster_wait_for_joining(mock->cluster);
     return true;
 }
 
@@ -163,7 +167,8 @@ static bool read_options(wdsmock_options *out, const wdsmock_options *given,
                          struct diagnostics *diag) {
     static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites),
                                    [2] = offsetof(wdsmock_options, allowed_hosts),
-                                   [3] = sizeof *out};
+                                   [3] = offsetof(wdsmock_options, zookeeper),
+                                   [4] = sizeof *out};
     *out = (wdsmock_options){0};
     if (given->version < 1 || given->version >= COUNT_OF(sizes))
         return FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
@@ -191,9 +196,11 @@ static void free_instance(wdsmock *mock) {
     struct diagnostics diag = logged_diagnostics(mock);
     /* First the threads end, so that nothing uses a connection or the state while it is freed. */
     loop_stop(mock->loop);
+    cluster_stop(mock->cluster);
     service_stop(mock->service);
     daemon_stop(mock->daemon);
     listener_close(&mock->listener);
+    cluster_free(mock->cluster);
     service_close(mock->service, &diag);
     loop_free(mock->loop);
     arena_free(&mock->texts);

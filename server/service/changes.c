@@ -6,6 +6,13 @@
 
 #define MAX_UNWRITTEN_BYTES (4 * MIB)
 
+static bool cast(struct change *change, const struct entry *crawler) {
+    const struct call *call = change->call;
+    struct roster *roster = call->service->roster;
+    return roster_cast(roster, &change->cast, call->tenant, crawler, call->diag) &&
+           roster_check_room(roster, &change->cast, call->diag);
+}
+
 bool change_add(struct change *change, struct entry *entry) {
     if (!entry)
         return false;
@@ -17,7 +24,7 @@ bool change_add(struct change *change, struct entry *entry) {
     }
     if (change->call->service->is_stopping)
         return FAIL_STOPPING(change->call->diag);
-    return true;
+    return entry->kind != KIND_CRAWLER || cast(change, entry);
 }
 
 static bool begin_or_resume(struct change *change) {
@@ -103,6 +110,8 @@ static void apply(struct change *change, struct tenant *tenant) {
     MAP_EACH (struct entry, crawler, &change->entries.of[KIND_CRAWLER]) {
         crawler_progress_forget(&tenant->crawlers, crawler->link.key);
     }
+    roster_enter(change->call->service->roster, &change->cast, change->call->tenant,
+                 &change->entries);
     struct map replaced = {0};
     show(change, tenant, &replaced);
     discard(state_of(change->call)->store, &replaced);
@@ -117,5 +126,6 @@ bool change_end(struct change *change, bool keep) {
         apply(change, tenant);
     layer_free(&change->entries);
     layer_free(&change->unwritten);
+    roster_free_cast(&change->cast);
     return takes_effect;
 }

@@ -3,12 +3,14 @@
 #ifndef SERVER_SERVICE_CHANGES_H
 #define SERVER_SERVICE_CHANGES_H
 
+#include "server/service/cluster/roster.h"
 #include "server/service/service_internal.h"
 
 /* Set `call`; the rest starts at zero. */
 struct change {
     const struct call *call;
     struct layer entries;
+    struct cast cast; /* its crawlers that will play on ZooKeeper */
 
     /* With a database, entries wait here until there are enough to write. */
     struct layer unwritten;
@@ -16,8 +18,8 @@ struct change {
     struct store_change stored; /* its store is NULL until the first write */
 };
 
-/* Takes over the hold on `entry`, which replaces any earlier one of its id. False if it is NULL, or
- * if the server is stopping. */
+/* Takes over the hold on `entry`, which replaces any earlier one of its id. False after an error,
+ * or if it is NULL. */
 bool change_add(struct change *change, struct entry *entry);
 /* No id may come twice. With a database, a large change does not stay in memory. */
 bool change_add_fixture(struct change *change, const struct fixture *fixture);

@@ -9,6 +9,7 @@
 struct service {
     struct state state;
     struct workers *workers;
+    struct roster *roster; /* NULL without a ZooKeeper */
     atomic_bool is_stopping;
     bool keeps_secrets;
     pthread_mutex_t large_page_mutex; /* held while one is parsed */

@@ -1,5 +1,6 @@
 #include "server/service/sweep.h"
 
+#include "server/service/cluster/roster.h"
 #include "server/service/service_internal.h"
 #include "server/service/tenants.h"
 
@@ -63,7 +64,11 @@ static void end_sweep(void *context) {
 
 void sweep_idle_tenants(struct sweep *sweep) {
     struct state *state = &sweep->service->state;
+    const struct roster *roster = sweep->service->roster;
     lock_acquire(&state->lock);
+    /* A reset would make the base set's Runners leave their groups and run their batches again. */
+    if (roster && roster->plays_base)
+        tenant_touch(state, DEFAULT_TENANT);
     bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
     lock_release(&state->lock);
     if (!is_due || sweep->is_running)

@@ -1,6 +1,7 @@
 #include "server/service/tenants.h"
 
 #include "server/service/admission.h"
+#include "server/service/cluster/roster.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
 #include "server/state/subject.h"
@@ -67,7 +68,7 @@ static void return_memory_to_system(void) {
 #endif
 }
 
-bool service_reset(const struct call *call) {
+static bool remove_tenant(const struct call *call) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
@@ -85,6 +86,18 @@ bool service_reset(const struct call *call) {
     if (has_rows)
         store_discard_tenant(state->store, call->tenant);
     return true;
+}
+
+bool service_reset(const struct call *call) {
+    struct roster *roster = call->service->roster;
+    struct cast cast = {0};
+    bool ok = strcmp(call->tenant, DEFAULT_TENANT) != 0 ||
+              roster_cast_layer(roster, &cast, call->tenant, &state_of(call)->base, call->diag);
+    ok = ok && remove_tenant(call);
+    if (ok)
+        roster_enter(roster, &cast, call->tenant, NULL);
+    roster_free_cast(&cast);
+    return ok;
 }
 
 bool service_list_tenants(struct strings *out, const struct call *call) {

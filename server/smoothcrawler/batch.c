@@ -2,6 +2,8 @@
 
 #include "server/smoothcrawler/task_document.h"
 
+#include <inttypes.h>
+
 static bool last_detail_is_of(const json_t *task, int64_t number) {
     const json_t *details = json_object_get(task, RESULT_DETAIL);
     const json_t *last = json_array_get(details, json_array_size(details) - 1);
@@ -54,4 +56,21 @@ enum item_phase batch_item_phase(const struct batch_position *position, size_t i
     if (index == position->at)
         return position->phase;
     return index >= position->first_run && index < position->at ? ITEM_FINISHED : ITEM_WAITING;
+}
+
+bool batch_is_misnumbered(char why[DIAGNOSTIC_SIZE], const json_t *task, const char *crawler) {
+    const json_t *items = json_object_get(task, RUNNING_CONTENT);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        int64_t number;
+        task_document_item_number(&number, json_object_get(json_array_get(items, i), "task_id"));
+        if (number == (int64_t)i)
+            continue;
+        snprintf(why, DIAGNOSTIC_SIZE,
+                 "in the batch of \"%.80s\", running_content[%zu] has the task_id %" PRId64
+                 "; number the items from 0 in order, since a real Backup takes a task_id for a "
+                 "list index, and would skip or repeat items",
+                 crawler, i, number);
+        return true;
+    }
+    return false;
 }

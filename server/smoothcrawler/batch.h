@@ -3,6 +3,8 @@
 #ifndef SERVER_SMOOTHCRAWLER_BATCH_H
 #define SERVER_SMOOTHCRAWLER_BATCH_H
 
+#include "util/diagnostics.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,5 +31,9 @@ struct batch *batch_new(const json_t *task, bool is_stopped);
 void batch_free(struct batch *batch);
 
 enum item_phase batch_item_phase(const struct batch_position *position, size_t index);
+
+/* Whether the task_ids of a valid document are other than 0, 1, 2 and so on. If so, `why` says
+ * what comes of that. */
+bool batch_is_misnumbered(char why[DIAGNOSTIC_SIZE], const json_t *task, const char *crawler);
 
 #endif

@@ -36,6 +36,7 @@ static bool begin_item(struct runner *runner) {
         return false;
     runner->position.phase = ITEM_RUNNING;
     runner->has_begun_item = true;
+    runner->writes++;
     return true;
 }
 
@@ -58,23 +59,45 @@ static bool finish_item(struct runner *runner, const struct step *outcome) {
     runner->position.at++;
     runner->position.phase = ITEM_WAITING;
     runner->has_begun_item = false;
+    runner->writes++;
     return true;
 }
 
-static bool finish_batch(struct runner *runner) {
-    return apply(runner->task, json_pack("{s[] ss ss}", RUNNING_CONTENT, IN_PROGRESSING_ID, "-1",
-                                         RUNNING_STATUS, "done"));
+static bool end_batch(struct runner *runner, const char *status) {
+    if (!apply(runner->task, json_pack("{s[] ss ss}", RUNNING_CONTENT, IN_PROGRESSING_ID, "-1",
+                                       RUNNING_STATUS, status)))
+        return false;
+    runner->position.phase = ITEM_WAITING;
+    runner->has_begun_item = false;
+    runner->writes++;
+    return true;
+}
+
+bool runner_is_dead(const struct runner *runner) {
+    return runner->is_stopped || runner->writes >= runner->last_write;
+}
+
+bool runner_has_work(const struct runner *runner) {
+    return !runner_is_dead(runner) &&
+           json_array_size(json_object_get(runner->task, RUNNING_CONTENT)) > 0;
 }
 
 bool runner_write(struct runner *runner, const struct step *outcome) {
-    if (runner->is_stopped || json_array_size(json_object_get(runner->task, RUNNING_CONTENT)) == 0)
-        return true;
     if (runner->has_begun_item)
         return finish_item(runner, outcome);
     if (runner->position.at == runner->batch->count)
-        return finish_batch(runner);
+        return end_batch(runner, "done");
     return begin_item(runner);
 }
+
+bool runner_drop_response(struct runner *runner) {
+    const json_t *details = json_object_get(runner->task, RESULT_DETAIL);
+    return apply(json_array_get(details, json_array_size(details) - 1),
+                 json_pack("{sn ss}", "response", "error_msg",
+                           "the response was left out: it is too large for the ZooKeeper node"));
+}
+
+bool runner_give_up(struct runner *runner) { return end_batch(runner, "error"); }
 
 bool runner_backup_takes_over(const struct runner *dead) {
     return task_document_has_status(dead->task, "processing") ||

@@ -9,13 +9,25 @@ struct runner {
     const struct batch *batch;
     struct batch_position position;
     json_t *task;        /* the document as last written; whoever sets it releases it */
-    bool is_stopped;     /* it has died, and writes nothing more */
+    int64_t writes;      /* so far, over all its batches */
+    int64_t last_write;  /* it is dead once it has made so many */
+    bool is_stopped;     /* it is dead, and its batch is no longer there to be taken over */
     bool has_begun_item; /* so the next write is that item's outcome */
 };
 
-/* Makes the next write, if there is one. If has_begun_item, `outcome` is how that item ended.
- * Without memory it is false, and changes nothing. */
+bool runner_is_dead(const struct runner *runner);
+/* Whether it is alive, and has a write to make. */
+bool runner_has_work(const struct runner *runner);
+
+/* These three are false without memory, and then change nothing. */
+
+/* Makes the next write of a Runner that has work. If has_begun_item, `outcome` is how that item
+ * ended. */
 bool runner_write(struct runner *runner, const struct step *outcome);
+/* Replaces the response of the item that it has just finished with a note that it was too large. */
+bool runner_drop_response(struct runner *runner);
+/* In place of the next write: ends the batch where it is, with the status "error". */
+bool runner_give_up(struct runner *runner);
 
 /* Whether a Backup takes over from a Runner that died here. */
 bool runner_backup_takes_over(const struct runner *dead);

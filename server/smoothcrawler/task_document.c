@@ -229,6 +229,17 @@ json_t *task_document_read(struct reader *reader, const json_t *object) {
     return read_object(reader, object, task_keys, COUNT_OF(task_keys), "cookies");
 }
 
+json_t *task_document_fresh(struct reader *reader) {
+    json_t *no_keys = parse_json(span_of("{}"), 0, reader->diag);
+    json_t *task = no_keys ? task_document_read(reader, no_keys) : NULL;
+    json_decref(no_keys);
+    return task;
+}
+
+const char *task_document_status(const json_t *task) {
+    return json_string_value(json_object_get(task, RUNNING_STATUS));
+}
+
 bool task_document_has_status(const json_t *task, const char *status) {
-    return strcmp(json_string_value(json_object_get(task, RUNNING_STATUS)), status) == 0;
+    return strcmp(task_document_status(task), status) == 0;
 }

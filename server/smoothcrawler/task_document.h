@@ -17,11 +17,14 @@ bool task_document_has_key(const json_t *object);
 
 /* A new, valid document that has every key, in the library's order and spelling; or NULL. */
 json_t *task_document_read(struct reader *reader, const json_t *object);
+/* That of a Runner that has had no batch; NULL without memory. */
+json_t *task_document_fresh(struct reader *reader);
 
 /* A task_id or in_progressing_id, which may be an integer or text. */
 bool task_document_item_number(int64_t *out, const json_t *value);
 
-/* Whether a valid document's running_status is this one. */
+/* Of a valid document. */
+const char *task_document_status(const json_t *task);
 bool task_document_has_status(const json_t *task, const char *status);
 
 #endif

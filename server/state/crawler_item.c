@@ -89,7 +89,7 @@ struct task crawler_item_of(const struct state *state, const struct tenant *tena
     static const struct task_methods methods = {peek,         count_poll, NULL,
                                                 find_content, read_reply, read_fixture};
     const struct crawler_progress *progress = map_find(&tenant->crawlers, crawler->link.key);
-    const struct batch *batch = crawler->batch;
+    const struct batch *batch = crawler_progress_batch(&tenant->crawlers, crawler);
     struct task task = {.methods = &methods,
                         .id = id,
                         .url = batch->items[index].url,

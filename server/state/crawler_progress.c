@@ -2,27 +2,48 @@
 
 #include <stdlib.h>
 
+/* NULL without memory. One more, since calloc may give NULL for none. */
+static struct item_progress *new_items(const struct batch *batch) {
+    return calloc(batch->count + 1, sizeof(struct item_progress));
+}
+
+struct runner crawler_progress_new_runner(const struct entry *crawler) {
+    const struct batch *batch = crawler->as_crawler->batch;
+    int32_t last_write = crawler->as_crawler->role.die_after_writes;
+    return (struct runner){.batch = batch,
+                           .position = batch->start,
+                           .last_write = last_write == NOT_GIVEN ? INT64_MAX : last_write};
+}
+
 struct crawler_progress *crawler_progress_get(struct map *crawlers, const struct entry *crawler,
                                               struct diagnostics *diag) {
     struct crawler_progress *progress = map_find(crawlers, crawler->link.key);
     if (progress)
         return progress;
-    const struct batch *batch = crawler->batch;
-    progress = map_add_new(crawlers, crawler->link.key,
-                           sizeof *progress + batch->count * sizeof(struct item_progress));
-    if (progress)
-        progress->runner = (struct runner){.batch = batch, .position = batch->start};
-    else
+    struct item_progress *items = new_items(crawler->as_crawler->batch);
+    progress = items ? map_add_new(crawlers, crawler->link.key, sizeof *progress) : NULL;
+    if (!progress) {
+        free(items);
         FAIL_NO_MEMORY(diag);
+        return NULL;
+    }
+    progress->items = items;
+    progress->runner = crawler_progress_new_runner(crawler);
     return progress;
 }
 
-static void free_progress(void *record) {
-    struct crawler_progress *progress = record;
+static void free_batch(struct crawler_progress *progress) {
+    crawler_progress_drop_draft(progress);
     for (size_t i = 0; i < progress->runner.batch->count; i++)
         entry_release(progress->items[i].match);
+    free(progress->items);
     json_decref(progress->runner.task);
-    free(progress);
+    batch_free(progress->dispatched);
+}
+
+static void free_progress(void *record) {
+    free_batch(record);
+    free(record);
 }
 
 void crawler_progress_forget(struct map *crawlers, const char *name) {
@@ -34,3 +55,46 @@ void crawler_progress_forget(struct map *crawlers, const char *name) {
 }
 
 void crawler_progress_forget_all(struct map *crawlers) { map_free(crawlers, free_progress); }
+
+const struct batch *crawler_progress_batch(const struct map *crawlers,
+                                           const struct entry *crawler) {
+    const struct crawler_progress *progress = map_find(crawlers, crawler->link.key);
+    return progress ? progress->runner.batch : crawler->as_crawler->batch;
+}
+
+bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
+                               struct diagnostics *diag) {
+    struct runner *runner = &progress->runner;
+    struct batch *batch = batch_new(task, false);
+    struct item_progress *items = batch ? new_items(batch) : NULL;
+    if (!items) {
+        batch_free(batch);
+        return FAIL_NO_MEMORY(diag);
+    }
+    free_batch(progress);
+    progress->items = items;
+    progress->dispatched = batch;
+    runner->batch = batch;
+    runner->position = (struct batch_position){0};
+    runner->task = json_incref(task);
+    runner->has_begun_item = false;
+    return true;
+}
+
+void crawler_progress_keep_draft(struct crawler_progress *progress) {
+    struct runner *runner = &progress->runner;
+    struct draft *draft = &progress->draft;
+    if (draft->match)
+        progress->items[runner->position.at].match = draft->match;
+    /* It may have been told to die since the draft was made. */
+    draft->runner.last_write = runner->last_write;
+    json_decref(runner->task);
+    *runner = draft->runner;
+    *draft = (struct draft){0};
+}
+
+void crawler_progress_drop_draft(struct crawler_progress *progress) {
+    json_decref(progress->draft.runner.task);
+    entry_release(progress->draft.match);
+    progress->draft = (struct draft){0};
+}

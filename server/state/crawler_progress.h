@@ -11,17 +11,37 @@ struct item_progress {
     struct entry *match; /* held once the item has finished, so a later Match changes nothing */
 };
 
-struct crawler_progress {
-    struct map_link link; /* its key is the crawler's name */
-    struct runner runner; /* its task is NULL until the node is first read */
-    struct item_progress items[];
+/* A write that counts only once ZooKeeper has it. */
+struct draft {
+    struct runner runner; /* as it will be then; its task is NULL if there is no draft */
+    struct entry *match;  /* held, if the write finishes an item */
 };
 
+struct crawler_progress {
+    struct map_link link;        /* its key is the crawler's name */
+    struct runner runner;        /* its task is NULL until the node is first read */
+    struct item_progress *items; /* of the runner's batch */
+    struct batch *dispatched;    /* that batch, unless it is the fixture's */
+    struct draft draft;
+};
+
+/* As its fixture has it, but without the document. */
+struct runner crawler_progress_new_runner(const struct entry *crawler);
 /* The crawler's progress in `crawlers`, added now if it has none. It must be forgotten before the
  * crawler's entry is freed. */
 struct crawler_progress *crawler_progress_get(struct map *crawlers, const struct entry *crawler,
                                               struct diagnostics *diag);
 void crawler_progress_forget(struct map *crawlers, const char *name);
 void crawler_progress_forget_all(struct map *crawlers);
+
+/* The batch that the crawler has now. */
+const struct batch *crawler_progress_batch(const struct map *crawlers, const struct entry *crawler);
+/* Gives the Runner a dispatcher's valid document in place of its own. Like a real one, it starts at
+ * the first item, whatever the document says. */
+bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
+                               struct diagnostics *diag);
+
+void crawler_progress_keep_draft(struct crawler_progress *progress);
+void crawler_progress_drop_draft(struct crawler_progress *progress);
 
 #endif

@@ -33,6 +33,7 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     size_t glob_size = fixture->kind == KIND_MATCH ? sizeof(struct indexed_glob) : 0;
     size_t page_size = fixture->kind == KIND_PAGE ? sizeof(struct page_entry) : 0;
     size_t job_size = fixture->kind == KIND_JOB ? sizeof(struct job_entry) : 0;
+    size_t crawler_size = fixture->kind == KIND_CRAWLER ? sizeof(struct crawler_entry) : 0;
     struct span host = page_size ? url_split(fixture->id).host : (struct span){0};
     const struct lineage *lineage = &fixture->lineage;
     size_t urls_size = size_of_text(fixture->url) + size_of_text(match_url);
@@ -40,7 +41,7 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
                         size_of_text(lineage->parent) + size_of_text(lineage->cookies) +
                         host.length + 1;
     struct entry *entry = calloc(1, sizeof *entry + plans_size + keys_size + glob_size + page_size +
-                                        job_size + texts_size);
+                                        job_size + crawler_size + texts_size);
     if (!entry) {
         FAIL_NO_MEMORY(diag);
         return NULL;
@@ -54,6 +55,7 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     entry->glob = glob_size ? carve(&rest, glob_size) : NULL;
     entry->as_page = page_size ? carve(&rest, page_size) : NULL;
     entry->as_job = job_size ? carve(&rest, job_size) : NULL;
+    entry->as_crawler = crawler_size ? carve(&rest, crawler_size) : NULL;
     entry->link.key = carve_text(&rest, fixture->id);
     entry->url = carve_text(&rest, fixture->url);
     entry->match_url = carve_text(&rest, match_url);
@@ -71,17 +73,26 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     return entry;
 }
 
-static bool read_batch(struct entry *entry, const char *document, struct diagnostics *diag) {
+static bool keep_crawler(struct crawler_entry *out, const struct crawler_parts *parts,
+                         struct diagnostics *diag) {
+    *out = (struct crawler_entry){batch_new(parts->task, parts->is_stopped), parts->role};
+    if (!out->batch)
+        return FAIL_NO_MEMORY(diag);
+    struct arena *arena = arena_of_owner(out->batch);
+    out->role.group = arena_text(arena, parts->role.group);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(diag);
+    return true;
+}
+
+static bool read_crawler(struct entry *entry, const char *document, struct diagnostics *diag) {
     struct arena scratch = {0};
     struct crawler_parts parts;
-    if (crawler_reader_read_stored(&parts, document, &scratch, diag)) {
-        entry->batch = batch_new(parts.task, parts.is_stopped);
-        if (!entry->batch)
-            FAIL_NO_MEMORY(diag);
-    }
+    bool ok = crawler_reader_read_stored(&parts, document, &scratch, diag) &&
+              keep_crawler(entry->as_crawler, &parts, diag);
     json_decref(parts.task);
     arena_free(&scratch);
-    return entry->batch != NULL;
+    return ok;
 }
 
 static bool read_job(struct entry *entry, const char *document, struct diagnostics *diag) {
@@ -100,7 +111,7 @@ static bool read_job(struct entry *entry, const char *document, struct diagnosti
 /* Keeps in memory what is often needed of a crawler's or a job's document. */
 static bool read_document(struct entry *entry, const char *document, struct diagnostics *diag) {
     if (entry->kind == KIND_CRAWLER)
-        return read_batch(entry, document, diag);
+        return read_crawler(entry, document, diag);
     return entry->kind != KIND_JOB || read_job(entry, document, diag);
 }
 
@@ -214,7 +225,8 @@ void entry_release(struct entry *entry) {
     entry_release(entry->page.entry);
     if (entry->as_job)
         job_settings_free(entry->as_job->settings);
-    batch_free(entry->batch);
+    if (entry->as_crawler)
+        batch_free(entry->as_crawler->batch);
     free(entry->packed);
     free(entry);
 }

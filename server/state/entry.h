@@ -10,6 +10,7 @@
 #include "server/rules/glob_index.h"
 #include "server/rules/script.h"
 #include "server/smoothcrawler/batch.h"
+#include "server/smoothcrawler/role.h"
 #include "server/state/cache.h"
 #include "server/state/host_index.h"
 #include "server/state/spool.h"
@@ -31,6 +32,11 @@ struct page_entry {
 struct job_entry {
     int32_t starts;
     struct job_settings *settings;
+};
+
+struct crawler_entry {
+    struct batch *batch;
+    struct role role; /* its group is in the batch's arena */
 };
 
 struct entry {
@@ -57,7 +63,7 @@ struct entry {
     const char *match_url;     /* of a copy: the URL for its Match's Attempts */
     struct content_place page; /* of a download: the Content of its last step, held */
     struct indexed_glob *glob; /* of a Match */
-    struct batch *batch;       /* of a crawler */
+    struct crawler_entry *as_crawler;
     struct page_entry *as_page;
     struct job_entry *as_job;
 

@@ -45,7 +45,9 @@ static void add_origin(struct buffer *message, const struct entry *task) {
 static void write_message(char out[DIAGNOSTIC_SIZE], const struct finding *finding,
                           const struct entry *task) {
     struct buffer message = {0};
-    if (finding->rule == RULE_BAD_REQUEST || finding->rule == RULE_BAD_JOB_CONFIG)
+    const rule_set quote_input = RULE_BIT(RULE_BAD_REQUEST) | RULE_BIT(RULE_BAD_JOB_CONFIG) |
+                                 RULE_BIT(RULE_BAD_TASK_DOCUMENT);
+    if (quote_input & RULE_BIT(finding->rule))
         masking_add_error(&message, finding->message);
     else
         buffer_add(&message, finding->message);

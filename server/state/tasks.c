@@ -1,6 +1,7 @@
 #include "server/state/tasks.h"
 
 #include "server/state/crawler_item.h"
+#include "server/state/crawler_progress.h"
 #include "server/state/stored_task.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
@@ -42,8 +43,9 @@ bool tasks_find(struct task *out, const struct state *state, const struct tenant
     struct entry *crawler = tasks_find_crawler_of(state, tenant, id);
     if (!crawler)
         return false;
-    size_t index = index_of_item(crawler->batch, strrchr(id, '.') + 1);
-    if (index == crawler->batch->count)
+    const struct batch *batch = crawler_progress_batch(&tenant->crawlers, crawler);
+    size_t index = index_of_item(batch, strrchr(id, '.') + 1);
+    if (index == batch->count)
         return false;
     *out = crawler_item_of(state, tenant, crawler, index, id);
     return true;
@@ -59,9 +61,10 @@ struct walk {
 };
 
 static bool visit_items(const struct walk *walk, struct entry *crawler) {
-    for (size_t i = 0; i < crawler->batch->count; i++) {
-        const char *id = arena_format(walk->arena, "%s.%" PRId64, crawler->link.key,
-                                      crawler->batch->items[i].number);
+    const struct batch *batch = crawler_progress_batch(&walk->tenant->crawlers, crawler);
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *id =
+            arena_format(walk->arena, "%s.%" PRId64, crawler->link.key, batch->items[i].number);
         if (!id)
             return FAIL_NO_MEMORY(walk->diag);
         if (tenant_find(walk->state, walk->tenant, KIND_TASK, id))

@@ -36,12 +36,17 @@ static bool nests_deeper_than(struct span text, size_t limit) {
     return depth > limit;
 }
 
-/* Advice for what people write in place of JSON, by the token that Jansson quotes. */
+#define NOT_A_NUMBER "; JSON has no NaN or Infinity: write null or text"
+
+/* Advice for what people and Python write in place of JSON, by the token that Jansson quotes. */
 static const char *advice_for(const json_error_t *error) {
     static const struct {
         const char *error_ending, *text;
     } advice[] = {
         {"near 'None'", "; None is Python: write null"},
+        {"near 'NaN'", NOT_A_NUMBER},
+        {"near 'Infinity'", NOT_A_NUMBER},
+        {"token near '-'", "; a digit must follow a minus, and JSON has no -Infinity"},
         {"near 'True'", "; write true"},
         {"near 'False'", "; write false"},
         {"near '''", "; write text in double quotes"},
@@ -54,8 +59,13 @@ static const char *advice_for(const json_error_t *error) {
         {"expected near '}'", "; is there a comma too many?"},
         {"token near ']'", "; is there a comma too many?"},
     };
+    struct span message = span_of(error->text);
+    if (span_starts_with(message, "invalid Unicode"))
+        return "; that is a lone surrogate, half of a character, which UTF-8 cannot hold";
+    if (span_starts_with(message, "too big"))
+        return "; a whole number must fit into 64 bits with a sign: write a larger one as text";
     for (size_t i = 0; i < COUNT_OF(advice); i++)
-        if (span_ends_with(span_of(error->text), advice[i].error_ending))
+        if (span_ends_with(message, advice[i].error_ending))
             return advice[i].text;
     return "";
 }

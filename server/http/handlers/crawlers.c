@@ -1,14 +1,15 @@
-/* SmoothCrawler's node, and the takeover. */
+/* SmoothCrawler's node, and the control routes under /_mock/crawlers. */
 #include "server/http/handlers.h"
 
 #include "contract/json/read_values.h"
+#include "server/service/crawlers.h"
 #include "server/service/nodes.h"
 
-static bool reply_with_node(const struct request *request, const char *name, bool moves,
+static bool reply_with_node(const struct request *request, const char *name, bool may_move,
                             struct reply *reply) {
     reply->content_type = message_content_type(WIRE_JSON);
     struct emitter json = {.out = reply->body};
-    return service_get_node(&json, &request->call, name, moves);
+    return service_get_node(&json, &request->call, name, may_move);
 }
 
 bool handler_get_node(const struct request *request, struct reply *reply) {
@@ -44,4 +45,44 @@ bool handler_post_takeover(const struct request *request, struct reply *reply) {
     if (!by || !service_take_over(&request->call, request->parameter, by))
         return false;
     return reply_with_node(request, by, false, reply);
+}
+
+static void emit_crawler(struct emitter *json, const struct crawler_summary *crawler) {
+    emit_text(emit_key(json, "Name"), crawler->name);
+    emit_text(emit_key(json, "Group"), crawler->group);
+    emit_text(emit_key(json, "Status"), crawler->status);
+    emit_int(emit_key(json, "Items"), (int64_t)crawler->items);
+    emit_int(emit_key(json, "SuccessCount"), crawler->success_count);
+    emit_int(emit_key(json, "FailCount"), crawler->fail_count);
+    emit_int(emit_key(json, "Writes"), crawler->writes);
+    emit_bool(emit_key(json, "Dead"), crawler->is_dead);
+    emit_text(emit_key(json, "Node"), crawler->node);
+    emit_text(emit_key(json, "Connection"), crawler->connection);
+    emit_text(emit_key(json, "Problem"), crawler->problem);
+}
+
+bool handler_get_crawlers(const struct request *request, struct reply *reply) {
+    struct list crawlers;
+    if (!service_list_crawlers(&crawlers, &request->call))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_open(emit_key(&json, "Crawlers"), '[');
+    for (size_t i = 0; i < crawlers.count; i++) {
+        emit_open(&json, '{');
+        emit_crawler(&json, crawlers.items[i]);
+        emit_close(&json, '}');
+    }
+    emit_close(&json, ']');
+    emit_close(&json, '}');
+    return true;
+}
+
+bool handler_post_die(const struct request *request, struct reply *reply) {
+    struct crawler_summary crawler;
+    if (!service_kill_crawler(&crawler, &request->call, request->parameter))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_crawler(&json, &crawler);
+    emit_close(&json, '}');
+    return true;
 }

@@ -1,0 +1,30 @@
+/* The Runner of each crawler that a tenant sees. Every call needs the turn. For this folder only.
+ */
+#ifndef SERVER_SERVICE_RUNNERS_H
+#define SERVER_SERVICE_RUNNERS_H
+
+#include "server/fixtures/crawler_reader.h"
+#include "server/service/service_internal.h"
+#include "server/state/crawler_progress.h"
+
+/* NULL after an error. */
+struct entry *runners_find_crawler(const struct call *call, const char *name);
+/* The caller releases out->task, whatever this returns. */
+bool runners_read_submitted(struct crawler_parts *out, const struct call *call,
+                            const struct entry *crawler);
+
+/* The crawler's progress, if its Runner has the document; else NULL. */
+struct crawler_progress *runners_find(const struct call *call, const char *name);
+/* The same, after giving it the document if need be. NULL after an error. */
+struct crawler_progress *runners_start(const struct call *call, const char *name);
+
+/* Makes the next write of a Runner that has work. If that finishes an item, *match is the Match
+ * that decided it, held; else NULL. */
+bool runners_write(struct entry **match, struct runner *runner, const struct call *call);
+
+/* Adds a finding to the tenant's report. */
+void runners_report(const struct call *call, enum rule rule, const char *message);
+/* Adds a warning to it if the batch is misnumbered. */
+void runners_check_numbers(const struct call *call, const char *name, const json_t *task);
+
+#endif

@@ -1,0 +1,107 @@
+#include "server/smoothcrawler/zookeeper/member.h"
+
+#include "server/smoothcrawler/task_document.h"
+#include "server/smoothcrawler/zookeeper/own_nodes.h"
+#include "util/json/emit.h"
+
+enum { HEARTBEAT_SIZE = 256 };
+
+static const char *state_of_runner(const char *group, struct arena *arena) {
+    struct buffer text = {0};
+    struct emitter json = {.out = &text};
+    emit_open(&json, '{');
+    emit_text(emit_key(&json, "group"), group);
+    emit_text(emit_key(&json, "role"), "runner");
+    emit_close(&json, '}');
+    return arena_take(arena, &text);
+}
+
+struct member member_of(const char *root, const char *crawler, const char *group,
+                        struct arena *arena) {
+    return (struct member){
+        .seat.crawler = arena_text(arena, crawler),
+        .seat.group = arena_text(arena, group),
+        .seat.path = arena_format(arena, "%s/smoothcrawler/group/%s/state", root, group),
+        .state_path = arena_format(arena, "%s/smoothcrawler/node/%s/state", root, crawler),
+        .heartbeat_path = arena_format(arena, "%s/smoothcrawler/node/%s/heartbeat", root, crawler),
+        .task_path = arena_format(arena, "%s/smoothcrawler/node/%s/task", root, crawler),
+        .state = state_of_runner(group, arena)};
+}
+
+void member_free(struct member *member) { buffer_free(&member->seat.lock); }
+
+const char *member_status_of(const json_t *task) {
+    static const char *const known[] = {"nothing", "processing", "done", "terminate", "error"};
+    int index = strings_index(known, COUNT_OF(known), task_document_status(task));
+    return known[index < 0 ? 0 : index];
+}
+
+/* A Backup compares the stamp, which has no zone, with its own local time. These two years are
+ * right in every zone, and need no timer. */
+static struct span write_heartbeat(char out[HEARTBEAT_SIZE], struct pulse pulse) {
+    snprintf(out, HEARTBEAT_SIZE,
+             "{\"heart_rhythm_time\":\"%d-01-01 00:00:00\","
+             "\"time_format\":\"%%Y-%%m-%%d %%H:%%M:%%S\",\"update_time\":\"0.5s\","
+             "\"update_timeout\":\"2s\",\"heart_rhythm_timeout\":\"3\","
+             "\"healthy_state\":\"Healthy\",\"task_state\":\"%s\"}",
+             pulse.is_dead ? 2000 : 2999, pulse.status);
+    return span_of(out);
+}
+
+static bool write_node(const struct member *member, const struct visit *visit, const char *path,
+                       struct span data, struct stamp *stamp) {
+    struct operation write = {.verb = NODE_CREATE, .path = path, .data = data};
+    enum answer answer = own_nodes_create(visit, &write);
+    if (answer == ANSWER_CONFLICT && member->is_registered)
+        return true;
+    write.verb = NODE_SET;
+    if (answer == ANSWER_CONFLICT)
+        answer = session_perform(visit, &write);
+    if (answer == ANSWER_OK && stamp)
+        *stamp = write.stamp;
+    return answer == ANSWER_OK;
+}
+
+bool member_register(struct member *member, const struct visit *visit, struct pulse pulse,
+                     struct span task, struct stamp *stamp) {
+    char heartbeat[HEARTBEAT_SIZE];
+    member->has_traces = true;
+    if (!write_node(member, visit, member->state_path, span_of(member->state), NULL) ||
+        !write_node(member, visit, member->heartbeat_path, write_heartbeat(heartbeat, pulse),
+                    NULL) ||
+        !write_node(member, visit, member->task_path, task, stamp))
+        return false;
+    if (!member->is_registered)
+        member->shown = pulse;
+    member->is_registered = true;
+    return true;
+}
+
+bool member_show(struct member *member, const struct visit *visit, struct pulse pulse) {
+    if (member->shown.is_dead || (!pulse.is_dead && pulse.status == member->shown.status))
+        return true;
+    char heartbeat[HEARTBEAT_SIZE];
+    struct operation set = {.verb = NODE_SET,
+                            .path = member->heartbeat_path,
+                            .data = write_heartbeat(heartbeat, pulse)};
+    if (session_perform(visit, &set) != ANSWER_OK)
+        return false;
+    member->shown = pulse;
+    return true;
+}
+
+bool member_leave(struct member *member, const struct visit *visit, bool keeps_group) {
+    if (!member->has_traces)
+        return true;
+    /* The group comes first: a Backup crashes on a Runner that is listed, but lacks a node. */
+    if (!group_leave(&member->seat, visit) ||
+        (!keeps_group && !own_nodes_remove(visit, member->seat.path)) ||
+        !own_nodes_remove(visit, member->task_path) ||
+        !own_nodes_remove(visit, member->heartbeat_path) ||
+        !own_nodes_remove(visit, member->state_path))
+        return false;
+    /* A heartbeat that was there before us stays, and must not say that we live for ever. */
+    if (member->is_registered)
+        member_show(member, visit, (struct pulse){member->shown.status, .is_dead = true});
+    return true;
+}

@@ -1,0 +1,42 @@
+/* The nodes of one Runner, as its group's real members expect them. */
+#ifndef SERVER_SMOOTHCRAWLER_ZOOKEEPER_MEMBER_H
+#define SERVER_SMOOTHCRAWLER_ZOOKEEPER_MEMBER_H
+
+#include "server/smoothcrawler/zookeeper/group.h"
+
+#include <jansson.h>
+
+/* What a heartbeat tells. */
+struct pulse {
+    const char *status; /* from member_status_of */
+    bool is_dead;
+};
+
+struct member {
+    struct seat seat;
+    const char *state_path, *heartbeat_path, *task_path;
+    const char *state;  /* that node's document */
+    bool has_traces;    /* ZooKeeper may have something of it */
+    bool is_registered; /* it has written all three nodes once */
+    struct pulse shown;
+};
+
+/* Its nodes will be under `root`. Check the arena for failure. */
+struct member member_of(const char *root, const char *crawler, const char *group,
+                        struct arena *arena);
+void member_free(struct member *member);
+
+/* A Task's running_status as a heartbeat can have it, in a text that lasts. */
+const char *member_status_of(const json_t *task);
+
+/* Writes its three nodes; after the first time, only those that are missing. *stamp becomes the
+ * Task's, if that was written. */
+bool member_register(struct member *member, const struct visit *visit, struct pulse pulse,
+                     struct span task, struct stamp *stamp);
+/* Writes the heartbeat if it has changed. Once dead, that node is the Backup's to write. */
+bool member_show(struct member *member, const struct visit *visit, struct pulse pulse);
+/* Removes what this server made for it, and its group's node unless that is still needed. False if
+ * ZooKeeper is away. */
+bool member_leave(struct member *member, const struct visit *visit, bool keeps_group);
+
+#endif
