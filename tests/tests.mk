@@ -37,7 +37,7 @@ test:
 	npm install --silent --no-audit --ignore-scripts --prefix .ci && touch $@
 
 test-peers: .ci/node_modules
-	@.ci/install build test peers
+	@.ci/install build test peers zookeeper
 	@$(SUBMAKE) all
 	@$(RUN_TESTS) --suite peers
 

@@ -240,6 +240,17 @@ static void allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them(v
     }
 }
 
+static void the_zookeeper_is_read_unless_the_options_are_too_old_to_have_it(void **state) {
+    wdsmock *mock;
+    wdsmock_error error;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .zookeeper = "127.0.0.1:port"};
+    assert_int_equal(wdsmock_start(&mock, &options, &error), -1);
+    assert_non_null(strstr(error.message, "is no ZooKeeper's address"));
+    options.version = 3;
+    assert_int_equal(wdsmock_start(&mock, &options, &error), 0);
+    wdsmock_stop(mock);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thousand_cycles_leak_nothing),
@@ -250,6 +261,7 @@ int main(void) {
         cmocka_unit_test(the_report_outlives_the_instance),
         cmocka_unit_test(sites_are_read_unless_the_options_are_too_old_to_have_them),
         cmocka_unit_test(allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them),
+        cmocka_unit_test(the_zookeeper_is_read_unless_the_options_are_too_old_to_have_it),
         MOCK_TEST(a_forked_child_leaves_the_parents_server_alone),
         MOCK_TEST(every_tenant_is_reset_at_once),
     };

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <netinet/in.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -129,6 +130,29 @@ static void seeding(void **state) {
         fail_each_allocation(seed_report_and_reset, text);
         free(text);
     }
+}
+
+static bool play_on_zookeeper(wdsmock *mock, const char *address) {
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true, .zookeeper = address};
+    wdsmock_error error;
+    bool ok = wdsmock_start(&mock, &options, &error) == 0 &&
+              wdsmock_seed(mock, "a", JSON({"Crawler": "c_1", "Group": "g"}), &error) == 0 &&
+                           wdsmock_reset(mock, "a", &error) == 0;
+    assert_true(ok || *error.message);
+    wdsmock_stop(mock);
+    return ok;
+}
+
+/* The ZooKeeper is away: its port is ours, and nothing listens there. */
+static void playing(void **state) {
+    struct sockaddr_in port = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int holder = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(holder, (struct sockaddr *)&port, sizeof port), 0);
+    getsockname(holder, (struct sockaddr *)&port, &(socklen_t){sizeof port});
+    char address[32];
+    snprintf(address, sizeof address, "127.0.0.1:%d/root", ntohs(port.sin_port));
+    fail_each_allocation(play_on_zookeeper, address);
+    close(holder);
 }
 
 static bool use_the_client(wdsmock *mock, const char *format) {
@@ -259,9 +283,9 @@ static void controlling(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(starting),   cmocka_unit_test(seeding),
-                                       cmocka_unit_test(asking),     cmocka_unit_test(crawling),
-                                       cmocka_unit_test(sites),      cmocka_unit_test(controlling),
-                                       cmocka_unit_test(journalling)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(starting),    cmocka_unit_test(seeding),
+                                       cmocka_unit_test(asking),      cmocka_unit_test(crawling),
+                                       cmocka_unit_test(sites),       cmocka_unit_test(controlling),
+                                       cmocka_unit_test(journalling), cmocka_unit_test(playing)};
     return cmocka_run_group_tests(tests, hook_libraries, NULL);
 }

@@ -8,6 +8,8 @@
 #include "server/http/routes.h"
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"
+#include "server/smoothcrawler/names.h"
+#include "server/smoothcrawler/zookeeper/ensemble.h"
 #include "server/web/address.h"
 
 #include <stdlib.h>
@@ -66,6 +68,15 @@ static void fuzz_masking(struct span text) {
     buffer_free(&masked);
 }
 
+/* Any tenant's name can be part of a node's path. */
+static void fuzz_zookeeper(struct arena *arena, const char *text) {
+    struct buffer part = {0};
+    ensemble_parse(&(struct ensemble){0}, text, arena, &(struct diagnostics){0});
+    names_add_escaped(&part, text);
+    assert(!*text || names_check_node(buffer_text(&part), &(struct diagnostics){0}));
+    buffer_free(&part);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *end = memchr(data, '\n', size);
     size_t length = end ? (size_t)(end - (const char *)data) : size;
@@ -79,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_cookies(&arena, span_of(text), other);
     fuzz_paths(span_of(text));
     fuzz_masking(span_of(text));
+    fuzz_zookeeper(&arena, text);
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
     fuzz_addresses(&arena, other, text);

@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import subprocess
+import unittest
 import urllib.request
 from pathlib import Path
 from urllib.parse import urlencode
 
 import shop
 from harness import PATIENCE, Case, status_path, wait_until
+from zookeeper import ZooKeeper
 
 DOCKER = os.environ.get("IMAGE_ENGINE") == "docker"
 
@@ -141,6 +143,14 @@ class Image(Case):
             os.kill(pid, signal.SIGTERM)
         wait_until(lambda: process.poll() is not None)
         self.assertEqual(process.returncode, 0)
+
+    @unittest.skipIf(DOCKER, "its loopback is not this machine's")
+    def test_it_plays_on_a_zookeeper_that_it_finds_by_name(self):
+        zookeeper = ZooKeeper()
+        self.addCleanup(zookeeper.remove)
+        self.write("runner.json", {"Crawler": "crawler_1", "Group": "shop"})
+        _, url, _ = self.start("--zookeeper", f"localhost:{zookeeper.start().port}")
+        wait_until(lambda: b'"joined"' in urllib.request.urlopen(f"{url}/_mock/crawlers").read())
 
     def test_a_whole_query_runs_on_the_built_in_shop(self):
         _, url, _ = self.start()

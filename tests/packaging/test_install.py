@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 
 from harness import BUILD, CLEAN, DATA, ROOT, Case
 
@@ -74,6 +75,15 @@ class Install(Case):
             self.skipTest("this is not a checkout")
         self.call("git", "clone", "--quiet", ROOT, "clone")
         self.install_and_use(self.folder / "clone")
+
+    def test_without_the_zookeeper_client_the_flag_says_why(self):
+        shutil.copytree(BUILD / "obj", self.folder / "obj")
+        program = self.folder / "wdsmock"
+        self.make(ROOT, program, f"BUILD={self.folder}", "ZOOKEEPER=", "WERROR=1")
+        self.assertNotIn("zookeeper", self.call("ldd", program).stdout)
+        self.call(program, "run", "--", "true")
+        done = self.call(program, "serve", "--port", "0", "--zookeeper", "127.0.0.1", code=1)
+        self.assert_has(done.stderr, "built without", "libzookeeper-mt-dev")
 
 
 class Interface(Case):

@@ -9,6 +9,7 @@ ARGUMENTS = {
     "putNode": ("c", {"running_content": [{"task_id": 0, "url": "u"}]}),
     "getNode": ("example-crawler", None),
     "takeOver": ("example-crawler", {"By": "backup"}),
+    "killCrawler": ("example-crawler", None),
     "seedTasks": (None, {"Id": "new", "State": 0}),
     "putTask": ("new", {"State": 0}),
     "deleteTask": ("new", None),

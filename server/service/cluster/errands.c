@@ -64,37 +64,44 @@ static bool start_draft(const struct duty *duty) {
     return true;
 }
 
-/* Reports that the draft is too large, and writes it anew after `shrink`. */
-static bool shrink_draft(const struct duty *duty, bool (*shrink)(struct runner *runner),
-                         const char *remedy) {
-    struct player *player = duty->player;
+static bool rewrite_draft(const struct duty *duty, bool (*change)(struct runner *runner)) {
     struct runner *runner = &duty->progress->draft.runner;
+    if (!change(runner))
+        return FAIL_NO_MEMORY(duty->call->diag);
+    return write_text(&duty->player->draft, runner->task, duty->call->diag);
+}
+
+/* For a draft that is too large for the node. */
+static bool shrink_draft(const struct duty *duty) {
+    const struct player *player = duty->player;
+    size_t size = player->draft.size;
+    bool finishes_item = duty->progress->draft.match != NULL;
+    if (finishes_item && !rewrite_draft(duty, runner_drop_response))
+        return false;
+    bool gives_up = player->draft.size > room_of(player);
+    if (gives_up && !(start_draft(duty) && rewrite_draft(duty, runner_give_up)))
+        return false;
     char message[DIAGNOSTIC_SIZE];
     snprintf(message, sizeof message,
              "%.300s: the next write has %zu bytes, and ZooKeeper has room for %zu, so %s; a "
              "dispatcher can clear result_detail with each batch",
-             player->member.task_path, player->draft.size, room_of(player), remedy);
+             player->member.task_path, size, room_of(player),
+             gives_up ? "the batch ends with the status \"error\""
+                      : "the item's response is left out");
     report(duty, message);
-    if (!shrink(runner))
-        return FAIL_NO_MEMORY(duty->call->diag);
-    return write_text(&player->draft, runner->task, duty->call->diag);
+    return true;
 }
 
 static bool make_draft(const struct duty *duty) {
     struct draft *draft = &duty->progress->draft;
     struct buffer *text = &duty->player->draft;
-    size_t room = room_of(duty->player);
     /* It may have been told to die since the errand was sent. */
     if (!runner_has_work(&duty->progress->runner))
         return true;
-    bool ok = start_draft(duty) && runners_write(&draft->match, &draft->runner, duty->call) &&
-              write_text(text, draft->runner.task, duty->call->diag);
-    if (ok && text->size > room && draft->match)
-        ok = shrink_draft(duty, runner_drop_response, "the item's response is left out");
-    if (ok && text->size > room)
-        ok = start_draft(duty) &&
-             shrink_draft(duty, runner_give_up, "the batch ends with the status \"error\"");
-    return ok;
+    if (!start_draft(duty) || !runners_write(&draft->match, &draft->runner, duty->call) ||
+        !write_text(text, draft->runner.task, duty->call->diag))
+        return false;
+    return text->size <= room_of(duty->player) || shrink_draft(duty);
 }
 
 static bool commit(const struct duty *duty) {
