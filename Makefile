@@ -50,7 +50,7 @@ SERVER := $(filter-out $(SERVER_CLI),$(call objects,server db))
 CLIENT := $(filter-out $(CLIENT_CLI),$(call objects,client))
 LIBRARIES := $(foreach name,wdsmock wdsclient,$(BUILD)/lib$(name).a $(BUILD)/lib$(name).so)
 
-.PHONY: all run test test-peers test-programs bench fuzz fuzzers lint format image clean
+.PHONY: all run test test-peers test-programs bench fuzz fuzzers lint format image clean always
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -63,9 +63,9 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj
 	@sed -n 's|^EMBED(.*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
 
 # The one file that knows the ZooKeeper client is compiled again when that comes or goes.
-$(BUILD)/obj/server/smoothcrawler/zookeeper/session.o: $(BUILD)/obj/zookeeper-$(if $(ZOOKEEPER),yes,no)
-$(BUILD)/obj/zookeeper-%: | $(BUILD)/obj
-	@rm -f $(BUILD)/obj/zookeeper-* && touch $@
+$(BUILD)/obj/server/smoothcrawler/zookeeper/session.o: $(BUILD)/obj/has-zookeeper
+$(BUILD)/obj/has-zookeeper: always | $(BUILD)/obj
+	@test "$$(cat $@ 2>&1)" = "$(ZOOKEEPER)" || echo "$(ZOOKEEPER)" >$@
 
 $(BUILD)/obj:
 	@$(PKG_CONFIG) --exists $(SERVER_PACKAGES) || \
