@@ -30,10 +30,6 @@ class Cluster(unittest.TestCase):
         self.url = os.environ["WDS_URL"] + tenant
         self.hosts = os.environ["WDSMOCK_ZOOKEEPER"] + tenant
         self.addCleanup(self.control, "reset", b"")
-        self.zookeeper = KazooClient(self.hosts)
-        self.zookeeper.start()
-        self.addCleanup(self.zookeeper.close)
-        self.addCleanup(self.zookeeper.stop)
 
     def control(self, route, body=None):
         with urlopen(f"{self.url}/_mock/{route}", body) as reply:
@@ -47,6 +43,10 @@ class Cluster(unittest.TestCase):
     def play(self, *fixtures):
         self.control("tasks", json.dumps(fixtures).encode())
         wait_until(self.have_joined)
+        self.zookeeper = KazooClient(self.hosts)
+        self.zookeeper.start()
+        self.addCleanup(self.zookeeper.close)
+        self.addCleanup(self.zookeeper.stop)
 
     def task_of(self, crawler):
         path = f"/smoothcrawler/node/{crawler}/task"
