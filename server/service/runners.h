@@ -1,5 +1,4 @@
-/* The Runner of each crawler that a tenant sees. Every call needs the turn. For this folder only.
- */
+/* The Runner of each crawler of a tenant. Every call needs the turn. For the service only. */
 #ifndef SERVER_SERVICE_RUNNERS_H
 #define SERVER_SERVICE_RUNNERS_H
 

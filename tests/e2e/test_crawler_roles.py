@@ -59,7 +59,7 @@ class Fixtures(Case):
             "-Infinity": "JSON has no -Infinity",
             r'"\ud83d"': "lone surrogate",
             r'"a\udc00"': "lone surrogate",
-            str(2**64): "must fit into 64 bits",
+            str(2**64): "signed 64-bit range",
         }
         for value, cause in causes.items():
             with self.subTest(value=value):

@@ -53,6 +53,9 @@ class OnZooKeeper(ClusterCase):
     def create(self, node, document):
         self.kazoo.create(self.path(node), json.dumps(document).encode(), makepath=True)
 
+    def rewrite_group(self, document):
+        self.kazoo.set(self.path("group/shop/state"), json.dumps(document).encode())
+
 
 class Batches(OnZooKeeper):
     def setUp(self):
@@ -220,7 +223,8 @@ class Membership(OnZooKeeper):
             self.play().seed(RUNNER, RUNNER | {"Crawler": "free_1", "Group": "other"})
             self.wait_for("free_1", Connection="joined")
             self.assertEqual(len(lock.contenders()), 2)
-            self.wait_for(Connection="joining")
+            held = f"another client still holds the lock on {self.path('group/shop/state')}"
+            self.wait_for(Connection="joining", Problem=held)
             self.assertEqual(self.read("group/shop/state"), theirs)
         self.wait_for(Connection="joined")
         both = {key: ["crawler_7", "crawler_1"] for key in ("current_crawler", "current_runner")}
@@ -262,7 +266,7 @@ class Membership(OnZooKeeper):
         self.dispatch(batch("a"))
         wait_until(lambda: self.stamp() == DEAD)
         deposed = listing("crawler_2") | {"fail_crawler": ["crawler_1"], "total_backup": 0}
-        self.kazoo.set(self.path("group/shop/state"), json.dumps(deposed).encode())
+        self.rewrite_group(deposed)
         self.server.control("reset", "")
         self.wait_for(Connection="joined", Dead=False, Status="nothing")
         self.assertEqual((self.read("group/shop/state"), self.stamp()), (GROUP, ALIVE))
@@ -282,9 +286,10 @@ class Membership(OnZooKeeper):
     def test_nodes_that_a_test_deletes_come_back(self):
         self.play()
         self.join(RUNNER)
-        with self.server.paused():
-            self.kazoo.delete(self.chroot, recursive=True)
-        wait_until(lambda: self.read("group/shop/state") == GROUP)
+        for node in self.path("group"), self.chroot:
+            with self.server.paused():
+                self.kazoo.delete(node, recursive=True)
+            wait_until(lambda: self.read("group/shop/state") == GROUP)
         self.dispatch(batch("a"))
         self.wait_for(Status="done")
 
@@ -299,12 +304,33 @@ class Membership(OnZooKeeper):
         self.assertEqual(self.read(root="/t/a"), self.expected_writes(batch("a"))[2])
 
     def test_an_idle_tenant_leaves_and_the_base_set_stays(self):
-        self.play("--tenant-ttl", "0.5", "--fixtures", self.write("f.json", RUNNER))
+        self.play("--tenant-ttl", "1", "--fixtures", self.write("f.json", RUNNER))
         before = self.kazoo.exists(self.path("node/crawler_1/task"))
-        self.server.seed(RUNNER, tenant="a")
-        wait_until(lambda: "a" not in self.server.control("tenants")["Tenants"])
-        wait_until(lambda: not self.kazoo.exists(f"{self.chroot}/t"))
+        for _ in range(2):
+            self.join(RUNNER, tenant="a")
+            wait_until(lambda: not self.kazoo.exists(f"{self.chroot}/t"))
         self.assertEqual(self.kazoo.exists(self.path("node/crawler_1/task")), before)
+
+    def test_a_group_that_has_other_members_outlasts_a_reset_and_a_new_fixture(self):
+        self.play()
+        self.join(RUNNER)
+        self.rewrite_group(listing("crawler_1", "crawler_2"))
+        self.server.control("reset", "")
+        wait_until(lambda: self.read() is None)
+        self.assertEqual(self.read("group/shop/state"), listing("crawler_2"))
+        self.join(RUNNER | {"DieAfterWrites": 0})
+        self.rewrite_group(listing("crawler_2") | {"fail_crawler": ["crawler_1"]})
+        self.join(RUNNER)
+        self.assertEqual(
+            self.read("group/shop/state")["current_runner"], ["crawler_2", "crawler_1"]
+        )
+        self.assertIn("has seen a takeover", wait_until(self.server.log))
+
+    def test_a_second_server_with_the_same_crawler_says_so(self):
+        fixtures = "--fixtures", self.write("f.json", RUNNER)
+        first, second = self.play(*fixtures), self.play(*fixtures)
+        self.assertIn("give each a chroot", wait_until(second.log))
+        self.assertEqual(first.log(), "")
 
     def test_the_manuals_test_of_a_dispatcher_passes(self):
         example = ROOT / "docs/examples/smoothcrawler/test_cluster.py"

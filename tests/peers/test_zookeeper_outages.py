@@ -13,10 +13,11 @@ SLOW = RUNNER | {"WriteEveryMs": 100, "Task": batch(*PAGES)}
 
 
 class Relay:
-    """Passes bytes to ZooKeeper. The first request that has `mark` arrives, but gets no answer."""
+    """Passes bytes to ZooKeeper, but calls `interfere` with the client's socket before it passes on
+    the first request that has `mark`."""
 
-    def __init__(self, port, mark):
-        self.port, self.mark, self.has_cut = port, mark, False
+    def __init__(self, port, mark, interfere):
+        self.port, self.mark, self.interfere = port, mark, interfere
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -24,19 +25,17 @@ class Relay:
     def accept(self):
         with contextlib.suppress(OSError):
             while True:
-                near, far = (
-                    self.listener.accept()[0],
-                    socket.create_connection(("127.0.0.1", self.port)),
-                )
+                near = self.listener.accept()[0]
+                far = socket.create_connection(("127.0.0.1", self.port))
                 for ends in (near, far), (far, near):
                     threading.Thread(target=self.copy, args=ends, daemon=True).start()
 
     def copy(self, source, sink):
         with contextlib.suppress(OSError), source:
             while data := source.recv(1 << 20):
-                if not self.has_cut and self.mark in data:
-                    self.has_cut = True
-                    source.shutdown(socket.SHUT_RDWR)
+                if self.mark and self.mark in data:
+                    self.mark = None
+                    self.interfere(source)
                 sink.sendall(data)
 
     def close(self):
@@ -122,10 +121,37 @@ class Outages(ClusterCase):
         self.dispatch(batch("a"))
         self.assert_finishes("a")
 
-    def test_a_write_whose_answer_is_lost_counts_once(self):
+    def test_a_stop_while_it_is_away_says_what_stays(self):
         self.start_zookeeper()
-        relay = self.enter(contextlib.closing(Relay(self.zookeeper.port, b'"success_count":1')))
-        self.play(address=relay.address).seed(RUNNER | {"Task": batch("a", "b")})
+        self.play("--fixtures", self.write("f.json", RUNNER))
+        self.wait_for(Connection="joined")
+        with self.zookeeper.frozen():
+            self.assertIn("its nodes stay behind", self.server.stop())
+
+    def play_through_relay(self, mark, interfere):
+        self.start_zookeeper()
+        self.relay = self.enter(contextlib.closing(Relay(self.zookeeper.port, mark, interfere)))
+        return self.play(address=self.relay.address)
+
+    def test_a_write_whose_answer_is_lost_counts_once(self):
+        self.play_through_relay(b'"success_count":1', lambda peer: peer.shutdown(socket.SHUT_RDWR))
+        self.server.seed(RUNNER | {"Task": batch("a", "b")})
         self.assert_finishes("ab")
-        self.assertTrue(relay.has_cut)
+        self.assertIsNone(self.relay.mark)
         self.assertEqual(self.kazoo.exists(self.path("node/crawler_1/task")).version, 5)
+
+    def test_a_batch_that_comes_just_before_a_write_is_not_overwritten(self):
+        self.play_through_relay(b'"success_count":1', lambda _: self.dispatch(batch(*"xyz")))
+        self.server.seed(RUNNER | {"Task": batch("a")})
+        self.wait_for(Status="done")
+        self.assertEqual(self.read(), self.expected_writes(batch(*"xyz"))[-1])
+
+    def test_a_batch_that_comes_just_after_a_put_is_not_overwritten(self):
+        self.play_through_relay(b'"of_the_put"', lambda _: self.dispatch(batch("a")))
+        self.join(RUNNER)
+        self.dispatch(b"")  # once this is reported, the Runner has caught up with its node
+        wait_until(self.reported)
+        self.server.request(
+            "PUT", "/smoothcrawler/node/crawler_1/task", {"cookie": {"of_the_put": 1}}
+        )
+        self.wait_for(Status="done", SuccessCount=1)

@@ -63,7 +63,7 @@ static const char *advice_for(const json_error_t *error) {
     if (span_starts_with(message, "invalid Unicode"))
         return "; that is a lone surrogate, half of a character, which UTF-8 cannot hold";
     if (span_starts_with(message, "too big"))
-        return "; a whole number must fit into 64 bits with a sign: write a larger one as text";
+        return "; a whole number must be in the signed 64-bit range: write a larger one as text";
     for (size_t i = 0; i < COUNT_OF(advice); i++)
         if (span_ends_with(message, advice[i].error_ending))
             return advice[i].text;

@@ -47,52 +47,28 @@ static struct visit begin_visit(struct cluster *cluster, struct diagnostics *dia
                           &cluster->scratch, diag};
 }
 
-static bool share_group(const struct player *a, const struct player *b) {
-    return strcmp(a->member.seat.path, b->member.seat.path) == 0;
-}
-
-static bool is_group_in_use(const struct player *chain, const struct player *leaving) {
-    for (const struct player *other = chain; other; other = other->next_in_round)
-        if (other->member.has_traces && share_group(other, leaving))
-            return true;
-    return false;
-}
-
-/* A live Runner that gets a new fixture keeps its nodes, so that its group never misses it. */
 static struct player *heir_of(const struct player *leaving, struct player *playing) {
-    if (!leaving->was_replaced || leaving->is_dead)
-        return NULL;
-    for (struct player *other = playing; other; other = other->next_in_round)
-        if (share_group(other, leaving) &&
-            strcmp(other->member.task_path, leaving->member.task_path) == 0)
-            return other;
-    return NULL;
+    struct player *heir = playing;
+    while (heir && strcmp(heir->member.task_path, leaving->member.task_path) != 0)
+        heir = heir->next_in_round;
+    return heir;
 }
 
 /* False if ZooKeeper is away. */
 static bool see_off(struct cluster *cluster, struct player *player, struct player *playing) {
     struct diagnostics diag = {0};
     struct visit visit = begin_visit(cluster, &diag);
-    struct member *member = &player->member;
-    group_unlock(&member->seat, &visit);
-    if (!member->has_traces)
-        return true;
-    struct player *heir = heir_of(player, playing);
-    bool keeps_group =
-        is_group_in_use(player->next_in_round, player) || is_group_in_use(playing, player);
-    if (heir)
-        heir->member.has_traces = true;
-    else if (!member_leave(member, &visit, keeps_group))
-        return false;
-    member->has_traces = false;
+    bool has_left = player_leave(player, heir_of(player, playing), &visit);
+    if (!has_left && cluster->is_stopping)
+        FAIL(&diag, "its nodes stay behind, since ZooKeeper is away");
     if (diag.count)
         roster_complain(&cluster->roster, player, diag.first);
-    return true;
+    return has_left;
 }
 
 /* Returns when the player next has something to do. */
 static double attend(struct cluster *cluster, struct player *player) {
-    if (player->is_on_errand)
+    if (player->is_on_errand || player->is_dismissed)
         return INFINITY;
     if (stopwatch_seconds() < player->rests_until)
         return player->rests_until;

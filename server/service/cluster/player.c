@@ -110,7 +110,9 @@ static bool look_for_news(struct player *player, const struct visit *visit) {
     if (!atomic_exchange(&player->has_news, false))
         return true;
     struct operation watch = {.verb = NODE_WATCH, .path = player->member.task_path};
-    if (session_perform(visit, &watch) != ANSWER_OK)
+    struct operation watch_group = {.verb = NODE_WATCH, .path = player->member.seat.path};
+    if (session_perform(visit, &watch_group) != ANSWER_OK ||
+        session_perform(visit, &watch) != ANSWER_OK)
         return start_over(player, visit);
     bool is_unchanged = watch.stamp.created_ms == player->stamp.created_ms &&
                         watch.stamp.version == player->stamp.version;
@@ -151,4 +153,30 @@ double player_play(struct player *player, const struct visit *visit) {
         return player->next_write_at;
     player->errand = ERRAND_DRAFT;
     return INFINITY;
+}
+
+/* With the stamp, the heir keeps a batch that was dispatched just after the dismissal. One from
+ * before it must be overwritten. */
+static void bequeath(const struct player *player, struct player *heir, const struct visit *visit) {
+    heir->member.has_traces = true;
+    if (!player->had_news && player->joined_in == visit->connection)
+        heir->stamp = player->stamp;
+}
+
+bool player_leave(struct player *player, struct player *heir, const struct visit *visit) {
+    struct member *member = &player->member;
+    group_unlock(&member->seat, visit);
+    if (!member->has_traces)
+        return true;
+    bool keeps_seat = heir && player->was_replaced && !player->is_dead &&
+                      strcmp(heir->member.seat.path, member->seat.path) == 0;
+    /* The group comes first: a Backup crashes on a Runner that is listed, but lacks a node. */
+    if (!keeps_seat && !group_leave(&member->seat, visit, !player->was_replaced))
+        return false;
+    if (heir)
+        bequeath(player, heir, visit);
+    else if (!member_remove(member, visit))
+        return false;
+    member->has_traces = false;
+    return true;
 }

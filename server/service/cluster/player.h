@@ -33,8 +33,9 @@ struct player {
     /* For any thread. */
     atomic_bool is_dismissed;
     atomic_bool was_replaced; /* it was dismissed for a new fixture, and not by a reset */
+    atomic_bool had_news;     /* when it was dismissed */
     atomic_bool is_dead;
-    atomic_bool has_news; /* its Task's node may have changed */
+    atomic_bool has_news; /* its Task's or its group's node may have changed */
     atomic_bool is_on_errand;
     atomic_uint joined_in; /* that connection, or 0 */
 
@@ -63,5 +64,8 @@ void player_free(struct player *player);
 /* Does what is due, until it has an errand or must wait. Returns when it next has something to do,
  * by stopwatch_seconds; INFINITY if only news can bring that. */
 double player_play(struct player *player, const struct visit *visit);
+/* Takes a dismissed player off ZooKeeper. `heir` is the one that has its name now and gets its
+ * nodes, or NULL. False if ZooKeeper is away. */
+bool player_leave(struct player *player, struct player *heir, const struct visit *visit);
 
 #endif

@@ -11,9 +11,10 @@ static struct player *player_at(struct queue_link *link) {
     return link ? CONTAINER_OF(link, struct player, in_roster) : NULL;
 }
 
-#define EACH_PLAYER(player, roster)                                                                \
+/* With the mutex: loops with the variable `player`. */
+#define EACH_PLAYER(roster)                                                                        \
     for (struct player *player = player_at((roster)->players.first); player;                       \
-         (player) = player_at((player)->in_roster.next))
+         player = player_at(player->in_roster.next))
 
 void roster_init(struct roster *roster, const char *chroot, const struct diagnostics *log) {
     *roster = (struct roster){.chroot = chroot,
@@ -41,7 +42,7 @@ void roster_free_cast(struct cast *cast) { free_players(&cast->players); }
 
 /* With the mutex. */
 static struct player *find(struct roster *roster, const char *tenant, const char *name) {
-    EACH_PLAYER (player, roster) {
+    EACH_PLAYER (roster) {
         if (!player->is_dismissed && strcmp(player->member.seat.crawler, name) == 0 &&
             strcmp(player->tenant, tenant) == 0)
             return player;
@@ -94,7 +95,7 @@ bool roster_check_room(struct roster *roster, const struct cast *cast, struct di
     if (count == 0)
         return true;
     pthread_mutex_lock(&roster->mutex);
-    EACH_PLAYER (player, roster) {
+    EACH_PLAYER (roster) {
         if (!player->is_dismissed)
             count++;
     }
@@ -117,13 +118,15 @@ void roster_enter(struct roster *roster, struct cast *cast, const char *tenant,
     if (!roster || (change && change->of[KIND_CRAWLER].count == 0))
         return;
     pthread_mutex_lock(&roster->mutex);
-    EACH_PLAYER (player, roster) {
+    EACH_PLAYER (roster) {
         if (strcmp(player->tenant, tenant) != 0)
             continue;
         if (change && (player->is_dismissed ||
                        !layer_find(change, KIND_CRAWLER, player->member.seat.crawler)))
             continue;
         player->was_replaced = change != NULL;
+        if (player->has_news)
+            player->had_news = true;
         player->is_dismissed = true;
     }
     while (cast->players.first)
@@ -183,8 +186,9 @@ void roster_complain(struct roster *roster, struct player *player, const char *p
 void roster_wake(struct roster *roster, const char *path) {
     pthread_mutex_lock(&roster->mutex);
     if (path)
-        EACH_PLAYER (player, roster) {
-            if (strcmp(player->member.task_path, path) == 0)
+        EACH_PLAYER (roster) {
+            if (strcmp(player->member.task_path, path) == 0 ||
+                strcmp(player->member.seat.path, path) == 0)
                 player->has_news = true;
         }
     wake(roster);
@@ -194,7 +198,7 @@ void roster_wake(struct roster *roster, const char *path) {
 bool roster_have_all_joined(struct roster *roster) {
     bool have_joined = true;
     pthread_mutex_lock(&roster->mutex);
-    EACH_PLAYER (player, roster) {
+    EACH_PLAYER (roster) {
         if (!player->is_dismissed && !has_joined(player, roster->connection))
             have_joined = false;
     }

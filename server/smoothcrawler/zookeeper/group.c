@@ -4,12 +4,14 @@
 #include "server/smoothcrawler/zookeeper/own_nodes.h"
 #include "util/json/emit.h"
 #include "util/json/parse.h"
+#include "util/stopwatch.h"
 
 #define LOCK_MARK "__lock__"
 
-enum list_name { CRAWLERS, RUNNERS, FAILED_CRAWLERS, FAILED_RUNNERS, LISTS };
-static const char *const lists[LISTS] = {"current_crawler", "current_runner", "fail_crawler",
-                                         "fail_runner"};
+enum { LONG_WAIT_SEC = 2 };
+
+enum list_name { CRAWLERS, RUNNERS, FAILED };
+static const char *const lists[] = {"current_crawler", "current_runner", "fail_crawler"};
 
 /* Of one Runner and one Backup. A real member overwrites the totals with its own. */
 static const char empty_group[] =
@@ -45,9 +47,13 @@ static bool is_on(const json_t *group, enum list_name list, const char *name) {
     return index_in(names, name) < json_array_size(names);
 }
 
+static bool has_any(const json_t *group, enum list_name list) {
+    return json_array_size(json_object_get(group, lists[list])) > 0;
+}
+
 /* One that a Backup has deposed does not come back with a new connection. */
 static bool is_seated(const json_t *group, const struct seat *seat) {
-    if (seat->was_taken && is_on(group, FAILED_CRAWLERS, seat->crawler))
+    if (seat->was_taken && is_on(group, FAILED, seat->crawler))
         return true;
     return is_on(group, CRAWLERS, seat->crawler) && is_on(group, RUNNERS, seat->crawler);
 }
@@ -81,8 +87,7 @@ static struct span text_of(const json_t *group, const struct visit *visit) {
     return span_of(copy);
 }
 
-/* The group `before`, with the crawler in it: empty if it is there already. False after an error.
- */
+/* Makes `out` the group `before` with the crawler in it; empty if it is there already. */
 static bool add_to_text(struct span *out, struct span before, const struct seat *seat,
                         const struct visit *visit) {
     json_t *group = parse_group(before, seat->path, visit->diag);
@@ -93,6 +98,11 @@ static bool add_to_text(struct span *out, struct span before, const struct seat 
             *out = text_of(group, visit);
         ok = out->start != NULL;
     }
+    if (ok && !seat->was_taken && has_any(group, FAILED))
+        FAIL(visit->diag,
+             "%.400s has seen a takeover, so a real member that starts now may hang; delete that "
+             "node, or use another tenant",
+             seat->path);
     json_decref(group);
     return ok;
 }
@@ -109,6 +119,7 @@ static bool line_up(struct seat *seat, const struct visit *visit) {
         return false;
     buffer_add(&seat->lock, create.path);
     seat->lock_held_in = visit->connection;
+    seat->lined_up_at = stopwatch_seconds();
     return true;
 }
 
@@ -129,8 +140,11 @@ static enum joining look_at_line(struct seat *seat, const struct visit *visit) {
         return JOINING_FAILED;
     for (size_t i = 0; i < list.children.count; i++) {
         const char *place = strstr(list.children.items[i], LOCK_MARK);
-        if (place && strcmp(place, strstr(ours, LOCK_MARK)) < 0)
-            return JOINING_WAITS;
+        if (!place || strcmp(place, strstr(ours, LOCK_MARK)) >= 0)
+            continue;
+        if (stopwatch_seconds() - seat->lined_up_at > LONG_WAIT_SEC)
+            FAIL(visit->diag, "another client still holds the lock on %.400s", seat->path);
+        return JOINING_WAITS;
     }
     return JOINING_DONE;
 }
@@ -180,32 +194,36 @@ enum joining group_join(struct seat *seat, const struct visit *visit) {
     return result;
 }
 
-/* Empty if the crawler is on no list, or the text is no group's. */
-static struct span remove_from_text(struct span before, const struct seat *seat,
-                                    const struct visit *visit) {
-    json_t *group = parse_group(before, seat->path, &(struct diagnostics){0});
+/* Makes `text` the group without the crawler; empty if no write is needed. Returns whether the
+ * group's node is still of use. */
+static bool remove_from_text(struct span *text, const struct seat *seat, const struct visit *visit,
+                             bool clears_takeover) {
+    json_t *group = parse_group(*text, seat->path, &(struct diagnostics){0});
     bool was_listed = false;
-    for (enum list_name list = 0; list < LISTS; list++) {
+    for (enum list_name list = CRAWLERS; list <= RUNNERS; list++) {
         json_t *names = json_object_get(group, lists[list]);
         was_listed |= json_array_remove(names, index_in(names, seat->crawler)) == 0;
     }
-    struct span after = was_listed ? text_of(group, visit) : (struct span){0};
+    *text = was_listed ? text_of(group, visit) : (struct span){0};
+    bool is_of_use = has_any(group, CRAWLERS) && !(clears_takeover && has_any(group, FAILED));
     json_decref(group);
-    return after;
+    return is_of_use;
 }
 
 /* A stop must not wait for a lock, so this is a versioned write. */
-bool group_leave(const struct seat *seat, const struct visit *visit) {
+bool group_leave(const struct seat *seat, const struct visit *visit, bool clears_takeover) {
     enum { TRIES = 10 };
     enum answer answer = ANSWER_CONFLICT;
+    bool is_of_use = false;
     for (int i = 0; i < TRIES && answer == ANSWER_CONFLICT; i++) {
         struct operation get = {.verb = NODE_GET, .path = seat->path};
-        struct operation set = {.verb = NODE_SET, .path = seat->path, .expected = &get.stamp};
         answer = session_perform(visit, &get);
-        if (answer == ANSWER_OK)
-            set.data = remove_from_text(get.data, seat, visit);
+        struct operation set = {NODE_SET, seat->path, get.data, .expected = &get.stamp};
+        if (answer != ANSWER_OK)
+            break;
+        is_of_use = remove_from_text(&set.data, seat, visit, clears_takeover);
         if (set.data.length)
             answer = session_perform(visit, &set);
     }
-    return answer != ANSWER_AWAY;
+    return answer != ANSWER_AWAY && (is_of_use || own_nodes_remove(visit, seat->path));
 }

@@ -4,6 +4,11 @@
 #include "server/smoothcrawler/zookeeper/own_nodes.h"
 #include "util/json/emit.h"
 
+/* A Backup compares a heartbeat's time, which has no zone, with its own local time. These two are
+ * right in every zone, and need no timer. */
+#define ALIVE_AT "2999-01-01 00:00:00"
+#define DEAD_AT "2000-01-01 00:00:00"
+
 enum { HEARTBEAT_SIZE = 256 };
 
 static const char *state_of_runner(const char *group, struct arena *arena) {
@@ -36,15 +41,13 @@ const char *member_status_of(const json_t *task) {
     return known[index < 0 ? 0 : index];
 }
 
-/* A Backup compares the stamp, which has no zone, with its own local time. These two years are
- * right in every zone, and need no timer. */
 static struct span write_heartbeat(char out[HEARTBEAT_SIZE], struct pulse pulse) {
     snprintf(out, HEARTBEAT_SIZE,
-             "{\"heart_rhythm_time\":\"%d-01-01 00:00:00\","
+             "{\"heart_rhythm_time\":\"%s\","
              "\"time_format\":\"%%Y-%%m-%%d %%H:%%M:%%S\",\"update_time\":\"0.5s\","
              "\"update_timeout\":\"2s\",\"heart_rhythm_timeout\":\"3\","
              "\"healthy_state\":\"Healthy\",\"task_state\":\"%s\"}",
-             pulse.is_dead ? 2000 : 2999, pulse.status);
+             pulse.is_dead ? DEAD_AT : ALIVE_AT, pulse.status);
     return span_of(out);
 }
 
@@ -52,19 +55,30 @@ static bool write_node(const struct member *member, const struct visit *visit, c
                        struct span data, struct stamp *stamp) {
     struct operation write = {.verb = NODE_CREATE, .path = path, .data = data};
     enum answer answer = own_nodes_create(visit, &write);
-    if (answer == ANSWER_CONFLICT && member->is_registered)
-        return true;
-    write.verb = NODE_SET;
-    if (answer == ANSWER_CONFLICT)
+    if (answer == ANSWER_CONFLICT && !member->is_registered) {
+        write.verb = NODE_SET;
+        write.expected = stamp && stamp->created_ms ? stamp : NULL;
         answer = session_perform(visit, &write);
+    }
     if (answer == ANSWER_OK && stamp)
         *stamp = write.stamp;
-    return answer == ANSWER_OK;
+    return answer == ANSWER_OK || answer == ANSWER_CONFLICT;
+}
+
+static void check_is_vacant(const struct member *member, const struct visit *visit) {
+    struct operation get = {.verb = NODE_GET, .path = member->heartbeat_path};
+    if (session_perform(visit, &get) == ANSWER_OK && span_contains(get.data, ALIVE_AT))
+        FAIL(visit->diag,
+             "%.400s is a live wdsmock's heartbeat; unless that server was killed, the two will "
+             "spoil each other's batches, so give each a chroot",
+             get.path);
 }
 
 bool member_register(struct member *member, const struct visit *visit, struct pulse pulse,
                      struct span task, struct stamp *stamp) {
     char heartbeat[HEARTBEAT_SIZE];
+    if (!member->has_traces)
+        check_is_vacant(member, visit);
     member->has_traces = true;
     if (!write_node(member, visit, member->state_path, span_of(member->state), NULL) ||
         !write_node(member, visit, member->heartbeat_path, write_heartbeat(heartbeat, pulse),
@@ -90,18 +104,11 @@ bool member_show(struct member *member, const struct visit *visit, struct pulse 
     return true;
 }
 
-bool member_leave(struct member *member, const struct visit *visit, bool keeps_group) {
-    if (!member->has_traces)
-        return true;
-    /* The group comes first: a Backup crashes on a Runner that is listed, but lacks a node. */
-    if (!group_leave(&member->seat, visit) ||
-        (!keeps_group && !own_nodes_remove(visit, member->seat.path)) ||
-        !own_nodes_remove(visit, member->task_path) ||
-        !own_nodes_remove(visit, member->heartbeat_path) ||
-        !own_nodes_remove(visit, member->state_path))
-        return false;
+bool member_remove(struct member *member, const struct visit *visit) {
     /* A heartbeat that was there before us stays, and must not say that we live for ever. */
     if (member->is_registered)
         member_show(member, visit, (struct pulse){member->shown.status, .is_dead = true});
-    return true;
+    return own_nodes_remove(visit, member->task_path) &&
+           own_nodes_remove(visit, member->heartbeat_path) &&
+           own_nodes_remove(visit, member->state_path);
 }

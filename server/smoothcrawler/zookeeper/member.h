@@ -29,14 +29,14 @@ void member_free(struct member *member);
 /* A Task's running_status as a heartbeat can have it, in a text that lasts. */
 const char *member_status_of(const json_t *task);
 
-/* Writes its three nodes; after the first time, only those that are missing. *stamp becomes the
- * Task's, if that was written. */
+/* Writes its three nodes; after the first time, only those that are missing. Unless *stamp is
+ * zero, a Task that has changed since then is kept. *stamp becomes that of a Task that it writes.
+ */
 bool member_register(struct member *member, const struct visit *visit, struct pulse pulse,
                      struct span task, struct stamp *stamp);
 /* Writes the heartbeat if it has changed. Once dead, that node is the Backup's to write. */
 bool member_show(struct member *member, const struct visit *visit, struct pulse pulse);
-/* Removes what this server made for it, and its group's node unless that is still needed. False if
- * ZooKeeper is away. */
-bool member_leave(struct member *member, const struct visit *visit, bool keeps_group);
+/* Removes those of its three nodes that this server made. False if ZooKeeper is away. */
+bool member_remove(struct member *member, const struct visit *visit);
 
 #endif

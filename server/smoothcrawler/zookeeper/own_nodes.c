@@ -36,8 +36,7 @@ static enum answer create_parents(const struct visit *visit, const char *path) {
             FAIL_NO_MEMORY(visit->diag);
             return ANSWER_FAILED;
         }
-        /* Asked first, since a create is refused where we may not write, even if the node exists.
-         */
+        /* Asked first: where we may not write, a create fails even if the node exists. */
         struct operation look = {.verb = NODE_STAT, .path = create.path};
         enum answer answer = session_perform(visit, &look);
         if (answer == ANSWER_NO_NODE)

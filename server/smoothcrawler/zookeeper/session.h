@@ -32,7 +32,7 @@ struct visit {
     unsigned connection;
     struct map *own_nodes; /* see own_nodes.h */
     struct arena *arena;
-    struct diagnostics *diag;
+    struct diagnostics *diag; /* what the user should hear of, even if the step succeeds */
 };
 
 /* Tells one content of a path from any other, even after ZooKeeper has restarted empty. */
