@@ -7,18 +7,23 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+static atomic_bool has_started;
+
 static void print_log(void *context, wdsmock_log_level level, const char *line) {
     bool *has_printed_error = context;
     if (level == WDSMOCK_LOG_ERROR)
         *has_printed_error = true;
     if (level == WDSMOCK_LOG_REQUEST)
-        verbose_print(line);
+        verbose_print("", line);
+    else if (level == WDSMOCK_LOG_WARNING && has_started)
+        verbose_print(VERBOSE_WARNING, line);
     else
         program_diagnostics().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
 }
@@ -94,6 +99,7 @@ int serve_start(wdsmock **out, const struct settings *settings, int default_port
             print_log(&has_printed_error, WDSMOCK_LOG_ERROR, error.message);
         return EXIT_BAD_INPUT;
     }
+    has_started = true;
     if (settings->port_file && !write_port_file(settings->port_file, wdsmock_port(*out))) {
         wdsmock_stop(*out);
         return EXIT_BAD_INPUT;

@@ -4,12 +4,14 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* A reader that is only slow loses nothing. One that has stopped is waited for once. */
 enum { PATIENCE_MS = 100 };
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static size_t dropped;
 
 /* A pipe that has any room takes a whole line, but a terminal would block. So that is opened anew:
@@ -37,9 +39,9 @@ static bool write_while_read(const char *text, size_t length) {
     return true;
 }
 
-static bool print_line(const char *line) {
+static bool print_line(const char *prefix, const char *line) {
     struct buffer text = {0};
-    buffer_format(&text, "%s\n", line);
+    buffer_format(&text, "%s%s\n", prefix, line);
     bool ok = !text.failed && write_while_read(text.data, text.size);
     buffer_free(&text);
     return ok;
@@ -49,15 +51,16 @@ void verbose_report_dropped(void) {
     char line[128];
     if (dropped == 0)
         return;
-    snprintf(line, sizeof line,
-             "wdsmock: warning: dropped %zu line%s of the log, as nobody was reading it", dropped,
+    snprintf(line, sizeof line, "dropped %zu line%s of the log, as nobody was reading it", dropped,
              dropped == 1 ? "" : "s");
-    if (print_line(line))
+    if (print_line(VERBOSE_WARNING, line))
         dropped = 0;
 }
 
-void verbose_print(const char *line) {
+void verbose_print(const char *prefix, const char *line) {
+    pthread_mutex_lock(&mutex);
     verbose_report_dropped();
-    if (dropped > 0 || !print_line(line))
+    if (dropped > 0 || !print_line(prefix, line))
         dropped++;
+    pthread_mutex_unlock(&mutex);
 }

@@ -1,5 +1,6 @@
 """Runners on a real ZooKeeper, as a dispatcher and a Backup see them."""
 
+import fcntl
 import json
 import os
 import re
@@ -331,6 +332,17 @@ class Membership(OnZooKeeper):
         first, second = self.play(*fixtures), self.play(*fixtures)
         self.assertIn("give each a chroot", wait_until(second.log))
         self.assertEqual(first.log(), "")
+
+    def test_warnings_that_nobody_reads_stop_nothing(self):
+        unread, stderr = (self.enter(open(end, "rb", 0)) for end in os.pipe())
+        fcntl.fcntl(unread, fcntl.F_SETPIPE_SZ, 4096)
+        self.play(preexec_fn=lambda: os.dup2(stderr.fileno(), 2))
+        self.join(RUNNER)
+        for count in range(1, 50):
+            self.dispatch({f"unknown_{count}": 1})
+            wait_until(lambda count=count: len(self.reported()) == count)
+        self.server.stop()
+        self.assertIn(b"wdsmock: warning: crawler", unread.read(100))
 
     def test_the_manuals_test_of_a_dispatcher_passes(self):
         example = ROOT / "docs/examples/smoothcrawler/test_cluster.py"

@@ -40,9 +40,11 @@ class ClusterCase(Case):
             self.kazoo.close()
         self.kazoo = None
 
-    def play(self, *flags, address=None):
+    def play(self, *flags, address=None, **popen):
         address = address or self.zookeeper.address
-        self.server = self.serve("--no-builtins", "--zookeeper", address + self.chroot, *flags)
+        self.server = self.serve(
+            "--no-builtins", "--zookeeper", address + self.chroot, *flags, **popen
+        )
         return self.server
 
     def crawlers(self, tenant=None):

@@ -98,6 +98,16 @@ def wait_until(condition):
     return result
 
 
+@contextlib.contextmanager
+def suspended(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 class Reply:
     def __init__(self, response):
         self.code, self.headers, self.body = response.status, response.headers, response.read()
@@ -143,15 +153,9 @@ class Server:
         assert kill or code == 0, f"the server exited with {code}:\n{log}"
         return log
 
-    @contextlib.contextmanager
     def paused(self):
         """Whatever is sent meanwhile reaches the server all at once."""
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        return suspended(self.process)
 
     def connect(self):
         return contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE))

@@ -1,15 +1,13 @@
 """A real ZooKeeper on loopback."""
 
 import contextlib
-import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, suspended, wait_until
 
 JAVA = "java -Xmx128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /usr/share/java/zookeeper.jar"
 
@@ -59,12 +57,6 @@ class ZooKeeper:
         self.kill()
         shutil.rmtree(self.folder)
 
-    @contextlib.contextmanager
     def frozen(self):
         """Its connections stay open, and it answers nothing."""
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        return suspended(self.process)

@@ -36,9 +36,8 @@ class Cluster(unittest.TestCase):
             return json.loads(reply.read() or "null")
 
     def have_joined(self):
-        return all(
-            c["Connection"] in (None, "joined") for c in self.control("crawlers")["Crawlers"]
-        )
+        crawlers = self.control("crawlers")["Crawlers"]
+        return all(crawler["Connection"] in (None, "joined") for crawler in crawlers)
 
     def play(self, *fixtures):
         self.control("tasks", json.dumps(fixtures).encode())
@@ -50,7 +49,8 @@ class Cluster(unittest.TestCase):
 
     def task_of(self, crawler):
         path = f"/smoothcrawler/node/{crawler}/task"
-        return json.loads(self.zookeeper.exists(path) and self.zookeeper.get(path)[0] or "{}")
+        data = self.zookeeper.get(path)[0] if self.zookeeper.exists(path) else None
+        return json.loads(data or "{}")
 
     def wait_until_done(self, crawler):
         wait_until(lambda: self.task_of(crawler).get("running_status") == "done")
@@ -65,9 +65,8 @@ class Cluster(unittest.TestCase):
 
     def start_backup(self):
         """And your crawler here."""
-        backup = subprocess.Popen(
-            [sys.executable, Path(__file__).with_name("backup.py"), self.hosts]
-        )
+        program = Path(__file__).with_name("backup.py")
+        backup = subprocess.Popen([sys.executable, program, self.hosts])
         self.addCleanup(backup.wait)
         self.addCleanup(backup.kill)
 

@@ -113,21 +113,22 @@ static void wake(struct roster *roster) {
     pthread_cond_signal(&roster->woken);
 }
 
+/* If it was dismissed before and has not left yet, a reset outweighs a replacement. */
+static void dismiss(struct player *player, bool is_replaced) {
+    player->was_replaced = is_replaced && (player->was_replaced || !player->is_dismissed);
+    player->had_news = player->had_news || player->has_news;
+    player->is_dismissed = true;
+}
+
 void roster_enter(struct roster *roster, struct cast *cast, const char *tenant,
                   const struct layer *change) {
     if (!roster || (change && change->of[KIND_CRAWLER].count == 0))
         return;
     pthread_mutex_lock(&roster->mutex);
     EACH_PLAYER (roster) {
-        if (strcmp(player->tenant, tenant) != 0)
-            continue;
-        if (change && (player->is_dismissed ||
-                       !layer_find(change, KIND_CRAWLER, player->member.seat.crawler)))
-            continue;
-        player->was_replaced = change != NULL;
-        if (player->has_news)
-            player->had_news = true;
-        player->is_dismissed = true;
+        if (strcmp(player->tenant, tenant) == 0 &&
+            (!change || layer_find(change, KIND_CRAWLER, player->member.seat.crawler)))
+            dismiss(player, change != NULL);
     }
     while (cast->players.first)
         queue_append(&roster->players, queue_pop(&cast->players));
