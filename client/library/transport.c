@@ -244,7 +244,7 @@ void transport_clear_reply(struct http_reply *reply) {
 }
 
 struct span transport_reply_body(wds_client *client) {
-    return (struct span){buffer_text(&client->reply.body), client->reply.body.size};
+    return span_of_buffer(&client->reply.body);
 }
 
 wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind kind,

@@ -100,7 +100,7 @@ static struct span read_tail(struct buffer *out, int file, size_t most) {
     if (buffer_reserve(out, wanted))
         got = pread(file, out->data, wanted, (off_t)(size - wanted));
     out->size = got > 0 ? (size_t)got : 0;
-    return span_trim((struct span){buffer_text(out), out->size});
+    return span_trim(span_of_buffer(out));
 }
 
 struct span trial_output(struct trial *trial) {

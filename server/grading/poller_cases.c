@@ -11,12 +11,11 @@ static const char *text_of(const json_t *object, const char *key, struct arena *
 }
 
 static struct poller_case read_case(const json_t *object, struct arena *arena) {
-    struct buffer fixtures = {0};
-    emit_tree(&(struct emitter){.out = &fixtures}, json_object_get(object, "Fixtures"));
+    const json_t *fixtures = json_object_get(object, "Fixtures");
     struct poller_case read = {.name = text_of(object, "Name", arena),
                                .about = text_of(object, "About", arena),
                                .auth = text_of(object, "Auth", arena),
-                               .fixtures = arena_take(arena, &fixtures)};
+                               .fixtures = emit_tree_as_text(arena, fixtures)};
     const json_t *ends = json_object_get(object, "Ends");
     for (size_t i = 0; i < json_array_size(ends); i++)
         field_list_append(arena, &read.ends,

@@ -165,7 +165,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     request->method = method;
     request->is_http_1_0 = exchange->is_http_1_0;
     request_read_target(request, path);
-    request_set_body(request, (struct span){buffer_text(&exchange->body), exchange->body.size});
+    request_set_body(request, span_of_buffer(&exchange->body));
     if (connection->is_surplus)
         reply_header(reply, "Connection", "close");
 

@@ -61,9 +61,7 @@ static bool count_if_of_job(void *context, struct entry *entry) {
 
 /* NULL without memory. */
 static const char *config_as_shown(const json_t *config, const struct call *call) {
-    struct buffer text = {0};
-    emit_tree(&(struct emitter){.out = &text}, config);
-    const char *whole = arena_take(call->arena, &text);
+    const char *whole = emit_tree_as_text(call->arena, config);
     return call->service->keeps_secrets ? whole
                                         : masking_copy(call->arena, whole, masking_add_body);
 }

@@ -5,13 +5,12 @@ import http.client
 import itertools
 import json
 import os
-import socket
 import subprocess
 import time
 from collections import namedtuple
 from pathlib import Path
 
-from harness import BUILD, resident_megabytes, status_path
+from harness import BUILD, free_port, resident_megabytes, status_path
 
 SERVER_CORE, *_, LOAD_CORE = sorted(os.sched_getaffinity(0))
 Load = namedtuple("Load", "replies rate errors slowest_ms cpu_per_reply")
@@ -28,8 +27,7 @@ def on_server_core(command, **popen):
 
 class Contender(contextlib.AbstractContextManager):
     def __init__(self, command_for_port):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         command = command_for_port(self.port)
         started = time.perf_counter()
         self.process = on_server_core(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

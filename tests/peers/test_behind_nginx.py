@@ -2,12 +2,11 @@
 
 import gzip
 import shutil
-import socket
 import subprocess
 
 from browser import Browser
 from fake_server import fake_server, reply
-from harness import DATA, Case, status_path, wait_until
+from harness import DATA, Case, free_port, status_path, wait_until
 
 CONFIG = """
 daemon off; master_process off; pid nginx.pid; events {}
@@ -41,8 +40,7 @@ class InABrowser(Case):
         self.server = self.serve()
 
     def start_nginx(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         config = self.write("c", CONFIG.replace("PORT", str(port)).replace("URL", self.server.url))
         program = shutil.which("nginx") or "/usr/sbin/nginx"
         nginx = self.enter(

@@ -90,6 +90,11 @@ def resident_megabytes(pid):
     return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

@@ -7,14 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import PATIENCE, suspended, wait_until
+from harness import PATIENCE, free_port, suspended, wait_until
 
 JAVA = "java -Xmx128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /usr/share/java/zookeeper.jar"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class ZooKeeper:

@@ -188,3 +188,9 @@ void emit_tree(struct emitter *json, const json_t *value) {
         emit_null(json);
     }
 }
+
+const char *emit_tree_as_text(struct arena *arena, const json_t *value) {
+    struct buffer text = {0};
+    emit_tree(&(struct emitter){.out = &text}, value);
+    return arena_take(arena, &text);
+}

@@ -3,7 +3,7 @@
 #ifndef UTIL_JSON_EMIT_H
 #define UTIL_JSON_EMIT_H
 
-#include "util/buffer.h"
+#include "util/arena.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -40,5 +40,8 @@ void emit_raw(struct emitter *json, const char *text);
 void emit_tree(struct emitter *json, const json_t *value);
 /* The object under `key` or, if the emitter merges, its members among those of the open object. */
 void emit_members(struct emitter *json, const char *key, const json_t *object);
+
+/* The tree as compact text; NULL without memory. */
+const char *emit_tree_as_text(struct arena *arena, const json_t *value);
 
 #endif

@@ -21,6 +21,11 @@ static inline struct span span_of(const char *text) {
     return (struct span){text, text ? strlen(text) : 0};
 }
 
+/* Valid until the buffer changes. Its start is never NULL. */
+static inline struct span span_of_buffer(struct buffer *buffer) {
+    return (struct span){buffer_text(buffer), buffer->size};
+}
+
 static inline struct span span_from(struct span span, size_t offset) {
     return (struct span){span.start + offset, span.length - offset};
 }

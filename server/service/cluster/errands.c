@@ -115,7 +115,7 @@ static bool commit(const struct duty *duty) {
 static json_t *read_dispatched(struct buffer *text, const struct duty *duty,
                                struct diagnostics *diag) {
     struct player *player = duty->player;
-    struct span given = {buffer_text(&player->dispatched), player->dispatched.size};
+    struct span given = span_of_buffer(&player->dispatched);
     struct reader reader = {duty->call->arena, diag, READ_FIXTURE};
     json_t *tree = parse_json(span_skip_bom(given), JSON_REJECT_DUPLICATES, diag);
     json_t *task = tree ? task_document_read(&reader, tree) : NULL;

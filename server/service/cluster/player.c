@@ -32,10 +32,6 @@ void player_free(struct player *player) {
     arena_owner_free(player);
 }
 
-static struct span content_of(const struct buffer *text) {
-    return (struct span){text->data, text->size};
-}
-
 static bool is_same(struct span node, const struct buffer *text) {
     return text->size > 0 && node.length == text->size &&
            memcmp(node.start, text->data, text->size) == 0;
@@ -73,8 +69,8 @@ static bool join(struct player *player, const struct visit *visit) {
     if (player->joined_in == visit->connection)
         return true;
     if (player->registered_in != visit->connection &&
-        !member_register(&player->member, visit, pulse_of(player), content_of(&player->document),
-                         &player->stamp))
+        !member_register(&player->member, visit, pulse_of(player),
+                         span_of_buffer(&player->document), &player->stamp))
         return start_over(player, visit);
     player->registered_in = visit->connection;
     enum joining joining = group_join(&player->member.seat, visit);
@@ -128,7 +124,7 @@ static bool write_draft(struct player *player, const struct visit *visit) {
         return true;
     struct operation set = {.verb = NODE_SET,
                             .path = player->member.task_path,
-                            .data = content_of(&player->draft),
+                            .data = span_of_buffer(&player->draft),
                             .expected = &player->stamp};
     enum answer answer = session_perform(visit, &set);
     if (answer == ANSWER_CONFLICT) {

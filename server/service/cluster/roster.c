@@ -60,8 +60,8 @@ bool roster_has(struct roster *roster, const char *tenant, const char *name) {
 }
 
 bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
-                 const struct entry *entry, struct diagnostics *diag) {
-    if (!roster || entry->kind != KIND_CRAWLER || !entry->as_crawler->role.group)
+                 const struct entry *crawler, struct diagnostics *diag) {
+    if (!roster || !crawler->as_crawler->role.group)
         return true;
     struct buffer root = {0};
     buffer_add(&root, roster->chroot);
@@ -69,9 +69,10 @@ bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
         buffer_add(&root, "/t/");
         names_add_escaped(&root, tenant);
     }
-    const char *name = entry->link.key;
+    const char *name = crawler->link.key;
     struct player *player =
-        root.failed ? NULL : player_new(tenant, buffer_text(&root), name, &entry->as_crawler->role);
+        root.failed ? NULL
+                    : player_new(tenant, buffer_text(&root), name, &crawler->as_crawler->role);
     buffer_free(&root);
     if (!player)
         return FAIL_NO_MEMORY(diag);

@@ -31,9 +31,9 @@ struct cast {
     size_t newcomers; /* those that replace no player */
 };
 
-/* Adds a player if the entry is a crawler that has a Group. */
+/* Adds a player if the crawler has a Group. */
 bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
-                 const struct entry *entry, struct diagnostics *diag);
+                 const struct entry *crawler, struct diagnostics *diag);
 bool roster_cast_layer(struct roster *roster, struct cast *cast, const char *tenant,
                        const struct layer *layer, struct diagnostics *diag);
 bool roster_check_room(struct roster *roster, const struct cast *cast, struct diagnostics *diag);

@@ -2,20 +2,14 @@
 
 #include "server/smoothcrawler/names.h"
 #include "server/stated_limits.h"
-#include "util/text/span.h"
-
-#include <stdint.h>
+#include "util/text/numbers.h"
 
 #define DEFAULT_PORT "2181"
 
 static bool is_port(struct span text) {
-    long port = 0;
-    for (size_t i = 0; i < text.length && port <= UINT16_MAX; i++) {
-        if (!ascii_is_digit(text.start[i]))
-            return false;
-        port = port * 10 + (text.start[i] - '0');
-    }
-    return port > 0 && port <= UINT16_MAX;
+    int64_t port;
+    return number_parse_whole(&port, text) && ascii_is_digit(text.start[0]) && port > 0 &&
+           port <= UINT16_MAX;
 }
 
 static bool add_server(struct buffer *hosts, struct span server) {

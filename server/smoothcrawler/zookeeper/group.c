@@ -77,14 +77,11 @@ static bool add_runner(json_t *group, const struct seat *seat, struct diagnostic
     return true;
 }
 
-/* Its start is NULL after an error. */
-static struct span text_of(const json_t *group, const struct visit *visit) {
-    struct buffer text = {0};
-    emit_tree(&(struct emitter){.out = &text}, group);
-    const char *copy = arena_take(visit->arena, &text);
-    if (!copy)
-        FAIL_NO_MEMORY(visit->diag);
-    return span_of(copy);
+static bool write_text(struct span *out, const json_t *group, const struct visit *visit) {
+    *out = span_of(emit_tree_as_text(visit->arena, group));
+    if (!out->start)
+        return FAIL_NO_MEMORY(visit->diag);
+    return true;
 }
 
 /* Makes `out` the group `before` with the crawler in it; empty if it is there already. */
@@ -93,11 +90,9 @@ static bool add_to_text(struct span *out, struct span before, const struct seat 
     json_t *group = parse_group(before, seat->path, visit->diag);
     bool ok = group != NULL;
     *out = (struct span){0};
-    if (ok && !is_seated(group, seat)) {
-        if (check_names(group, seat, visit->diag) && add_runner(group, seat, visit->diag))
-            *out = text_of(group, visit);
-        ok = out->start != NULL;
-    }
+    if (ok && !is_seated(group, seat))
+        ok = check_names(group, seat, visit->diag) && add_runner(group, seat, visit->diag) &&
+             write_text(out, group, visit);
     if (ok && !seat->was_taken && has_any(group, FAILED))
         FAIL(visit->diag,
              "%.400s has seen a takeover, so a real member that starts now may hang; delete that "
@@ -204,7 +199,9 @@ static bool remove_from_text(struct span *text, const struct seat *seat, const s
         json_t *names = json_object_get(group, lists[list]);
         was_listed |= json_array_remove(names, index_in(names, seat->crawler)) == 0;
     }
-    *text = was_listed ? text_of(group, visit) : (struct span){0};
+    *text = (struct span){0};
+    if (was_listed)
+        write_text(text, group, visit);
     bool is_of_use = has_any(group, CRAWLERS) && !(clears_takeover && has_any(group, FAILED));
     json_decref(group);
     return is_of_use;
@@ -218,9 +215,9 @@ bool group_leave(const struct seat *seat, const struct visit *visit, bool clears
     for (int i = 0; i < TRIES && answer == ANSWER_CONFLICT; i++) {
         struct operation get = {.verb = NODE_GET, .path = seat->path};
         answer = session_perform(visit, &get);
-        struct operation set = {NODE_SET, seat->path, get.data, .expected = &get.stamp};
         if (answer != ANSWER_OK)
             break;
+        struct operation set = {NODE_SET, seat->path, get.data, .expected = &get.stamp};
         is_of_use = remove_from_text(&set.data, seat, visit, clears_takeover);
         if (set.data.length)
             answer = session_perform(visit, &set);

@@ -11,7 +11,7 @@ static const char *find(struct span text, const char *part) {
 /* The whole of `out`, once the rest of the text is added to it. */
 static struct span finish(struct buffer *out, struct span rest) {
     buffer_append(out, rest.start, rest.length);
-    return out->failed ? span_of("") : (struct span){buffer_text(out), out->size};
+    return out->failed ? span_of("") : span_of_buffer(out);
 }
 
 /* These two take a text that starts with "<". */

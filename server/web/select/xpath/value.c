@@ -10,7 +10,7 @@ enum { STEPS_TO_READ_A_NUMBER = 24, STEPS_TO_WRITE_A_NUMBER = 500 };
 struct value value_of_buffer(struct buffer *text, struct meter *meter) {
     if (text->failed)
         meter_fail_memory(meter);
-    struct value value = value_of_text((struct span){buffer_text(text), text->size});
+    struct value value = value_of_text(span_of_buffer(text));
     value.owned = text->data;
     return value;
 }
