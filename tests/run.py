@@ -13,7 +13,8 @@ BUILD = Path(os.environ.get("BUILD", "build")).resolve()
 CMOCKA_VARIABLES = {
     "CMOCKA_MESSAGE_OUTPUT": "TAP",
     "TEST_LOCALES": str(BUILD / "locales"),
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",  # malloc counts cached blocks as in use
+    # malloc counts as in use both its cached blocks and the arenas that it adds for threads.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1",
 }
 CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|[A-Z]+_TEST)\(\s*(\w+)")
 
