@@ -143,6 +143,22 @@ static bool play_on_zookeeper(wdsmock *mock, const char *address) {
     return ok;
 }
 
+static void note_warning(void *was_warned, wdsmock_log_level level, const char *line) {
+    *(atomic_bool *)was_warned = true;
+}
+
+/* The libraries set themselves up at the first try to connect, and turn 0 may stop before that. */
+static void wait_until_it_has_tried(const char *address) {
+    atomic_bool was_warned = false;
+    wdsmock *mock;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .zookeeper = address, .log = note_warning,
+                               .log_context = &was_warned};
+    assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
+    while (!was_warned)
+        usleep(10000);
+    wdsmock_stop(mock);
+}
+
 /* The ZooKeeper is away: its port is ours, and nothing listens there. */
 static void playing(void **state) {
     struct sockaddr_in port = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -151,6 +167,7 @@ static void playing(void **state) {
     getsockname(holder, (struct sockaddr *)&port, &(socklen_t){sizeof port});
     char address[32];
     snprintf(address, sizeof address, "127.0.0.1:%d/root", ntohs(port.sin_port));
+    wait_until_it_has_tried(address);
     fail_each_allocation(play_on_zookeeper, address);
     close(holder);
 }
