@@ -3,11 +3,22 @@
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
 
+/* Once its escapes are undone, the host must still split from the rest in the same places. */
 static bool is_web_url(const struct url *url) {
-    for (size_t i = 0; i < url->host.length; i++)
-        if ((unsigned char)url->host.start[i] <= ' ' || strchr("<>^|\"", url->host.start[i]))
+    for (struct span rest = url->host; rest.length;) {
+        bool was_escaped;
+        char byte = url_next_byte(&rest, &was_escaped);
+        if ((unsigned char)byte <= ' ' || strchr("<>^|\"%", byte))
             return false;
+        if (was_escaped && strchr("#/:?@[\\]", byte))
+            return false;
+    }
     return (span_is(url->scheme, "http") || span_is(url->scheme, "https")) && url->host.length;
+}
+
+static void add_host(struct buffer *out, struct span host) {
+    for (bool was_escaped; host.length;)
+        buffer_put(out, ascii_lower(url_next_byte(&host, &was_escaped)));
 }
 
 static const char *write_normal_form(struct arena *arena, const char *text) {
@@ -20,7 +31,7 @@ static const char *write_normal_form(struct arena *arena, const char *text) {
     buffer_add(&out, "://");
     if (url.userinfo.length)
         buffer_format(&out, "%.*s@", SPAN_ARGS(url.userinfo));
-    span_add_lower(&out, url.host);
+    add_host(&out, url.host);
     if (port != (span_is(url.scheme, "https") ? 443 : 80))
         buffer_format(&out, ":%d", (int)port);
     url_escape_unsafe(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
@@ -64,7 +75,9 @@ const char *address_normalise(struct arena *arena, const char *url) {
 
 const char *address_host(struct arena *arena, const char *url) {
     struct span host = url_split(url).host;
-    return host.length ? span_copy_lower(arena, host) : NULL;
+    struct buffer out = {0};
+    add_host(&out, host);
+    return host.length ? arena_take(arena, &out) : NULL;
 }
 
 const char *address_page_key(struct arena *arena, const char *url) {
@@ -73,8 +86,9 @@ const char *address_page_key(struct arena *arena, const char *url) {
         return NULL;
     struct url parts = url_split(normal);
     struct buffer out = {0};
-    buffer_format(&out, "%.*s://", SPAN_ARGS(parts.scheme));
-    for (struct span rest = span_of(parts.host.start); rest.length;) {
+    struct span host_and_port = {parts.host.start, (size_t)(parts.path.start - parts.host.start)};
+    buffer_format(&out, "%.*s://%.*s", SPAN_ARGS(parts.scheme), SPAN_ARGS(host_and_port));
+    for (struct span rest = span_of(parts.path.start); rest.length;) {
         bool was_escaped;
         char byte = url_next_byte(&rest, &was_escaped);
         if (was_escaped)
@@ -82,7 +96,9 @@ const char *address_page_key(struct arena *arena, const char *url) {
         else
             url_escape_unsafe(&out, (struct span){&byte, 1}, "%'[]|^");
     }
-    return arena_take(arena, &out);
+    /* An escaped dot may have made a dot segment. */
+    const char *key = arena_take(arena, &out);
+    return key ? url_resolve(arena, "", key) : NULL;
 }
 
 /* Again and again, since a file's name may keep an escape, whose % a link then escapes in turn. */

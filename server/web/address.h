@@ -6,11 +6,11 @@
 #include "util/text/url.h"
 
 /* As a browser sends it: scheme and host in lower case, no default port, dot segments or fragment,
- * at least "/" as the path, and spaces and non-ASCII escaped. */
+ * and at least "/" as the path. The host has no escapes; after it, spaces and non-ASCII do. */
 const char *address_normalise(struct arena *arena, const char *url);
 /* Where an href or a Location leads from `base`, in that form. */
 const char *address_of_link(struct arena *arena, const char *base, const char *link);
-/* In lower case, without the port. */
+/* In lower case, without escapes or the port. */
 const char *address_host(struct arena *arena, const char *url);
 
 /* The same for every spelling of one URL. */

@@ -270,10 +270,29 @@ class Sites(Case):
             [self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", ""]
         )
 
+    def test_any_host_has_its_pages_and_mirror_and_keeps_them_in_an_export(self):
+        spellings = {
+            "[2001:db8::a]:8080": "[2001:DB8::A]:8080",
+            "bücher.example": "b%C3%BCcher.example",
+            "o'hare.example": "%4F%27hare.example",
+        }
+        pages = [{"Page": f"http://{host}/a/%2e%2E/b", "Content": "<h1>B"} for host in spellings]
+        for host in spellings:
+            self.write(f"site/{host}/c", "<h1>C")
+        given = "--fixtures", self.write("f.json", pages), "--site", self.folder / "site"
+        exported = "--fixtures", self.write("export.json", self.export(*given[1:]))
+        for flags in given, exported:
+            server = self.serve(*flags)
+            for host in [*spellings, *spellings.values()]:
+                with self.subTest(flags=flags, host=host):
+                    found = [self.heading(server, f"http://{host}/{path}") for path in "bcd"]
+                    self.assertEqual(found, ["B", "C", 403])
+
     def test_a_bad_page_is_refused_with_its_place(self):
         page = {"Page": "http://h/"}
         for fixture, cause in [
             ({"Page": "/relative"}, "$.Page: expected an absolute http or https URL"),
+            ({"Page": "http://a%2Fb/"}, "$.Page: expected an absolute http or https URL"),
             (page | {"Contents": ""}, '$.Contents: unknown key; did you mean "Content"?'),
             (page | {"Responses": []}, "$.Responses: needs at least one"),
             (

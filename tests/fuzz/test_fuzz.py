@@ -15,6 +15,7 @@ TEXTS = [
     "Name: a; Values: b,,c;",
     "/t/a%20b/api/mssql/v3/tasks/a%2Fb/download-status/",
     "../g/./h?q#f\nhttp://a/b/c/d;p?q",
+    "//u@[::1]:81/a/%2e%2E/b\nhttp://b%C3%BCcher.example/",
     "application/xml;q=0.5, */*\n*/x?l*",
 ]
 SELECTORS = [

@@ -48,12 +48,16 @@ static void fuzz_paths(struct span text) {
     free(decoded);
 }
 
-/* A page's key is its own key, or an export would load as other pages. */
+/* A page's key is its own key, or an export would load as other pages. It has the URL's host, or
+ * the page would be on no site. */
 static void fuzz_addresses(struct arena *arena, const char *base, const char *link) {
     const char *url = address_of_link(arena, base, link);
     const char *key = url ? address_page_key(arena, url) : NULL;
-    if (key)
-        assert(strcmp(key, address_page_key(arena, key)) == 0);
+    if (key) {
+        const char *again = address_page_key(arena, key);
+        assert(again && strcmp(key, again) == 0);
+        assert(span_is_exactly(url_split(key).host, address_host(arena, url)));
+    }
     key = address_mirror_key(arena, span_of("h"), span_of(link));
     assert(strcmp(key, address_mirror_key(arena, span_of("h"), span_of(key + strlen("//h")))) == 0);
 }
