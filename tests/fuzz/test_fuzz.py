@@ -7,6 +7,8 @@ import sqlite3
 from harness import BUILD, DATA, ROOT, Case
 
 SECONDS = os.environ.get("FUZZ_SECONDS")
+# Hints from comparisons hold memory addresses, and reloads go by the clock: neither would repeat.
+SEEDED = ["-seed=1", "-runs=20000", "-use_cmp=0", "-reload=0"]
 TEXTS = [
     "2025-05-13T18:21:40.1234567+02:00",
     "/Date(1000+0100)/",
@@ -36,13 +38,13 @@ class Fuzz(Case):
     def fuzz(self, target, seeds, longest=8192):
         for number, seed in enumerate(seeds):
             self.write(f"corpus/{number}", seed)
-        length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", "-runs=20000"]
+        length = [f"-max_total_time={SECONDS}"] if SECONDS else SEEDED
         limits = [f"-max_len={longest}", "-timeout=20", f"-artifact_prefix={BUILD}/fuzz/"]
         done = self.call(
             BUILD / "fuzz/tests/fuzz" / target, *length, *limits, "corpus", timeout=None
         )
         self.assertRegex(done.stderr, r"Done \d+ runs")
-        print(self.id(), done.stderr.splitlines()[-1])
+        print(self.id(), *done.stderr.splitlines()[-2:])
 
     def test_fixtures(self):
         forms = "fixtures/**/[!f]*.json", "tests/data/wire/*.*", "tests/data/smoothcrawler/t*"
