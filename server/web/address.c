@@ -64,8 +64,9 @@ static const char *clean_link(struct arena *arena, const char *link) {
 }
 
 const char *address_of_link(struct arena *arena, const char *base, const char *link) {
-    const char *clean = clean_link(arena, link);
-    const char *target = clean ? url_resolve(arena, base, clean) : NULL;
+    const char *from = clean_link(arena, base);
+    const char *to = clean_link(arena, link);
+    const char *target = from && to ? url_resolve(arena, from, to) : NULL;
     return target ? write_normal_form(arena, target) : NULL;
 }
 
@@ -74,7 +75,8 @@ const char *address_normalise(struct arena *arena, const char *url) {
 }
 
 const char *address_host(struct arena *arena, const char *url) {
-    struct span host = url_split(url).host;
+    const char *clean = clean_link(arena, url);
+    struct span host = url_split(clean ? clean : "").host;
     struct buffer out = {0};
     add_host(&out, host);
     return host.length ? arena_take(arena, &out) : NULL;

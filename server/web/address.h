@@ -10,7 +10,7 @@
 const char *address_normalise(struct arena *arena, const char *url);
 /* Where an href or a Location leads from `base`, in that form. */
 const char *address_of_link(struct arena *arena, const char *base, const char *link);
-/* In lower case, without escapes or the port. */
+/* As in that form, without the port. */
 const char *address_host(struct arena *arena, const char *url);
 
 /* The same for every spelling of one URL. */

@@ -288,6 +288,19 @@ class Sites(Case):
                     found = [self.heading(server, f"http://{host}/{path}") for path in "bcd"]
                     self.assertEqual(found, ["B", "C", 403])
 
+    def test_a_start_url_is_read_as_a_browser_reads_it(self):
+        server = self.mirror(
+            {"h/a/b": '<a href="c">', "h/robots.txt": "User-agent: *\nDisallow: /x"}
+        )
+        for home in "http://h\\", "http://\th/", " http://h/":
+            with self.subTest(home):
+                self.assertEqual(
+                    list(server.crawl(server.start(home + "a/b")[0])), ["http://h/a/c"]
+                )
+                missing, forbidden = server.start(home + "gone", home + "x")
+                self.assertIn("404", server.ask("scrape", missing, "*").text)
+                self.assertIn("robots", server.ask("scrape", forbidden, "*").text.lower())
+
     def test_a_bad_page_is_refused_with_its_place(self):
         page = {"Page": "http://h/"}
         for fixture, cause in [

@@ -44,7 +44,7 @@ class Fuzz(Case):
             BUILD / "fuzz/tests/fuzz" / target, *length, *limits, "corpus", timeout=None
         )
         self.assertRegex(done.stderr, r"Done \d+ runs")
-        print(self.id(), *done.stderr.splitlines()[-2:])
+        print(self.id(), done.stderr.splitlines()[-1])
 
     def test_fixtures(self):
         forms = "fixtures/**/[!f]*.json", "tests/data/wire/*.*", "tests/data/smoothcrawler/t*"
