@@ -22,8 +22,30 @@ void child_prepare(void) {
     sigprocmask(SIG_BLOCK, &watched, &unblocked);
 }
 
-int child_start(struct child *child, const char *const *argv, const int *captured,
-                struct diagnostics *diag) {
+static bool is_replaced(const char *inherited, struct strings variables) {
+    for (size_t i = 0; i < variables.count; i++)
+        if (strncmp(inherited, variables.items[i], strcspn(variables.items[i], "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+char **child_environment(struct strings variables, struct arena *arena) {
+    size_t inherited_count = 0;
+    while (environ[inherited_count])
+        inherited_count++;
+    char **environment = arena_array(arena, variables.count + inherited_count + 1, sizeof(char *));
+    if (!environment)
+        return NULL;
+    memcpy(environment, variables.items, variables.count * sizeof(char *));
+    size_t count = variables.count;
+    for (size_t i = 0; i < inherited_count; i++)
+        if (!is_replaced(environ[i], variables))
+            environment[count++] = environ[i];
+    return environment;
+}
+
+int child_start(struct child *child, const char *const *argv, char *const *environment,
+                const int *captured, struct diagnostics *diag) {
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
@@ -38,7 +60,7 @@ int child_start(struct child *child, const char *const *argv, const int *capture
     }
     *child = (struct child){0};
     int error =
-        posix_spawnp(&child->pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
+        posix_spawnp(&child->pid, argv[0], &actions, &attributes, (char *const *)argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (!error)

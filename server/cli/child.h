@@ -2,7 +2,9 @@
 #ifndef SERVER_CLI_CHILD_H
 #define SERVER_CLI_CHILD_H
 
+#include "util/arena.h"
 #include "util/diagnostics.h"
+#include "util/text/strings.h"
 
 #include <signal.h>
 
@@ -14,10 +16,14 @@ struct child {
 /* Blocks the signals that child_await_signal reports, for the rest of the process's life. */
 void child_prepare(void);
 
+/* This process's environment with `variables`, each "NAME=value", in place of those of the same
+ * name. NULL without memory. It is a copy, since setenv can crash a thread that is in getenv. */
+char **child_environment(struct strings variables, struct arena *arena);
+
 /* With `captured`, two descriptors for its stdout and stderr, the child gets no stdin and leads a
  * process group. Returns 0 or, as a shell does, 126 or 127. */
-int child_start(struct child *child, const char *const *argv, const int *captured,
-                struct diagnostics *diag);
+int child_start(struct child *child, const char *const *argv, char *const *environment,
+                const int *captured, struct diagnostics *diag);
 
 /* Waits until some child ends, for up to 20 ms. True if instead this process got *signal. */
 bool child_await_signal(siginfo_t *signal);

@@ -44,12 +44,13 @@ static bool read_policy(struct policy *out, const struct settings *settings) {
     return true;
 }
 
-/* Sets WDS_SERVER and WDS_URL for the command. False without memory. */
-static bool export_addresses(const wdsmock *mock, const wdsmock_options *options) {
+/* The command's environment, with WDS_SERVER and WDS_URL. NULL without memory. */
+static char **environment_for(const wdsmock *mock, const wdsmock_options *options,
+                              struct arena *arena) {
     struct buffer server = {0};
     struct span user;
     struct span password = span_of(options->auth); /* "user:password" until it is split */
-    buffer_add(&server, "wds://");
+    buffer_add(&server, "WDS_SERVER=wds://");
     if (span_split(&password, ':', &user)) {
         url_encode(&server, user);
         buffer_put(&server, ':');
@@ -58,20 +59,20 @@ static bool export_addresses(const wdsmock *mock, const wdsmock_options *options
     }
     buffer_format(&server, "%.*s%s", SPAN_ARGS(url_split(wdsmock_url(mock)).authority),
                   options->tls_cert ? "?https=true" : "");
-    bool ok = !server.failed && setenv("WDS_SERVER", buffer_text(&server), 1) == 0;
-    buffer_free(&server);
-    if (!ok)
-        return false;
-    return setenv("WDS_URL", wdsmock_url(mock), 1) == 0;
+    const char *addresses[] = {arena_take(arena, &server),
+                               arena_format(arena, "WDS_URL=%s", wdsmock_url(mock))};
+    if (!addresses[0] || !addresses[1])
+        return NULL;
+    return child_environment((struct strings){addresses, COUNT_OF(addresses)}, arena);
 }
 
 /* Runs the command, passing signals on to it. Returns its exit code, as a shell would give it. */
-static int run_command(const char *const *argv) {
+static int run_command(const char *const *argv, char *const *environment) {
     struct diagnostics diag = program_diagnostics();
     struct child child;
     siginfo_t signal;
     child_prepare();
-    int code = child_start(&child, argv, NULL, &diag);
+    int code = child_start(&child, argv, environment, NULL, &diag);
     if (code)
         return code;
     while (!child_has_ended(&child)) {
@@ -161,13 +162,16 @@ int command_run(void *context, struct strings operands) {
     int code = serve_start(&mock, settings, 0);
     if (code != EXIT_GOOD)
         return code;
-    if (export_addresses(mock, &settings->server)) {
-        int command_code = run_command(operands.items);
+    struct arena arena = {0};
+    char **environment = environment_for(mock, &settings->server, &arena);
+    if (environment) {
+        int command_code = run_command(operands.items, environment);
         code = report(mock, settings->junit, policy, command_code);
     } else {
         program_print_error("out of memory");
         code = EXIT_BAD_INPUT;
     }
+    arena_free(&arena);
     serve_stop(mock, settings);
     return code;
 }

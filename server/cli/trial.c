@@ -20,7 +20,7 @@ static bool spawn(struct trial *trial, struct strings command, const char *serve
     memcpy(argv, command.items, command.count * sizeof(char *));
     argv[command.count] = server;
     argv[command.count + 1] = argument;
-    bool ok = child_start(&trial->child, argv, trial->captured, diag) == 0;
+    bool ok = child_start(&trial->child, argv, environ, trial->captured, diag) == 0;
     free(argv);
     return ok;
 }

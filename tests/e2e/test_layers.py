@@ -94,6 +94,11 @@ class Layers(unittest.TestCase):
         ]
         self.assertEqual(wrong, [])
 
+    def test_nothing_changes_the_environment(self):
+        """Other threads read it at any time, as within getaddrinfo."""
+        changers = {"setenv", "unsetenv", "putenv", "clearenv"}
+        self.assertEqual([s for s in self.defined if symbols(s, "-u") & changers], [])
+
     def reached_from(self, path):
         """The headers that it includes, directly or not."""
         direct = self.includes.get(path, set())

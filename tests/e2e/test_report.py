@@ -1,5 +1,6 @@
 """The conduct report, and `wdsmock run`."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -114,6 +115,12 @@ class Run(Case):
         self.run_shell("exit 7", "--strict", code=7)
         self.run_shell("kill -9 $$", code=137)
         self.assertIn("cannot run", self.mock("run", "--", "./no-such-command", code=127).stderr)
+
+    def test_the_command_inherits_every_variable_but_the_addresses(self):
+        stale = {"WDS_URL": "stale", "WDS_SERVER": "stale", "WDS_URL_2": "kept", "WDS": "kept"}
+        lines = self.mock("run", "--", "env", env={**os.environ, **stale}).stdout.splitlines()
+        seen = sorted(line.split(":")[0] for line in lines if line.split("=")[0] in stale)
+        self.assertEqual(seen, ["WDS=kept", "WDS_SERVER=wds", "WDS_URL=http", "WDS_URL_2=kept"])
 
     def test_the_address_carries_tls_and_credentials(self):
         flags = [*self.certificate(), "--auth", "a@b:c/d"]
