@@ -88,7 +88,7 @@ static bool request(struct response *out, struct session *session, const char *u
     const struct site *site = session->downloader->site;
     *out = (struct response){.page = site_find_page(site, url, session->arena),
                              .given = ATTEMPT_FIELD(http_status_code)};
-    const char *host = address_host(session->arena, url);
+    const char *host = out->page ? NULL : address_host(session->arena, url);
     if (session->arena->failed)
         return FAIL_NO_MEMORY(session->downloader->diag);
     if (!charge(session->downloader, STEPS_OF_REQUEST, url))
