@@ -60,10 +60,8 @@ static bool is_host(struct span host) {
     return true;
 }
 
-static bool parse_port(int64_t *out, struct span text) {
-    if (!ascii_is_digit(text.start[0]) || !number_parse_whole(out, text))
-        return false;
-    return *out <= 65535;
+static bool parse_port(int *out, struct span text) {
+    return ascii_is_digit(text.start[0]) && number_parse_port(out, text);
 }
 
 static void add_path(struct buffer *out, struct span path) {
@@ -92,7 +90,7 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
         return FAIL(diag, "the server address has an invalid host");
     if (is_wds && !read_query(&https, arena, url.query, diag))
         return false;
-    int64_t port = https ? 443 : 80;
+    int port = https ? 443 : 80;
     if (url.port.length && !parse_port(&port, url.port))
         return FAIL(diag, "the server address has a port that is not from 0 to 65535");
 
@@ -104,7 +102,7 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
     if (password.start)
         out->password = decoded(arena, password, diag);
     struct buffer uri = {0};
-    buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), (int)port);
+    buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), port);
     add_path(&uri, url.path);
     out->uri = arena_take(arena, &uri);
     if (!out->uri)

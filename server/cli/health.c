@@ -14,16 +14,13 @@ enum { TIMEOUT_SEC = 3, TLS_ALERT = 0x15 };
 
 static bool read_port_file(int *out, const char *path, struct diagnostics *diag) {
     char text[16] = "";
-    int64_t port;
     FILE *file = fopen(path, "re");
     if (!file)
         return FAIL(diag, "not ready: cannot read %s: %s", path, strerror(errno));
     bool has_line = fgets(text, sizeof text, file) != NULL;
     fclose(file);
-    bool is_number = has_line && number_parse_whole(&port, span_trim(span_of(text)));
-    if (!is_number || port <= 0 || port > 65535)
+    if (!has_line || !number_parse_port(out, span_trim(span_of(text))) || *out == 0)
         return FAIL(diag, "not ready: %s holds no port", path);
-    *out = (int)port;
     return true;
 }
 

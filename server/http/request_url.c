@@ -52,11 +52,11 @@ struct span request_forwarded_host(const struct request *request) {
 }
 
 static void add_forwarded_port(struct buffer *url, const struct request *request, bool is_https) {
-    int64_t port;
-    if (!number_parse_whole(&port, first_item(request, "X-Forwarded-Port")))
+    int port;
+    if (!number_parse_port(&port, first_item(request, "X-Forwarded-Port")))
         return;
-    if (port > 0 && port <= 65535 && port != (is_https ? 443 : 80))
-        buffer_format(url, ":%d", (int)port);
+    if (port > 0 && port != (is_https ? 443 : 80))
+        buffer_format(url, ":%d", port);
 }
 
 /* nginx, unless it is told otherwise, asks in HTTP/1.0 and puts our own address in Host. It mends a

@@ -23,8 +23,8 @@ static void add_host(struct buffer *out, struct span host) {
 
 static const char *write_normal_form(struct arena *arena, const char *text) {
     struct url url = url_split(text);
-    int64_t port;
-    if (!is_web_url(&url) || !number_parse_whole(&port, url_port(&url)) || port < 0 || port > 65535)
+    int port;
+    if (!is_web_url(&url) || !number_parse_port(&port, url_port(&url)))
         return NULL;
     struct buffer out = {0};
     span_add_lower(&out, url.scheme);
@@ -33,7 +33,7 @@ static const char *write_normal_form(struct arena *arena, const char *text) {
         buffer_format(&out, "%.*s@", SPAN_ARGS(url.userinfo));
     add_host(&out, url.host);
     if (port != (span_is(url.scheme, "https") ? 443 : 80))
-        buffer_format(&out, ":%d", (int)port);
+        buffer_format(&out, ":%d", port);
     url_escape_unsafe(&out, url.path.length ? url.path : span_of("/"), "\"<>`{}");
     if (url.query.start) {
         buffer_put(&out, '?');

@@ -70,7 +70,6 @@ static bool parse_seconds(double *out, const char *text) {
 static bool set_flag(struct parser *parser, const struct flag *flag, const char *origin,
                      const char *value) {
     void *member = parser->settings + flag->offset;
-    int64_t whole;
     switch (flag->kind) {
     case FLAG_SWITCH:
         *(bool *)member = choice_of("1|true|yes|on", value) >= 0;
@@ -90,9 +89,8 @@ static bool set_flag(struct parser *parser, const struct flag *flag, const char 
             return FAIL(parser->diag, "%s must be %s, not \"%s\"", origin, flag->value_name, value);
         return true;
     case FLAG_PORT:
-        if (!number_parse_whole(&whole, span_of(value)) || whole < 0 || whole > 65535)
+        if (!number_parse_port(member, span_of(value)))
             return FAIL(parser->diag, "%s must be from 0 to 65535, not \"%s\"", origin, value);
-        *(int *)member = (int)whole;
         return true;
     case FLAG_SECONDS:
         if (!parse_seconds(member, value))

@@ -29,6 +29,14 @@ bool number_parse_whole(int64_t *out, struct span text) {
     return text.length > 0;
 }
 
+bool number_parse_port(int *out, struct span text) {
+    int64_t port;
+    if (!number_parse_whole(&port, text) || port < 0 || port > UINT16_MAX)
+        return false;
+    *out = (int)port;
+    return true;
+}
+
 bool number_parse_real(double *out, struct span text) {
     char copy[400], *end;
     if (text.length == 0 || text.length >= sizeof copy)

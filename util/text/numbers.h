@@ -14,6 +14,8 @@ void number_locale_leave(locale_t previous);
 
 /* An optional sign and up to 18 significant digits, and nothing else. */
 bool number_parse_whole(int64_t *out, struct span text);
+/* A whole number from 0 to 65535. */
+bool number_parse_port(int *out, struct span text);
 /* A finite decimal number, and nothing else. */
 bool number_parse_real(double *out, struct span text);
 

@@ -7,9 +7,8 @@
 #define DEFAULT_PORT "2181"
 
 static bool is_port(struct span text) {
-    int64_t port;
-    return number_parse_whole(&port, text) && ascii_is_digit(text.start[0]) && port > 0 &&
-           port <= UINT16_MAX;
+    int port;
+    return number_parse_port(&port, text) && ascii_is_digit(text.start[0]) && port > 0;
 }
 
 static bool add_server(struct buffer *hosts, struct span server) {
