@@ -20,6 +20,7 @@
 enum {
     MAX_ATTEMPTS = 1000,
     MAX_STEPS = 10000,
+    MAX_ANCHORED_VALUES = 4000000, /* of one YAML document */
     MAX_ID_BYTES = 1024,
     MAX_TENANT_BYTES = 256,
     MAX_TENANTS = 10000,

@@ -44,6 +44,7 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
                                     .context = &seeder,
                                     .diag = call->diag,
                                     .keep_secrets = seeding->keep_secrets,
+                                    .text_is_yaml = seeding->is_yaml,
                                     .is_stopping = &call->service->is_stopping};
     bool ok = loader_read_text(&loader, seeding->text, seeding->name);
     if (ok && seeding->only_name && !seeder.has_fixture) {

@@ -11,7 +11,7 @@
 struct seeding {
     struct span text; /* in any fixture form */
     const char *name; /* for a sole task that has no Id */
-    bool keep_secrets;
+    bool keep_secrets, is_yaml;
     bool only_name;     /* the text must be one task, with no Id or with `name` */
     struct buffer *ids; /* optional: gets each task's Id and a NUL */
 };

@@ -23,6 +23,7 @@ static bool seed(const struct request *request, struct seeding seeding, struct r
     seeding.text = request->body;
     seeding.keep_secrets = keep_secrets && (ascii_same_word(keep_secrets, "true") ||
                                             ascii_same_word(keep_secrets, "1"));
+    seeding.is_yaml = span_contains(span_of(request_header(request, "Content-Type")), "yaml");
     seeding.ids = &ids;
     bool ok = service_seed(&request->call, &seeding);
     if (ok) {
