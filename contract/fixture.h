@@ -29,6 +29,8 @@ enum scripted_route {
     ROUTE_COUNT
 };
 
+/* Of each kind: the key that holds its id, and the key of a list of them in a reply. */
+extern const char *const fixture_id_keys[KIND_COUNT], *const fixture_kind_plurals[KIND_COUNT];
 extern const char *const fixture_kind_names[KIND_COUNT],
     *const fixture_drop_names[DROP_COUNT], *const fixture_route_names[ROUTE_COUNT];
 
@@ -79,7 +81,7 @@ struct lineage {
 
 struct fixture {
     enum fixture_kind kind;
-    bool removed;   /* only hides the task of this id in a lower layer */
+    bool removed;   /* only hides the fixture of this id in a lower layer */
     bool scripted;  /* it was written with Steps */
     const char *id; /* the Id, the Match glob, the page's key, or the name */
     const char *url, *description;
@@ -97,8 +99,5 @@ static inline struct fixture fixture_of_document(enum fixture_kind kind, const c
     return (struct fixture){
         .kind = kind, .id = name, .expect = NO_EXPECTATION, .document = document};
 }
-
-#define FIXTURE_REMOVAL(task_id)                                                                   \
-    { .kind = KIND_TASK, .removed = true, .id = (task_id), .expect = NO_EXPECTATION }
 
 #endif

@@ -8,8 +8,10 @@ bool store_change_begin(struct store_change *change, struct store *store, const 
                         size_t size, struct diagnostics *diag) {
     *change = (struct store_change){.store = store, .tenant = tenant, .diag = diag};
     /* A split change that fills the disk could leave no room to delete its own rows. One
-     * transaction keeps other writers waiting, but leaves nothing behind. */
-    change->may_split = store->mode == STORE_SERVE && room_is_ample(store, size);
+     * transaction keeps other writers waiting, but leaves nothing behind. Nor is one to the base
+     * set split, since other writers' retired copies are in that set too, and would be hidden. */
+    change->may_split =
+        store->mode == STORE_SERVE && strcmp(tenant, BASE_SET) != 0 && room_is_ample(store, size);
     if (!transaction_begin(store, diag))
         return false;
     change->first_key = store->last_key + 1;
@@ -92,11 +94,11 @@ bool store_change_has_key(struct store_change *change, int64_t key, bool *out) {
     return cursor_close(&row);
 }
 
-bool store_remove_task(struct store *store, const char *tenant, const char *id,
-                       struct diagnostics *diag) {
+bool store_remove_fixture(struct store *store, const char *tenant, enum fixture_kind kind,
+                          const char *id, struct diagnostics *diag) {
     if (!transaction_begin(store, diag))
         return false;
-    struct cursor retire = open_by_id(store, QUERY_RETIRE_ID, tenant, KIND_TASK, id, diag);
+    struct cursor retire = open_by_id(store, QUERY_RETIRE_ID, tenant, kind, id, diag);
     return transaction_end(store, cursor_run(&retire), diag);
 }
 

@@ -57,7 +57,7 @@ static void check_row(struct cursor *row, const struct fixture_row *read, int ki
     bool needs_steps = kind == KIND_TASK && !fixture->removed && !read->source_key;
     if (kind == NOT_SET || !read->tenant || !fixture->id || (needs_steps && !fixture->step_count))
         cursor_fail_damaged(row, "a task has no kind, id or steps");
-    else if (kind != KIND_TASK && kind != KIND_PAGE && !fixture->document)
+    else if (kind != KIND_TASK && kind != KIND_PAGE && !fixture->removed && !fixture->document)
         cursor_fail_damaged(row, "a match, crawler, page, job or route has no document");
     else if (read->source_key && (kind != KIND_TASK || !fixture->url))
         cursor_fail_damaged(row, "a started task has no url");

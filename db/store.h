@@ -115,8 +115,8 @@ bool store_change_resume(struct store_change *change, size_t size);
 
 /* Each of these is one short commit. The rows no longer count, but stay readable until they are
  * discarded. */
-bool store_remove_task(struct store *store, const char *tenant, const char *id,
-                       struct diagnostics *diag);
+bool store_remove_fixture(struct store *store, const char *tenant, enum fixture_kind kind,
+                          const char *id, struct diagnostics *diag);
 bool store_remove_tenant(struct store *store, const char *tenant, struct diagnostics *diag);
 
 /* These delete rows that no longer count, except a source that is still referred to. Whatever they

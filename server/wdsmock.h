@@ -33,10 +33,11 @@ typedef struct wdsmock_error {
 typedef enum wdsmock_log_level {
     WDSMOCK_LOG_ERROR = 1, /* each error that stops wdsmock_start */
     WDSMOCK_LOG_WARNING = 2,
-    WDSMOCK_LOG_REQUEST = 3 /* only if `verbose` */
+    WDSMOCK_LOG_REQUEST = 3, /* only if `verbose` */
+    WDSMOCK_LOG_RELOAD = 4   /* only if `watch` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 4
+#define WDSMOCK_OPTIONS_VERSION 5
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
@@ -67,6 +68,8 @@ typedef struct wdsmock_options {
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
     /* Since version 4. */
     const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group play */
+    /* Since version 5. */
+    bool watch; /* reload when a file of `fixtures` or `sites` changes */
 } wdsmock_options;
 
 #ifdef __cplusplus
@@ -94,6 +97,11 @@ WDSMOCK_API int wdsmock_port(const wdsmock *mock);
 /* Adds fixtures in any form, all or nothing, as POST /_mock/tasks does. */
 WDSMOCK_API int wdsmock_seed(wdsmock *mock, const char *tenant, const char *fixtures,
                              wdsmock_error *error);
+/* The same for the base set, which every tenant sees and no reset removes. */
+WDSMOCK_API int wdsmock_seed_base(wdsmock *mock, const char *fixtures, wdsmock_error *error);
+/* Reads `fixtures` and `sites` again, all or nothing. Only what has changed restarts. A relative
+ * path counts from the current folder. */
+WDSMOCK_API int wdsmock_reload(wdsmock *mock, wdsmock_error *error);
 /* How often the task has been polled since it was seeded; -1 if there is no such task. */
 WDSMOCK_API int64_t wdsmock_polls(wdsmock *mock, const char *tenant, const char *id);
 /* These two move and stop the tenant's clock. */

@@ -28,6 +28,8 @@ static const struct flag flags[] = {
      "a wget --mirror folder or a HAR file; repeatable"},
     {"site", "PATH", FLAG_LIST, SEED | EXPORT | VALIDATE, AT(sites), NULL,
      "a wget --mirror folder or a HAR file; repeatable"},
+    {"watch", NULL, FLAG_SWITCH, SERVE, AT(server.watch), "WDSMOCK_WATCH",
+     "reload --fixtures and --site when a file changes"},
     {"no-builtins", NULL, FLAG_SWITCH, SERVE, AT(server.no_builtins), "WDSMOCK_NO_BUILTINS",
      "leave out the built-in tasks and shop"},
     {"json-case", "pascal|camel", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",

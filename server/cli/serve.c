@@ -22,6 +22,8 @@ static void print_log(void *context, wdsmock_log_level level, const char *line) 
         *has_printed_error = true;
     if (level == WDSMOCK_LOG_REQUEST)
         verbose_print("", line);
+    else if (level == WDSMOCK_LOG_RELOAD)
+        verbose_print("wdsmock: ", line);
     else if (level == WDSMOCK_LOG_WARNING && has_started)
         verbose_print(VERBOSE_WARNING, line);
     else

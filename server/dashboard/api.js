@@ -56,6 +56,7 @@ export async function control(tenant, path, body) {
   const headers = new Headers({ "X-Requested-With": "wdsmock" });
   if (token) headers.set("Authorization", `Bearer ${bytes}`);
   if (body instanceof File && body.name.endsWith(".gz")) headers.set("Content-Encoding", "gzip");
+  if (body instanceof File && /\.ya?ml(\.gz)?$/i.test(body.name)) headers.set("Content-Type", "application/yaml");
   const reply = await fetch(`${baseOf(tenant)}/_mock/${path}`, {
     method: body === undefined ? "GET" : "POST",
     headers,

@@ -168,6 +168,10 @@ static bool run_handler(const struct request *request, struct reply *reply) {
 static bool read_parameter(struct request *request, struct span parameter, struct reply *reply) {
     if (!parameter.start)
         return true;
+    bool has_slashes = memchr(parameter.start, '/', parameter.length) != NULL;
+    if (request->route->traits & URL_AS_ID && has_slashes &&
+        parameter.start[parameter.length] == '/')
+        parameter.length++;
     if (!request_decode(&request->parameter, request, parameter))
         return false;
     if (request->script_name != ROUTE_COUNT && request->script_name != ROUTE_START)
@@ -182,6 +186,18 @@ static bool take_route_step(const struct request *request, struct reply *reply) 
                                    !request->is_head);
 }
 
+static bool choose_turn(struct request *request) {
+    const char *scope = NULL;
+    if (request->route->traits & SCOPED && !request_query(&scope, request, "scope"))
+        return false;
+    bool is_base = scope && ascii_same_word(scope, "base");
+    if (scope && !is_base && !ascii_same_word(scope, "tenant"))
+        return FAIL(request->call.diag, "unknown scope \"%.60s\"; expected base or tenant", scope);
+    request->turn =
+        is_base || request->route->traits & SERVER_WIDE ? ALL_TENANTS : request->call.tenant;
+    return true;
+}
+
 static bool handle(struct request *request, struct span path, struct span parameter,
                    struct reply *reply) {
     if (!header_room_check(request, reply))
@@ -194,7 +210,7 @@ static bool handle(struct request *request, struct span path, struct span parame
         return false;
     if (!request->route)
         return refuse_route(request, path, reply);
-    if (!take_route_step(request, reply))
+    if (!choose_turn(request) || !take_route_step(request, reply))
         return false;
     if (reply->route_step && !reply->route_step->step.plan.passes)
         return true;
@@ -235,10 +251,6 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     } else {
         reply->has_failed = !handle(request, path, parameter, reply);
     }
-}
-
-const char *dispatch_turn_of(const struct request *request) {
-    return request->route->traits & SERVER_WIDE ? ALL_TENANTS : request->call.tenant;
 }
 
 void dispatch_in_turn(struct request *request, struct reply *reply) {

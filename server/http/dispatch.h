@@ -12,8 +12,6 @@ struct refusal {
 
 /* On the HTTP thread. `reply` starts zeroed, but for its two empty buffers. */
 void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply);
-/* Whose turn a request needs. */
-const char *dispatch_turn_of(const struct request *request);
 /* On a worker, if the reply needs_turn; and again for as long as it has run_again_ms. */
 void dispatch_in_turn(struct request *request, struct reply *reply);
 /* On the HTTP thread again: writes any error and the common headers, and logs the request. */

@@ -123,7 +123,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
     struct answer *answer = connection->exchange.answer;
     const struct call *call = &answer->request.call;
     answer->on_return = (struct loop_call){.run = return_from_worker, .context = connection};
-    answer->work = (struct work){.link.key = dispatch_turn_of(&answer->request),
+    answer->work = (struct work){.link.key = answer->request.turn,
                                  .run = answer_in_turn,
                                  .done = leave_worker,
                                  .context = connection};

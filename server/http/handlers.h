@@ -10,9 +10,10 @@ handler handler_get_ready, handler_get_status, handler_start_job;
 handler handler_crawl, handler_scrape, handler_scrape_named;
 /* jobs.c */
 handler handler_get_jobs, handler_get_job;
-/* tasks.c */
-handler handler_post_tasks, handler_get_tasks, handler_get_task, handler_put_task,
-    handler_delete_task;
+/* fixtures.c */
+handler handler_get_list, handler_get_task, handler_get_fixture;
+/* changes.c */
+handler handler_post_tasks, handler_put_task, handler_delete_fixture, handler_post_reload;
 /* tenant.c */
 handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_report,
     handler_get_tenants, handler_delete_tenants;

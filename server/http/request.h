@@ -41,6 +41,7 @@ struct request {
     /* Set by routing. */
     const struct route *route; /* or NULL */
     enum scripted_route script_name;
+    const char *turn; /* its tenant, or ALL_TENANTS */
     enum area area;
     bool has_tenant_in_path;
     const char *parameter;      /* the route's {id} or {name}, decoded */

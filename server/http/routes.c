@@ -47,11 +47,21 @@ const struct route route_table[] = {
     {"GET", "/ready", handler_get_ready, AREA_PROBE, QUICK},
     {"GET", "/health", handler_get_ready, AREA_PROBE, QUICK | UNJOURNALLED},
 
-    {"POST", "/_mock/tasks", handler_post_tasks, AREA_CONTROL, 0},
-    {"GET", "/_mock/tasks", handler_get_tasks, AREA_CONTROL, 0},
+    {"POST", "/_mock/tasks", handler_post_tasks, AREA_CONTROL, SCOPED},
+    {"GET", "/_mock/tasks", handler_get_list, AREA_CONTROL, 0},
     {"GET", "/_mock/tasks/{id}", handler_get_task, AREA_CONTROL, 0},
-    {"PUT", "/_mock/tasks/{id}", handler_put_task, AREA_CONTROL, 0},
-    {"DELETE", "/_mock/tasks/{id}", handler_delete_task, AREA_CONTROL, 0},
+    {"PUT", "/_mock/tasks/{id}", handler_put_task, AREA_CONTROL, SCOPED},
+    {"DELETE", "/_mock/tasks/{id}", handler_delete_fixture, AREA_CONTROL, SCOPED},
+    {"GET", "/_mock/matches", handler_get_list, AREA_CONTROL, 0},
+    {"GET", "/_mock/matches/{id}", handler_get_fixture, AREA_CONTROL, URL_AS_ID},
+    {"DELETE", "/_mock/matches/{id}", handler_delete_fixture, AREA_CONTROL, SCOPED | URL_AS_ID},
+    {"GET", "/_mock/pages", handler_get_list, AREA_CONTROL, 0},
+    {"GET", "/_mock/pages/{id}", handler_get_fixture, AREA_CONTROL, URL_AS_ID},
+    {"DELETE", "/_mock/pages/{id}", handler_delete_fixture, AREA_CONTROL, SCOPED | URL_AS_ID},
+    {"GET", "/_mock/routes", handler_get_list, AREA_CONTROL, 0},
+    {"GET", "/_mock/routes/{id}", handler_get_fixture, AREA_CONTROL, 0},
+    {"DELETE", "/_mock/routes/{id}", handler_delete_fixture, AREA_CONTROL, SCOPED},
+    {"POST", "/_mock/reload", handler_post_reload, AREA_CONTROL, SERVER_WIDE},
     {"GET", "/_mock/jobs", handler_get_jobs, AREA_CONTROL, 0},
     {"GET", "/_mock/jobs/{name}", handler_get_job, AREA_CONTROL, 0},
     {"POST", "/_mock/reset", handler_post_reset, AREA_CONTROL, 0},
@@ -84,6 +94,14 @@ enum scripted_route route_script_name(const struct route *route) {
         if (names[i].handle == route->handle && !(route->traits & UNJOURNALLED))
             return names[i].name;
     return ROUTE_COUNT;
+}
+
+enum fixture_kind route_kind(const struct route *route) {
+    struct span name = span_from(span_of(route->pattern), strlen("/_mock/"));
+    enum fixture_kind kind = 0;
+    while (kind + 1 < KIND_COUNT && !span_starts_with(name, fixture_kind_plurals[kind]))
+        kind++;
+    return kind;
 }
 
 bool route_fits(const struct route *route, struct span path, struct span *parameter) {

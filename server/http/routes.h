@@ -8,10 +8,12 @@ enum route_trait {
     PREFERS_XML = 1, /* when Accept has no preference */
     API_V3 = 2,      /* a status has its Url, and a start is answered with ids */
     UNJOURNALLED = 4,
-    DEFERS = 8,      /* a crawl or a scrape of an unfinished task gets 202 */
-    QUICK = 16,      /* its handler runs on the HTTP thread; all others run in the tenant's turn */
-    POLL = 32,       /* a GET counts, and a HEAD only looks */
-    SERVER_WIDE = 64 /* its handler runs in the turn of ALL_TENANTS */
+    DEFERS = 8,       /* a crawl or a scrape of an unfinished task gets 202 */
+    QUICK = 16,       /* its handler runs on the HTTP thread; all others run in the tenant's turn */
+    POLL = 32,        /* a GET counts, and a HEAD only looks */
+    SERVER_WIDE = 64, /* its handler runs in the turn of ALL_TENANTS */
+    SCOPED = 128,     /* the same, with ?scope=base */
+    URL_AS_ID = 256   /* so a trailing slash is part of an id that has others */
 };
 
 struct route {
@@ -28,6 +30,9 @@ extern const size_t route_count;
 
 /* The Route fixture that scripts it; ROUTE_COUNT if none can. */
 enum scripted_route route_script_name(const struct route *route);
+
+/* Of a route under /_mock/tasks, /_mock/matches and the like: that kind of fixture. */
+enum fixture_kind route_kind(const struct route *route);
 
 /* Whether the path fits, in any case. If so, *parameter is still escaped, or has a NULL start. */
 bool route_fits(const struct route *route, struct span path, struct span *parameter);

@@ -1,6 +1,7 @@
 /* The public calls that change an instance, or count. */
 #include "server/library/public_call.h"
 
+#include "server/service/reload.h"
 #include "server/service/seed.h"
 #include "server/service/tasks.h"
 #include "server/service/tenants.h"
@@ -10,6 +11,18 @@ static bool seed(const struct call *call, void *seeding) { return service_seed(c
 int wdsmock_seed(wdsmock *mock, const char *tenant, const char *fixtures, wdsmock_error *error) {
     struct seeding seeding = {.text = span_of(fixtures), .name = POSTED_NAME};
     return public_call_in_turn(mock, tenant, seed, &seeding, error);
+}
+
+int wdsmock_seed_base(wdsmock *mock, const char *fixtures, wdsmock_error *error) {
+    struct seeding seeding = {.text = span_of(fixtures), .name = POSTED_NAME};
+    return public_call_for_all(mock, seed, &seeding, error);
+}
+
+static bool reload(const struct call *call, void *counts) { return service_reload(counts, call); }
+
+int wdsmock_reload(wdsmock *mock, wdsmock_error *error) {
+    struct reload_counts counts;
+    return public_call_for_all(mock, reload, &counts, error);
 }
 
 static bool look_at_task(const struct call *call, void *context) {
@@ -58,10 +71,5 @@ static bool reset_all(const struct call *call, void *context) {
 }
 
 int wdsmock_reset_all(wdsmock *mock, wdsmock_error *error) {
-    struct public_call current;
-    bool ok = public_call_begin(&current, mock, NULL);
-    current.call.tenant = ALL_TENANTS;
-    if (ok)
-        ok = service_run_in_turn(&current.call, reset_all, NULL);
-    return public_call_end(&current, ok, error);
+    return public_call_for_all(mock, reset_all, NULL, error);
 }

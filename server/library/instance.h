@@ -6,6 +6,7 @@
 #include "server/http/listener.h"
 #include "server/service/cluster/cluster.h"
 #include "server/service/sweep.h"
+#include "server/service/watcher.h"
 #include "server/wdsmock.h"
 
 struct wdsmock {
@@ -16,6 +17,8 @@ struct wdsmock {
     struct listener listener;
     struct sweep sweep; /* these two only with a time to live */
     struct loop_timer next_sweep;
+    struct watcher watcher; /* these two only if it watches */
+    struct loop_timer next_look;
     pid_t process; /* the one that has its threads */
     struct arena texts;
     const char *url;

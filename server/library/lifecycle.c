@@ -78,17 +78,12 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .keeps_secrets = options->keep_secrets,
         .keeps_findings = options->keep_findings,
         .free_reply = render_free_response};
+    if (options->watch && !watcher_begin(&mock->watcher, service.paths, diag))
+        return false;
     if (!service_open(&mock->service, &service, diag))
         return false;
     return !options->zookeeper ||
            cluster_start(&mock->cluster, mock->service, options->zookeeper, diag);
-}
-
-static struct strings copy_allowed_hosts(struct arena *arena, const wdsmock_options *options) {
-    struct strings copy = {arena_array(arena, options->allowed_host_count, sizeof(char *)), 0};
-    for (; copy.items && copy.count < options->allowed_host_count; copy.count++)
-        copy.items[copy.count] = arena_text(arena, options->allowed_hosts[copy.count]);
-    return copy;
 }
 
 /* A server beyond loopback goes by names that we cannot know, unless we are told them. */
@@ -97,12 +92,13 @@ static bool checks_host(const wdsmock_options *options, const struct listener *l
 }
 
 static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
+    struct strings hosts = {(const char **)options->allowed_hosts, options->allowed_host_count};
     return (struct http_settings){.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
                                   .auth = arena_text(&mock->texts, options->auth),
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,
                                   .port = mock->listener.port,
-                                  .allowed_hosts = copy_allowed_hosts(&mock->texts, options),
+                                  .allowed_hosts = strings_copy(&mock->texts, hosts),
                                   .checks_host = checks_host(options, &mock->listener),
                                   .log_request =
                                       options->verbose && options->log ? log_request : NULL,
@@ -123,7 +119,31 @@ static void start_sweeping(wdsmock *mock) {
     loop_timer_start(mock->loop, &mock->next_sweep, 0);
 }
 
-static bool serve(wdsmock *mock, struct daemon_options *daemon, struct diagnostics *diag) {
+static void log_reload(void *context, struct reload_counts counts) {
+    const wdsmock *mock = context;
+    char line[128];
+    snprintf(line, sizeof line, "reloaded: %zu added, %zu changed, %zu removed", counts.added,
+             counts.changed, counts.removed);
+    if (mock->log)
+        mock->log(mock->log_context, WDSMOCK_LOG_RELOAD, line);
+}
+
+static void look_now_and_later(void *context) {
+    wdsmock *mock = context;
+    watcher_tick(&mock->watcher);
+    loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
+}
+
+static void start_watching(wdsmock *mock) {
+    mock->watcher.service = mock->service;
+    mock->watcher.on_reload = log_reload;
+    mock->watcher.context = mock;
+    mock->next_look = (struct loop_timer){.on_due = look_now_and_later, .context = mock};
+    loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
+}
+
+static bool serve(wdsmock *mock, struct daemon_options *daemon, bool watches,
+                  struct diagnostics *diag) {
     mock->url = arena_format(&mock->texts, "%s://%s:%d", daemon->settings.tls ? "https" : "http",
                              mock->listener.host, mock->listener.port);
     if (mock->texts.failed)
@@ -132,6 +152,8 @@ static bool serve(wdsmock *mock, struct daemon_options *daemon, struct diagnosti
         return false;
     if (mock->sweep.idle_sec > 0)
         start_sweeping(mock);
+    if (watches)
+        start_watching(mock);
     daemon->service = mock->service;
     daemon->loop = mock->loop;
     daemon->listener = &mock->listener;
@@ -150,7 +172,8 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
     if (!listener_bind(&mock->listener, options->host, options->port, diag))
         return false;
     daemon.settings = settings_from(options, mock);
-    if (!open_service(mock, options, base_text, diag) || !serve(mock, &daemon, diag))
+    if (!open_service(mock, options, base_text, diag) ||
+        !serve(mock, &daemon, options->watch, diag))
         return false;
     if (!mock->listener.is_loopback && !options->admin_token)
         diagnostics_warn(
@@ -168,7 +191,8 @@ static bool read_options(wdsmock_options *out, const wdsmock_options *given,
     static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites),
                                    [2] = offsetof(wdsmock_options, allowed_hosts),
                                    [3] = offsetof(wdsmock_options, zookeeper),
-                                   [4] = sizeof *out};
+                                   [4] = offsetof(wdsmock_options, watch),
+                                   [5] = sizeof *out};
     *out = (wdsmock_options){0};
     if (given->version < 1 || given->version >= COUNT_OF(sizes))
         return FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",

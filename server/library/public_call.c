@@ -31,3 +31,11 @@ int public_call_in_turn(wdsmock *mock, const char *tenant,
               service_run_in_turn(&current.call, run, context);
     return public_call_end(&current, ok, error);
 }
+
+int public_call_for_all(wdsmock *mock, bool (*run)(const struct call *call, void *context),
+                        void *context, wdsmock_error *error) {
+    struct public_call current;
+    bool ok = public_call_begin(&current, mock, NULL);
+    current.call.tenant = ALL_TENANTS;
+    return public_call_end(&current, ok && service_run_in_turn(&current.call, run, context), error);
+}

@@ -18,5 +18,8 @@ int public_call_end(struct public_call *current, bool ok, wdsmock_error *error);
 int public_call_in_turn(wdsmock *mock, const char *tenant,
                         bool (*run)(const struct call *call, void *context), void *context,
                         wdsmock_error *error);
+/* The same in the turn of ALL_TENANTS. */
+int public_call_for_all(wdsmock *mock, bool (*run)(const struct call *call, void *context),
+                        void *context, wdsmock_error *error);
 
 #endif

@@ -56,21 +56,27 @@ void glob_index_remove(struct glob_index *index, struct indexed_glob *glob) {
     map_remove(&index->by_piece, &glob->link);
 }
 
-static void *try_every_glob(const struct glob_index *index, const char *text) {
-    for (const struct map_link *link = index->by_piece.last; link; link = link->previous) {
+struct search {
+    const struct glob_index *index;
+    const char *text;
+    bool (*counts)(const void *context, const void *owner);
+    const void *context;
+    const struct indexed_glob *best;
+    uint8_t *tried; /* a bit for each glob, by its order, since a piece may occur many times */
+};
+
+static bool is_wanted(const struct search *search, const struct indexed_glob *glob) {
+    return glob_fits(glob->pattern, search->text) && search->counts(search->context, glob->owner);
+}
+
+static void *try_every_glob(const struct search *search) {
+    for (const struct map_link *link = search->index->by_piece.last; link; link = link->previous) {
         const struct indexed_glob *glob = (const struct indexed_glob *)link;
-        if (glob_fits(glob->pattern, text))
+        if (is_wanted(search, glob))
             return glob->owner;
     }
     return NULL;
 }
-
-struct search {
-    const struct glob_index *index;
-    const char *text;
-    const struct indexed_glob *best;
-    uint8_t *tried; /* a bit for each glob, by its order, since a piece may occur many times */
-};
 
 static bool mark_as_tried(struct search *search, const struct indexed_glob *glob) {
     uint8_t *byte = &search->tried[glob->order / 8];
@@ -85,7 +91,7 @@ static void try_piece(struct search *search, const char *piece) {
     const struct indexed_glob *glob = map_find(by_piece, piece);
     for (; glob && mark_as_tried(search, glob); glob = map_find_next(by_piece, &glob->link)) {
         bool is_newer = !search->best || glob->order > search->best->order;
-        if (is_newer && glob_fits(glob->pattern, search->text))
+        if (is_newer && is_wanted(search, glob))
             search->best = glob;
     }
 }
@@ -104,12 +110,13 @@ static void try_every_piece(struct search *search) {
     }
 }
 
-void *glob_index_find(const struct glob_index *index, const char *text) {
-    struct search search = {.index = index, .text = text};
+void *glob_index_find(const struct glob_index *index, const char *text,
+                      bool (*counts)(const void *context, const void *owner), const void *context) {
+    struct search search = {.index = index, .text = text, .counts = counts, .context = context};
     if (index->by_piece.count > FEW_GLOBS)
         search.tried = calloc(index->added / 8 + 1, 1);
     if (!search.tried)
-        return try_every_glob(index, text);
+        return try_every_glob(&search);
     try_every_piece(&search);
     free(search.tried);
     return search.best ? search.best->owner : NULL;

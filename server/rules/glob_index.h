@@ -25,8 +25,9 @@ struct glob_index {
 
 void glob_index_add(struct glob_index *index, struct indexed_glob *glob);
 void glob_index_remove(struct glob_index *index, struct indexed_glob *glob);
-/* The owner of the last-added glob that fits, or NULL. */
-void *glob_index_find(const struct glob_index *index, const char *text);
+/* The owner of the last-added glob that fits and that `counts`, or NULL. */
+void *glob_index_find(const struct glob_index *index, const char *text,
+                      bool (*counts)(const void *context, const void *owner), const void *context);
 /* The globs stay the caller's. */
 void glob_index_free(struct glob_index *index);
 

@@ -1,5 +1,6 @@
 #include "server/service/changes.h"
 
+#include "server/service/base_changes.h"
 #include "server/state/crawler_progress.h"
 #include "server/state/entry_content.h"
 #include "server/state/progress.h"
@@ -9,7 +10,8 @@
 static bool cast(struct change *change, const struct entry *crawler) {
     const struct call *call = change->call;
     struct roster *roster = call->service->roster;
-    return roster_cast(roster, &change->cast, call->tenant, crawler, call->diag) &&
+    const char *tenant = is_for_base_set(call) ? DEFAULT_TENANT : call->tenant;
+    return roster_cast(roster, &change->cast, tenant, crawler, call->diag) &&
            roster_check_room(roster, &change->cast, call->diag);
 }
 
@@ -32,8 +34,8 @@ static bool begin_or_resume(struct change *change) {
     if (change->stored.store)
         return store_change_resume(&change->stored, change->unwritten_size);
     struct store_change stored;
-    if (!store_change_begin(&stored, state_of(call)->store, call->tenant, change->unwritten_size,
-                            call->diag))
+    if (!store_change_begin(&stored, state_of(call)->store, stored_name_of(call),
+                            change->unwritten_size, call->diag))
         return false;
     change->stored = stored;
     return true;
@@ -76,9 +78,6 @@ static void show(struct change *change, struct tenant *tenant, struct map *repla
     size_t moved = 0;
     lock_acquire(&state->lock);
     tenant->incoming = &change->entries;
-    for (enum scripted_route route = 0; route < ROUTE_COUNT; route++)
-        if (layer_find(&change->entries, KIND_ROUTE, fixture_route_names[route]))
-            tenant->route_positions[route] = (struct script_position){0};
     for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
         if (entry->kind == KIND_TASK)
             progress_restart(state, tenant, entry->link.key, entry);
@@ -95,7 +94,7 @@ static void show(struct change *change, struct tenant *tenant, struct map *repla
 static void discard(struct store *store, struct map *replaced) {
     struct buffer keys = {0};
     MAP_EACH (struct entry, entry, replaced) {
-        if (store)
+        if (entry->store)
             buffer_append(&keys, &entry->key, sizeof entry->key);
         entry_release(entry);
     }
@@ -105,21 +104,32 @@ static void discard(struct store *store, struct map *replaced) {
     buffer_free(&keys);
 }
 
-/* Nothing here can fail, so memory and database never disagree. */
-static void apply(struct change *change, struct tenant *tenant) {
+static void apply_to_tenant(struct change *change, struct tenant *tenant, struct map *replaced) {
+    const struct call *call = change->call;
     MAP_EACH (struct entry, crawler, &change->entries.of[KIND_CRAWLER]) {
         crawler_progress_forget(&tenant->crawlers, crawler->link.key);
     }
-    roster_enter(change->call->service->roster, &change->cast, change->call->tenant,
-                 &change->entries);
+    roster_enter_layer(call->service->roster, &change->cast, call->tenant, &change->entries);
+    show(change, tenant, replaced);
+}
+
+/* Nothing here can fail, so memory and database never disagree. A NULL tenant is the base set. */
+static void apply(struct change *change, struct tenant *tenant) {
     struct map replaced = {0};
-    show(change, tenant, &replaced);
+    if (tenant) {
+        apply_to_tenant(change, tenant, &replaced);
+    } else {
+        struct base seeded = {.levels[BASE_SEEDED] = change->entries};
+        base_changes_show(change->call->service, &seeded, &change->cast, &replaced);
+        change->entries = seeded.levels[BASE_SEEDED];
+    }
     discard(state_of(change->call)->store, &replaced);
 }
 
 bool change_end(struct change *change, bool keep) {
-    struct tenant *tenant = keep ? service_get_tenant(change->call) : NULL;
-    bool takes_effect = tenant != NULL;
+    bool needs_tenant = keep && !is_for_base_set(change->call);
+    struct tenant *tenant = needs_tenant ? service_get_tenant(change->call) : NULL;
+    bool takes_effect = needs_tenant ? tenant != NULL : keep;
     if (state_of(change->call)->store && !finish_writing(change, takes_effect))
         takes_effect = false;
     if (takes_effect)
@@ -128,4 +138,17 @@ bool change_end(struct change *change, bool keep) {
     layer_free(&change->unwritten);
     roster_free_cast(&change->cast);
     return takes_effect;
+}
+
+bool change_base_set(const struct call *call, struct base *change) {
+    struct roster *roster = call->service->roster;
+    struct cast cast = {0};
+    struct map replaced = {0};
+    bool ok = roster_cast_base(roster, &cast, change, call->diag) &&
+              roster_check_room(roster, &cast, call->diag);
+    if (ok)
+        base_changes_show(call->service, change, &cast, &replaced);
+    discard(state_of(call)->store, &replaced);
+    roster_free_cast(&cast);
+    return ok;
 }

@@ -1,5 +1,6 @@
-/* A change to what a tenant sees, made in its turn. It is gathered, then stored, and then shown at
- * once; until then it can be given up, and leaves no trace. For this folder only. */
+/* A change to what a tenant sees, made in its turn; in that of ALL_TENANTS, it seeds the base set.
+ * It is gathered, then stored, and then shown at once. Until then it can be given up, and leaves no
+ * trace. For this folder only. */
 #ifndef SERVER_SERVICE_CHANGES_H
 #define SERVER_SERVICE_CHANGES_H
 
@@ -26,5 +27,9 @@ bool change_add_fixture(struct change *change, const struct fixture *fixture);
 /* If `keep`, its entries replace those of the same id, whose scripts restart. Frees the change, and
  * returns whether it took effect. */
 bool change_end(struct change *change, bool keep);
+
+/* In the turn of ALL_TENANTS: shows a change that is not to be stored, and leaves it to be freed.
+ */
+bool change_base_set(const struct call *call, struct base *change);
 
 #endif

@@ -13,7 +13,12 @@ static bool take_step(struct poll **out, const struct call *call, struct entry *
     struct tenant *tenant = admission_get_tenant(call);
     if (!tenant)
         return false;
-    struct script_position *position = &tenant->route_positions[route];
+    struct route_progress *progress = &tenant->routes[route];
+    if (progress->route != entry) {
+        entry_release(progress->route);
+        *progress = (struct route_progress){.route = entry_hold(entry)};
+    }
+    struct script_position *position = &progress->position;
     wds_date now = tenant_moment_of_use(tenant).now;
     if (counts)
         poll->index = script_poll(position, &entry->script, now);

@@ -2,7 +2,6 @@
 
 #include "server/fixtures/loader.h"
 #include "server/service/changes.h"
-#include "server/state/progress.h"
 #include "server/state/watch.h"
 
 struct seeder {
@@ -24,6 +23,8 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
         if (seeding->ids->failed)
             return FAIL_NO_MEMORY(diag);
     }
+    if (seeding->counts)
+        seeding->counts[fixture->kind]++;
     seeder->has_fixture = true;
     return change_add_fixture(&seeder->change, fixture);
 }
@@ -54,36 +55,4 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
     if (ok)
         forget_refusals(call);
     return change_end(&seeder.change, ok);
-}
-
-static bool hide_base_task(const struct call *call, const char *id) {
-    struct change change = {.call = call};
-    struct fixture removal = FIXTURE_REMOVAL(id);
-    return change_end(&change, change_add_fixture(&change, &removal));
-}
-
-static bool remove_own_task(const struct call *call, struct entry *task) {
-    struct state *state = state_of(call);
-    const char *id = task->link.key;
-    if (state->store && !store_remove_task(state->store, call->tenant, id, call->diag))
-        return false;
-    lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    progress_restart(state, tenant, id, NULL);
-    layer_remove(&tenant->changes, task);
-    lock_release(&state->lock);
-    if (state->store)
-        store_discard(state->store, &task->key, 1);
-    entry_release(task);
-    return true;
-}
-
-bool service_remove_task(const struct call *call, const char *id) {
-    const struct state *state = state_of(call);
-    struct entry *task = tenant_find(state, service_view_tenant(call), KIND_TASK, id);
-    if (!task)
-        return service_fail_not_stored(call, id);
-    if (layer_find(&state->base, KIND_TASK, id))
-        return hide_base_task(call, id);
-    return remove_own_task(call, task);
 }

@@ -1,4 +1,5 @@
-/* Adding and removing a tenant's fixtures. Both calls need the turn, and are all or nothing. */
+/* Adding fixtures to a tenant or, in the turn of ALL_TENANTS, to the base set. It needs the turn,
+ * and is all or nothing. */
 #ifndef SERVER_SERVICE_SEED_H
 #define SERVER_SERVICE_SEED_H
 
@@ -14,9 +15,9 @@ struct seeding {
     bool keep_secrets, is_yaml;
     bool only_name;     /* the text must be one task, with no Id or with `name` */
     struct buffer *ids; /* optional: gets each task's Id and a NUL */
+    size_t *counts;     /* optional: KIND_COUNT of them, for the fixtures of each kind */
 };
 
 bool service_seed(const struct call *call, const struct seeding *seeding);
-bool service_remove_task(const struct call *call, const char *id);
 
 #endif

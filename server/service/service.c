@@ -6,17 +6,19 @@
 #include "server/stated_limits.h"
 #include "util/text/unicode.h"
 
-#include <stdlib.h>
-
 bool service_open(struct service **out, const struct service_options *options,
                   struct diagnostics *diag) {
-    struct service *service = calloc(1, sizeof *service);
+    struct service *service = arena_owner_new(sizeof *service);
     *out = NULL;
     if (!service)
         return FAIL_NO_MEMORY(diag);
     pthread_mutex_init(&service->reset_mutex, NULL);
     pthread_mutex_init(&service->large_page_mutex, NULL);
     service->keeps_secrets = options->keeps_secrets;
+    service->log = (struct diagnostics){.listener = diag->listener, .context = diag->context};
+    struct arena *arena = arena_of_owner(service);
+    service->paths = (struct loader_paths){strings_copy(arena, options->paths.sites),
+                                           strings_copy(arena, options->paths.fixtures)};
     struct startup_options startup = {.db = options->db,
                                       .db_mode = STORE_SERVE,
                                       .has_builtins = options->has_builtins,
@@ -26,7 +28,7 @@ bool service_open(struct service **out, const struct service_options *options,
                                       .keeps_findings = options->keeps_findings,
                                       .free_reply = options->free_reply};
     if (startup_load_state(&service->state, &startup, diag)) {
-        service->workers = workers_new(MAX_WORKERS);
+        service->workers = arena->failed ? NULL : workers_new(MAX_WORKERS);
         if (!service->workers)
             FAIL_NO_MEMORY(diag);
     }
@@ -55,7 +57,7 @@ void service_close(struct service *service, struct diagnostics *diag) {
     startup_free_state(&service->state, diag);
     pthread_mutex_destroy(&service->reset_mutex);
     pthread_mutex_destroy(&service->large_page_mutex);
-    free(service);
+    arena_owner_free(service);
 }
 
 bool service_check_tenant_name(const char *name, struct diagnostics *diag) {
@@ -69,6 +71,29 @@ bool service_check_tenant_name(const char *name, struct diagnostics *diag) {
 
 bool service_submit(struct service *service, struct work *work, struct diagnostics *diag) {
     return workers_submit(service->workers, work, diag);
+}
+
+static void run_chore(void *context) {
+    const struct chore *chore = context;
+    chore->run(chore->context);
+}
+
+static void end_chore(void *context) {
+    struct chore *chore = context;
+    chore->is_running = false;
+}
+
+void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *context),
+                         void *context) {
+    if (chore->is_running)
+        return;
+    chore->is_running = true;
+    chore->run = run;
+    chore->context = context;
+    chore->work = (struct work){
+        .link.key = ALL_TENANTS, .run = run_chore, .done = end_chore, .context = chore};
+    if (!service_submit(service, &chore->work, &(struct diagnostics){0}))
+        chore->is_running = false;
 }
 
 struct turn {

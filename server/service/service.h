@@ -13,7 +13,7 @@
 #include "util/threads/workers.h"
 
 #define DEFAULT_TENANT "default"
-/* No tenant's name. Work on all tenants has this turn, and then waits for theirs one by one. */
+/* No tenant's name. Work on all tenants has this turn, and a change in it is to the base set. */
 #define ALL_TENANTS ""
 
 struct service;
@@ -37,7 +37,7 @@ struct service_options {
     void (*free_reply)(void *reply); /* for the replies that polls have cached */
 };
 
-/* On failure *out is NULL. */
+/* On failure *out is NULL. Later warnings also go to the listener of `diag`. */
 bool service_open(struct service **out, const struct service_options *options,
                   struct diagnostics *diag);
 /* Makes running work give up, skips the rest, and returns when no worker is left. These two allow
@@ -49,6 +49,18 @@ bool service_check_tenant_name(const char *name, struct diagnostics *diag);
 
 /* Has the work run in the turn of the tenant that work->link.key names. */
 bool service_submit(struct service *service, struct work *work, struct diagnostics *diag);
+/* Work that comes round again and again. A zeroed one is ready. */
+struct chore {
+    struct work work;
+    void (*run)(void *context);
+    void *context;
+    atomic_bool is_running;
+};
+
+/* Has `run` run in the turn of ALL_TENANTS, unless the chore is still under way. */
+void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *context),
+                         void *context);
+
 /* Waits for the call's turn, and returns what `run` returns. Not for the HTTP thread or a worker.
  */
 bool service_run_in_turn(const struct call *call,

@@ -12,6 +12,8 @@ struct service {
     struct roster *roster; /* NULL without a ZooKeeper */
     atomic_bool is_stopping;
     bool keeps_secrets;
+    struct loader_paths paths;        /* in the service's own arena */
+    struct diagnostics log;           /* only its listener is used */
     pthread_mutex_t large_page_mutex; /* held while one is parsed */
     /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
      * before the state's lock. */
@@ -19,6 +21,15 @@ struct service {
 };
 
 static inline struct state *state_of(const struct call *call) { return &call->service->state; }
+
+static inline bool is_for_base_set(const struct call *call) {
+    return strcmp(call->tenant, ALL_TENANTS) == 0;
+}
+
+/* The tenant of the call's rows in the database. */
+static inline const char *stored_name_of(const struct call *call) {
+    return is_for_base_set(call) ? BASE_SET : call->tenant;
+}
 
 /* tenant_view and admission_get_tenant, for a call that has the turn but not the lock. */
 const struct tenant *service_view_tenant(const struct call *call);

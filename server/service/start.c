@@ -88,8 +88,7 @@ static bool remove_if_of_job(void *context, struct entry *entry) {
     if (!entry_is_task_of(entry, starter->lineage.job))
         return true;
     note_if_under_way(start, entry);
-    struct fixture removal = FIXTURE_REMOVAL(entry->link.key);
-    return change_add(&starter->change, entry_new(&removal, starter->change.call->diag));
+    return change_add(&starter->change, entry_new_removal(entry, starter->change.call->diag));
 }
 
 static void check_is_absolute(struct start *start, size_t index) {

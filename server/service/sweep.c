@@ -57,11 +57,6 @@ static void run_sweep(void *context) {
     arena_free(&arena);
 }
 
-static void end_sweep(void *context) {
-    struct sweep *sweep = context;
-    sweep->is_running = false;
-}
-
 void sweep_idle_tenants(struct sweep *sweep) {
     struct state *state = &sweep->service->state;
     const struct roster *roster = sweep->service->roster;
@@ -71,11 +66,6 @@ void sweep_idle_tenants(struct sweep *sweep) {
         tenant_touch(state, DEFAULT_TENANT);
     bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
     lock_release(&state->lock);
-    if (!is_due || sweep->is_running)
-        return;
-    sweep->is_running = true;
-    sweep->work = (struct work){
-        .link.key = ALL_TENANTS, .run = run_sweep, .done = end_sweep, .context = sweep};
-    if (!service_submit(sweep->service, &sweep->work, &(struct diagnostics){0}))
-        sweep->is_running = false;
+    if (is_due)
+        service_start_chore(sweep->service, &sweep->chore, run_sweep, sweep);
 }

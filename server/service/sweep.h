@@ -11,8 +11,7 @@ bool sweep_all_tenants(const struct call *call);
 struct sweep {
     struct service *service;
     double idle_sec;
-    struct work work;
-    atomic_bool is_running;
+    struct chore chore;
 };
 
 /* Starts to reset the tenants that have been idle that long, unless it is running already. */

@@ -6,6 +6,8 @@
 static struct task_summary summarise(const struct call *call, const struct tenant *tenant,
                                      const struct task *task) {
     struct state *state = state_of(call);
+    if (!task->methods)
+        return (struct task_summary){.id = task->id};
     lock_acquire(&state->lock);
     /* Only a task that has been polled can have moved with the time. */
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
@@ -93,13 +95,26 @@ static bool consider(void *context, const struct task *task) {
     return true;
 }
 
+static bool consider_other_kind(void *context, struct entry *entry) {
+    const struct listing *listing = context;
+    return entry->kind != listing->filter->kind ||
+           consider(context, &(struct task){.id = entry->link.key});
+}
+
+static bool consider_all(struct listing *listing) {
+    const struct call *call = listing->call;
+    if (listing->filter->kind != KIND_TASK)
+        return tenant_each_entry(state_of(call), listing->tenant, consider_other_kind, listing);
+    return tasks_each(state_of(call), listing->tenant, consider, listing, call->arena, call->diag);
+}
+
 bool service_list_tasks(struct task_page *out, const struct call *call,
                         const struct task_filter *filter) {
     *out = (struct task_page){.items = arena_array(call->arena, filter->limit, sizeof *out->items)};
     if (!out->items)
         return FAIL_NO_MEMORY(call->diag);
     struct listing listing = {call, service_view_tenant(call), filter, out};
-    if (!tasks_each(state_of(call), listing.tenant, consider, &listing, call->arena, call->diag))
+    if (!consider_all(&listing))
         return false;
     for (size_t left = out->count; left > 1; left--) {
         swap(&out->items[0], &out->items[left - 1]);
@@ -109,6 +124,9 @@ bool service_list_tasks(struct task_page *out, const struct call *call,
 }
 
 bool service_base_task_was_used(struct service *service, const char *id) {
-    const struct entry *task = layer_find(&service->state.base, KIND_TASK, id);
-    return task && task->was_used;
+    lock_acquire(&service->state.lock);
+    const struct entry *task = base_find(&service->state.base, KIND_TASK, id);
+    bool was_used = task && task->was_used;
+    lock_release(&service->state.lock);
+    return was_used;
 }

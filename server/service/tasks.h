@@ -19,6 +19,7 @@ bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
                           const struct call *call, const char *id);
 
 struct task_filter {
+    enum fixture_kind kind; /* of any other than a task, a summary has only the id */
     const wds_state *state; /* each of these three may be NULL */
     const char *text;       /* part of the Id or the Url, in any case */
     const char *after;

@@ -92,10 +92,10 @@ bool service_reset(const struct call *call) {
     struct roster *roster = call->service->roster;
     struct cast cast = {0};
     bool ok = strcmp(call->tenant, DEFAULT_TENANT) != 0 ||
-              roster_cast_layer(roster, &cast, call->tenant, &state_of(call)->base, call->diag);
+              roster_cast_base(roster, &cast, &state_of(call)->base, call->diag);
     ok = ok && remove_tenant(call);
     if (ok)
-        roster_enter(roster, &cast, call->tenant, NULL);
+        roster_enter(roster, &cast, call->tenant, NULL, NULL);
     roster_free_cast(&cast);
     return ok;
 }

@@ -30,10 +30,11 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
                               struct diagnostics *diag) {
     size_t plans_size = fixture->step_count * sizeof(struct step_plan);
     size_t keys_size = fixture->step_count * sizeof(struct step_keys);
-    size_t glob_size = fixture->kind == KIND_MATCH ? sizeof(struct indexed_glob) : 0;
-    size_t page_size = fixture->kind == KIND_PAGE ? sizeof(struct page_entry) : 0;
-    size_t job_size = fixture->kind == KIND_JOB ? sizeof(struct job_entry) : 0;
-    size_t crawler_size = fixture->kind == KIND_CRAWLER ? sizeof(struct crawler_entry) : 0;
+    enum fixture_kind kind = fixture->removed ? KIND_TASK : fixture->kind; /* which has no parts */
+    size_t glob_size = kind == KIND_MATCH ? sizeof(struct indexed_glob) : 0;
+    size_t page_size = kind == KIND_PAGE ? sizeof(struct page_entry) : 0;
+    size_t job_size = kind == KIND_JOB ? sizeof(struct job_entry) : 0;
+    size_t crawler_size = kind == KIND_CRAWLER ? sizeof(struct crawler_entry) : 0;
     struct span host = page_size ? url_split(fixture->id).host : (struct span){0};
     const struct lineage *lineage = &fixture->lineage;
     size_t urls_size = size_of_text(fixture->url) + size_of_text(match_url);
@@ -62,8 +63,10 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     entry->lineage.job = carve_text(&rest, lineage->job);
     entry->lineage.parent = carve_text(&rest, lineage->parent);
     entry->lineage.cookies = carve_text(&rest, lineage->cookies);
-    if (entry->as_page)
+    if (entry->as_page) {
         entry->as_page->hosted.link.key = host.length ? memcpy(rest, host.start, host.length) : "";
+        entry->as_page->owner = entry;
+    }
     entry->kind = fixture->kind;
     entry->is_removed = fixture->removed;
     entry->is_large = urls_size > QUICK_URL_BYTES;
@@ -110,9 +113,9 @@ static bool read_job(struct entry *entry, const char *document, struct diagnosti
 
 /* Keeps in memory what is often needed of a crawler's or a job's document. */
 static bool read_document(struct entry *entry, const char *document, struct diagnostics *diag) {
-    if (entry->kind == KIND_CRAWLER)
+    if (entry->as_crawler)
         return read_crawler(entry, document, diag);
-    return entry->kind != KIND_JOB || read_job(entry, document, diag);
+    return !entry->as_job || read_job(entry, document, diag);
 }
 
 static bool pack(struct entry *entry, const struct fixture *fixture, struct diagnostics *diag) {
@@ -136,6 +139,12 @@ struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag)
     struct entry *entry = allocate(fixture, NULL, diag);
     bool ok = entry && pack(entry, fixture, diag) && read_document(entry, fixture->document, diag);
     return kept_if(ok, entry);
+}
+
+struct entry *entry_new_removal(const struct entry *gone, struct diagnostics *diag) {
+    struct fixture removal = {
+        .kind = gone->kind, .removed = true, .id = gone->link.key, .expect = NO_EXPECTATION};
+    return entry_new(&removal, diag);
 }
 
 size_t entry_most_worked_out(const struct entry *started) {
@@ -198,7 +207,7 @@ struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
     bool is_download = source && source->kind == KIND_PAGE;
     if (source && !is_download)
         entry = new_copy(source, &row->fixture, row->match_url, diag);
-    else if (entry_stays_packed(row->fixture.kind))
+    else if (entry_stays_packed(row->fixture.kind) && !row->fixture.removed)
         entry = entry_of_document(row, diag);
     else
         entry = refer_to_row(row, diag);

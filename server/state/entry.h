@@ -26,6 +26,7 @@ struct content_place {
 
 struct page_entry {
     struct hosted_page hosted;
+    struct entry *owner;
     struct spooled spooled; /* its packed fixture, if that is not in memory or in the database */
 };
 
@@ -49,9 +50,8 @@ struct entry {
     struct lineage lineage;
     struct cache_list replies, parsed_pages;
     enum fixture_kind kind;
-    bool is_removed; /* it only hides the base set's task of this id */
-    bool is_large;   /* some reply takes too long to make on the HTTP thread */
-    bool is_builtin;
+    bool is_removed;      /* it only hides the base set's fixture of this id */
+    bool is_large;        /* some reply takes too long to make on the HTTP thread */
     atomic_bool was_used; /* it was polled, or copied by a job */
     /* These two are under the state's lock. */
     bool was_announced;   /* its client got the reply to the start that made it */
@@ -86,6 +86,8 @@ static inline bool entry_is_task_of(const struct entry *entry, const char *job) 
 
 /* Each of these gives an entry that the caller holds, or NULL. */
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);
+/* One that is_removed, of the same kind and id. */
+struct entry *entry_new_removal(const struct entry *gone, struct diagnostics *diag);
 /* A task that means what `original` means now, whatever becomes of that. `copy` has only its id,
  * URL and lineage. */
 struct entry *entry_new_copy(struct entry *original, const struct fixture *copy,

@@ -154,11 +154,32 @@ bool entry_read_fixture(struct fixture *out, const struct entry *entry, struct a
     return true;
 }
 
-void entry_spool_page(struct entry *page, struct spool *spool) {
-    if (!spool_put(&page->as_page->spooled, spool, page->packed, page->packed->size))
+void entry_spool_page(struct entry *page, struct spool *spool, const struct entry *earlier) {
+    size_t size = page->packed->size;
+    if (earlier && spool_holds(&earlier->as_page->spooled, page->packed, size))
+        page->as_page->spooled = earlier->as_page->spooled;
+    else if (!spool_put(&page->as_page->spooled, spool, page->packed, size))
         return;
     free(page->packed);
     page->packed = NULL;
+}
+
+static bool is_same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool has_same_content(const struct entry *a, const struct entry *b) {
+    if (a->packed && b->packed)
+        return a->packed->size == b->packed->size &&
+               memcmp(a->packed, b->packed, a->packed->size) == 0;
+    return !a->packed && !b->packed && a->as_page->spooled.offset == b->as_page->spooled.offset;
+}
+
+bool entry_is_same(const struct entry *a, const struct entry *b) {
+    return strcmp(a->link.key, b->link.key) == 0 && is_same_text(a->url, b->url) &&
+           is_same_text(a->lineage.job, b->lineage.job) &&
+           is_same_text(a->lineage.parent, b->lineage.parent) &&
+           script_is_same(&a->script, &b->script) && has_same_content(a, b);
 }
 
 size_t entry_size(const struct entry *entry) {

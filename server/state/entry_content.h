@@ -21,8 +21,11 @@ struct content_place entry_find_content(struct entry *entry, size_t step);
 bool entry_read_content(const char **out, struct content_place place, struct arena *arena,
                         struct diagnostics *diag);
 
-/* Moves a page that no layer shows yet out of memory, if the spool has room. */
-void entry_spool_page(struct entry *page, struct spool *spool);
+/* Moves a page that no layer shows yet out of memory, if the spool has room. If it has the content
+ * of `earlier`, which may be NULL, it shares that. */
+void entry_spool_page(struct entry *page, struct spool *spool, const struct entry *earlier);
+/* Whether two that were read from files are the same fixture. */
+bool entry_is_same(const struct entry *a, const struct entry *b);
 /* About how many bytes entry_write puts. */
 size_t entry_size(const struct entry *entry);
 /* Puts an entry that no layer shows yet into the change, and frees what can be read from there. */

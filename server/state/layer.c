@@ -4,10 +4,6 @@ struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, cons
     return map_find(&layer->of[kind], id);
 }
 
-struct entry *layer_find_match(const struct layer *layer, const char *url) {
-    return glob_index_find(&layer->matches, url);
-}
-
 size_t layer_count(const struct layer *layer) {
     size_t count = 0;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)

@@ -19,8 +19,6 @@ void layer_free(struct layer *layer);
 
 /* NULL if there is none. It may be one that is_removed. */
 struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, const char *id);
-/* The last-loaded Match that fits, or NULL. */
-struct entry *layer_find_match(const struct layer *layer, const char *url);
 size_t layer_count(const struct layer *layer);
 
 /* Walks all kinds together, in load order. The entry that was given last may be removed. */

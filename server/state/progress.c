@@ -14,17 +14,19 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
     /* This spares most polls a search, and the cold memory that one touches. */
     if (task->last_poller == tenant->serial)
         return task->last_progress;
-    /* An incoming change may have replaced the task, and not yet have restarted it. */
-    if (tenant->incoming)
+    struct progress *progress = map_find(&tenant->progress, task->link.key);
+    if (progress && progress->task != task) {
         progress_restart(state, tenant, task->link.key, task);
-    struct progress *progress = progress_find(tenant, task);
+        progress = progress_find(tenant, task);
+    }
     if (!progress)
         progress = map_add_new(&tenant->progress, task->link.key, sizeof *progress);
     if (!progress) {
         FAIL_NO_MEMORY(diag);
         return NULL;
     }
-    progress->task = task;
+    if (!progress->task)
+        progress->task = entry_hold(task);
     task->was_used = true;
     task->last_poller = tenant->serial;
     task->last_progress = progress;
@@ -47,10 +49,11 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
     struct subject subject = subject_for_log(state, tenant, task);
     conduct_check_excess(&progress->polling, &task->script, subject_sink(&subject));
     if (goes_on) {
-        progress->task = current;
+        progress->task = entry_hold(current);
         progress->polling = next;
-        return;
+    } else {
+        map_remove(&tenant->progress, &progress->link);
+        free(progress);
     }
-    map_remove(&tenant->progress, &progress->link);
-    free(progress);
+    entry_release(task);
 }

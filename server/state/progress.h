@@ -6,6 +6,8 @@
 
 struct progress {
     struct map_link link; /* its key is the task's id */
+    /* Held. After a change to the base set it is out of date, until the tenant next polls the id.
+     */
     struct entry *task;
     struct polling polling;
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,6 +26,14 @@ bool spool_get(void *out, const struct spooled *spooled, struct diagnostics *dia
         return FAIL_AS(diag, CAUSE_STORAGE, "cannot read the temporary copy of a site: %s",
                        size < 0 ? strerror(errno) : "it is cut short");
     return true;
+}
+
+bool spool_holds(const struct spooled *spooled, const void *bytes, size_t size) {
+    void *copy = spooled->spool && spooled->size == size ? malloc(size) : NULL;
+    bool is_same = copy && spool_get(copy, spooled, &(struct diagnostics){0}) &&
+                   memcmp(copy, bytes, size) == 0;
+    free(copy);
+    return is_same;
 }
 
 void spool_close(struct spool *spool) {

@@ -18,7 +18,7 @@ struct startup {
     struct state *state;
     const struct startup_options *options;
     struct diagnostics *diag;
-    bool is_in_builtins, is_in_sites;
+    enum base_level level;      /* that is being loaded */
     struct store_change *spill; /* or NULL */
     struct map sources;         /* of struct source */
     size_t hidden_count;        /* of --fixtures that the database hides */
@@ -41,11 +41,10 @@ static bool take_base_fixture(void *context, const struct fixture *fixture) {
     struct entry *entry = entry_new(fixture, startup->diag);
     if (!entry)
         return false;
-    entry->is_builtin = startup->is_in_builtins;
     bool ok = !startup->spill || entry_write(entry, startup->spill);
-    if (startup->is_in_sites && !startup->spill)
-        entry_spool_page(entry, &startup->state->spool);
-    entry_release(layer_put(&startup->state->base, entry));
+    if (startup->level == BASE_SITES && !startup->spill)
+        entry_spool_page(entry, &startup->state->spool, NULL);
+    entry_release(layer_put(&startup->state->base.levels[startup->level], entry));
     return ok;
 }
 
@@ -58,16 +57,15 @@ static bool load_fixtures(struct startup *startup) {
     if (!loader_read_text(&loader, span_of(default_match), NULL))
         return false;
     loader.take = take_base_fixture;
-    startup->is_in_builtins = true;
+    startup->level = BASE_BUILT_IN;
     if (options->has_builtins && !loader_read_builtins(&loader))
         return false;
     if (options->base_text && !loader_read_text(&loader, span_of(options->base_text), NULL))
         return false;
-    startup->is_in_builtins = false;
-    startup->is_in_sites = true;
+    startup->level = BASE_SITES;
     if (!loader_read_all(&loader, (struct loader_paths){.sites = options->paths.sites}))
         return false;
-    startup->is_in_sites = false;
+    startup->level = BASE_FIXTURES;
     return loader_read_all(&loader, (struct loader_paths){.fixtures = options->paths.fixtures});
 }
 
@@ -130,8 +128,9 @@ static struct entry *read_row(struct startup *startup, const struct fixture_row 
 }
 
 static void warn_if_it_hides_a_fixture(struct startup *startup, const struct entry *entry) {
-    const struct entry *hidden = layer_find(&startup->state->base, entry->kind, entry->link.key);
-    if (!hidden || hidden->is_builtin)
+    const struct layer *levels = startup->state->base.levels;
+    if (!layer_find(&levels[BASE_FIXTURES], entry->kind, entry->link.key) &&
+        !layer_find(&levels[BASE_SITES], entry->kind, entry->link.key))
         return;
     startup->hidden_count++;
     if (startup->hidden_count <= HIDDEN_TASKS_NAMED)
@@ -140,7 +139,7 @@ static void warn_if_it_hides_a_fixture(struct startup *startup, const struct ent
 }
 
 static bool show(struct startup *startup, const char *tenant_name, struct entry *entry) {
-    struct layer *layer = &startup->state->base;
+    struct layer *layer = &startup->state->base.levels[BASE_SEEDED];
     if (strcmp(tenant_name, BASE_SET) == 0) {
         warn_if_it_hides_a_fixture(startup, entry);
     } else {
@@ -210,7 +209,7 @@ void startup_free_state(struct state *state, struct diagnostics *diag) {
         tenant_release(state, tenant);
     }
     map_free(&state->tenants, NULL);
-    layer_free(&state->base);
+    base_free(&state->base);
     entry_release(state->default_match);
     finding_log_free(&state->findings_of_reset_tenants);
     job_settings_free(state->default_settings);

@@ -3,18 +3,23 @@
  * Two things keep threads apart. The state's lock guards all that a poll touches, and is only ever
  * held briefly. A tenant's turn, which server/service/ gives to one piece of work at a time, guards
  * the rest of that tenant. A tenant's layer changes only with both, so either is enough to read it.
- * The base set does not change while the server runs. */
+ * The base set changes only with the lock, and while no tenant's turn is under way. */
 #ifndef SERVER_STATE_STATE_H
 #define SERVER_STATE_STATE_H
 
 #include "server/rules/clock.h"
 #include "server/rules/conduct.h"
+#include "server/state/base.h"
 #include "server/state/journal.h"
-#include "server/state/layer.h"
 #include "util/queue.h"
 #include "util/threads/lock.h"
 
 #include <time.h>
+
+struct route_progress {
+    struct entry *route; /* held; NULL before the first request */
+    struct script_position position;
+};
 
 struct tenant {
     struct map_link link;
@@ -25,7 +30,7 @@ struct tenant {
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
     struct map progress;
     struct clock clock;
-    struct script_position route_positions[ROUTE_COUNT];
+    struct route_progress routes[ROUTE_COUNT];
     struct journal journal;
     struct finding_log findings;
     struct map retries, suspicions; /* see watch.h */
@@ -41,7 +46,7 @@ struct tenant {
 
 struct state {
     struct store *store; /* NULL without a database */
-    struct layer base;
+    struct base base;
     struct entry *default_match;           /* for a URL that no Match fits */
     struct job_settings *default_settings; /* for a task that is of no job */
     struct cache replies, parsed_pages;

@@ -12,7 +12,7 @@ static bool has_responses(void *page) { return ((const struct entry *)page)->scr
 
 static bool has_host(void *context, const char *host) {
     const struct tenant_site *view = context;
-    return map_find(&view->tenant->changes.hosts, host) || map_find(&view->state->base.hosts, host);
+    return tenant_has_host(view->state, view->tenant, host);
 }
 
 static bool read_page(struct fixture *out, void *page, struct arena *arena,

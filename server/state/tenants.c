@@ -1,6 +1,7 @@
 #include "server/state/tenants.h"
 
 #include "server/state/crawler_progress.h"
+#include "server/state/progress.h"
 
 #include <stdlib.h>
 
@@ -57,8 +58,16 @@ void tenant_detach(struct state *state, struct tenant *tenant) {
     state->watched -= tenant->retries.count + tenant->suspicions.count;
 }
 
+static void free_progress(void *record) {
+    struct progress *progress = record;
+    entry_release(progress->task);
+    free(progress);
+}
+
 static void free_tenant(struct tenant *tenant) {
-    map_free(&tenant->progress, free);
+    map_free(&tenant->progress, free_progress);
+    for (size_t i = 0; i < ROUTE_COUNT; i++)
+        entry_release(tenant->routes[i].route);
     crawler_progress_forget_all(&tenant->crawlers);
     finding_log_free(&tenant->findings);
     map_free(&tenant->retries, free);
@@ -90,38 +99,4 @@ wds_date tenant_now(const struct state *state, const struct tenant *tenant) {
 
 struct moment tenant_moment_of_use(const struct tenant *tenant) {
     return clock_moment(&tenant->clock, tenant->last_used);
-}
-
-struct entry *tenant_find(const struct state *state, const struct tenant *tenant,
-                          enum fixture_kind kind, const char *id) {
-    struct entry *entry = tenant->incoming ? layer_find(tenant->incoming, kind, id) : NULL;
-    if (!entry)
-        entry = layer_find(&tenant->changes, kind, id);
-    if (!entry)
-        entry = layer_find(&state->base, kind, id);
-    return entry && !entry->is_removed ? entry : NULL;
-}
-
-struct entry *tenant_find_match(const struct state *state, const struct tenant *tenant,
-                                const char *url) {
-    struct entry *own = layer_find_match(&tenant->changes, url);
-    return own ? own : layer_find_match(&state->base, url);
-}
-
-/* `above` is a layer that hides entries of this one, or NULL. */
-static bool each_shown(const struct layer *layer, const struct layer *above,
-                       bool (*visit)(void *context, struct entry *entry), void *context) {
-    struct layer_walk walk = layer_walk_begin(layer);
-    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
-        bool is_hidden = above && layer_find(above, entry->kind, entry->link.key);
-        if (!is_hidden && !entry->is_removed && !visit(context, entry))
-            return false;
-    }
-    return true;
-}
-
-bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
-                       bool (*visit)(void *context, struct entry *entry), void *context) {
-    return each_shown(&state->base, &tenant->changes, visit, context) &&
-           each_shown(&tenant->changes, NULL, visit, context);
 }

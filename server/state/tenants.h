@@ -35,6 +35,8 @@ struct entry *tenant_find(const struct state *state, const struct tenant *tenant
 /* The last-loaded Match that fits, the tenant's own first; or NULL. */
 struct entry *tenant_find_match(const struct state *state, const struct tenant *tenant,
                                 const char *url);
+/* Whether it sees any page of this host. */
+bool tenant_has_host(const struct state *state, const struct tenant *tenant, const char *host);
 /* Visits every fixture that the tenant sees, in load order, until `visit` is false. */
 bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
                        bool (*visit)(void *context, struct entry *entry), void *context);

@@ -2,6 +2,7 @@
 
 #include "server/state/progress.h"
 #include "server/state/subject.h"
+#include "server/state/tenants.h"
 #include "server/state/watch.h"
 
 static void report_if_unused(const char *tenant, const struct entry *task,
@@ -14,13 +15,13 @@ static void report_if_unused(const char *tenant, const struct entry *task,
 }
 
 /* A task that a job has restarted has progress before it is used, and report_if_unused sees to it.
- */
-static void report_polled(const char *tenant, const struct progress *progress,
-                          struct finding_sink sink) {
+ * What was left undone of a task that has been replaced since is forgiven. */
+static void report_polled(const struct state *state, const struct tenant *tenant,
+                          const struct progress *progress, struct finding_sink sink) {
     const struct entry *task = progress->task;
-    struct subject subject = subject_for_sink(tenant, task, sink);
+    struct subject subject = subject_for_sink(tenant->link.key, task, sink);
     conduct_check_excess(&progress->polling, &task->script, subject_sink(&subject));
-    if (task->was_used)
+    if (task->was_used && tenant_find(state, tenant, KIND_TASK, task->link.key) == task)
         conduct_check_shortfall(&progress->polling, &task->script, subject_sink(&subject));
 }
 
@@ -74,7 +75,7 @@ void verdicts_report_unchanged(const struct state *state, const struct tenant *t
     finding_log_read(&tenant->findings, tenant->link.key, sink);
     watch_report(state, tenant, sink);
     MAP_EACH (struct progress, progress, &tenant->progress) {
-        report_polled(tenant->link.key, progress, sink);
+        report_polled(state, tenant, progress, sink);
     }
 }
 
@@ -83,7 +84,7 @@ void verdicts_report(struct state *state, const struct tenant *tenant, struct fi
     finding_log_read(&tenant->findings, tenant->link.key, sink);
     watch_report(state, tenant, sink);
     MAP_EACH (struct progress, progress, &tenant->progress) {
-        report_polled(tenant->link.key, progress, sink);
+        report_polled(state, tenant, progress, sink);
         state_yield(state, ++done);
     }
     report_own_tasks(state, tenant, sink);
@@ -92,9 +93,12 @@ void verdicts_report(struct state *state, const struct tenant *tenant, struct fi
 void verdicts_report_base_set(struct state *state, const struct tenant *tenant, const char *name,
                               struct finding_sink sink) {
     size_t done = 0;
-    MAP_EACH (struct entry, entry, &state->base.of[KIND_TASK]) {
-        if (!layer_find(&tenant->changes, KIND_TASK, entry->link.key))
-            report_if_unused(name, entry, sink);
-        state_yield(state, ++done);
+    for (size_t level = 0; level < BASE_LEVELS; level++) {
+        MAP_EACH (struct entry, task, &state->base.levels[level].of[KIND_TASK]) {
+            bool expects_polls = task->script.expect.min_polls > 0;
+            if (expects_polls && tenant_find(state, tenant, KIND_TASK, task->link.key) == task)
+                report_if_unused(name, task, sink);
+            state_yield(state, ++done);
+        }
     }
 }

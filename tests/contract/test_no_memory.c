@@ -122,9 +122,23 @@ static bool seed_report_and_reset(wdsmock *mock, const char *text) {
     return ok;
 }
 
+static bool change_the_base_set(wdsmock *mock, const char *path) {
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .fixtures = &path, .fixture_count = 1,
+                               .no_builtins = true};
+    wdsmock_error error;
+    bool ok = wdsmock_seed_base(mock, tasks, &error) == 0;
+    mock = NULL;
+    ok = ok && wdsmock_start(&mock, &options, &error) == 0 && wdsmock_reload(mock, &error) == 0;
+    assert_true(ok || *error.message);
+    wdsmock_stop(mock);
+    return ok;
+}
+
 static void seeding(void **state) {
     static const char *const paths[] = {"tests/data/login.har", "tests/data/wire/full.xml"};
     fail_each_allocation(seed_report_and_reset, tasks);
+    fail_each_allocation(seed_report_and_reset, "x-a: &a {State: 0}\nTasks: [{<<: *a, Url: u}]");
+    fail_each_allocation(change_the_base_set, "fixtures/builtin/crawler.json");
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         char *text = read_text_file(paths[i]);
         fail_each_allocation(seed_report_and_reset, text);

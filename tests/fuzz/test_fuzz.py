@@ -28,6 +28,11 @@ SELECTORS = [
     "css: *\n<table><svg><td><desc><![CDATA[a]]>b<select></table><x-a a a b><form></form></x-a >",
     "xpath: //node()\n<?xml version='1.0'?><!DOCTYPE a SYSTEM 'b'><a xmlns:m='c'><m:b/>&d;</a>",
 ]
+YAML = [
+    "x-a: &a {State: 0, Extra: {B: [~, 0x1f, -.5e1, !!str 1]}}\nJobs: []\nTasks:\n- <<: [*a]\n  Id: a",
+    "%YAML 1.2\n---\nPage: http://a/ # b\nContent: |\n  c\n...\n---\n- {Id: 'd', Steps: [&e 0, *e]}",
+    "x-a: &a [{Route: ready, Pass: true}]\nTasks: *a\nDescription: b",
+]
 
 
 def contents(*patterns):
@@ -49,6 +54,9 @@ class Fuzz(Case):
     def test_fixtures(self):
         forms = "fixtures/**/[!f]*.json", "tests/data/wire/*.*", "tests/data/smoothcrawler/t*"
         self.fuzz("fixtures", contents(*forms, "tests/data/formats/4.json"))
+
+    def test_yaml(self):
+        self.fuzz("fixtures", YAML, 1000)
 
     def test_har(self):
         self.fuzz("fixtures", contents("tests/data/*.har"))

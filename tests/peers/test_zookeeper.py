@@ -273,6 +273,25 @@ class Membership(OnZooKeeper):
         self.assertEqual((self.read("group/shop/state"), self.stamp()), (GROUP, ALIVE))
         self.assertEqual(self.read()["running_content"], [])
 
+    def test_a_change_to_the_base_set_reaches_only_the_runners_that_differ(self):
+        kept, own = RUNNER | {"Crawler": "crawler_2"}, RUNNER | {"Crawler": "crawler_3"}
+        self.play("--fixtures", self.write("f.json", [RUNNER, kept, own]))
+        self.join(own)
+        for name in "crawler_2", "crawler_3":
+            self.dispatch(batch("a"), name)
+            self.wait_for(name, Status="done")
+        self.write("f.json", [kept, own | {"DieAfterWrites": 0}])
+        self.server.control("reload", "")
+        wait_until(lambda: self.read() is None)
+        self.server.control("tasks?scope=base", RUNNER | {"Task": batch("a", "b")}, "any")
+        self.wait_for(Status="done", Connection="joined", SuccessCount=2)
+        for name in "crawler_2", "crawler_3":
+            self.wait_for(name, Status="done", Dead=False)
+            self.assertEqual(self.read(f"node/{name}/task")["running_status"], "done")
+        self.server.control("reset", "")
+        self.wait_for(Status="done", Connection="joined")
+        self.wait_for("crawler_3", Dead=True)
+
     def test_a_put_gives_a_live_runner_a_batch_without_leaving_its_group(self):
         self.play()
         self.join(RUNNER)

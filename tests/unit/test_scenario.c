@@ -53,6 +53,8 @@ static void random_text(char *out, size_t most, const char *letters, unsigned *s
     out[length] = '\0';
 }
 
+static bool is_not(const void *hidden, const void *owner) { return owner != hidden; }
+
 static void the_index_finds_the_glob_that_trying_all_would(void **state) {
     enum { GLOBS = 400, TEXTS = 5000, LONGEST = 12 };
     static char patterns[GLOBS][LONGEST + 1];
@@ -72,11 +74,15 @@ static void the_index_finds_the_glob_that_trying_all_would(void **state) {
     for (size_t t = 0; t < TEXTS; t++) {
         char text[LONGEST + 1];
         random_text(text, LONGEST, "abc/", &seed);
-        const char *newest = NULL;
-        for (size_t i = 0; i < GLOBS; i++)
-            if (i % 3 != 2 && glob_fits(patterns[i], text))
+        const char *newest = NULL, *next = NULL;
+        for (size_t i = 0; i < GLOBS; i++) {
+            if (i % 3 != 2 && glob_fits(patterns[i], text)) {
+                next = newest;
                 newest = patterns[i];
-        assert_ptr_equal(glob_index_find(&index, text), newest);
+            }
+        }
+        assert_ptr_equal(glob_index_find(&index, text, is_not, NULL), newest);
+        assert_ptr_equal(glob_index_find(&index, text, is_not, newest), next);
         found += newest != NULL;
     }
     assert_between(found, TEXTS / 10, TEXTS - TEXTS / 10);

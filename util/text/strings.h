@@ -2,7 +2,7 @@
 #ifndef UTIL_TEXT_STRINGS_H
 #define UTIL_TEXT_STRINGS_H
 
-#include <stddef.h>
+#include "util/arena.h"
 
 struct strings {
     const char **items;
@@ -11,5 +11,7 @@ struct strings {
 
 /* Where exactly this name, which may be NULL, stands among the names; or -1. */
 int strings_index(const char *const *names, size_t count, const char *name);
+/* A copy of the list and its texts. A failure shows in arena->failed. */
+struct strings strings_copy(struct arena *arena, struct strings list);
 
 #endif

@@ -2,7 +2,9 @@
 
 #include "util/threads/thread.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 struct worker {
     struct workers *pool;
@@ -16,7 +18,9 @@ struct workers {
     pthread_mutex_t mutex;
     struct map first_by_key; /* the work that is ready or running, for each key */
     struct queue ready, idle;
-    bool is_stopping;
+    bool is_stopping, is_paused;
+    pthread_cond_t resumed;
+    atomic_size_t running;
     size_t count, max_threads;
     struct worker all[];
 };
@@ -26,6 +30,7 @@ struct workers *workers_new(size_t max_threads) {
     if (!pool)
         return NULL;
     pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->resumed, NULL);
     pool->max_threads = max_threads;
     return pool;
 }
@@ -59,9 +64,13 @@ static void rest_if_nothing_is_ready(struct worker *worker) {
 /* Called with the mutex held, which it lets go of meanwhile. */
 static void perform(struct worker *worker, struct work *work) {
     struct workers *pool = worker->pool;
+    while (pool->is_paused)
+        pthread_cond_wait(&pool->resumed, &pool->mutex);
     if (!pool->is_stopping) {
+        pool->running++;
         pthread_mutex_unlock(&pool->mutex);
         work->run(work->context);
+        pool->running--;
         pthread_mutex_lock(&pool->mutex);
     }
     pass_key_on(pool, work);
@@ -189,6 +198,30 @@ bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *c
     return true;
 }
 
+static void set_paused(struct workers *pool, bool is_paused) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->is_paused = is_paused;
+    pthread_cond_broadcast(&pool->resumed);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static void sleep_ms(long ms) { nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL); }
+
+/* Each try waits a tenth longer than the last, so that it also ends if long work keeps coming. */
+void workers_pause(struct workers *pool) {
+    for (unsigned patience_ms = 10;; patience_ms += patience_ms / 10) {
+        set_paused(pool, true);
+        for (unsigned ms = 0; ms < patience_ms && pool->running > 1; ms++)
+            sleep_ms(1);
+        if (pool->running == 1)
+            return;
+        set_paused(pool, false);
+        sleep_ms(10);
+    }
+}
+
+void workers_resume(struct workers *pool) { set_paused(pool, false); }
+
 bool workers_have_work(struct workers *pool, const char *key) {
     pthread_mutex_lock(&pool->mutex);
     bool has_work = map_find(&pool->first_by_key, key) != NULL;
@@ -209,6 +242,7 @@ void workers_free(struct workers *pool) {
         pthread_cond_destroy(&pool->all[i].woken);
     }
     map_free(&pool->first_by_key, NULL);
+    pthread_cond_destroy(&pool->resumed);
     pthread_mutex_destroy(&pool->mutex);
     free(pool);
 }

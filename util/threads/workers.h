@@ -40,6 +40,10 @@ bool workers_run(struct workers *pool, const char *key, void (*run)(void *contex
  * may wait for each other's key. */
 bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *context),
                       void *context, struct diagnostics *diag);
+/* For a worker, one at a time: returns once no other work is running, and lets none begin until
+ * workers_resume. While it waits for long work, short work is held up only a little. */
+void workers_pause(struct workers *pool);
+void workers_resume(struct workers *pool);
 /* Whether any work of this key is running or waiting. */
 bool workers_have_work(struct workers *pool, const char *key);
 

@@ -116,24 +116,36 @@ static void *run_cluster(void *context) {
 
 static void on_news(void *context, const char *path) { roster_wake(context, path); }
 
-static bool enter_layer(struct roster *roster, const char *tenant, const struct layer *layer,
-                        struct diagnostics *diag) {
+static bool enter_base(struct roster *roster, const struct base *base, struct diagnostics *diag) {
     struct cast cast = {0};
-    bool ok = roster_cast_layer(roster, &cast, tenant, layer, diag) &&
-              roster_check_room(roster, &cast, diag);
+    bool ok = roster_cast_base(roster, &cast, base, diag) && roster_check_room(roster, &cast, diag);
     if (ok)
-        roster_enter(roster, &cast, tenant, layer);
+        roster_enter(roster, &cast, DEFAULT_TENANT, NULL, NULL);
+    roster_free_cast(&cast);
+    roster_note_base(roster, base);
+    return ok;
+}
+
+static bool enter_tenant(struct roster *roster, const struct tenant *tenant,
+                         struct diagnostics *diag) {
+    struct cast cast = {0};
+    bool ok = true;
+    MAP_EACH (struct entry, crawler, &tenant->changes.of[KIND_CRAWLER]) {
+        ok = ok && roster_cast(roster, &cast, tenant->link.key, crawler, diag);
+    }
+    ok = ok && roster_check_room(roster, &cast, diag);
+    if (ok)
+        roster_enter_layer(roster, &cast, tenant->link.key, &tenant->changes);
     roster_free_cast(&cast);
     return ok;
 }
 
 static bool enter_loaded_crawlers(struct roster *roster, const struct state *state,
                                   struct diagnostics *diag) {
-    if (!enter_layer(roster, DEFAULT_TENANT, &state->base, diag))
+    if (!enter_base(roster, &state->base, diag))
         return false;
-    roster->plays_base = roster->players.first != NULL;
     MAP_EACH (struct tenant, tenant, &state->tenants) {
-        if (!enter_layer(roster, tenant->link.key, &tenant->changes, diag))
+        if (!enter_tenant(roster, tenant, diag))
             return false;
     }
     return true;

@@ -59,9 +59,13 @@ bool roster_has(struct roster *roster, const char *tenant, const char *name) {
     return has;
 }
 
+static bool has_group(const struct entry *crawler) {
+    return !crawler->is_removed && crawler->as_crawler->role.group;
+}
+
 bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
                  const struct entry *crawler, struct diagnostics *diag) {
-    if (!roster || !crawler->as_crawler->role.group)
+    if (!roster || !has_group(crawler))
         return true;
     struct buffer root = {0};
     buffer_add(&root, roster->chroot);
@@ -82,13 +86,31 @@ bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
     return true;
 }
 
-bool roster_cast_layer(struct roster *roster, struct cast *cast, const char *tenant,
-                       const struct layer *layer, struct diagnostics *diag) {
-    MAP_EACH (struct entry, crawler, &layer->of[KIND_CRAWLER]) {
-        if (!roster_cast(roster, cast, tenant, crawler, diag))
-            return false;
+static bool plays_in(const struct base *base, const struct entry *crawler) {
+    return has_group(crawler) && base_find(base, KIND_CRAWLER, crawler->link.key) == crawler;
+}
+
+bool roster_cast_base(struct roster *roster, struct cast *cast, const struct base *base,
+                      struct diagnostics *diag) {
+    for (size_t level = 0; level < BASE_LEVELS; level++) {
+        MAP_EACH (struct entry, crawler, &base->levels[level].of[KIND_CRAWLER]) {
+            if (plays_in(base, crawler) &&
+                !roster_cast(roster, cast, DEFAULT_TENANT, crawler, diag))
+                return false;
+        }
     }
     return true;
+}
+
+void roster_note_base(struct roster *roster, const struct base *base) {
+    bool plays = false;
+    for (size_t level = 0; level < BASE_LEVELS; level++) {
+        MAP_EACH (struct entry, crawler, &base->levels[level].of[KIND_CRAWLER]) {
+            plays = plays || plays_in(base, crawler);
+        }
+    }
+    if (roster)
+        roster->plays_base = plays;
 }
 
 bool roster_check_room(struct roster *roster, const struct cast *cast, struct diagnostics *diag) {
@@ -122,19 +144,34 @@ static void dismiss(struct player *player, bool is_replaced) {
 }
 
 void roster_enter(struct roster *roster, struct cast *cast, const char *tenant,
-                  const struct layer *change) {
-    if (!roster || (change && change->of[KIND_CRAWLER].count == 0))
+                  bool (*is_new)(const void *context, const char *name), const void *context) {
+    if (!roster)
         return;
     pthread_mutex_lock(&roster->mutex);
     EACH_PLAYER (roster) {
         if (strcmp(player->tenant, tenant) == 0 &&
-            (!change || layer_find(change, KIND_CRAWLER, player->member.seat.crawler)))
-            dismiss(player, change != NULL);
+            (!is_new || is_new(context, player->member.seat.crawler)))
+            dismiss(player, is_new != NULL);
     }
-    while (cast->players.first)
-        queue_append(&roster->players, queue_pop(&cast->players));
+    while (cast->players.first) {
+        struct player *player = player_at(queue_pop(&cast->players));
+        if (!is_new || is_new(context, player->member.seat.crawler))
+            queue_append(&roster->players, &player->in_roster);
+        else
+            player_free(player);
+    }
     wake(roster);
     pthread_mutex_unlock(&roster->mutex);
+}
+
+static bool is_in_layer(const void *layer, const char *name) {
+    return layer_find(layer, KIND_CRAWLER, name) != NULL;
+}
+
+void roster_enter_layer(struct roster *roster, struct cast *cast, const char *tenant,
+                        const struct layer *layer) {
+    if (layer->of[KIND_CRAWLER].count > 0)
+        roster_enter(roster, cast, tenant, is_in_layer, layer);
 }
 
 void roster_kill(struct roster *roster, const char *tenant, const char *name) {

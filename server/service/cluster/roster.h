@@ -5,12 +5,12 @@
 
 #include "server/service/cluster/player.h"
 #include "server/service/crawlers.h"
-#include "server/state/layer.h"
+#include "server/state/base.h"
 
 struct roster {
     const char *chroot;
     struct diagnostics log; /* only its listener is used */
-    bool plays_base;        /* some crawler of the base set has a Group */
+    atomic_bool plays_base; /* some crawler of the base set has a Group */
     atomic_uint connection; /* see session_connect */
 
     pthread_mutex_t mutex; /* guards all below */
@@ -34,13 +34,19 @@ struct cast {
 /* Adds a player if the crawler has a Group. */
 bool roster_cast(struct roster *roster, struct cast *cast, const char *tenant,
                  const struct entry *crawler, struct diagnostics *diag);
-bool roster_cast_layer(struct roster *roster, struct cast *cast, const char *tenant,
-                       const struct layer *layer, struct diagnostics *diag);
+/* The same for each crawler that a base set shows, which play as the default tenant's. */
+bool roster_cast_base(struct roster *roster, struct cast *cast, const struct base *base,
+                      struct diagnostics *diag);
+/* Sets plays_base. */
+void roster_note_base(struct roster *roster, const struct base *base);
 bool roster_check_room(struct roster *roster, const struct cast *cast, struct diagnostics *diag);
-/* Dismisses the tenant's players that `change` has a crawler for, or all if it is NULL. Then it
- * moves the cast in. */
+/* For each crawler that `is_new`, or for all after a reset if that is NULL: dismisses the tenant's
+ * player, and moves in the cast's. */
 void roster_enter(struct roster *roster, struct cast *cast, const char *tenant,
-                  const struct layer *change);
+                  bool (*is_new)(const void *context, const char *name), const void *context);
+/* The same for the crawlers of a layer. */
+void roster_enter_layer(struct roster *roster, struct cast *cast, const char *tenant,
+                        const struct layer *layer);
 void roster_free_cast(struct cast *cast);
 
 bool roster_has(struct roster *roster, const char *tenant, const char *name);

@@ -1,57 +1,13 @@
-/* The control routes under /_mock/tasks. */
+/* The control routes that look at tasks, Matches, pages and Routes. */
 #include "server/http/handlers.h"
 
 #include "contract/states.h"
 #include "server/fixtures/writer.h"
-#include "server/service/seed.h"
+#include "server/http/routes.h"
+#include "server/service/fixtures.h"
 #include "server/service/tasks.h"
 
 enum { DEFAULT_PAGE_SIZE = 100, LARGEST_PAGE_SIZE = 10000 };
-
-static void emit_texts(struct emitter *json, const struct buffer *texts) {
-    emit_open(json, '[');
-    for (size_t at = 0; at < texts->size; at += strlen(texts->data + at) + 1)
-        emit_text(json, texts->data + at);
-    emit_close(json, ']');
-}
-
-static bool seed(const struct request *request, struct seeding seeding, struct reply *reply) {
-    struct buffer ids = {0};
-    const char *keep_secrets;
-    if (!request_query(&keep_secrets, request, "keep-secrets"))
-        return false;
-    seeding.text = request->body;
-    seeding.keep_secrets = keep_secrets && (ascii_same_word(keep_secrets, "true") ||
-                                            ascii_same_word(keep_secrets, "1"));
-    seeding.is_yaml = span_contains(span_of(request_header(request, "Content-Type")), "yaml");
-    seeding.ids = &ids;
-    bool ok = service_seed(&request->call, &seeding);
-    if (ok) {
-        struct emitter json = reply_json(reply);
-        emit_texts(emit_key(&json, "Ids"), &ids);
-        if (reply->warnings->size)
-            emit_texts(emit_key(&json, "Warnings"), reply->warnings);
-        emit_close(&json, '}');
-    }
-    buffer_free(&ids);
-    return ok;
-}
-
-bool handler_post_tasks(const struct request *request, struct reply *reply) {
-    const char *name;
-    if (!request_query(&name, request, "name"))
-        return false;
-    return seed(request, (struct seeding){.name = name ? name : POSTED_NAME}, reply);
-}
-
-bool handler_put_task(const struct request *request, struct reply *reply) {
-    return seed(request, (struct seeding){.name = request->parameter, .only_name = true}, reply);
-}
-
-bool handler_delete_task(const struct request *request, struct reply *reply) {
-    reply->outcome.code = 204;
-    return service_remove_task(&request->call, request->parameter);
-}
 
 /* Null while the step is not a status. */
 static void emit_state(struct emitter *json, const struct task_summary *task) {
@@ -77,15 +33,28 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
         !request_query_number(&limit, request, "limit", 1))
         return false;
     filter->limit = limit < LARGEST_PAGE_SIZE ? (size_t)limit : LARGEST_PAGE_SIZE;
-    filter->state = state_text ? state : NULL;
+    filter->state = state_text && filter->kind == KIND_TASK ? state : NULL;
     if (state_text && !state_parse(state, span_of(state_text)))
         return FAIL(request->call.diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
                     state_text);
     return true;
 }
 
-bool handler_get_tasks(const struct request *request, struct reply *reply) {
-    struct task_filter filter;
+static void emit_item(struct emitter *json, enum fixture_kind kind,
+                      const struct task_summary *task) {
+    emit_open(json, '{');
+    emit_text(emit_key(json, fixture_id_keys[kind]), task->id);
+    if (kind == KIND_TASK) {
+        emit_text(emit_key(json, "Url"), task->url);
+        emit_state(json, task);
+        emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
+        emit_lineage(json, task);
+    }
+    emit_close(json, '}');
+}
+
+bool handler_get_list(const struct request *request, struct reply *reply) {
+    struct task_filter filter = {.kind = route_kind(request->route)};
     struct task_page page;
     wds_state state;
     if (!read_filter(&filter, &state, request))
@@ -93,16 +62,9 @@ bool handler_get_tasks(const struct request *request, struct reply *reply) {
     if (!service_list_tasks(&page, &request->call, &filter))
         return false;
     struct emitter json = reply_json(reply);
-    emit_open(emit_key(&json, "Tasks"), '[');
-    for (size_t i = 0; i < page.count; i++) {
-        emit_open(&json, '{');
-        emit_text(emit_key(&json, "Id"), page.items[i].id);
-        emit_text(emit_key(&json, "Url"), page.items[i].url);
-        emit_state(&json, &page.items[i]);
-        emit_int(emit_key(&json, "Polls"), (int64_t)page.items[i].polls);
-        emit_lineage(&json, &page.items[i]);
-        emit_close(&json, '}');
-    }
+    emit_open(emit_key(&json, fixture_kind_plurals[filter.kind]), '[');
+    for (size_t i = 0; i < page.count; i++)
+        emit_item(&json, filter.kind, &page.items[i]);
     emit_close(&json, ']');
     emit_text(emit_key(&json, "Next"), page.has_more ? page.items[page.count - 1].id : NULL);
     emit_int(emit_key(&json, "Total"), (int64_t)page.total);
@@ -121,6 +83,17 @@ bool handler_get_task(const struct request *request, struct reply *reply) {
     emit_int(emit_key(&json, "Step"), (int64_t)task.step);
     emit_int(emit_key(&json, "Polls"), (int64_t)task.polls);
     emit_lineage(&json, &task);
+    emit_close(&json, '}');
+    return true;
+}
+
+bool handler_get_fixture(const struct request *request, struct reply *reply) {
+    struct fixture fixture;
+    if (!service_read_fixture(&fixture, &request->call, route_kind(request->route),
+                              request->parameter))
+        return false;
+    struct emitter json = reply_json(reply);
+    fixture_write(emit_key(&json, "Fixture"), &fixture);
     emit_close(&json, '}');
     return true;
 }
