@@ -1,14 +1,15 @@
 # make          builds the programs and libraries into build/, and installs nothing
 # make run      serves on port 2807; ARGS="--port 0 ..." passes flags
 # make test     runs the tests; ONLY=word picks those whose name has it
-# make test-peers  tests against .NET, a browser, nginx, ZooKeeper and an OpenAPI validator
+# make test-peers  tests against .NET, a browser, nginx, ZooKeeper, pytest, vitest and OpenAPI tools
 # make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
 # make bench    measures against nginx and WireMock; ONLY=word picks measures, and
 #               BASELINE=path/to/wdsmock measures another build beside this one
 # make lint     formatters, linters and type checkers
 # make image    builds the container image and tests it
-# make install  into PREFIX (/usr/local) under DESTDIR; also uninstall, and dist for an archive
-# run, the tests, fuzz, bench, lint and image first install whatever packages they lack.
+# make install  into PREFIX (/usr/local) under DESTDIR; also uninstall
+# make deb      makes a Debian package in build/, and make dist a source archive
+# run, the tests, fuzz, bench, lint, image and deb first install whatever packages they lack.
 
 VERSION := 1.0.0
 ABI := 1

@@ -6,6 +6,9 @@ DATADIR ?= $(PREFIX)/share
 
 HEADERS := server/wdsmock.h client/wdsclient.h contract/wdscontract.h
 NAMES := wdsmock wdsclient
+DROP_INS := $(addprefix docs/examples/,conftest.py wds-test.ts WdsTest.cs)
+CMAKE_FILES := wdsmock-config.cmake wdsmock-config-version.cmake
+CMAKE_FOLDER = $(DESTDIR)$(LIBDIR)/cmake/wdsmock
 DIST := wdsmock-$(VERSION)
 comma := ,
 
@@ -20,7 +23,7 @@ printf '%s\n' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' 'Name: $1' \
 	'Libs.private: $(strip $3)' >"$(DESTDIR)$(LIBDIR)/pkgconfig/$1.pc"
 endef
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall dist deb
 
 install: all
 	install -D -t "$(DESTDIR)$(BINDIR)" $(NAMES:%=$(BUILD)/%)
@@ -29,8 +32,12 @@ install: all
 	cp -P $(NAMES:%=$(BUILD)/lib%.so) $(NAMES:%=$(BUILD)/lib%.so.$(ABI)) "$(DESTDIR)$(LIBDIR)"
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(NAMES:%=docs/man/%.1)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man3" $(NAMES:%=docs/man/lib%.3)
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/wdsmock" fixtures/fixture.schema.json
-	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/wdsmock" fixtures/fixture.schema.json $(DROP_INS)
+	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig" "$(CMAKE_FOLDER)"
+	@for file in $(CMAKE_FILES); do \
+		sed $(foreach name,LIBDIR INCLUDEDIR VERSION ABI,-e 's|@$(name)@|$($(name))|') \
+			packaging/$$file.in >"$(CMAKE_FOLDER)/$$file" || exit; \
+	done
 	@$(call pkg_config_file,wdsmock,A mock server,$(SERVER_LIBS))
 	@$(call pkg_config_file,wdsclient,A client,$(CLIENT_LIBS))
 
@@ -39,11 +46,18 @@ uninstall:
 	rm -f $(foreach name,$(NAMES),"$(DESTDIR)$(BINDIR)/$(name)" "$(DESTDIR)$(LIBDIR)/pkgconfig/$(name).pc" \
 		$(foreach suffix,a so so.$(ABI) so.$(VERSION),"$(DESTDIR)$(LIBDIR)/lib$(name).$(suffix)") \
 		"$(DESTDIR)$(DATADIR)/man/man1/$(name).1" "$(DESTDIR)$(DATADIR)/man/man3/lib$(name).3")
-	rm -rf "$(DESTDIR)$(DATADIR)/wdsmock"
+	rm -rf "$(DESTDIR)$(DATADIR)/wdsmock" "$(CMAKE_FOLDER)"
 
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(DIST).tar.gz --transform 's|^|$(DIST)/|' --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --exclude=node_modules \
-		.ci .clang-format .clang-tidy .dockerignore .gitattributes .gitignore Dockerfile LICENSE Makefile \
-		README.md client contract db docs fixtures install.mk ruff.toml server tests util
+		.ci .clang-format .clang-tidy .dockerignore .gitattributes .github .gitignore Dockerfile LICENSE Makefile \
+		README.md client contract db docs fixtures install.mk packaging ruff.toml server tests util
+
+deb:
+	@.ci/install build deb
+	@rm -rf $(BUILD)/deb
+	@umask 022 && $(SUBMAKE) -s install DESTDIR=$(BUILD)/deb/debian/wdsmock PREFIX=/usr \
+		LIBDIR=/usr/lib/$$(dpkg-architecture -q DEB_HOST_MULTIARCH)
+	@packaging/deb $(BUILD)/deb $(VERSION) $(ABI)

@@ -10,7 +10,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       # A service starts before the checkout, so its fixtures are posted and not mounted.
-      - run: curl --fail-with-body localhost:2807/_mock/tasks --data-binary @fixtures.json
+      # With scope=base, every tenant sees them.
+      - run: curl --fail-with-body 'localhost:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
       - run: ./run-tests
         env:
+          WDS_URL: http://localhost:2807
           WDS_SERVER: wds://localhost:2807

@@ -3,7 +3,9 @@ test:
     - name: registry.example.com/wdsmock # push the image that `docker build` builds
       alias: wds
   variables:
+    WDS_URL: http://wds:2807
     WDS_SERVER: wds://wds:2807
   script:
-    - curl --fail-with-body wds:2807/_mock/tasks --data-binary @fixtures.json
+    # With scope=base, every tenant sees them.
+    - curl --fail-with-body 'wds:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
     - ./run-tests

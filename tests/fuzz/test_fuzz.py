@@ -29,8 +29,8 @@ SELECTORS = [
     "xpath: //node()\n<?xml version='1.0'?><!DOCTYPE a SYSTEM 'b'><a xmlns:m='c'><m:b/>&d;</a>",
 ]
 YAML = [
-    "x-a: &a {State: 0, Extra: {B: [~, 0x1f, -.5e1, !!str 1]}}\nJobs: []\nTasks:\n- <<: [*a]\n  Id: a",
-    "%YAML 1.2\n---\nPage: http://a/ # b\nContent: |\n  c\n...\n---\n- {Id: 'd', Steps: [&e 0, *e]}",
+    "x-a: &a {State: 0, Extra: {B: [~, 0x1f, -.5e1, !!str 1]}}\nJobs: []\nTasks:\n- <<: [*a]",
+    "%YAML 1.2\n---\nPage: //a/ # b\nContent: |\n  c\n...\n---\n- {Id: 'd', Steps: [&e 0, *e]}",
     "x-a: &a [{Route: ready, Pass: true}]\nTasks: *a\nDescription: b",
 ]
 

@@ -60,6 +60,12 @@ class Install(Case):
         )
         self.call("./a.out")
 
+        moved = (self.folder / "prefix").rename(self.folder / "a prefix")
+        self.write("CMakeLists.txt", CMAKE)
+        self.call("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={moved}", env=CLEAN)
+        self.call("cmake", "--build", "out", env=CLEAN)
+        self.call("out/use")
+
         staged = [f"DESTDIR={self.folder}/a stage", "PREFIX=/usr"]
         self.make(source, "install", *staged)
         self.assertIn(
@@ -112,6 +118,17 @@ class Interface(Case):
                     self.assert_has(text, command, *flags)
 
 
+CMAKE = """
+cmake_minimum_required(VERSION 3.10)
+project(use CXX)
+find_package(wdsmock 99 QUIET)
+if(wdsmock_FOUND)
+  message(FATAL_ERROR "it passes for a later release")
+endif()
+find_package(wdsmock 1.0 REQUIRED)
+add_executable(use use.cpp)
+target_link_libraries(use wdsmock::wdsmock wdsmock::wdsclient)
+"""
 CPLUSPLUS = """
 #include <wdsclient.h>
 #include <wdsmock.h>

@@ -1,8 +1,14 @@
 """The OpenAPI document is valid, and real replies of every operation fit it."""
 
-import jsonschema
-from harness import ROOT, Case
+import json
+import re
+import shutil
+from xml.etree import ElementTree
 
+import jsonschema
+from harness import DATA, ROOT, Case, status_path
+
+TOOLS = ROOT / ".ci/node_modules"
 JOB = {"StartUrls": ["https://example.com/"]}
 # What an operation needs beyond the defaults, which are task `redirect-chain` and no body.
 ARGUMENTS = {
@@ -16,6 +22,9 @@ ARGUMENTS = {
     "setClock": (None, {"AdvanceSec": 1}),
     "getAsset": ("main.js", None),
     "getJob": ("redirect-chain", None),
+    **dict.fromkeys(["getMatch", "deleteMatch"], ("glob*", None)),
+    **dict.fromkeys(["getPage", "deletePage"], ("https://a.test/", None)),
+    **dict.fromkeys(["getRoute", "deleteRoute"], ("ready", None)),
 }
 # The same for crawl and scrape, by the end of the path.
 BODIES = {"crawl": {"Selector": "*"}, "scrape": [{"Name": "a", "Selector": "css: a"}]}
@@ -56,16 +65,88 @@ class OpenApi(Case):
         return reply.code
 
     def test_a_standard_validator_accepts_it(self):
-        validator = ROOT / ".ci/node_modules/.bin/validate-api"
+        validator = TOOLS / ".bin/validate-api"
         self.assertIn(
             '"valid": true', self.call(validator, self.write("api.json", self.document)).stdout
         )
         self.call(validator, self.write("bad.json", self.document | {"info": {}}), code=1)
 
+    def test_spectral_finds_no_error(self):
+        self.write(".spectral.json", {"extends": ["spectral:oas"]})
+        done = self.call(TOOLS / ".bin/spectral", "lint", self.write("api.json", self.document))
+        self.assertIn("(0 errors", done.stdout)
+
+    def test_a_generated_client_seeds_and_crawls_and_a_misspelt_key_does_not_compile(self):
+        self.write("package.json", {"type": "module"})
+        (self.folder / "node_modules").symlink_to(TOOLS)
+        self.call(
+            TOOLS / ".bin/openapi-typescript",
+            self.write("api.json", self.document),
+            "-o",
+            "api.d.ts",
+        )
+        good = shutil.copy(ROOT / "tests/peers/generated_client.ts", self.folder / "good.ts")
+        tsc = [TOOLS / ".bin/tsc", *"--strict --module nodenext --types node".split()]
+        self.call(*tsc, good)
+        printed = self.call("node", "good.js", self.server.url + "/t/a").stdout
+        self.assertEqual(printed, "1 https://a.test/b Handled 200\n")
+
+        keys = [
+            "Page:",
+            "Content:",
+            "Attempts:",
+            "HttpStatusCode:",
+            "Http:",
+            '"t", State:',
+            "Selector:",
+        ]
+        bad = [f"bad{n}.ts" for n in range(len(keys))]
+        for name, key in zip(bad, keys, strict=True):
+            self.write(name, good.read_text().replace(key, key[:-2] + ":"))
+        errors = self.call(*tsc, "--noEmit", *bad, code=2).stdout
+        self.assertEqual(sorted(set(re.findall(r"^bad\d.ts", errors, re.M))), bad)
+
+    def test_its_fixtures_are_those_of_the_fixture_schema(self):
+        samples = [*ROOT.glob("fixtures/builtin/*.json"), *DATA.glob("wire/*.json")]
+        samples += [DATA / "formats/4.json", ROOT / "server/grading/cases.json"]
+        for path in *samples, DATA / "login.har":
+            for value in json.loads(path.read_text()), self.export(path):
+                self.assert_fits(value, {"$ref": "#/components/schemas/Fixtures"})
+
+        def keys_in(value):
+            if isinstance(value, list):
+                return set().union(*map(keys_in, value))
+            if not isinstance(value, dict):
+                return set()
+            return set(value.get("properties", ())) | keys_in(list(value.values()))
+
+        schemas = self.document["components"]["schemas"]
+        names = [*schemas][[*schemas].index("Fixtures") : [*schemas].index("FindingRule")]
+        ours = keys_in([schemas[name] for name in (*names, "CrawlerTask")])
+        self.assertEqual(ours - {"log"}, keys_in(self.server.control("fixture.schema.json")))
+
+    def test_a_status_in_xml_has_all_that_is_required(self):
+        schemas = self.document["components"]["schemas"]
+        bare = {"Method": "GET", "Url": "u", "ReasonPhrase": None, "RequestHeaders": None}
+        self.server.seed(
+            {"Id": "t", "State": 0, "Result": bare | {"ResponseCookies": [{"Name": "a"}]}}
+        )
+        for task in "created", "t", "redirect-chain":
+            xml = self.server.get(status_path(task), {"Accept": "application/xml"}).text
+            for element in ElementTree.fromstring(xml).iter():
+                name = "DownloadInfo" if element.tag == "Result" else element.tag
+                required = set(schemas.get(name, {}).get("required", ()))
+                self.assertLessEqual(required, {child.tag for child in element}, name)
+
     def test_every_operation_answers_as_documented(self):
         self.server.poll("nope")  # so that the report and the journal are not empty
         self.server.start("no-url")
         self.server.seed({"Id": "page", "State": "Handled", "Content": "<a href=x>y</a>"})
+        self.server.seed(
+            {"Match": "glob*", "State": 0},
+            {"Page": "https://a.test/"},
+            {"Route": "ready", "Pass": True},
+        )
         operations = [
             (m, p, o) for p, item in self.document["paths"].items() for m, o in item.items()
         ]

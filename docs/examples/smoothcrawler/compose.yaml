@@ -2,7 +2,7 @@ services:
   zookeeper:
     image: zookeeper:3.8
   wds:
-    image: wdsmock
+    build: ../../.. # a checkout of wdsmock
     environment:
       WDSMOCK_ZOOKEEPER: zookeeper:2181
   tests:

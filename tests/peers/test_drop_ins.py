@@ -1,0 +1,162 @@
+"""The drop-in files under the real pytest and vitest, and the CI snippets replayed with them."""
+
+import os
+import re
+import shutil
+import sys
+
+import yaml
+from harness import BUILD, ROOT, Case
+
+EXAMPLES = ROOT / "docs/examples"
+NODE_MODULES = ROOT / ".ci/node_modules"
+PYTEST = sys.executable, "-m", "pytest", "-n", "2"
+FAILING_PYTEST = """
+from test_user import poll
+
+def test_careless(wds):
+    poll(wds, "lifecycle")
+
+def test_wrong(wds):
+    assert poll(wds, "deleted") == "Handled"
+
+def test_misspelt(wds):
+    wds.seed({"Stat": 0})
+
+def test_quiet(wds):
+    poll(wds, "created")
+"""
+SHARED_PYTEST = """
+from test_user import poll
+
+def test(wds):
+    assert poll(wds, "shared") == "Deleted"
+"""
+VITEST = """
+import { expect } from "vitest";
+import { test, type Wds } from "./wds-test";
+
+async function poll(wds: Wds, task: string) {
+  const reply = await fetch(`${wds.url}/api/v3/tasks/${task}/download-status`);
+  return ((await reply.json()) as { State: string }).State;
+}
+"""
+PASSING_VITEST = """
+test.concurrent.for(["Handled", "Deleted"])("own task and clock: %s", async (end, { wds }) => {
+  await wds.seed({ Id: "t", Steps: [{ State: "Created", Seconds: 600 }, end] });
+  await wds.clock(0, true);
+  expect(await poll(wds, "t")).toBe("Created");
+  expect((await wds.clock(600)).Frozen).toBe(true);
+  expect(await poll(wds, "t")).toBe(end);
+  expect(await wds.requests()).toHaveLength(2);
+});
+
+test("jobs and an allowed rule", async ({ wds }) => {
+  wds.allowed.add("gave-up-early");
+  await wds.seed("Id: t\\nSteps: [Created, Handled]");
+  await poll(wds, "t");
+  const body = '{"StartUrls": ["http://a/"]}';
+  await fetch(`${wds.url}/api/v3/jobs/j/start`, { method: "POST", body });
+  expect((await wds.jobs())[0].Config.StartUrls).toEqual(["http://a/"]);
+});
+"""
+FAILING_VITEST = """
+test("careless", async ({ wds }) => void (await poll(wds, "lifecycle")));
+test("wrong", async ({ wds }) => expect(await poll(wds, "deleted")).toBe("Handled"));
+test("misspelt", async ({ wds }) => void (await wds.seed({ Stat: 0 })));
+test("quiet", async ({ wds }) => void (await poll(wds, "created")));
+"""
+
+
+class Project(Case):
+    def setUp(self):
+        super().setUp()
+        self.variables = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}", "NO_COLOR": "1"}
+        shutil.copy(EXAMPLES / "conftest.py", self.folder)
+        shutil.copy(ROOT / "tests/packaging/user_suite.py", self.folder / "test_user.py")
+
+    def run_tests(self, *command, code=0, **variables):
+        done = self.call(*command, code=code, env=self.variables | variables)
+        return done.stdout + done.stderr
+
+
+class DropIns(Project):
+    def check(self, passing, count, failing):
+        self.assertIn(f"{count} passed", self.run_tests(*passing))
+
+        server = self.serve("--admin-token", "secret", "--verbose")
+        given = {"WDS_URL": server.url + "/", "WDSMOCK_ADMIN_TOKEN": "secret"}
+        self.assertIn(f"{count} passed", self.run_tests(*passing, **given))
+        self.assertEqual(len(set(re.findall(r"\[(\S+)\] GET", server.log()))), count)
+        live = server.get("/_mock/tenants", {"Authorization": "Bearer secret"})
+        self.assertEqual(live.json["Tenants"], [])
+
+        printed = self.run_tests(*failing, code=1)
+        self.assertRegex(printed, r"3 failed\W+1 passed")
+        self.assert_has(printed, "gave-up-early: lifecycle: ", "did you mean")
+        self.assert_has(printed, "download-status -> 200 Created", "download-status -> 200 Deleted")
+        self.assertNotIn("tasks/created/", printed)
+
+        broken = self.run_tests(*passing, code=1, WDSMOCK_FIXTURES="missing.yaml")
+        self.assert_has(broken, "did not start", "missing.yaml: cannot be read")
+
+    def test_pytest(self):
+        self.write("failing.py", FAILING_PYTEST)
+        self.check(PYTEST, 14, [*PYTEST, "failing.py"])
+
+    def test_vitest(self):
+        shutil.copy(EXAMPLES / "wds-test.ts", self.folder)
+        (self.folder / "node_modules").mkdir()
+        for name in "vitest", "@types":
+            (self.folder / "node_modules" / name).symlink_to(NODE_MODULES / name)
+        self.write("passing.test.ts", VITEST + PASSING_VITEST)
+        self.write("failing.test.ts", VITEST + FAILING_VITEST)
+        options = "--noEmit --strict --skipLibCheck --module preserve --target es2022".split()
+        self.call(NODE_MODULES / ".bin/tsc", *options, "passing.test.ts")
+        vitest = NODE_MODULES / ".bin/vitest", "run"
+        self.check([*vitest, "passing"], 3, [*vitest, "failing"])
+
+
+class Snippets(Project):
+    """Each runs a suite that has one tenant a test, and needs the fixtures."""
+
+    def setUp(self):
+        super().setUp()
+        for name in "fixtures.json", "fixtures/shared.json":
+            self.write(name, {"Id": "shared", "State": "Deleted"})
+        self.write("test_shared.py", SHARED_PYTEST)
+        self.write("run-tests", f"#!/bin/sh\n{' '.join(PYTEST)} -k 'shared or allowed'").chmod(
+            0o755
+        )
+
+    def replay(self, server, commands, variables):
+        def local(text):
+            return re.sub(r"(wds|localhost):2807", f"127.0.0.1:{server.port}", text)
+
+        variables = {name: local(value) for name, value in variables.items()}
+        script = local("\n".join(commands))
+        self.assertIn("2 passed", self.run_tests("bash", "-ec", script, **variables))
+        self.assertRegex(server.log(), r"\[\w{32}\] GET \S+/shared/\S+ -> 200")
+
+    def read(self, name):
+        return yaml.safe_load((EXAMPLES / name).read_text())
+
+    def test_github_actions(self):
+        steps = self.read("github-actions.yml")["jobs"]["test"]["steps"]
+        commands = [step["run"] for step in steps if "run" in step]
+        self.replay(self.serve("--verbose"), commands, steps[-1]["env"])
+
+    def test_gitlab(self):
+        job = self.read("gitlab-ci.yml")["test"]
+        self.replay(self.serve("--verbose"), job["script"], job["variables"])
+
+    def test_compose(self):
+        services = self.read("compose.yaml")["services"]
+        folder, mount, _ = services["wds"]["volumes"][0].split(":")
+        self.assertIn(
+            f"WDSMOCK_FIXTURES={mount} ",
+            (EXAMPLES / services["wds"]["build"] / "Dockerfile").read_text(),
+        )
+        variables = os.environ | services["wds"]["environment"]
+        server = self.serve("--verbose", "--fixtures", folder, env=variables, cwd=self.folder)
+        self.replay(server, ["./run-tests"], services["tests"]["environment"])
