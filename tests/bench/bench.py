@@ -8,10 +8,11 @@ import sys
 import crawling
 import footprint
 import long_work
+import reloading
 import replies
 
 if __name__ == "__main__":
-    for module in replies, footprint, long_work, crawling:
+    for module in replies, footprint, long_work, reloading, crawling:
         for name, measure in vars(module).items():
             is_wanted = not sys.argv[1:] or name.removeprefix("measure_") in sys.argv[1:]
             if name.startswith("measure_") and is_wanted:

@@ -144,6 +144,12 @@ class Image(Case):
         wait_until(lambda: process.poll() is not None)
         self.assertEqual(process.returncode, 0)
 
+    def test_it_watches_mounted_yaml(self):
+        path = self.write("t.yaml", "State: Created")
+        _, url, _ = self.start("--watch")
+        path.write_text("State: Deleted")
+        wait_until(lambda: b"Deleted" in urllib.request.urlopen(url + status_path("t")).read())
+
     @unittest.skipIf(DOCKER, "its loopback is not this machine's")
     def test_it_plays_on_a_zookeeper_that_it_finds_by_name(self):
         zookeeper = ZooKeeper()
