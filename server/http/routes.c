@@ -96,14 +96,6 @@ enum scripted_route route_script_name(const struct route *route) {
     return ROUTE_COUNT;
 }
 
-enum fixture_kind route_kind(const struct route *route) {
-    struct span name = span_from(span_of(route->pattern), strlen("/_mock/"));
-    enum fixture_kind kind = 0;
-    while (kind + 1 < KIND_COUNT && !span_starts_with(name, fixture_kind_plurals[kind]))
-        kind++;
-    return kind;
-}
-
 bool route_fits(const struct route *route, struct span path, struct span *parameter) {
     const char *pattern = route->pattern;
     size_t at = 0;

@@ -32,7 +32,13 @@ extern const size_t route_count;
 enum scripted_route route_script_name(const struct route *route);
 
 /* Of a route under /_mock/tasks, /_mock/matches and the like: that kind of fixture. */
-enum fixture_kind route_kind(const struct route *route);
+static inline enum fixture_kind route_kind(const struct route *route) {
+    struct span name = span_from(span_of(route->pattern), strlen("/_mock/"));
+    enum fixture_kind kind = 0;
+    while (kind + 1 < KIND_COUNT && !span_starts_with(name, fixture_kind_plurals[kind]))
+        kind++;
+    return kind;
+}
 
 /* Whether the path fits, in any case. If so, *parameter is still escaped, or has a NULL start. */
 bool route_fits(const struct route *route, struct span path, struct span *parameter);

@@ -1,6 +1,6 @@
 """Runs the manual. Each page gets a fresh server and folder, and its blocks run in order.
 
-A `json`, `jsonl` or `yaml` block must be valid fixtures, and is saved under any name that follows.
+A `json` or `jsonl` block must be valid fixtures, as must one with a file name, where it is saved.
 In a `console` block each `$` line is run and must print what follows it, where `...` is any text.
 A command goes on after a backslash or a comma. `wdsmock serve ... &` replaces the page's server.
 """
@@ -52,7 +52,7 @@ class Manual(Case):
         self.server = self.serve()
         commands = 0
         for language, name, text in BLOCK.findall(page.read_text()):
-            if language in ("json", "jsonl", "yaml"):
+            if language in ("json", "jsonl") or name:
                 self.mock("validate", self.write(name or f"example.{language}", text))
             for command, expected in COMMAND.findall(text) if language == "console" else []:
                 self.run_command(command, expected)
