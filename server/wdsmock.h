@@ -41,6 +41,7 @@ typedef enum wdsmock_log_level {
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are only ever appended */
 typedef struct wdsmock_options {
     unsigned version;
     int port;                    /* 0: any free one */

@@ -168,6 +168,8 @@ class Faults(Case):
             ("Id: a\n\tState: 0", ":2:1: ", "tab"),
             ("Id: a\n  State: 0", ":2:8: ", "indentation"),
             ("Id: a\nSteps: [Created,\n  Handled\nUrl: u", ":4:", "starts on line 2"),
+            ("```yaml\nId: a\n```", ":1:1: ", "Markdown"),
+            ("Id:\xa0a\nState: 0", "no-break space"),
             ("Match: *.example.com/", ":1:", "quote text that starts with *"),
             ("State: 0\nExtra: &a {B: *a}", ":2:15: ", "*a has no anchor"),
             ("{Id: a, State: &s 0}\n---\n{Id: b, State: *s}", ":3:16: ", "in its document"),
