@@ -25,7 +25,7 @@ static bool cannot_lock(const struct file_guard *guard, struct diagnostics *diag
         return cannot_open(guard, diag);
     return FAIL_AS(diag, CAUSE_CONFLICT,
                    "%s is in use by another wdsmock, and a database has one writer; "
-                   "to add tasks to a running server, use POST /_mock/tasks",
+                   "to add tasks to a running server, use POST /_mock/tasks?scope=base",
                    guard->name);
 }
 

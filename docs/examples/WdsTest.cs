@@ -41,14 +41,15 @@ public abstract class WdsTest : IDisposable
             ?? throw new InvalidOperationException("wdsmock did not start; run `wdsmock serve` to see why");
     }
 
-    protected JsonNode Control(string path, string? body = null)
+    protected JsonNode Control(string path, string? body = null, string? method = null)
     {
-        using var request = new HttpRequestMessage(body is null ? HttpMethod.Get : HttpMethod.Post, $"{Url}/_mock/{path}");
-        request.Content = body is null ? null : new StringContent(body);
+        using var request = new HttpRequestMessage(new(method ?? (body is null ? "GET" : "POST")), $"{Url}/_mock/{path}");
+        request.Content = body is null ? null : new StringContent(body, null, "application/yaml"); // JSON is YAML too
         request.Headers.Authorization = new("Bearer", Environment.GetEnvironmentVariable("WDSMOCK_ADMIN_TOKEN"));
         using var reply = Http.Send(request);
         var text = new StreamReader(reply.Content.ReadAsStream()).ReadToEnd();
-        return reply.IsSuccessStatusCode ? JsonNode.Parse(text)! : throw new InvalidOperationException($"wdsmock: {text}");
+        if (!reply.IsSuccessStatusCode) throw new InvalidOperationException($"wdsmock: {text}");
+        return JsonNode.Parse(text == "" ? "{}" : text)!;
     }
 
     /// <summary>Takes an object, an array, or JSON or YAML text.</summary>

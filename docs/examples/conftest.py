@@ -1,8 +1,9 @@
-"""wdsmock for pytest, also with xdist. Copy this file beside your tests, and ask for `wds`.
+"""wdsmock for pytest 7 and later, and xdist. Copy this file beside your tests, and ask for `wds`.
 
 It uses the server at WDS_URL, or else starts `wdsmock`, which reads its WDSMOCK_* variables.
 """
 
+import contextlib
 import json
 import os
 import subprocess
@@ -26,13 +27,17 @@ class Wds:
         scheme, address = self.url.split("://")
         self.server = f"wds://{address}" + ("?https=true" if scheme == "https" else "")
         self.allowed: set[str] = set()  # rules whose findings do not fail the test
+        self.reported: set[tuple[str, str]] = set()
 
-    def control(self, path: str, body: bytes | None = None) -> Any:
-        token = os.environ.get("WDSMOCK_ADMIN_TOKEN", "")
-        request = Request(f"{self.url}/_mock/{path}", body, {"Authorization": f"Bearer {token}"})
+    def control(self, path: str, body: bytes | None = None, method: str | None = None) -> Any:
+        headers = {
+            "Authorization": f"Bearer {os.environ.get('WDSMOCK_ADMIN_TOKEN', '')}",
+            "Content-Type": "application/yaml",  # JSON is YAML too
+        }
+        request = Request(f"{self.url}/_mock/{path}", body, headers, method=method)
         try:
             with build_opener(ProxyHandler({})).open(request, timeout=60) as reply:
-                return json.load(reply)
+                return json.loads(reply.read() or "null")
         except HTTPError as error:
             raise RuntimeError(f"wdsmock: {error.read().decode()}") from None
 
@@ -54,6 +59,12 @@ class Wds:
         names = [job["Name"] for job in self.control("jobs")["Jobs"]]
         return [self.control(f"jobs/{quote(name, '')}") for name in names]
 
+    def new_findings(self) -> str:
+        found = {(f["Rule"], f["Task"]): f["Message"] for f in self.control("report")["Findings"]}
+        new = [key for key in found if key[0] not in self.allowed and key not in self.reported]
+        self.reported.update(new)
+        return "\n".join(f"{rule}: {task}: {found[rule, task]}" for rule, task in new)
+
 
 @pytest.fixture(scope="session")
 def wds_url() -> Iterator[str]:
@@ -68,25 +79,30 @@ def wds_url() -> Iterator[str]:
         server.terminate()
 
 
+TENANT, HAS_RUN = pytest.StashKey[Wds](), pytest.StashKey[bool]()
+
+
 @pytest.fixture
-def wds(wds_url: str) -> Iterator[Wds]:
-    tenant = Wds(wds_url)
+def wds(wds_url: str, request: pytest.FixtureRequest) -> Iterator[Wds]:
+    tenant = request.node.stash[TENANT] = Wds(wds_url)
     yield tenant
+    findings = tenant.new_findings()  # from the teardown of other fixtures
     tenant.control("reset", b"")
+    assert not findings or not request.node.stash.get(HAS_RUN, False), findings
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    tenant = getattr(item, "funcargs", {}).get("wds")
-    if report.when != "call" or report.skipped or not isinstance(tenant, Wds):
+    if report.when != "call" or report.skipped or TENANT not in item.stash:
         return
-    findings = [f for f in tenant.control("report")["Findings"] if f["Rule"] not in tenant.allowed]
-    text = "\n".join("{Rule}: {Task}: {Message}".format(**finding) for finding in findings)
-    if findings and report.passed:
-        report.outcome, report.longrepr = "failed", text
-    elif findings:
-        report.sections.append(("wdsmock findings", text))
-    if report.failed:
-        lines = ["{Time} {Method} {Path} -> {Reply}".format(**r) for r in tenant.requests()[-100:]]
-        report.sections.append(("wdsmock requests", "\n".join(lines)))
+    item.stash[HAS_RUN] = True
+    with contextlib.suppress(OSError):  # the teardown reports a server that has gone
+        findings = item.stash[TENANT].new_findings()
+        if findings and report.passed:
+            report.outcome, report.longrepr = "failed", findings
+        elif findings:
+            report.sections.append(("wdsmock findings", findings))
+        sent = item.stash[TENANT].requests()[-100:] if report.failed else []
+        lines = ["{Time} {Method} {Path} -> {Reply}".format(**request) for request in sent]
+        report.sections += [("wdsmock requests", "\n".join(lines))] if lines else []

@@ -22,11 +22,13 @@ export class Wds {
     this.server = this.url.replace(/^https?/, "wds") + (root.startsWith("https") ? "?https=true" : "");
   }
 
-  async control<T>(path: string, body?: string): Promise<T> {
-    const headers = { Authorization: `Bearer ${process.env.WDSMOCK_ADMIN_TOKEN ?? ""}` };
-    const reply = await fetch(`${this.url}/_mock/${path}`, { method: body === undefined ? "GET" : "POST", headers, body });
-    if (!reply.ok) throw new Error(`wdsmock: ${await reply.text()}`);
-    return (await reply.json()) as T;
+  async control<T>(path: string, body?: string, method = body === undefined ? "GET" : "POST"): Promise<T> {
+    // JSON is YAML too.
+    const headers = { Authorization: `Bearer ${process.env.WDSMOCK_ADMIN_TOKEN ?? ""}`, "Content-Type": "application/yaml" };
+    const reply = await fetch(`${this.url}/_mock/${path}`, { method, headers, body });
+    const text = await reply.text();
+    if (!reply.ok) throw new Error(`wdsmock: ${text}`);
+    return JSON.parse(text || "null") as T;
   }
 
   /** Takes an object, an array, or JSON or YAML text. */

@@ -168,6 +168,7 @@ static bool run_handler(const struct request *request, struct reply *reply) {
 static bool read_parameter(struct request *request, struct span parameter, struct reply *reply) {
     if (!parameter.start)
         return true;
+    /* Routing has cut any trailing slash off the path, but it is still there after the span. */
     bool has_slashes = memchr(parameter.start, '/', parameter.length) != NULL;
     if (request->route->traits & URL_AS_ID && has_slashes &&
         parameter.start[parameter.length] == '/')

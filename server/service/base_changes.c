@@ -1,6 +1,7 @@
 #include "server/service/base_changes.h"
 
 #include "server/state/crawler_progress.h"
+#include "server/state/watch.h"
 
 struct view {
     const struct state *state;
@@ -69,6 +70,9 @@ void base_changes_show(struct service *service, struct base *change, struct cast
     workers_pause(service->workers);
     lock_acquire(&state->lock);
     restart_crawlers(service, change, cast);
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        watch_settle_requests(state, tenant);
+    }
     move_in(state, change, replaced);
     lock_release(&state->lock);
     roster_note_base(service->roster, &state->base);

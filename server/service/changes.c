@@ -4,6 +4,7 @@
 #include "server/state/crawler_progress.h"
 #include "server/state/entry_content.h"
 #include "server/state/progress.h"
+#include "server/state/watch.h"
 
 #define MAX_UNWRITTEN_BYTES (4 * MIB)
 
@@ -138,6 +139,15 @@ bool change_end(struct change *change, bool keep) {
     layer_free(&change->unwritten);
     roster_free_cast(&change->cast);
     return takes_effect;
+}
+
+void change_forget_refusals(const struct call *call) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant)
+        watch_settle_requests(state, tenant);
+    lock_release(&state->lock);
 }
 
 bool change_base_set(const struct call *call, struct base *change) {

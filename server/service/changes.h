@@ -28,6 +28,10 @@ bool change_add_fixture(struct change *change, const struct fixture *fixture);
  * returns whether it took effect. */
 bool change_end(struct change *change, bool keep);
 
+/* After a test has changed its fixtures: what was refused before may be there now, and the next
+ * test may be starting. A change to the base set does this by itself, for every tenant. */
+void change_forget_refusals(const struct call *call);
+
 /* In the turn of ALL_TENANTS: shows a change that is not to be stored, and leaves it to be freed.
  */
 bool change_base_set(const struct call *call, struct base *change);

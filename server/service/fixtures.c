@@ -90,6 +90,8 @@ bool service_remove_fixture(const struct call *call, enum fixture_kind kind, con
         return false;
     if (is_for_base_set(call))
         return remove_from_base_set(call, entry);
+    if (kind == KIND_ROUTE)
+        change_forget_refusals(call);
     if (base_find(&state_of(call)->base, kind, entry->link.key))
         return hide(call, entry);
     return remove_own(call, entry);

@@ -68,6 +68,9 @@ bool reload_by_plan(struct reload_counts *out, const struct call *call, struct r
 }
 
 bool service_reload(struct reload_counts *out, const struct call *call) {
-    return reload_by_plan(out, call,
-                          (struct reload_plan){.reads_sites = true, .reads_fixtures = true});
+    struct reload_plan all = {.reads_sites = true, .reads_fixtures = true};
+    bool ok = reload_by_plan(out, call, all);
+    if (ok)
+        call->service->was_reloaded = true;
+    return ok;
 }

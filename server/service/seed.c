@@ -2,7 +2,6 @@
 
 #include "server/fixtures/loader.h"
 #include "server/service/changes.h"
-#include "server/state/watch.h"
 
 struct seeder {
     struct change change;
@@ -29,16 +28,6 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
     return change_add_fixture(&seeder->change, fixture);
 }
 
-/* What was refused before may be there now, and the next test may be starting. */
-static void forget_refusals(const struct call *call) {
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    if (tenant)
-        watch_settle_requests(state, tenant);
-    lock_release(&state->lock);
-}
-
 bool service_seed(const struct call *call, const struct seeding *seeding) {
     struct seeder seeder = {.change.call = call, .seeding = seeding};
     struct loader_options loader = {.take = take_fixture,
@@ -53,6 +42,6 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
         ok = false;
     }
     if (ok)
-        forget_refusals(call);
+        change_forget_refusals(call);
     return change_end(&seeder.change, ok);
 }

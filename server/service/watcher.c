@@ -6,17 +6,8 @@
 /* Looking at very many files takes no more than a tenth of the time. */
 enum { REST_PER_LOOK = 9 };
 
-static struct loader_paths only_sites(const struct service *service) {
-    return (struct loader_paths){.sites = service->paths.sites};
-}
-
-static struct loader_paths only_fixtures(const struct service *service) {
-    return (struct loader_paths){.fixtures = service->paths.fixtures};
-}
-
 static struct watched first_look(struct loader_paths paths) {
-    uint64_t print = loader_fingerprint(paths);
-    return (struct watched){print, print, print, .is_settled = true};
+    return (struct watched){.fingerprint = loader_fingerprint(paths), .is_settled = true};
 }
 
 bool watcher_begin(struct watcher *watcher, struct loader_paths paths, struct diagnostics *diag) {
@@ -29,30 +20,36 @@ bool watcher_begin(struct watcher *watcher, struct loader_paths paths, struct di
     return true;
 }
 
-/* Files have settled once two looks agree, so one that is being saved is not read. */
-static void look(struct watched *watched, struct loader_paths paths) {
+static void look(struct watcher *watcher, struct watched *watched) {
+    struct loader_paths paths = {0};
+    if (watched == &watcher->sites)
+        paths.sites = watcher->service->paths.sites;
+    else
+        paths.fixtures = watcher->service->paths.fixtures;
     double start = stopwatch_seconds();
-    if (watched->is_settled && start < watched->next_look)
-        return;
-    uint64_t print = loader_fingerprint(paths);
+    uint64_t fingerprint = loader_fingerprint(paths);
     double end = stopwatch_seconds();
-    watched->is_settled = print == watched->seen;
-    watched->seen = print;
-    watched->next_look = end + (end - start) * REST_PER_LOOK;
+    watched->is_settled = fingerprint == watched->fingerprint;
+    watched->fingerprint = fingerprint;
+    watched->next_look = watched->is_settled ? end + (end - start) * REST_PER_LOOK : 0;
+    if (!watched->is_settled) {
+        watched->is_stale = true;
+        watcher->has_failed = false;
+    }
 }
 
-static bool is_stale(const struct watched *watched) { return watched->seen != watched->shown; }
-
-static bool is_as_seen(struct watched *watched, struct loader_paths paths) {
-    if (is_stale(watched) && loader_fingerprint(paths) != watched->seen)
-        watched->is_settled = false;
-    return watched->is_settled;
+static bool have_settled(const struct watcher *watcher) {
+    return watcher->sites.is_settled && watcher->fixtures.is_settled;
 }
 
-static bool is_current(void *context) {
+/* A file may have been saved while it was read. */
+static bool look_again(void *context) {
     struct watcher *watcher = context;
-    return is_as_seen(&watcher->sites, only_sites(watcher->service)) &&
-           is_as_seen(&watcher->fixtures, only_fixtures(watcher->service));
+    if (watcher->sites.is_stale)
+        look(watcher, &watcher->sites);
+    if (watcher->fixtures.is_stale)
+        look(watcher, &watcher->fixtures);
+    return have_settled(watcher);
 }
 
 static void log_warning(void *log, bool is_warning, const char *line) {
@@ -65,38 +62,37 @@ static void reload(struct watcher *watcher) {
     struct arena arena = {0};
     struct diagnostics diag = {.listener = log_warning, .context = &service->log};
     struct call call = {service, ALL_TENANTS, &arena, &diag, .has_turn = true};
-    struct reload_plan plan = {is_stale(&watcher->sites), is_stale(&watcher->fixtures), is_current,
+    struct reload_plan plan = {watcher->sites.is_stale, watcher->fixtures.is_stale, look_again,
                                watcher};
     struct reload_counts counts;
-    bool ok = reload_by_plan(&counts, &call, plan);
-    arena_free(&arena);
-    if (ok) {
-        watcher->sites.shown = watcher->sites.seen;
-        watcher->fixtures.shown = watcher->fixtures.seen;
-        if (watcher->has_failed || counts.added || counts.changed || counts.removed)
+    if (reload_by_plan(&counts, &call, plan)) {
+        if (watcher->has_complained || counts.added || counts.changed || counts.removed)
             watcher->on_reload(watcher->context, counts);
+        watcher->sites.is_stale = false;
+        watcher->fixtures.is_stale = false;
+        watcher->has_complained = false;
+    } else if (have_settled(watcher)) {
+        watcher->has_failed = true;
+        watcher->has_complained = true;
     }
-    watcher->has_failed = !ok;
-}
-
-static bool have_settled(const struct watcher *watcher) {
-    return watcher->sites.is_settled && watcher->fixtures.is_settled;
+    arena_free(&arena);
 }
 
 static void look_and_reload(void *context) {
     struct watcher *watcher = context;
-    struct watched *sites = &watcher->sites;
-    struct watched *fixtures = &watcher->fixtures;
-    look(sites, only_sites(watcher->service));
-    look(fixtures, only_fixtures(watcher->service));
-    if (!have_settled(watcher) ||
-        (sites->seen == sites->tried && fixtures->seen == fixtures->tried))
-        return;
-    reload(watcher);
-    if (!have_settled(watcher))
-        return;
-    sites->tried = sites->seen;
-    fixtures->tried = fixtures->seen;
+    struct watched *both[] = {&watcher->sites, &watcher->fixtures};
+    bool is_stale = false;
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        /* A request may have loaded a file that came and went between two looks. */
+        if (watcher->service->was_reloaded)
+            both[i]->is_stale = true;
+        if (stopwatch_seconds() >= both[i]->next_look)
+            look(watcher, both[i]);
+        is_stale = is_stale || both[i]->is_stale;
+    }
+    watcher->service->was_reloaded = false;
+    if (is_stale && have_settled(watcher) && !watcher->has_failed)
+        reload(watcher);
 }
 
 void watcher_tick(struct watcher *watcher) {

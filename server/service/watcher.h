@@ -7,28 +7,28 @@
 
 enum { WATCHER_TICK_MS = 100 };
 
-/* The sites, or the fixtures. Each number is a fingerprint of their files. */
+/* The sites, or the fixtures. */
 struct watched {
-    uint64_t shown; /* when they were last loaded */
-    uint64_t tried; /* when that was last tried */
-    uint64_t seen;  /* at the last look */
-    bool is_settled;
-    double next_look; /* by stopwatch_seconds */
+    uint64_t fingerprint; /* at the last look */
+    bool is_settled;      /* the last two looks agreed */
+    bool is_stale;        /* they may have changed since they were last loaded */
+    double next_look;     /* by stopwatch_seconds */
 };
 
-/* Set the first three members before the first tick. It must outlast the service's workers. */
+/* It starts zeroed, and must outlast the service's workers. */
 struct watcher {
     struct service *service;
     void (*on_reload)(void *context, struct reload_counts counts);
     void *context;
     struct watched sites, fixtures;
-    bool has_failed;
+    bool has_failed;     /* and nothing has changed since */
+    bool has_complained; /* so the next success is logged, even if nothing differs */
     struct chore chore;
 };
 
 /* Call it before the files are first loaded, so that no change is missed. */
 bool watcher_begin(struct watcher *watcher, struct loader_paths paths, struct diagnostics *diag);
-/* Call it every WATCHER_TICK_MS. It is quick. */
+/* Set the first three members, and then call it every WATCHER_TICK_MS. It is quick. */
 void watcher_tick(struct watcher *watcher);
 
 #endif

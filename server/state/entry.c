@@ -25,16 +25,20 @@ static const char *carve_text(char **rest, const char *text) {
     return text ? memcpy(carve(rest, size), text, size) : NULL;
 }
 
+/* Of a part that only one kind has. */
+static size_t part_size(const struct fixture *fixture, enum fixture_kind kind, size_t size) {
+    return fixture->kind == kind && !fixture->removed ? size : 0;
+}
+
 /* One allocation, with all but the content. `match_url` may be NULL. */
 static struct entry *allocate(const struct fixture *fixture, const char *match_url,
                               struct diagnostics *diag) {
     size_t plans_size = fixture->step_count * sizeof(struct step_plan);
     size_t keys_size = fixture->step_count * sizeof(struct step_keys);
-    enum fixture_kind kind = fixture->removed ? KIND_TASK : fixture->kind; /* which has no parts */
-    size_t glob_size = kind == KIND_MATCH ? sizeof(struct indexed_glob) : 0;
-    size_t page_size = kind == KIND_PAGE ? sizeof(struct page_entry) : 0;
-    size_t job_size = kind == KIND_JOB ? sizeof(struct job_entry) : 0;
-    size_t crawler_size = kind == KIND_CRAWLER ? sizeof(struct crawler_entry) : 0;
+    size_t glob_size = part_size(fixture, KIND_MATCH, sizeof(struct indexed_glob));
+    size_t page_size = part_size(fixture, KIND_PAGE, sizeof(struct page_entry));
+    size_t job_size = part_size(fixture, KIND_JOB, sizeof(struct job_entry));
+    size_t crawler_size = part_size(fixture, KIND_CRAWLER, sizeof(struct crawler_entry));
     struct span host = page_size ? url_split(fixture->id).host : (struct span){0};
     const struct lineage *lineage = &fixture->lineage;
     size_t urls_size = size_of_text(fixture->url) + size_of_text(match_url);

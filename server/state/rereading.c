@@ -64,7 +64,10 @@ static bool keep_differences(struct rereading *rereading, const struct layer *ol
 
 bool rereading_add(struct rereading *rereading, enum base_level level, struct strings paths) {
     struct loader_paths all = {0};
-    *(level == BASE_SITES ? &all.sites : &all.fixtures) = paths;
+    if (level == BASE_SITES)
+        all.sites = paths;
+    else
+        all.fixtures = paths;
     rereading->level = level;
     rereading->loader.take = take_fixture;
     rereading->loader.context = rereading;

@@ -138,6 +138,16 @@ class OtherKinds(Case):
         server.control("reset", "", "a")
         self.assertEqual(self.effects(server, "a"), ["Deleted", ["page"], 503])
 
+    def test_ending_a_route_in_any_way_ends_its_retry_after(self):
+        busy = {"Route": "start", "Http": 503, "Headers": {"Retry-After": 60}}
+        for scope in "tenant", "base":
+            server = self.serve()
+            server.control(f"tasks?scope={scope}", busy)
+            server.request("POST", "/api/v3/jobs/job/start", {"StartUrls": ["http://a.test/"]})
+            server.control(f"routes/start?scope={scope}", method="DELETE")
+            server.start("http://a.test/")
+            self.assertEqual(server.control("report")["Findings"], [])
+
     def test_a_deleted_match_gives_way_to_the_next(self):
         many = [{"Match": f"*/{n}", "State": "Created"} for n in range(20)]
         for others in [], many:

@@ -196,6 +196,14 @@ class Watch(Case):
             shutil.rmtree(self.folder / f"map/..{number - 1}")
             self.wait_for(state)
 
+    def test_it_notices_what_came_and_went_around_a_reload(self):
+        self.write("f/kept.json", KEPT)
+        self.watch("--fixtures", "f")
+        path = self.write("f/t.yaml", "State: Created")
+        self.server.control("reload", "")
+        path.unlink()
+        self.wait_for(404)
+
     def test_a_broken_edit_is_reported_once_and_the_old_set_stays(self):
         path = self.write("t.yaml", "State: Created")
         page = self.write("site/a.test/index.html", "old")

@@ -135,15 +135,34 @@ class Meaning(Case):
     def test_another_tools_file_in_a_folder_is_left_out(self):
         self.write("f/t.json", TASK)
         self.write("f/off.yaml", "# - Id: later\n")
-        compose = self.write("f/compose.yaml", "services:\n  wds: {image: wdsmock}\n")
+        self.write("f/empty.yaml", "")
+        foreign = [
+            "services:\n  wds: {image: wdsmock, ports: !reset []}",
+            "version: 3\ntasks:\n  build: {cmds: [make]}",
+            "on: push\njobs:\n  test:\n    steps: [{id: a}]",
+            "- hosts: all\n  tasks: [{state: present}]",
+            "interactions: [{body: !!binary AA==}]",
+            "Resources: {A: !Ref B}\n---\n[state, id]",
+            PLAIN,
+        ]
+        for number, text in enumerate(foreign):
+            self.write("f/t.yaml" if text == PLAIN else f"f/{number}.yaml", text)
         done = self.mock("validate", "f")
-        self.assert_has(
-            done.stdout + done.stderr, "1 valid", "warning: f/compose.yaml:1: has no key"
+        self.assertEqual(
+            (done.stdout, done.stderr.count("left out")), ("1 valid fixture\n", len(foreign))
         )
-        self.assertIn("$.services: unknown key", self.mock("validate", compose, code=1).stderr)
-        for ours in "Taks: []", "id: a\nstat: Handled":
-            self.write("f/ours.yaml", ours)
-            self.assertIn("unknown key", self.mock("validate", "f", code=1).stderr)
+        self.assertIn("$.version: unknown key", self.mock("validate", "f/1.yaml", code=1).stderr)
+        for ours in (
+            "Taks: []",
+            "Sate: 0",
+            "taks: [{id: a}]",
+            "a: b\n---\nstate: 0",
+            "a: [",
+            "text",
+            PLAIN,
+        ):
+            self.write("f/u.yaml", ours)
+            self.assertIn("wdsmock: f/u.yaml:", self.mock("validate", "f", code=1).stderr)
 
 
 class Faults(Case):

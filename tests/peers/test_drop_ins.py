@@ -14,8 +14,8 @@ PYTEST = sys.executable, "-m", "pytest", "-n", "2"
 FAILING_PYTEST = """
 from test_user import poll
 
-def test_careless(wds):
-    poll(wds, "lifecycle")
+def test_careless(request):
+    poll(request.getfixturevalue("wds"), "lifecycle")
 
 def test_wrong(wds):
     assert poll(wds, "deleted") == "Handled"
@@ -25,6 +25,18 @@ def test_misspelt(wds):
 
 def test_quiet(wds):
     poll(wds, "created")
+"""
+LATE_PYTEST = """
+import pytest
+from test_user import poll
+
+@pytest.fixture
+def client(wds):
+    yield
+    poll(wds, "lifecycle")
+
+def test(client):
+    pass
 """
 SHARED_PYTEST = """
 from test_user import poll
@@ -55,6 +67,7 @@ test("jobs and an allowed rule", async ({ wds }) => {
   wds.allowed.add("gave-up-early");
   await wds.seed("Id: t\\nSteps: [Created, Handled]");
   await poll(wds, "t");
+  await wds.control("tasks/created", undefined, "DELETE");
   const body = '{"StartUrls": ["http://a/"]}';
   await fetch(`${wds.url}/api/v3/jobs/j/start`, { method: "POST", body });
   expect((await wds.jobs())[0].Config.StartUrls).toEqual(["http://a/"]);
@@ -103,6 +116,9 @@ class DropIns(Project):
     def test_pytest(self):
         self.write("failing.py", FAILING_PYTEST)
         self.check(PYTEST, 14, [*PYTEST, "failing.py"])
+        self.assertIn(
+            "gave-up-early", self.run_tests(*PYTEST, self.write("late.py", LATE_PYTEST), code=1)
+        )
 
     def test_vitest(self):
         shutil.copy(EXAMPLES / "wds-test.ts", self.folder)
