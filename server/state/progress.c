@@ -9,24 +9,45 @@ struct progress *progress_find(const struct tenant *tenant, const struct entry *
     return progress && progress->task == task ? progress : NULL;
 }
 
+/* Whether a job has only copied the same source again. `current` may be NULL. */
+static bool goes_on(const struct progress *progress, const struct entry *current) {
+    return current && current->source && current->source == progress->task->source;
+}
+
+/* Makes it the progress of `current`, which may be NULL. */
+static void start_over(struct state *state, struct tenant *tenant, struct progress *progress,
+                       struct entry *current) {
+    struct entry *task = progress->task;
+    struct polling next = {0};
+    task->last_poller = 0;
+    if (goes_on(progress, current)) {
+        next.pacing = progress->polling.pacing;
+        progress->polling.pacing = (struct pacing){0};
+    }
+    struct subject subject = subject_for_log(state, tenant, task);
+    conduct_check_excess(&progress->polling, &task->script, subject_sink(&subject));
+    progress->task = current ? entry_hold(current) : NULL;
+    progress->polling = next;
+    entry_release(task);
+}
+
 struct progress *progress_get(struct state *state, struct tenant *tenant, struct entry *task,
                               struct diagnostics *diag) {
     /* This spares most polls a search, and the cold memory that one touches. */
     if (task->last_poller == tenant->serial)
         return task->last_progress;
     struct progress *progress = map_find(&tenant->progress, task->link.key);
-    if (progress && progress->task != task) {
-        progress_restart(state, tenant, task->link.key, task);
-        progress = progress_find(tenant, task);
-    }
-    if (!progress)
-        progress = map_add_new(&tenant->progress, task->link.key, sizeof *progress);
     if (!progress) {
-        FAIL_NO_MEMORY(diag);
-        return NULL;
-    }
-    if (!progress->task)
+        progress = map_add_new(&tenant->progress, task->link.key, sizeof *progress);
+        if (!progress) {
+            FAIL_NO_MEMORY(diag);
+            return NULL;
+        }
         progress->task = entry_hold(task);
+    } else if (progress->task != task) {
+        /* In place, since a report may be walking the map. */
+        start_over(state, tenant, progress, task);
+    }
     task->was_used = true;
     task->last_poller = tenant->serial;
     task->last_progress = progress;
@@ -38,22 +59,9 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
     struct progress *progress = map_find(&tenant->progress, id);
     if (!progress || progress->task == current)
         return;
-    struct entry *task = progress->task;
-    task->last_poller = 0;
-    bool goes_on = current && current->source && current->source == task->source;
-    struct polling next = {0};
-    if (goes_on) {
-        next.pacing = progress->polling.pacing;
-        progress->polling.pacing = (struct pacing){0};
-    }
-    struct subject subject = subject_for_log(state, tenant, task);
-    conduct_check_excess(&progress->polling, &task->script, subject_sink(&subject));
-    if (goes_on) {
-        progress->task = entry_hold(current);
-        progress->polling = next;
-    } else {
-        map_remove(&tenant->progress, &progress->link);
-        free(progress);
-    }
-    entry_release(task);
+    start_over(state, tenant, progress, goes_on(progress, current) ? current : NULL);
+    if (progress->task)
+        return;
+    map_remove(&tenant->progress, &progress->link);
+    free(progress);
 }

@@ -6,8 +6,7 @@
 
 struct progress {
     struct map_link link; /* its key is the task's id */
-    /* Held. After a change to the base set it is out of date, until the tenant next polls the id.
-     */
+    /* Held. After a change to the base set, it is out of date until the next poll of that id. */
     struct entry *task;
     struct polling polling;
 };
@@ -20,7 +19,7 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
 /* Restarts the script of this id, unless its progress is that of `current`, which may be NULL. What
  * the client did wrong is logged. What it left undone is forgiven, since a test may swap a script
  * half-way. If a job has only copied the same source again, the client is still bound by what it
- * was told. */
+ * was told. It may free the progress, so it also needs the turn. */
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
                       struct entry *current);
 

@@ -1,9 +1,11 @@
 """?scope=base changes what every tenant sees, and Matches, pages and Routes can be managed."""
 
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-from harness import Case, count_rows, raw_request, read_reply, tasks_as_lines
+from harness import Case, count_rows, raw_request, read_reply, status_path, tasks_as_lines
 
 SCRIPT = {"Id": "t", "Steps": ["Created", "InProgress", "Handled"]}
 OTHERS = {
@@ -53,6 +55,36 @@ class Seeding(Case):
         self.assertEqual(server.poll("t", "a"), ["Created"])
         server.control("tasks/t?scope=base", method="DELETE")
         self.assertEqual(server.poll("t", "a"), ["Deleted"])
+
+    def test_a_report_misses_nothing_while_polls_restart_its_tasks(self):
+        """A report first lets polls in after 128 tasks, so these begin with the next one."""
+        count, server, is_done = 1000, self.serve(), threading.Event()
+
+        def poll(numbers):
+            with server.connect() as connection:
+                for number in numbers:
+                    connection.request("GET", status_path(f"t{number}", "a"))
+                    connection.getresponse().read()
+
+        def seed():
+            task = {"State": "Created", "Expect": {"MaxPolls": 0, "Allow": ["hot-loop"]}}
+            server.control("tasks?scope=base", tasks_as_lines(count, task))
+
+        def report():
+            while not is_done.is_set():
+                findings = server.control("report", tenant="a")["Findings"]
+                self.assertEqual(len({finding["Task"] for finding in findings}), count)
+
+        seed()
+        poll(range(count))
+        seed()
+        with ThreadPoolExecutor() as pool:
+            reporting = pool.submit(report)
+            try:
+                poll(range(128, count))
+            finally:
+                is_done.set()
+        reporting.result()
 
     def test_it_is_stored_and_exported(self):
         db = self.folder / "f.db"
