@@ -91,6 +91,26 @@ void diagnostics_add(struct diagnostics *diag, enum error_cause cause, const cha
     va_end(arguments);
 }
 
+void diagnostics_add_at(struct diagnostics *diag, size_t line, size_t column,
+                        enum error_cause cause, const char *format, ...) {
+    char message[DIAGNOSTIC_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    size_t saved_line = diag->line;
+    size_t saved_column = diag->column;
+    size_t saved_depth = diag->depth;
+    diag->line = line;
+    diag->column = column;
+    diag->depth = 0;
+    diagnostics_add(diag, cause, "%s", message);
+    diag->line = saved_line;
+    diag->column = saved_column;
+    diag->depth = saved_depth;
+}
+
 void diagnostics_warn(struct diagnostics *diag, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -46,6 +46,9 @@ struct diagnostics {
 
 void diagnostics_add(struct diagnostics *diag, enum error_cause cause, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* An error at this line and column, such as one of syntax, whose message has no JSON path. */
+void diagnostics_add_at(struct diagnostics *diag, size_t line, size_t column,
+                        enum error_cause cause, const char *format, ...) PRINTF_LIKE(5, 6);
 void diagnostics_warn(struct diagnostics *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A call, because a plain `false` draws an unused-value warning where FAIL is a statement. */

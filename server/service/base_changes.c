@@ -30,16 +30,6 @@ static void forget_changed_crawlers(struct map *crawlers, struct view view) {
     }
 }
 
-static void restart_crawlers(struct service *service, const struct base *change,
-                             struct cast *cast) {
-    struct state *state = &service->state;
-    MAP_EACH (struct tenant, tenant, &state->tenants) {
-        forget_changed_crawlers(&tenant->crawlers, (struct view){state, tenant, change});
-    }
-    struct view of_default = {state, tenant_view(state, DEFAULT_TENANT), change};
-    roster_enter(service->roster, cast, DEFAULT_TENANT, changes_crawler, &of_default);
-}
-
 /* base_find looks in `incoming` first, so the entries can move a few at a time. */
 static void move_in(struct state *state, struct base *change, struct map *replaced) {
     size_t moved = 0;
@@ -48,10 +38,7 @@ static void move_in(struct state *state, struct base *change, struct map *replac
         struct layer *layer = &state->base.levels[level];
         struct layer_walk walk = layer_walk_begin(&change->levels[level]);
         for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
-            layer_remove(&change->levels[level], entry);
-            struct entry *old = layer_put(layer, entry);
-            if (old)
-                map_add(replaced, &old->link);
+            layer_move(&change->levels[level], layer, entry, replaced);
             if (entry->is_removed) {
                 layer_remove(layer, entry);
                 entry_release(entry);
@@ -69,10 +56,12 @@ void base_changes_show(struct service *service, struct base *change, struct cast
         return;
     workers_pause(service->workers);
     lock_acquire(&state->lock);
-    restart_crawlers(service, change, cast);
     MAP_EACH (struct tenant, tenant, &state->tenants) {
+        forget_changed_crawlers(&tenant->crawlers, (struct view){state, tenant, change});
         watch_settle_requests(state, tenant);
     }
+    struct view of_default = {state, tenant_view(state, DEFAULT_TENANT), change};
+    roster_enter(service->roster, cast, DEFAULT_TENANT, changes_crawler, &of_default);
     move_in(state, change, replaced);
     lock_release(&state->lock);
     roster_note_base(service->roster, &state->base);

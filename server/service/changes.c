@@ -82,10 +82,7 @@ static void show(struct change *change, struct tenant *tenant, struct map *repla
     for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
         if (entry->kind == KIND_TASK)
             progress_restart(state, tenant, entry->link.key, entry);
-        layer_remove(&change->entries, entry);
-        struct entry *old = layer_put(&tenant->changes, entry);
-        if (old)
-            map_add(replaced, &old->link);
+        layer_move(&change->entries, &tenant->changes, entry, replaced);
         state_yield(state, ++moved);
     }
     tenant->incoming = NULL;

@@ -27,9 +27,9 @@ static void look(struct watcher *watcher, struct watched *watched) {
     else
         paths.fixtures = watcher->service->paths.fixtures;
     double start = stopwatch_seconds();
-    uint64_t fingerprint = loader_fingerprint(paths);
+    struct fingerprint fingerprint = loader_fingerprint(paths);
     double end = stopwatch_seconds();
-    watched->is_settled = fingerprint == watched->fingerprint;
+    watched->is_settled = strcmp(fingerprint.text, watched->fingerprint.text) == 0;
     watched->fingerprint = fingerprint;
     watched->next_look = watched->is_settled ? end + (end - start) * REST_PER_LOOK : 0;
     if (!watched->is_settled) {

@@ -9,10 +9,10 @@ enum { WATCHER_TICK_MS = 100 };
 
 /* The sites, or the fixtures. */
 struct watched {
-    uint64_t fingerprint; /* at the last look */
-    bool is_settled;      /* the last two looks agreed */
-    bool is_stale;        /* they may have changed since they were last loaded */
-    double next_look;     /* by stopwatch_seconds */
+    struct fingerprint fingerprint; /* at the last look */
+    bool is_settled;                /* the last two looks agreed */
+    bool is_stale;                  /* they may have changed since they were last loaded */
+    double next_look;               /* by stopwatch_seconds */
 };
 
 /* It starts zeroed, and must outlast the service's workers. */

@@ -32,6 +32,13 @@ struct entry *layer_put(struct layer *layer, struct entry *entry) {
     return replaced;
 }
 
+void layer_move(struct layer *from, struct layer *to, struct entry *entry, struct map *replaced) {
+    layer_remove(from, entry);
+    struct entry *old = layer_put(to, entry);
+    if (old)
+        map_add(replaced, &old->link);
+}
+
 static void release_entry(void *entry) { entry_release(entry); }
 
 void layer_free(struct layer *layer) {

@@ -15,6 +15,8 @@ struct layer {
 struct entry *layer_put(struct layer *layer, struct entry *entry);
 /* The caller gets the layer's hold. */
 void layer_remove(struct layer *layer, struct entry *entry);
+/* Moves an entry of `from` into `to`. Any that it replaces there goes into `replaced`, held. */
+void layer_move(struct layer *from, struct layer *to, struct entry *entry, struct map *replaced);
 void layer_free(struct layer *layer);
 
 /* NULL if there is none. It may be one that is_removed. */

@@ -72,26 +72,21 @@ static const char *advice_for(const json_error_t *error) {
 
 /* Jansson counts from the start of the text, which itself starts at diag's line and column. */
 static void report_syntax_error(const json_error_t *error, struct diagnostics *diag) {
-    size_t line = diag->line;
-    size_t column = diag->column;
-    size_t depth = diag->depth;
     bool not_utf8 = json_error_code(error) == json_error_invalid_utf8;
-    diag->line = (size_t)error->line;
-    if (line)
-        diag->line += line - 1;
-    diag->column = (size_t)error->column;
-    if (column && error->line == 1)
-        diag->column += column - 1;
+    size_t line = (size_t)error->line;
+    if (diag->line)
+        line += diag->line - 1;
+    size_t column = (size_t)error->column;
+    if (diag->column && error->line == 1)
+        column += diag->column - 1;
     if (not_utf8 || error->column == 0) /* Jansson stopped before the offending character */
-        diag->column++;
-    diag->depth = 0;
+        column++;
     if (not_utf8)
-        FAIL(diag, "not UTF-8 (%s); save the text as UTF-8", error->text);
+        diagnostics_add_at(diag, line, column, CAUSE_INPUT,
+                           "not UTF-8 (%s); save the text as UTF-8", error->text);
     else
-        FAIL(diag, "invalid JSON: %s%s", error->text, advice_for(error));
-    diag->line = line;
-    diag->column = column;
-    diag->depth = depth;
+        diagnostics_add_at(diag, line, column, CAUSE_INPUT, "invalid JSON: %s%s", error->text,
+                           advice_for(error));
 }
 
 /* Whether the text starts with \uD and one of these digits. */

@@ -103,14 +103,15 @@ bool roster_cast_base(struct roster *roster, struct cast *cast, const struct bas
 }
 
 void roster_note_base(struct roster *roster, const struct base *base) {
+    if (!roster)
+        return;
     bool plays = false;
     for (size_t level = 0; level < BASE_LEVELS; level++) {
         MAP_EACH (struct entry, crawler, &base->levels[level].of[KIND_CRAWLER]) {
             plays = plays || plays_in(base, crawler);
         }
     }
-    if (roster)
-        roster->plays_base = plays;
+    roster->plays_base = plays;
 }
 
 bool roster_check_room(struct roster *roster, const struct cast *cast, struct diagnostics *diag) {
