@@ -159,9 +159,9 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     struct request *request = &exchange->answer->request;
     struct reply *reply = &exchange->answer->reply;
     request->connection = connection->http;
-    request->connection_number = connection->number;
     request->settings = &all->settings;
     request->call.service = all->service;
+    request->call.request = (struct request_mark){connection->number, all->answered_count};
     request->method = method;
     request->is_http_1_0 = exchange->is_http_1_0;
     request_read_target(request, path);

@@ -9,7 +9,7 @@ enum { CONNECTIONS_ALLOWED = 10 };
 /* The open connections that have served one request each, all about one task. */
 struct leak {
     struct map_link link;
-    struct call call; /* only its service and tenant */
+    struct call call; /* only its service, tenant and latest request */
     const char *task;
     size_t open;
     size_t most;            /* at one time, less those that have since been excused */
@@ -20,6 +20,7 @@ static void tell_service(const struct leak *leak, enum suspicion_change change) 
     struct finding warning = {
         .rule = RULE_LEAKED_CONNECTIONS,
         .task = leak->task,
+        .request = leak->call.request,
         .message = "more than 10 connections were left open after one request each; use one "
                    "again for the next poll, or close each after its reply"};
     service_suspect(&leak->call, leak->link.key, change, &warning);
@@ -47,6 +48,7 @@ void leaks_note_first_reply(struct map *leaks, struct connection *connection,
     struct leak *leak = get_leak(leaks, call, task);
     if (!leak)
         return;
+    leak->call.request = call->request;
     connection->leak = leak;
     connection->was_in_burst = connection->number <= leak->newest_so_far;
     leak->newest_so_far = connection->all->last_number;

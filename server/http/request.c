@@ -78,6 +78,14 @@ bool request_query(const char **out, const struct request *request, const char *
     return request_decode(out, request, span_of(raw));
 }
 
+bool request_require_query(const char **out, const struct request *request, const char *name) {
+    if (!request_query(out, request, name))
+        return false;
+    if (!*out)
+        return FAIL(request->call.diag, "the query parameter %s is required, but missing", name);
+    return true;
+}
+
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
                           int64_t least) {
     const char *text;

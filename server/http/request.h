@@ -29,7 +29,6 @@ struct request {
     const struct http_settings *settings;
     struct call call; /* its arena lasts until the reply is rendered; routing sets its tenant */
     uint64_t number;  /* set once it is answered */
-    uint64_t connection_number;
     const char *method, *path; /* the path as sent, still escaped */
     struct span host; /* with any port, from a target that is a whole URL, else from Host */
     struct span body;
@@ -61,6 +60,8 @@ void request_read_target(struct request *request, const char *target);
 void request_set_body(struct request *request, struct span body);
 /* Sets *out to the decoded query parameter, or to NULL if it is absent or empty. */
 bool request_query(const char **out, const struct request *request, const char *name);
+/* The same for one that must be there. */
+bool request_require_query(const char **out, const struct request *request, const char *name);
 /* Leaves *out alone if the parameter is absent. */
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
                           int64_t least);

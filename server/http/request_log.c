@@ -51,7 +51,7 @@ static void gather_query_and_headers(struct logged_request *logged, const struct
 static struct request_facts facts_of(const struct request *request, const struct reply *reply) {
     return (struct request_facts){
         .number = request->number,
-        .connection = request->connection_number,
+        .connection = request->call.request.connection,
         .outcome = reply->outcome,
         .body_size = (uint32_t)request->body_size,
         .route_step = (int16_t)(reply->route_step ? (int)reply->route_step->index : NOT_SET),
@@ -88,6 +88,7 @@ static void judge(struct answered_request *answered, const struct request *reque
     const char *error = request->call.diag->first;
     answered->trouble = trouble_of(request, reply);
     finding->task = reply->task;
+    finding->request = request->call.request;
     if (asked_for_unknown(request, reply)) {
         finding->rule = request->route ? RULE_UNKNOWN_TASK : RULE_UNKNOWN_ROUTE;
         finding->message = error;

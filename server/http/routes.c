@@ -75,6 +75,13 @@ const struct route route_table[] = {
     {"POST", "/_mock/crawlers/{name}/die", handler_post_die, AREA_CONTROL, 0},
     {"POST", "/_mock/crawlers/{name}/takeover", handler_post_takeover, AREA_CONTROL, 0},
 
+    {"GET", "/_mock/inspect/tenants", handler_inspect_tenants, AREA_CONTROL, SERVER_WIDE},
+    {"GET", "/_mock/inspect/report", handler_inspect_report, AREA_CONTROL, 0},
+    {"GET", "/_mock/inspect/tasks", handler_inspect_tasks, AREA_CONTROL, 0},
+    {"GET", "/_mock/inspect/task", handler_inspect_task, AREA_CONTROL, 0},
+    {"GET", "/_mock/inspect/selector", handler_inspect_selector, AREA_CONTROL, 0},
+    {"GET", "/_mock/inspect/job", handler_inspect_job, AREA_CONTROL, 0},
+
     {"GET", "/", handler_get_root, AREA_PAGE, QUICK},
     {"GET", "/_mock", handler_get_file, AREA_PAGE, QUICK},
     {"GET", "/_mock/assets/{name}", handler_get_file, AREA_PAGE, QUICK},

@@ -30,7 +30,7 @@ static bool report_one(const struct call *call, void *sink) {
 }
 
 static bool gather(struct gathering *gathering, const struct call *call) {
-    struct finding_sink sink = {keep_finding, gathering, gathering->is_final};
+    struct finding_sink sink = {keep_finding, gathering, .is_final = gathering->is_final};
     gathering->findings = arena_owner_new(sizeof *gathering->findings);
     if (!gathering->findings)
         return FAIL_NO_MEMORY(call->diag);

@@ -1,7 +1,5 @@
 #include "server/rules/conduct.h"
 
-#include "server/rules/outcome.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -17,14 +15,15 @@ static bool is_last(const struct script *script, size_t step) {
 }
 
 size_t conduct_count_poll(struct polling *polling, const struct script *script,
-                          struct moment moment) {
+                          struct moment moment, struct request_mark request) {
     size_t step = script_poll(&polling->position, script, moment.now);
     polling->polls++;
+    polling->last_poll = request;
     if (is_last(script, step))
         polling->polls_at_end++;
-    pacing_note_ask(&polling->pacing, moment);
+    pacing_note_ask(&polling->pacing, moment, request);
     if (!tells_the_end(&script->steps[step]))
-        pacing_note_unfinished(&polling->pacing, moment);
+        pacing_note_unfinished(&polling->pacing, moment, request);
     return step;
 }
 
@@ -46,6 +45,7 @@ void conduct_check_excess(const struct polling *polling, const struct script *sc
     uint64_t served = polling->polls_at_end;
     int32_t max_polls = script->expect.max_polls;
     pacing_check(&polling->pacing, "its polls", sink);
+    sink = finding_at(sink, polling->last_poll);
     if (script->has_steps_key && tells_the_end(last_served) && served > 1 + POLLS_ALLOWED_AFTER_END)
         finding_report(sink, RULE_POLLED_AFTER_TERMINAL,
                        "polled %" PRIu64 " more times after it was %s, which is terminal",
@@ -81,6 +81,7 @@ void conduct_check_shortfall(const struct polling *polling, const struct script 
                              struct finding_sink sink) {
     size_t step = polling->position.step;
     int32_t min_polls = script->expect.min_polls;
+    sink = finding_undone(finding_at(sink, polling->last_poll));
     if (polling->polls && !is_last(script, step) && !tells_the_end(&script->steps[step]))
         report_unfinished(script, step, sink);
     if (min_polls != NOT_SET && polling->polls < (uint64_t)min_polls)

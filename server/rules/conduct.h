@@ -10,12 +10,13 @@ struct polling {
     struct script_position position;
     uint64_t polls;
     uint64_t polls_at_end; /* those that the last step answered */
+    struct request_mark last_poll;
     struct pacing pacing;
 };
 
 /* Counts a poll, and returns the step that answers it. */
 size_t conduct_count_poll(struct polling *polling, const struct script *script,
-                          struct moment moment);
+                          struct moment moment, struct request_mark request);
 /* The client never got the reply to a poll that this step answered. */
 void conduct_note_unheard(struct polling *polling, const struct script *script, size_t step);
 /* Whether the task has not ended, as far as the client can know. */

@@ -16,7 +16,9 @@ void finding_report(struct finding_sink sink, enum rule rule, const char *format
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    sink.take(sink.context, &(struct finding){.rule = rule, .message = message});
+    struct finding finding = {
+        .rule = rule, .message = message, .request = sink.request, .is_pending = sink.is_pending};
+    sink.take(sink.context, &finding);
 }
 
 /* One distinct finding. Its text is all in its key: "tenant\nmessage\ntask". */
@@ -24,6 +26,7 @@ struct note {
     struct map_link link;
     enum rule rule;
     uint64_t times;
+    struct request_mark request;
 };
 
 void finding_log_add(struct finding_log *finding_log, const struct finding *finding,
@@ -36,6 +39,7 @@ void finding_log_add(struct finding_log *finding_log, const struct finding *find
         note = map_add_new(&finding_log->notes, buffer_text(&key), sizeof *note);
         if (note) {
             note->rule = finding->rule;
+            note->request = finding->request;
             finding_log->kept[rule_is_warning(finding->rule)]++;
         }
     }
@@ -59,8 +63,11 @@ static void report_note(const struct note *note, struct finding_sink sink) {
                  note->times);
     else
         snprintf(text, sizeof text, "%.*s", message_length, message);
-    struct finding finding = {
-        .rule = note->rule, .tenant = tenant, .task = *task ? task : NULL, .message = text};
+    struct finding finding = {.rule = note->rule,
+                              .tenant = tenant,
+                              .task = *task ? task : NULL,
+                              .message = text,
+                              .request = note->request};
     sink.take(sink.context, &finding);
 }
 

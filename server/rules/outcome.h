@@ -18,6 +18,12 @@ static inline bool outcome_is_permanent_error(int code) {
     return code == 400 || code == 401 || code == 403 || code == 404 || code == 410;
 }
 
+/* Stands for a request before it has its number: it is the first of that connection to be answered
+ * after the request of number `after`. A zeroed one stands for none. */
+struct request_mark {
+    uint64_t connection, after;
+};
+
 /* All of a request but its texts. */
 struct request_facts {
     uint64_t number; /* ascends; it is also the request's trace id */

@@ -12,11 +12,13 @@ struct pacing {
     uint64_t early_asks; /* those that came sooner */
     wds_date second_began;
     uint32_t polls_in_second, most_in_a_second;
+    struct request_mark first_early, first_too_many;
 };
 
-void pacing_note_ask(struct pacing *pacing, struct moment moment);
+void pacing_note_ask(struct pacing *pacing, struct moment moment, struct request_mark request);
 /* That ask did not get what its client is waiting for, such as a terminal state. */
-void pacing_note_unfinished(struct pacing *pacing, struct moment moment);
+void pacing_note_unfinished(struct pacing *pacing, struct moment moment,
+                            struct request_mark request);
 /* The Retry-After, which may be NULL, of its reply. */
 void pacing_note_retry_after(struct pacing *pacing, const char *retry_after, struct moment moment,
                              int32_t delay_ms);

@@ -30,7 +30,8 @@ struct retry *retries_add(struct map *retries, const char *key,
 
 void retries_note(struct retry *retry, const struct request_facts *facts, enum trouble trouble,
                   struct moment moment) {
-    pacing_note_ask(&retry->pacing, moment);
+    retry->last_ask = (struct request_mark){facts->connection, facts->number - 1};
+    pacing_note_ask(&retry->pacing, moment, retry->last_ask);
     if (trouble == TROUBLE_CHALLENGE) {
         retry->challenges++;
         return;
@@ -42,7 +43,7 @@ void retries_note(struct retry *retry, const struct request_facts *facts, enum t
         retry->permanent_code = facts->outcome.code;
     /* Many workers may ask at once whether the server is ready. */
     if (trouble == TROUBLE_OF_ROUTE && (facts->is_start || retry->task))
-        pacing_note_unfinished(&retry->pacing, moment);
+        pacing_note_unfinished(&retry->pacing, moment, retry->last_ask);
 }
 
 static void check_repeats(const struct retry *retry, int code, uint64_t repeats,
@@ -58,6 +59,7 @@ void retries_check(const struct retry *retry, struct finding_sink sink) {
     char asks[LINE_SIZE + 32];
     snprintf(asks, sizeof asks, "the repeats of %s", retry->request_line);
     pacing_check(&retry->pacing, asks, sink);
+    sink = finding_at(sink, retry->last_ask);
     check_repeats(retry, retry->permanent_code, retry->asks_after_it, sink);
     if (retry->challenges == 0)
         return;

@@ -20,6 +20,7 @@ struct retry {
     uint64_t challenges; /* in a row */
     int16_t permanent_code;
     uint64_t asks_after_it;
+    struct request_mark last_ask;
     struct pacing pacing;
 };
 

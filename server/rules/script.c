@@ -25,6 +25,16 @@ size_t script_poll(struct script_position *position, const struct script *script
     return step;
 }
 
+double script_seconds_left(const struct script_position *position, const struct script *script,
+                           wds_date now) {
+    const struct step_plan *plan = &script->steps[position->step];
+    bool is_last = position->step + 1 == script->step_count;
+    if (position->served == 0 || is_last || plan->polls != NOT_SET ||
+        step_is_over(position, plan, now))
+        return 0;
+    return (double)(date_add_seconds(position->started, plan->seconds) - now) / WDS_TICKS_PER_SEC;
+}
+
 bool script_is_unfinished(const struct step_plan *plan) {
     return plan->kind == STEP_STATUS && !wds_state_is_terminal(plan->state);
 }

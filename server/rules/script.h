@@ -24,6 +24,9 @@ size_t script_peek(const struct script_position *position, const struct script *
                    wds_date now);
 /* The same, and counts the poll. */
 size_t script_poll(struct script_position *position, const struct script *script, wds_date now);
+/* How long the step that answered last will go on doing so; 0 unless Seconds say that. */
+double script_seconds_left(const struct script_position *position, const struct script *script,
+                           wds_date now);
 
 /* How a crawl or a scrape moves a script. */
 enum script_move {
@@ -31,6 +34,10 @@ enum script_move {
     SCRIPT_ONE_POLL,
     SCRIPT_PASS_POLLS /* and then on, through unfinished steps that last for Polls */
 };
+
+static inline bool script_is_handled(const struct step_plan *plan) {
+    return plan->kind == STEP_STATUS && plan->state == WDS_STATE_HANDLED;
+}
 
 /* Whether the step is Created or InProgress. */
 bool script_is_unfinished(const struct step_plan *plan);

@@ -94,14 +94,14 @@ bool service_each_request(uint64_t *dropped, const struct call *call, struct req
     lock_acquire(&state->lock);
     const struct journal *journal = &tenant_view(state, call->tenant)->journal;
     uint64_t first = journal_find(journal, filter.after + 1);
-    uint64_t end = journal->end;
+    uint64_t end = filter.before ? journal_find(journal, filter.before) : journal->end;
     *dropped = journal->oldest + journal->lost;
     lock_release(&state->lock);
 
     struct buffer texts = {0};
     struct arena scratch = {0};
     bool wants_more = true;
-    for (uint64_t done = 0; wants_more && done < end - first; done++) {
+    for (uint64_t done = 0; wants_more && first + done < end; done++) {
         struct logged_request request;
         uint64_t index = filter.newest_first ? end - 1 - done : first + done;
         lock_acquire(&state->lock);

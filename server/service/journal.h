@@ -24,8 +24,8 @@ void service_note_unheard(const struct call *call, uint64_t number, bool was_sen
  * journal no longer holds. A header that came several times is given once, and secrets are masked
  * unless the service keeps them. */
 struct request_filter {
-    const char *task; /* or NULL */
-    uint64_t after;   /* a request's number */
+    const char *task;       /* or NULL */
+    uint64_t after, before; /* requests' numbers; 0 for no bound */
     bool newest_first;
 };
 bool service_each_request(uint64_t *dropped, const struct call *call, struct request_filter filter,

@@ -17,7 +17,8 @@ static bool choose_step(struct poll *poll, const struct call *call, const struct
     struct task_step step;
     if (request->counts) {
         struct tenant *tenant = admission_get_tenant(call);
-        if (!tenant || !task->methods->count_poll(&step, task, state, tenant, call->diag))
+        if (!tenant ||
+            !task->methods->count_poll(&step, task, state, tenant, call->request, call->diag))
             return false;
     } else {
         const struct tenant *tenant = tenant_view(state, call->tenant);

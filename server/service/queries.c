@@ -6,6 +6,7 @@
 #include "server/service/report.h"
 #include "server/stated_limits.h"
 #include "server/web/select/selector.h"
+#include "util/text/unicode.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,10 +66,19 @@ static void note_matches(const struct search *search, const struct selection *se
     snprintf(message, sizeof message,
              "the selector \"%.300s\" has found nothing%s%.100s on any page", selection->selector,
              attribute ? " with the attribute " : "", attribute ? attribute : "");
-    struct finding warning = {
-        .rule = RULE_SELECTOR_MATCHED_NOTHING, .task = search->query->id, .message = message};
+    struct finding warning = {.rule = RULE_SELECTOR_MATCHED_NOTHING,
+                              .task = search->query->id,
+                              .message = message,
+                              .request = search->call->request};
     service_suspect(search->call, map_digest(key, parts, COUNT_OF(parts)),
                     has_matched ? SUSPICION_REFUTED : SUSPICION_RAISED, &warning);
+}
+
+static void remark_on_no_match(const struct search *search, const struct selection *selection) {
+    char selector[120], remark[DIAGNOSTIC_SIZE];
+    unicode_copy_printable(selector, sizeof selector, selection->selector);
+    snprintf(remark, sizeof remark, "nothing found by %s", selector);
+    service_remark(search->call, search->query->id, remark);
 }
 
 static bool select_values(wds_string_list *out, struct search *search, struct open_page *page,
@@ -85,9 +95,12 @@ static bool select_values(wds_string_list *out, struct search *search, struct op
                               attribute_of(selection, search->query->is_crawl), &search->cost,
                               call->arena, call->diag);
     call->diag->task = NULL;
-    if (ok && search->query->move != SCRIPT_PEEK)
-        note_matches(search, selection, out->count > 0);
-    return ok;
+    if (!ok || search->query->move == SCRIPT_PEEK)
+        return ok;
+    note_matches(search, selection, out->count > 0);
+    if (out->count == 0)
+        remark_on_no_match(search, selection);
+    return true;
 }
 
 static bool scrape(struct list *out, struct search *search, struct open_page *page) {
@@ -193,5 +206,37 @@ bool service_query(struct query_result *out, struct poll *poll, const struct cal
     for (size_t i = 0; i < count; i++)
         selector_free(search.selectors[i]);
     free(search.selectors);
+    return ok;
+}
+
+static bool try_on_step(wds_string_list *out, struct search *search, size_t index) {
+    const struct call *call = search->call;
+    struct task task;
+    struct step step;
+    if (!service_find_task(&task, call, search->query->id))
+        return false;
+    if (index >= task_step_count(&task))
+        return FAIL(call->diag, "the task has no step %zu", index);
+    if (!task.methods->read_reply(&step, &task, index, call->arena, call->diag))
+        return false;
+    if (!script_is_handled(&step.plan))
+        return FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                       "step %zu is not Handled, so it has no page", index);
+    struct open_page page = {
+        .call = call, .place = task.methods->find_content(&task, index), .status = &step.status};
+    bool ok = select_values(out, search, &page, 0);
+    open_page_close(&page);
+    return ok;
+}
+
+bool service_try_selection(wds_string_list *out, const struct call *call, const char *id,
+                           size_t step, const struct selection *selection) {
+    const void *selections[] = {selection};
+    struct query query = {.id = id, .selections = {selections, 1}, .move = SCRIPT_PEEK};
+    struct selector *selector = NULL;
+    struct search search = {.call = call, .query = &query, .selectors = &selector};
+    *out = (wds_string_list){0};
+    bool ok = compile_selectors(&search) && try_on_step(out, &search, step);
+    selector_free(selector);
     return ok;
 }

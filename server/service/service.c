@@ -2,6 +2,7 @@
 
 #include "server/rules/reply_dates.h"
 #include "server/service/admission.h"
+#include "server/state/progress.h"
 #include "server/state/startup.h"
 #include "server/stated_limits.h"
 #include "util/text/unicode.h"
@@ -138,6 +139,15 @@ bool service_fill_dates(const struct call *call, const struct step *step) {
     if (!reply_dates_fill(step, moment, call->arena))
         return FAIL_NO_MEMORY(call->diag);
     return true;
+}
+
+void service_remark(const struct call *call, const char *id, const char *remark) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct progress *progress = map_find(&tenant_view(state, call->tenant)->progress, id);
+    if (progress)
+        progress_remark(progress, remark);
+    lock_release(&state->lock);
 }
 
 bool service_fail_no_task(const struct call *call, const char *id) {

@@ -7,6 +7,7 @@
 #define SERVER_SERVICE_SERVICE_H
 
 #include "server/fixtures/loader.h"
+#include "server/rules/outcome.h"
 #include "util/arena.h"
 #include "util/diagnostics.h"
 #include "util/text/strings.h"
@@ -25,6 +26,7 @@ struct call {
     struct arena *arena;
     struct diagnostics *diag;
     bool has_turn;
+    struct request_mark request; /* zeroed for a library call */
 };
 
 struct service_options {

@@ -39,6 +39,9 @@ struct tenant *service_get_tenant(const struct call *call);
 /* With the lock: fills in the dates of an Http step's headers, by the tenant's clock. */
 bool service_fill_dates(const struct call *call, const struct step *step);
 
+/* In the turn: notes on the task what a crawl or a scrape of it missed, for its job's tree. */
+void service_remark(const struct call *call, const char *id, const char *remark);
+
 /* In the turn: finds a task, or reports that there is none. */
 bool service_find_task(struct task *out, const struct call *call, const char *id);
 /* These two report an error, and are false. The second needs the turn, and tells a crawler's item

@@ -42,6 +42,7 @@ static void note_if_under_way(struct start *start, struct entry *task) {
 static void log_warnings(const struct start *start) {
     struct state *state = state_of(start->call);
     const struct buffer *lines = &start->problem_lines;
+    struct request_mark request = start->call->request;
     char name[100];
     unicode_copy_printable(name, sizeof name, start->name);
     lock_acquire(&state->lock);
@@ -49,10 +50,10 @@ static void log_warnings(const struct start *start) {
     struct subject job = subject_for_log(state, tenant, NULL);
     struct subject task = subject_for_log(state, tenant, start->interrupted);
     for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
-        finding_report(subject_sink(&job), RULE_BAD_JOB_CONFIG, "job \"%s\": %s", name,
-                       lines->data + at);
+        finding_report(finding_at(subject_sink(&job), request), RULE_BAD_JOB_CONFIG,
+                       "job \"%s\": %s", name, lines->data + at);
     if (start->interrupted)
-        finding_report(subject_sink(&task), RULE_RESTARTED_JOB,
+        finding_report(finding_at(subject_sink(&task), request), RULE_RESTARTED_JOB,
                        "the job was started again before this task was seen to end, which threw "
                        "its work away; after a failed poll, repeat only the poll");
     lock_release(&state->lock);

@@ -32,7 +32,7 @@ static void reset_if_still_idle(void *context) {
 static bool reset_idle_ones(const struct call *call, double idle_sec) {
     struct reset reset = {*call, idle_sec};
     struct strings names;
-    if (!service_list_tenants(&names, call))
+    if (!service_list_tenants(&names, call, PROVISIONAL_TENANTS_TOO))
         return false;
     for (size_t i = 0; i < names.count && call->diag->count == 0; i++) {
         reset.call.tenant = names.items[i];

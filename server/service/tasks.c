@@ -1,6 +1,7 @@
 #include "server/service/tasks.h"
 
 #include "server/service/service_internal.h"
+#include "server/state/entry_content.h"
 #include "util/text/span.h"
 
 static struct task_summary summarise(const struct call *call, const struct tenant *tenant,
@@ -13,8 +14,8 @@ static struct task_summary summarise(const struct call *call, const struct tenan
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
     struct task_step step = task->methods->peek(task, tenant, now);
     lock_release(&state->lock);
-    return (struct task_summary){task->id,   task->url, task->entry->lineage,
-                                 step.index, step.plan, step.polls};
+    return (struct task_summary){task->id,  task->url,  task->entry->lineage, step.index,
+                                 step.plan, step.polls, step.seconds_left};
 }
 
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
@@ -26,12 +27,26 @@ bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
     return !fixture || task.methods->read_fixture(fixture, &task, call->arena, call->diag);
 }
 
+bool service_add_item_page(struct fixture *fixture, const struct call *call) {
+    struct task task;
+    if (!service_find_task(&task, call, fixture->id))
+        return false;
+    struct step *step = &fixture->steps[0];
+    if (task.entry->kind != KIND_CRAWLER || !script_is_handled(&step->plan))
+        return true;
+    return entry_read_content(&step->content, task.methods->find_content(&task, 0), call->arena,
+                              call->diag);
+}
+
+typedef int id_order(const char *a, const char *b);
+
 /* The page so far is a heap with the greatest id on top, so that one pass finds the smallest. */
 struct listing {
     const struct call *call;
     const struct tenant *tenant;
     const struct task_filter *filter;
     struct task_page *page;
+    id_order *compare;
 };
 
 static void swap(struct task_summary *a, struct task_summary *b) {
@@ -40,16 +55,16 @@ static void swap(struct task_summary *a, struct task_summary *b) {
     *b = kept;
 }
 
-static void sift_up(struct task_summary *heap, size_t at) {
-    for (; at > 0 && strcmp(heap[at].id, heap[(at - 1) / 2].id) > 0; at = (at - 1) / 2)
+static void sift_up(struct task_summary *heap, size_t at, id_order *compare) {
+    for (; at > 0 && compare(heap[at].id, heap[(at - 1) / 2].id) > 0; at = (at - 1) / 2)
         swap(&heap[at], &heap[(at - 1) / 2]);
 }
 
-static void sift_down(struct task_summary *heap, size_t count) {
+static void sift_down(struct task_summary *heap, size_t count, id_order *compare) {
     for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
-        if (child + 1 < count && strcmp(heap[child + 1].id, heap[child].id) > 0)
+        if (child + 1 < count && compare(heap[child + 1].id, heap[child].id) > 0)
             child++;
-        if (strcmp(heap[child].id, heap[at].id) < 0)
+        if (compare(heap[child].id, heap[at].id) < 0)
             return;
         swap(&heap[at], &heap[child]);
     }
@@ -75,22 +90,22 @@ static bool consider(void *context, const struct task *task) {
             return true;
     }
     page->total++;
-    if (filter->after && strcmp(task->id, filter->after) <= 0)
+    if (filter->after && listing->compare(task->id, filter->after) <= 0)
         return true;
     bool is_full = page->count == filter->limit;
     if (is_full)
         page->has_more = true;
-    if (is_full && strcmp(task->id, page->items[0].id) > 0)
+    if (is_full && listing->compare(task->id, page->items[0].id) > 0)
         return true;
 
     if (!filter->state)
         summary = summarise(listing->call, listing->tenant, task);
     if (is_full) {
         page->items[0] = summary;
-        sift_down(page->items, page->count);
+        sift_down(page->items, page->count, listing->compare);
     } else {
         page->items[page->count] = summary;
-        sift_up(page->items, page->count++);
+        sift_up(page->items, page->count++, listing->compare);
     }
     return true;
 }
@@ -113,12 +128,13 @@ bool service_list_tasks(struct task_page *out, const struct call *call,
     *out = (struct task_page){.items = arena_array(call->arena, filter->limit, sizeof *out->items)};
     if (!out->items)
         return FAIL_NO_MEMORY(call->diag);
-    struct listing listing = {call, service_view_tenant(call), filter, out};
+    struct listing listing = {call, service_view_tenant(call), filter, out,
+                              filter->is_natural ? strverscmp : strcmp};
     if (!consider_all(&listing))
         return false;
     for (size_t left = out->count; left > 1; left--) {
         swap(&out->items[0], &out->items[left - 1]);
-        sift_down(out->items, left - 1);
+        sift_down(out->items, left - 1, listing.compare);
     }
     return true;
 }

@@ -1,4 +1,5 @@
-/* Looking at a tenant's tasks, which is never counted as a poll. The first two calls need the turn.
+/* Looking at a tenant's tasks, which is never counted as a poll. All but the last call need the
+ * turn.
  */
 #ifndef SERVER_SERVICE_TASKS_H
 #define SERVER_SERVICE_TASKS_H
@@ -12,11 +13,15 @@ struct task_summary {
     size_t step;           /* the one that the next poll would get */
     struct step_plan plan; /* that step's */
     uint64_t polls;
+    double seconds_left; /* of a Seconds step that has begun; else 0 */
 };
 
 /* `fixture` may be NULL. */
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
                           const struct call *call, const char *id);
+
+/* Fills in the Content of a crawler's item, which its fixture lacks. */
+bool service_add_item_page(struct fixture *fixture, const struct call *call);
 
 struct task_filter {
     enum fixture_kind kind; /* of any other than a task, a summary has only the id */
@@ -24,6 +29,7 @@ struct task_filter {
     const char *text;       /* part of the Id or the Url, in any case */
     const char *after;
     size_t limit;
+    bool is_natural; /* the order puts t2 before t10; else it goes by bytes */
 };
 
 /* In the order of their ids. */

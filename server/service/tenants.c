@@ -100,12 +100,12 @@ bool service_reset(const struct call *call) {
     return ok;
 }
 
-bool service_list_tenants(struct strings *out, const struct call *call) {
+bool service_list_tenants(struct strings *out, const struct call *call, enum tenant_choice choice) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     *out = (struct strings){arena_array(call->arena, state->tenants.count, sizeof(char *)), 0};
     MAP_EACH (struct tenant, tenant, &state->tenants) {
-        if (out->items && !tenant->is_provisional)
+        if (out->items && (choice == PROVISIONAL_TENANTS_TOO || !tenant->is_provisional))
             out->items[out->count++] = arena_text(call->arena, tenant->link.key);
     }
     lock_release(&state->lock);

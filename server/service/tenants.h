@@ -20,7 +20,9 @@ bool service_set_clock(const struct call *call, const bool *frozen, double advan
 /* In the turn: returns the tenant to the base set, and frees all that it held. */
 bool service_reset(const struct call *call);
 
-/* The names of all live tenants, oldest first. */
-bool service_list_tenants(struct strings *out, const struct call *call);
+enum tenant_choice { LIVE_TENANTS, PROVISIONAL_TENANTS_TOO };
+
+/* Their names, oldest first. */
+bool service_list_tenants(struct strings *out, const struct call *call, enum tenant_choice choice);
 
 #endif

@@ -44,8 +44,9 @@ static struct task_step peek(const struct task *task, const struct tenant *tenan
 }
 
 static bool count_poll(struct task_step *out, const struct task *task, struct state *state,
-                       struct tenant *tenant, struct diagnostics *diag) {
-    (void)state;
+                       struct tenant *tenant, struct request_mark request,
+                       struct diagnostics *diag) {
+    (void)state, (void)request;
     struct crawler_progress *progress = crawler_progress_get(&tenant->crawlers, task->entry, diag);
     if (!progress)
         return false;

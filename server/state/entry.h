@@ -40,6 +40,12 @@ struct crawler_entry {
     struct role role; /* its group is in the batch's arena */
 };
 
+/* All that a list says of a status's Result. */
+struct result_brief {
+    int32_t code;
+    bool is_known, exists, is_success;
+};
+
 struct entry {
     struct map_link link; /* its key is the fixture's id */
     const char *url;
@@ -53,9 +59,10 @@ struct entry {
     bool is_removed;      /* it only hides the base set's fixture of this id */
     bool is_large;        /* some reply takes too long to make on the HTTP thread */
     atomic_bool was_used; /* it was polled, or copied by a job */
-    /* These two are under the state's lock. */
-    bool was_announced;   /* its client got the reply to the start that made it */
-    bool was_asked_about; /* by a request that failed before it came to the task */
+    /* These three are under the state's lock. */
+    bool was_announced;              /* its client got the reply to the start that made it */
+    bool was_asked_about;            /* by a request that failed before it came to the task */
+    struct result_brief last_result; /* of its last step; a cache */
     atomic_uint holders;
     uint64_t load_order; /* in its layer */
 

@@ -139,6 +139,16 @@ uint64_t journal_find(const struct journal *journal, uint64_t number) {
     return low;
 }
 
+uint64_t journal_number_of(const struct journal *journal, struct request_mark mark) {
+    uint64_t index = journal_find(journal, mark.after + 1);
+    bool may_be_dropped = index == journal->oldest && index > 0;
+    if (!mark.connection || may_be_dropped)
+        return 0;
+    while (index < journal->end && (*place_of(journal, index))->facts.connection != mark.connection)
+        index++;
+    return index < journal->end ? (*place_of(journal, index))->facts.number : 0;
+}
+
 void journal_note_unsent(const struct journal *journal, uint64_t index) {
     (*place_of(journal, index))->facts.outcome.was_unsent = true;
 }

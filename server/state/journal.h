@@ -30,6 +30,8 @@ void journal_add(struct journal *journal, struct journal_budget *budget,
                  const struct logged_request *request);
 /* The index of the first request that it holds of this number or a later one; else its end. */
 uint64_t journal_find(const struct journal *journal, uint64_t number);
+/* The number of the marked request; 0 if the journal does not hold it for certain. */
+uint64_t journal_number_of(const struct journal *journal, struct request_mark mark);
 /* The texts are put in `copy`. False if it does not hold that request, or without memory. */
 bool journal_read(struct logged_request *out, const struct journal *journal, uint64_t index,
                   struct buffer *copy);

@@ -28,6 +28,7 @@ static void start_over(struct state *state, struct tenant *tenant, struct progre
     conduct_check_excess(&progress->polling, &task->script, subject_sink(&subject));
     progress->task = current ? entry_hold(current) : NULL;
     progress->polling = next;
+    buffer_free(&progress->remarks);
     entry_release(task);
 }
 
@@ -63,5 +64,22 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
     if (progress->task)
         return;
     map_remove(&tenant->progress, &progress->link);
+    progress_free(progress);
+}
+
+void progress_remark(struct progress *progress, const char *remark) {
+    enum { ENOUGH_BYTES = 400 };
+    struct buffer *remarks = &progress->remarks;
+    for (size_t at = 0; at < remarks->size; at += strlen(remarks->data + at) + 1)
+        if (strcmp(remarks->data + at, remark) == 0)
+            return;
+    if (remarks->size < ENOUGH_BYTES)
+        buffer_append(remarks, remark, strlen(remark) + 1);
+}
+
+void progress_free(void *record) {
+    struct progress *progress = record;
+    entry_release(progress->task);
+    buffer_free(&progress->remarks);
     free(progress);
 }

@@ -5,7 +5,8 @@
 #include "server/state/tenants.h"
 
 static struct task_step step_at(const struct script *script, size_t index, uint64_t polls) {
-    return (struct task_step){index, script->steps[index], polls, index + 1 < script->step_count};
+    return (struct task_step){index, script->steps[index], polls,
+                              .has_next = index + 1 < script->step_count};
 }
 
 static struct task_step peek(const struct task *task, const struct tenant *tenant, wds_date now) {
@@ -14,16 +15,20 @@ static struct task_step peek(const struct task *task, const struct tenant *tenan
     if (!progress)
         return step_at(script, 0, 0);
     size_t index = script_peek(&progress->polling.position, script, now);
-    return step_at(script, index, progress->polling.polls);
+    struct task_step step = step_at(script, index, progress->polling.polls);
+    step.seconds_left = script_seconds_left(&progress->polling.position, script, now);
+    return step;
 }
 
 static bool count_poll(struct task_step *out, const struct task *task, struct state *state,
-                       struct tenant *tenant, struct diagnostics *diag) {
+                       struct tenant *tenant, struct request_mark request,
+                       struct diagnostics *diag) {
     const struct script *script = &task->entry->script;
     struct progress *progress = progress_get(state, tenant, task->entry, diag);
     if (!progress)
         return false;
-    size_t index = conduct_count_poll(&progress->polling, script, tenant_moment_of_use(tenant));
+    size_t index =
+        conduct_count_poll(&progress->polling, script, tenant_moment_of_use(tenant), request);
     *out = step_at(script, index, progress->polling.polls);
     return true;
 }

@@ -62,7 +62,10 @@ static void pass_on(void *context, const struct finding *given) {
     const struct subject *subject = context;
     const struct entry *task = subject->task;
     char message[DIAGNOSTIC_SIZE];
-    struct finding finding = {given->rule, subject->tenant, subject->id, message};
+    struct finding finding = *given;
+    finding.tenant = subject->tenant;
+    finding.task = subject->id;
+    finding.message = message;
     if (task && (task->script.expect.allowed & RULE_BIT(finding.rule)))
         return;
     write_message(message, given, task);
@@ -73,7 +76,7 @@ static void pass_on(void *context, const struct finding *given) {
 }
 
 struct finding_sink subject_sink(struct subject *subject) {
-    return (struct finding_sink){pass_on, subject, subject->next.is_final};
+    return (struct finding_sink){pass_on, subject, .is_final = subject->next.is_final};
 }
 
 void subject_log(struct state *state, struct tenant *tenant, const struct finding *finding) {

@@ -10,7 +10,8 @@ struct task_step {
     size_t index;          /* of the step that answers */
     struct step_plan plan; /* that step's */
     uint64_t polls;
-    bool has_next; /* another step follows */
+    bool has_next;       /* another step follows */
+    double seconds_left; /* from peek: of a Seconds step that has begun; else 0 */
 };
 
 struct task {
@@ -25,12 +26,18 @@ struct task {
     struct entry *match; /* whose outcome it has, once it has finished */
 };
 
+/* A crawler's item has one step, which is its status now. */
+static inline size_t task_step_count(const struct task *task) {
+    return task->entry->kind == KIND_TASK ? task->entry->script.step_count : 1;
+}
+
 struct task_methods {
     /* These three need the lock. The first gives what the next poll would get. For the second,
      * the tenant must have been touched just now. */
     struct task_step (*peek)(const struct task *task, const struct tenant *tenant, wds_date now);
     bool (*count_poll)(struct task_step *out, const struct task *task, struct state *state,
-                       struct tenant *tenant, struct diagnostics *diag);
+                       struct tenant *tenant, struct request_mark request,
+                       struct diagnostics *diag);
     /* For a crawl or a scrape. NULL if those do not move this kind of task. */
     bool (*move)(struct task_step *out, const struct task *task, struct state *state,
                  struct tenant *tenant, enum script_move move, struct diagnostics *diag);

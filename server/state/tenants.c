@@ -58,14 +58,8 @@ void tenant_detach(struct state *state, struct tenant *tenant) {
     state->watched -= tenant->retries.count + tenant->suspicions.count;
 }
 
-static void free_progress(void *record) {
-    struct progress *progress = record;
-    entry_release(progress->task);
-    free(progress);
-}
-
 static void free_tenant(struct tenant *tenant) {
-    map_free(&tenant->progress, free_progress);
+    map_free(&tenant->progress, progress_free);
     for (size_t i = 0; i < ROUTE_COUNT; i++)
         entry_release(tenant->routes[i].route);
     crawler_progress_forget_all(&tenant->crawlers);

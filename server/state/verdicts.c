@@ -46,7 +46,7 @@ static void report_if_never_polled(const char *tenant, const struct started_job 
     if (!job->announced || job->was_asked_about)
         return;
     struct subject subject = subject_for_sink(tenant, job->announced, sink);
-    finding_report(subject_sink(&subject), RULE_NEVER_POLLED,
+    finding_report(finding_undone(subject_sink(&subject)), RULE_NEVER_POLLED,
                    "the job was started, but none of its tasks %s",
                    sink.is_final ? "was ever asked about" : "has been asked about so far");
 }

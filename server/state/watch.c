@@ -10,6 +10,7 @@ struct suspicion {
     struct map_link link;
     enum rule rule;
     const char *task, *message;
+    struct request_mark request;
     bool is_refuted;
 };
 
@@ -74,8 +75,11 @@ static struct suspicion *add_suspicion(struct state *state, struct tenant *tenan
         suspicion = map_new_with_texts(sizeof *suspicion, texts, COUNT_OF(texts));
     if (!suspicion)
         return NULL;
-    *suspicion = (struct suspicion){
-        .link.key = texts[0], .rule = warning->rule, .task = texts[1], .message = texts[2]};
+    *suspicion = (struct suspicion){.link.key = texts[0],
+                                    .rule = warning->rule,
+                                    .task = texts[1],
+                                    .message = texts[2],
+                                    .request = warning->request};
     map_add(&tenant->suspicions, &suspicion->link);
     state->watched++;
     return suspicion;
@@ -105,6 +109,7 @@ void watch_report(const struct state *state, const struct tenant *tenant,
     MAP_EACH (struct suspicion, suspicion, &tenant->suspicions) {
         subject_name_task(&subject, state, tenant, suspicion->task);
         if (!suspicion->is_refuted)
-            finding_report(subject_sink(&subject), suspicion->rule, "%s", suspicion->message);
+            finding_report(finding_at(subject_sink(&subject), suspicion->request), suspicion->rule,
+                           "%s", suspicion->message);
     }
 }

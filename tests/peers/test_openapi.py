@@ -29,6 +29,7 @@ ARGUMENTS = {
 # The same for crawl and scrape, by the end of the path.
 BODIES = {"crawl": {"Selector": "*"}, "scrape": [{"Name": "a", "Selector": "css: a"}]}
 QUERY = "?selector=*&scrapeParams[0].Name=a&scrapeParams[0].Selector=*"
+INSPECTED = "?id=page&selector=css:a&name=job"
 
 
 class OpenApi(Case):
@@ -46,6 +47,7 @@ class OpenApi(Case):
         operation = self.document["paths"][path][method]
         url = path.replace("{id}", name or "").replace("{name}", name or "")
         url += QUERY if "Pages" in operation["tags"] and body is None else ""
+        url += INSPECTED if "/inspect/" in path else ""
         reply = self.server.request(method.upper(), url, body, {"Accept": "application/json"})
         keys = str(reply.code), f"{reply.code // 100}XX", "default"
         response = next(

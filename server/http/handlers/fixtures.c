@@ -5,6 +5,7 @@
 #include "server/fixtures/writer.h"
 #include "server/http/routes.h"
 #include "server/service/fixtures.h"
+#include "server/service/labels.h"
 #include "server/service/tasks.h"
 
 enum { DEFAULT_PAGE_SIZE = 100, LARGEST_PAGE_SIZE = 10000 };
@@ -40,9 +41,18 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
     return true;
 }
 
+static bool emit_outcome(struct emitter *json, const struct task_summary *task,
+                         const struct call *call) {
+    struct step_label label;
+    if (!service_label_step(&label, call, task->id, task->step, &task->plan))
+        return false;
+    emit_text(emit_key(json, "Outcome"), label.text);
+    emit_text(emit_key(json, "Kind"), label.kind);
+    return true;
+}
+
 static void emit_item(struct emitter *json, enum fixture_kind kind,
                       const struct task_summary *task) {
-    emit_open(json, '{');
     emit_text(emit_key(json, fixture_id_keys[kind]), task->id);
     if (kind == KIND_TASK) {
         emit_text(emit_key(json, "Url"), task->url);
@@ -50,11 +60,10 @@ static void emit_item(struct emitter *json, enum fixture_kind kind,
         emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
         emit_lineage(json, task);
     }
-    emit_close(json, '}');
 }
 
-bool handler_get_list(const struct request *request, struct reply *reply) {
-    struct task_filter filter = {.kind = route_kind(request->route)};
+static bool list(const struct request *request, struct task_filter filter, bool with_outcomes,
+                 struct reply *reply) {
     struct task_page page;
     wds_state state;
     if (!read_filter(&filter, &state, request))
@@ -63,13 +72,35 @@ bool handler_get_list(const struct request *request, struct reply *reply) {
         return false;
     struct emitter json = reply_json(reply);
     emit_open(emit_key(&json, fixture_kind_plurals[filter.kind]), '[');
-    for (size_t i = 0; i < page.count; i++)
+    for (size_t i = 0; i < page.count; i++) {
+        emit_open(&json, '{');
         emit_item(&json, filter.kind, &page.items[i]);
+        if (with_outcomes && !emit_outcome(&json, &page.items[i], &request->call))
+            return false;
+        emit_close(&json, '}');
+    }
     emit_close(&json, ']');
     emit_text(emit_key(&json, "Next"), page.has_more ? page.items[page.count - 1].id : NULL);
     emit_int(emit_key(&json, "Total"), (int64_t)page.total);
     emit_close(&json, '}');
     return true;
+}
+
+bool handler_get_list(const struct request *request, struct reply *reply) {
+    return list(request, (struct task_filter){.kind = route_kind(request->route)}, false, reply);
+}
+
+bool handler_inspect_tasks(const struct request *request, struct reply *reply) {
+    return list(request, (struct task_filter){.kind = KIND_TASK, .is_natural = true}, true, reply);
+}
+
+static void emit_task(struct emitter *json, const struct task_summary *task,
+                      const struct fixture *fixture) {
+    fixture_write(emit_key(json, "Fixture"), fixture);
+    emit_state(json, task);
+    emit_int(emit_key(json, "Step"), (int64_t)task->step);
+    emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
+    emit_lineage(json, task);
 }
 
 bool handler_get_task(const struct request *request, struct reply *reply) {
@@ -78,11 +109,23 @@ bool handler_get_task(const struct request *request, struct reply *reply) {
     if (!service_look_at_task(&task, &fixture, &request->call, request->parameter))
         return false;
     struct emitter json = reply_json(reply);
-    fixture_write(emit_key(&json, "Fixture"), &fixture);
-    emit_state(&json, &task);
-    emit_int(emit_key(&json, "Step"), (int64_t)task.step);
-    emit_int(emit_key(&json, "Polls"), (int64_t)task.polls);
-    emit_lineage(&json, &task);
+    emit_task(&json, &task, &fixture);
+    emit_close(&json, '}');
+    return true;
+}
+
+bool handler_inspect_task(const struct request *request, struct reply *reply) {
+    const char *id;
+    struct task_summary task;
+    struct fixture fixture;
+    if (!request_require_query(&id, request, "id") ||
+        !service_look_at_task(&task, &fixture, &request->call, id) ||
+        !service_add_item_page(&fixture, &request->call))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_task(&json, &task, &fixture);
+    emit_real(emit_key(&json, "SecondsLeft"), task.seconds_left);
+    emit_bool(emit_key(&json, "NeedsAuth"), request->settings->auth != NULL);
     emit_close(&json, '}');
     return true;
 }

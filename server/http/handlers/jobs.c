@@ -1,7 +1,10 @@
-/* The control routes under /_mock/jobs. */
+/* The control routes that look at jobs. */
 #include "server/service/jobs.h"
 
 #include "server/http/handlers.h"
+#include "server/service/job_tree.h"
+
+enum { DEFAULT_ROWS = 100 };
 
 static void emit_summary(struct emitter *json, const struct job_summary *job) {
     emit_text(emit_key(json, "Name"), job->name);
@@ -33,6 +36,65 @@ bool handler_get_job(const struct request *request, struct reply *reply) {
     struct emitter json = reply_json(reply);
     emit_summary(&json, &job);
     emit_raw(emit_key(&json, "Config"), config);
+    emit_close(&json, '}');
+    return true;
+}
+
+static void emit_tags(struct emitter *json, struct list tags) {
+    emit_open(json, '[');
+    for (size_t i = 0; i < tags.count; i++) {
+        const struct tree_tag *tag = tags.items[i];
+        emit_open(json, '{');
+        emit_text(emit_key(json, "Text"), tag->link.key);
+        emit_text(emit_key(json, "Kind"), tag->kind);
+        emit_int(emit_key(json, "Count"), (int64_t)tag->count);
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+}
+
+static void emit_row(struct emitter *json, const struct tree_row *row) {
+    emit_open(json, '{');
+    emit_text(emit_key(json, "Id"), row->id);
+    emit_text(emit_key(json, "Url"), row->url);
+    emit_int(emit_key(json, "Depth"), (int64_t)row->depth);
+    emit_int(emit_key(json, "Children"), (int64_t)row->children);
+    emit_tags(emit_key(json, "Tags"), row->tags);
+    emit_text(emit_key(json, "End"), row->end.kind ? row->end.text : NULL);
+    emit_close(json, '}');
+}
+
+static bool read_filter(struct tree_filter *filter, const struct request *request) {
+    int64_t offset = 0;
+    int64_t limit = DEFAULT_ROWS;
+    if (!request_query(&filter->tag, request, "tag") ||
+        !request_query_number(&offset, request, "offset", 0) ||
+        !request_query_number(&limit, request, "limit", 1))
+        return false;
+    filter->offset = (size_t)offset;
+    filter->limit = (size_t)limit;
+    return true;
+}
+
+bool handler_inspect_job(const struct request *request, struct reply *reply) {
+    const struct call *call = &request->call;
+    const char *name, *config;
+    struct tree_filter filter;
+    struct job_summary job;
+    struct job_tree tree;
+    if (!request_query(&name, request, "name") || !read_filter(&filter, request) ||
+        !service_look_at_job(&job, &config, call, name ? name : "") ||
+        !job_tree_read(&tree, call, job.name, filter))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_summary(&json, &job);
+    emit_raw(emit_key(&json, "Config"), config);
+    emit_tags(emit_key(&json, "Tags"), tree.tags);
+    emit_open(emit_key(&json, "Rows"), '[');
+    for (size_t i = 0; i < tree.rows.count; i++)
+        emit_row(&json, tree.rows.items[i]);
+    emit_close(&json, ']');
+    emit_int(emit_key(&json, "Total"), (int64_t)tree.total);
     emit_close(&json, '}');
     return true;
 }

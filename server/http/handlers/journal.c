@@ -21,12 +21,15 @@ struct listing {
 static bool read_query(struct listing *listing, const struct request *request) {
     const char *order;
     int64_t after = 0;
+    int64_t before = 0;
     if (!request_query(&listing->filter.task, request, "task") ||
         !request_query(&order, request, "order") ||
         !request_query_number(&listing->limit, request, "limit", 1) ||
-        !request_query_number(&after, request, "after", 0))
+        !request_query_number(&after, request, "after", 0) ||
+        !request_query_number(&before, request, "before", 1))
         return false;
     listing->filter.after = (uint64_t)after;
+    listing->filter.before = (uint64_t)before;
     if (!order || ascii_same_word(order, "oldest"))
         return true;
     if (!ascii_same_word(order, "newest"))

@@ -85,7 +85,7 @@ bool handler_get_report(const struct request *request, struct reply *reply) {
 
 bool handler_get_tenants(const struct request *request, struct reply *reply) {
     struct strings names;
-    if (!service_list_tenants(&names, &request->call))
+    if (!service_list_tenants(&names, &request->call, LIVE_TENANTS))
         return false;
     struct emitter json = reply_json(reply);
     emit_open(emit_key(&json, "Tenants"), '[');

@@ -1,0 +1,224 @@
+"""The control routes that the dashboard reads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+
+from harness import Case, raw_request, read_reply, status_path, tasks_as_lines
+
+SHOP = "https://shop.wdsmock.test/"
+
+
+class Inspecting(Case):
+    def setUp(self):
+        super().setUp()
+        self.server = self.serve()
+
+    def inspect(self, what, tenant=None, **query):
+        return self.server.control(f"inspect/{what}?{urlencode(query)}", tenant=tenant)
+
+    def tree(self, **query):
+        return [
+            (row["Depth"], row["Url"].removeprefix(SHOP), *(tag["Text"] for tag in row["Tags"]))
+            for row in self.inspect("job", name="job", **query)["Rows"]
+        ]
+
+
+class Reports(Inspecting):
+    def culprits(self):
+        """By rule, the request that each finding leads to."""
+        report = self.inspect("report")
+        requests = {r["Number"]: r for r in self.server.control("requests")["Requests"]}
+        return {
+            group["Rule"]: [requests.get(sample["Request"]) for sample in group["Samples"]]
+            for group in report["Findings"] + report["Warnings"] + report["Pending"]
+        }
+
+    def test_each_rule_leads_to_a_request_that_broke_it(self):
+        self.server.seed({"Id": "ends", "Steps": [11, 0]}, {"Id": "stalls", "Steps": [11, 11, 0]})
+        paths = [status_path("retry-after")] * 3 + [status_path("ends")] * 7
+        paths += [status_path("stalls")] * 2 + [status_path("nope")] * 5 + ["/a", "/b", "/a"]
+        with self.server.socket() as connection:
+            for n, path in enumerate(paths):
+                connection.sendall(raw_request("GET", f"{path}?{n}"))
+                read_reply(connection)
+                self.server.poll("handled", "other")
+        places = {
+            rule: [int(request["Query"]) for request in requests]
+            for rule, requests in self.culprits().items()
+        }
+        expected = {
+            "ignored-retry-after": [1],
+            "polled-after-terminal": [9],
+            "gave-up-early": [11],
+            "unknown-task": [12],
+            "retried-permanent-error": [16],
+            "unknown-route": [17, 18],
+        }
+        self.assertEqual(places, expected)
+
+    def test_a_hot_loop_leads_to_the_first_poll_too_many(self):
+        with self.server.socket() as connection:
+            for n in range(1, 30):
+                connection.sendall(raw_request("GET", f"{status_path('in-progress')}?{n}"))
+                read_reply(connection)
+        self.assertEqual(self.culprits()["hot-loop"][0]["Query"], "21")
+
+    def test_requests_that_run_side_by_side_are_told_apart(self):
+        (shop,) = self.server.start(SHOP)
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda n: self.server.scrape(shop, f"css:x{n}"), range(40)))
+        (group,) = self.inspect("report")["Warnings"]
+        named = [sample["Message"].split('"')[1] for sample in group["Samples"]]
+        asked = [request["Query"] for request in self.culprits()["selector-matched-nothing"]]
+        self.assertEqual(asked, [urlencode({"selector": s, "attributeName": ""}) for s in named])
+        self.assertEqual(len(asked), 40)
+
+    def test_a_dropped_request_is_not_mistaken_for_a_later_one(self):
+        with self.server.socket() as connection:
+            for task in "nope", *["handled"] * 1100:
+                connection.sendall(raw_request("GET", status_path(task), "x" * 65536))
+                read_reply(connection)
+        report = self.inspect("report")
+        self.assertEqual(report["Requests"], 1101)
+        self.assertIsNone(report["Findings"][0]["Samples"][0]["Request"])
+
+    def test_a_rule_is_counted_in_full_and_sampled(self):
+        for n in range(205):
+            self.server.poll(f"nope-{n}")
+        (group,) = self.inspect("report")["Findings"]
+        self.assertEqual((group["Count"], len(group["Samples"])), (205, 200))
+
+    def test_each_tenants_counts_and_looking_makes_none(self):
+        self.server.poll("nope", "a")
+        self.server.poll("lifecycle", "b")
+        self.server.request("POST", "/t/refused/api/v3/jobs/j/start", "{")
+        known = [self.inspect("report", tenant)["IsKnown"] for tenant in ("a", "refused", "typo")]
+        self.assertEqual(known, [True, True, False])
+        counts = [tuple(tenant.values()) for tenant in self.inspect("tenants")["Tenants"]]
+        self.assertEqual(counts, [("a", 1, 0, 0), ("b", 0, 0, 1), ("refused", 0, 1, 0)])
+        self.server.control("tenants", method="DELETE")
+        self.assertEqual(self.inspect("tenants"), {"Tenants": []})
+
+    def test_the_journal_can_be_read_backwards(self):
+        self.server.poll("handled", times=5)
+
+        def numbers(query):
+            return [r["Number"] for r in self.server.control(f"requests?{query}")["Requests"]]
+
+        self.assertEqual(numbers("order=newest&before=4&limit=2"), [3, 2])
+        self.assertEqual(numbers("after=1&before=4"), [2, 3])
+        self.assertEqual(numbers("after=4&before=2"), [])
+
+
+class Tasks(Inspecting):
+    def test_outcomes_in_natural_order_in_memory_and_in_a_database(self):
+        tasks = {
+            ("Handled 200", "downloaded"): {"State": 0, "Attempts": [200]},
+            ("Handled 404", "failed"): {"State": 0, "Attempts": [404]},
+            ("Handled, no Result", "failed"): {"State": 0},
+            ("Created, cut short", "fault"): {"State": 10, "CutAfterBytes": 1},
+            ("Deleted", "failed"): {"State": 12},
+            ("InProgress", "unfinished"): {"Steps": [11, 0]},
+            ("HTTP 503", "fault"): {"Http": 503},
+            ("Drop: hang", "fault"): {"Drop": "hang"},
+        }
+        for flags in [], ["--db", self.folder / "f.db"]:
+            self.server = self.serve("--no-builtins", *flags)
+            self.server.seed(*({"Id": f"t{n * 4}", **t} for n, t in enumerate(tasks.values())))
+            first = self.inspect("tasks", limit=3)
+            listed = first["Tasks"] + self.inspect("tasks", after=first["Next"])["Tasks"]
+            self.assertEqual([(task["Outcome"], task["Kind"]) for task in listed], list(tasks))
+            self.assertEqual(self.inspect("tasks")["Tasks"], listed)
+
+    def test_each_handled_step_has_its_own_outcome(self):
+        self.server.seed({"Id": "t", "Steps": [{"State": 0, "Attempts": [c]} for c in (500, 200)]})
+        for outcome in "Handled 500", "Handled 200":
+            self.assertEqual(self.inspect("tasks", q="test/t")["Tasks"][0]["Outcome"], outcome)
+            self.server.poll("t")
+
+    def test_the_time_that_a_step_has_left(self):
+        self.server.seed({"Id": "t", "Steps": [{"State": 11, "Seconds": 10}, 0]})
+        self.server.control("clock", {"Frozen": True})
+        left = [self.inspect("task", id="t")["SecondsLeft"]]
+        self.server.poll("t")
+        for seconds in 2.5, 8:
+            self.server.control("clock", {"AdvanceSec": seconds})
+            left.append(self.inspect("task", id="t")["SecondsLeft"])
+        self.assertEqual(left, [0, 7.5, 0])
+
+    def test_trying_a_selector(self):
+        self.server.seed({"Id": "t", "Steps": [11, {"State": 0, "Content": "<p>x" * 150}]})
+        found = self.inspect("selector", id="t", step=1, selector="css: p")
+        self.assertEqual(found, {"Values": ["x"] * 100, "Total": 150})
+        self.assertEqual(self.inspect("selector", id="t", step=1, selector="css: b")["Total"], 0)
+        for query, code, cause in [
+            ("id=t&selector=*", 422, "step 0 is not Handled"),
+            ("id=t&selector=*&step=2", 400, "no step 2"),
+            ("id=t&selector=css:[&step=1", 400, "at character"),
+            ("id=t", 400, "selector is required"),
+            ("id=nope&selector=*", 404, "no task"),
+        ]:
+            self.assert_refused(self.server.get(f"/_mock/inspect/selector?{query}"), code, cause)
+        self.assertEqual(self.server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(self.server.poll("t"), ["InProgress"])
+
+    def test_a_crawlers_item_has_its_page(self):
+        self.server.seed({"Match": "*", "State": 0, "Content": "<h1>Item</h1>"})
+        for _ in range(9):
+            self.server.get("/smoothcrawler/node/example-crawler/task")
+        item = {"id": "example-crawler.0"}
+        self.assertEqual(self.inspect("task", **item)["Fixture"]["Content"], "<h1>Item</h1>")
+        self.assertEqual(self.inspect("selector", selector="css: h1", **item)["Values"], ["Item"])
+
+
+class Jobs(Inspecting):
+    def test_the_tree_has_what_the_client_last_got(self):
+        (shop,) = self.server.start(SHOP)
+        links = self.server.crawl(shop, "css: nav a")
+        brass, _ = self.server.crawl(links[SHOP + "lamps/"], "css: .product a").values()
+        self.server.poll(brass, times=2)
+        self.server.seed({"Route": "status", "Http": 503})
+        self.server.poll(links[SHOP + "kitchen/"])
+        tree = [
+            (0, "", "Handled 200"),
+            (1, "lamps/", "Handled 200"),
+            (2, "products/brass-lamp", "InProgress"),
+            (2, "products/desk-lamp", "Not asked about"),
+            (1, "kitchen/", "Asked in vain"),
+        ]
+        self.assertEqual(self.tree(), tree)
+        self.assertEqual(self.tree(offset=1, limit=2), tree[1:3])
+        self.assertEqual(self.tree(tag="InProgress"), tree[:3])
+        job = self.inspect("job", name="job")
+        self.assertEqual([row["End"] for row in job["Rows"]], [None] * 2 + ["Handled 200"] * 3)
+        self.assertEqual([tag["Count"] for tag in job["Tags"]], [2, 1, 1, 1])
+        self.server.start(SHOP)  # which makes the root younger than its children
+        self.assertEqual(self.tree(), [(0, "", "Not asked about"), *tree[1:]])
+
+    def test_what_a_crawl_missed_is_remarked_once(self):
+        self.server.seed({"Page": SHOP, "Content": "<a href=//elsewhere.test/>"})
+        (shop,) = self.server.start_with({"CrossDomainAccess": "None"}, SHOP)
+        self.server.request("HEAD", f"/api/v1/tasks/{shop}/scrape?selector=css:b")
+        for selector in "css: a", "css: p", "css: p":
+            self.server.crawl(shop, selector)
+        remarks = "CrossDomainAccess left links out", "nothing found by css: p"
+        self.assertEqual(self.tree(), [(0, "", "Handled 200", *remarks)])
+        for n in range(100):
+            self.server.scrape(shop, f"css: x{n}")
+        self.assertLess(len(self.tree()[0]), 25)
+        self.server.start(SHOP)
+        self.assertEqual(self.tree(), [(0, "", "Not asked about")])
+
+    def test_a_ring_an_orphan_and_a_long_chain(self):
+        parents = {"a": "b", "b": "a", "self": "self", "orphan": "gone"}
+        parents |= {f"t{n + 1}": f"t{n}" for n in range(50_000)}
+        lines = tasks_as_lines(1, {"State": 12, "Job": "job"})
+        for task, parent in parents.items():
+            lines += f'{{"Id": "{task}", "State": 12, "Job": "job", "Parent": "{parent}"}}\n'
+        self.server.control("tasks", lines)
+        self.server.seed({"Job": "job", "Config": {}})
+        job = self.inspect("job", name="job", offset=50_000)
+        rows = [(row["Id"], row["Depth"]) for row in job["Rows"]]
+        self.assertEqual(rows, [("t50000", 50_000), ("orphan", 0), ("a", 0), ("b", 1), ("self", 0)])
+        self.assertEqual(job["Total"], job["Tasks"])
+        self.assert_refused(self.server.get("/_mock/inspect/job?name=nope"), 404, "no job")
