@@ -36,7 +36,11 @@ test:
 	@.ci/install node
 	npm install --silent --no-audit --ignore-scripts --prefix .ci && touch $@
 
-test-peers: .ci/node_modules
+# Debian has no driver for its Firefox.
+build/geckodriver:
+	micromamba create -q -y -p $(abspath $@) -c conda-forge geckodriver
+
+test-peers: .ci/node_modules $(if $(shell command -v geckodriver),,build/geckodriver)
 	@.ci/install build test peers zookeeper
 	@$(SUBMAKE) all
 	@$(RUN_TESTS) --suite peers

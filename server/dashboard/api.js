@@ -1,30 +1,21 @@
-// The control routes. The dashboard never calls a service route, so looking is never a poll.
-import { PAGE } from "./place.js";
+// Calling the control routes. The dashboard never calls a service route, so looking is never a poll.
+import { PAGE, queryOf } from "./place.js";
 
-/**
- * @typedef {{Name: string, Values: string[]}} Header
- * @typedef {{Name: string, Value: ?string, Domain: ?string, Path: ?string, HttpOnly: boolean,
- *   Secure: boolean, Expires: ?string}} Cookie
- * @typedef {{Method: string, Url: string, IsSuccess: boolean, HttpStatusCode: number,
- *   ReasonPhrase: ?string, RequestHeaders: ?Header[], ResponseHeaders: ?Header[],
- *   RequestCookies: ?Cookie[], ResponseCookies: ?Cookie[], RequestDateUtc: string,
- *   DownloadTimeSec: number, ViaProxy: boolean, WaitTimeSec: number, CrawlDelaySec: number}} Attempt
- * @typedef {{State?: string, Result?: ?Attempt, IntermedResults?: ?Attempt[], Http?: number,
- *   Headers?: Header[], Body?: string, Drop?: string, Polls?: number, Seconds?: number,
- *   DelayMs?: number, CutAfterBytes?: number, Description?: string}} Step
- * @typedef {Step & {Id: string, Url: string, Steps?: Step[]}} Fixture
- * @typedef {{Fixture: Fixture, Step: number, Polls: number}} Task
- * @typedef {{Id: string, Url: string, State: ?string, Polls: number}} ListedTask
- * @typedef {{Time: string, Method: string, Path: string, Task: ?string, Step: ?number,
- *   Reply: string, Code: number}} JournalEntry
- * @typedef {{Rule: string, Task: ?string, Message: string}} Finding
- */
+/** A connection can die without a word. Only reading is given up on. */
+const READ_TIMEOUT_MS = 30000;
 
 export class Refusal extends Error {
   /** @param {number} code @param {string} detail */
   constructor(code, detail) {
     super(detail);
     this.code = code;
+  }
+}
+
+/** Nothing came back, or only a proxy's own page. */
+export class NoAnswer extends Error {
+  constructor() {
+    super("The server does not answer.");
   }
 }
 
@@ -38,31 +29,51 @@ export function segment(text) {
   return encodeURIComponent(text).replaceAll("'", "%27");
 }
 
+/** Browsers and curl take these out of a path, even when they are escaped. @param {string} text */
+export function isDots(text) {
+  return text === "." || text === "..";
+}
+
 /** The server's address, with any prefix of a proxy's. @param {string} tenant */
 export function baseOf(tenant) {
   return location.origin + PAGE.prefix + (tenant === "default" ? "" : `/t/${segment(tenant)}`);
 }
 
-/**
- * A GET or, with a body, a POST.
- * @param {string} tenant @param {string} path @param {BodyInit} [body]
- * @returns {Promise<any>}
- */
-export async function control(tenant, path, body) {
+/** @param {string} tenant @param {string} path @param {RequestInit} options @returns {Promise<any>} */
+async function call(tenant, path, options) {
+  const headers = new Headers(options.headers);
+  // A page of another site could not send this header, so it shows our origin behind any proxy.
+  headers.set("X-Requested-With", "wdsmock");
   const token = sessionStorage.getItem("token");
   // A header carries bytes, and the server compares UTF-8.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(token ?? ""));
-  // A page of another site could not send this header, so it shows our origin behind any proxy.
-  const headers = new Headers({ "X-Requested-With": "wdsmock" });
-  if (token) headers.set("Authorization", `Bearer ${bytes}`);
-  if (body instanceof File && body.name.endsWith(".gz")) headers.set("Content-Encoding", "gzip");
-  if (body instanceof File && /\.ya?ml(\.gz)?$/i.test(body.name)) headers.set("Content-Type", "application/yaml");
-  const reply = await fetch(`${baseOf(tenant)}/_mock/${path}`, {
-    method: body === undefined ? "GET" : "POST",
-    headers,
-    body,
-  });
-  const answer = await reply.json();
+  if (token) headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`);
+  if (isDots(tenant)) headers.set("X-Tenant-Id", tenant);
+  const url = `${baseOf(isDots(tenant) ? "default" : tenant)}/_mock/${path}`;
+  let reply, answer;
+  try {
+    reply = await fetch(url, { ...options, headers });
+    answer = await reply.json();
+  } catch {
+    const isOthersRefusal = reply && reply.status >= 400 && reply.status < 500;
+    if (!reply || !isOthersRefusal) throw new NoAnswer();
+    answer = { detail: `HTTP ${reply.status} ${reply.statusText}` };
+  }
   if (!reply.ok) throw new Refusal(reply.status, answer.detail);
   return answer;
+}
+
+/** @param {string} tenant @param {string} path @param {Parameters<typeof queryOf>[0]} [parameters] */
+export function read(tenant, path, parameters = {}) {
+  return call(tenant, `${path}?${queryOf(parameters)}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+}
+
+/** @param {string} tenant @param {string} path @param {BodyInit} body @param {HeadersInit} [headers] */
+export function post(tenant, path, body, headers) {
+  return call(tenant, path, { method: "POST", body, headers });
+}
+
+/** For `catch`: null in place of a 404. @param {unknown} error */
+export function nullIfMissing(error) {
+  if (error instanceof Refusal && error.code === 404) return null;
+  throw error;
 }

@@ -1,15 +1,38 @@
 // Building the page. Text only ever becomes text nodes, never markup.
 
-/** @typedef {Node | string} Child */
+/**
+ * What is falsy is left out.
+ * @typedef {Node | string | false | null | undefined} Child
+ * @typedef {Record<string, string | false | undefined>} Attributes
+ */
 
 /**
- * @param {string} tag @param {Record<string, string>} attributes @param {Child[]} children
- * @returns {HTMLElement}
+ * The Content-Security-Policy allows styles only as properties.
+ * @param {HTMLElement} target @param {string} name @param {string} value
  */
+function setAttribute(target, name, value) {
+  if (name === "style") target.style.cssText = value;
+  else target.setAttribute(name, value);
+}
+
+/** @param {Child[]} children @returns {Node[]} */
+function nodesOf(children) {
+  return children.flatMap((child) => (child ? [typeof child === "string" ? new Text(child) : child] : []));
+}
+
+/** @param {string} tag @param {Attributes} attributes @param {Child[]} children */
 export function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
+  for (const [name, value] of Object.entries(attributes))
+    if (typeof value === "string") setAttribute(made, name, value);
+  made.append(...nodesOf(children));
+  return made;
+}
+
+/** @param {Attributes} attributes @param {() => unknown} onClick @param {Child[]} children */
+export function button(attributes, onClick, ...children) {
+  const made = element("button", attributes, ...children);
+  made.onclick = onClick;
   return made;
 }
 
@@ -18,26 +41,53 @@ export function byId(id) {
   return /** @type {HTMLInputElement} */ (document.getElementById(id));
 }
 
-/** @type {Map<string, string>} */
-const shown = new Map();
-
-/**
- * Fills an element anew only if `data` has changed, so that selections and open details stay. The
- * focus moves to the new element that has the same data-key.
- * @param {string} id @param {unknown} data @param {() => Child[]} build
- */
-export function fill(id, data, build) {
-  const signature = JSON.stringify(data);
-  if (shown.get(id) === signature) return;
-  shown.set(id, signature);
-  const parent = byId(id);
-  const key = parent.contains(document.activeElement) ? document.activeElement?.getAttribute("data-key") : null;
-  parent.replaceChildren(...build());
-  if (key) /** @type {?HTMLElement} */ (parent.querySelector(`[data-key="${CSS.escape(key)}"]`))?.focus();
+/** Nodes of one key stand for the same thing, in their order. @param {Node} node */
+function keyOf(node) {
+  return `${node.nodeName} ${node instanceof HTMLElement ? node.dataset.key : ""}`;
 }
 
-/** @param {?string | undefined} state @param {Child} text */
-export function stateLabel(state, text) {
-  const tone = { Created: "quiet", InProgress: "busy", Handled: "good" }[state ?? ""] ?? "bad";
-  return element("span", { class: `label ${tone}` }, text);
+/**
+ * Makes `shown` like `wanted`. Whether a details element is open is for the user to say.
+ * @param {Node} shown @param {Node} wanted
+ */
+function patch(shown, wanted) {
+  if (!(shown instanceof HTMLElement && wanted instanceof HTMLElement)) {
+    if (shown.nodeValue !== wanted.nodeValue) shown.nodeValue = wanted.nodeValue;
+    return shown;
+  }
+  for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    const value = wanted.getAttribute(name);
+    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (value === null) shown.removeAttribute(name);
+    else setAttribute(shown, name, value);
+  }
+  shown.onclick = wanted.onclick;
+  patchChildren(shown, [...wanted.childNodes]);
+  return shown;
+}
+
+/** @param {HTMLElement} parent @param {Node[]} wanted */
+function patchChildren(parent, wanted) {
+  /** @type {Map<string, ChildNode[]>} */
+  const unused = new Map();
+  for (const node of parent.childNodes) unused.get(keyOf(node))?.push(node) ?? unused.set(keyOf(node), [node]);
+  const children = wanted.map((node) => {
+    const shown = unused.get(keyOf(node))?.shift();
+    return shown ? patch(shown, node) : node;
+  });
+  for (const node of [...unused.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of children) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+/**
+ * Gives an element this content by changing only what differs, so that the focus, a selection and a
+ * click that is under way all stay. The items of a list need a data-key.
+ * @param {string} id @param {Child[]} children
+ */
+export function fill(id, ...children) {
+  patchChildren(byId(id), nodesOf(children));
 }

@@ -4,7 +4,7 @@ import gzip
 import shutil
 import subprocess
 
-from browser import Browser
+from browser import Chromium
 from fake_server import fake_server, reply
 from harness import DATA, Case, free_port, status_path, wait_until
 
@@ -32,7 +32,7 @@ http {
 class InABrowser(Case):
     @classmethod
     def setUpClass(cls):
-        cls.page = Browser()
+        cls.page = Chromium()
         cls.addClassCleanup(cls.page.close)
 
     def setUp(self):
@@ -58,7 +58,7 @@ class InABrowser(Case):
             self.page.open(f"http://devbox.test:{port}{path}")
             self.page.wait_for("#tasks", "handled")
             self.page.type("#files", str(har))
-            self.page.wait_for("#message", "loaded shop-1")
+            self.page.wait_for("#message", "(shop-1")
             self.assertEqual(self.server.control("tasks/shop-1", tenant=tenant)["Polls"], 0)
             asked = self.page.evaluate("performance.getEntriesByType('resource').map(e => e.name)")
             self.assertEqual({"/mock/" in url for url in asked}, {path != "/"})

@@ -1,36 +1,19 @@
-"""The dashboard in a real browser."""
+"""What the dashboard shows, in real browsers."""
 
 import json
 
-from browser import ENTER, TAB, Browser
-from harness import DATA, Case, wait_until
+import dashboard
+from browser import ENTER, Chromium, Firefox
+from harness import status_path, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>'\"&amp; +#?"
+SHOP = "https://shop.wdsmock.test/"
 
 
-class Dashboard(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.page = Browser()
-        cls.addClassCleanup(cls.page.close)
-
-    def show(self, *flags, path="/"):
-        self.server = self.serve(*flags)
-        self.page.open(self.server.url + path)
-
-    def tearDown(self):
-        self.page.open("about:blank")
-        self.assertEqual(self.page.complaints(), [])
-
-    def open_task(self, task):
-        self.page.type("#search", task)
-        wait_until(lambda: self.page.texts("#tasks a") == [task])
-        self.page.click("#tasks a")
-        self.page.wait_for("#task-id", task)
-
+class Views:
     def test_it_shows_why_a_poller_failed_and_never_polls(self):
         self.show()
-        self.page.wait_for("#findings", "None")
+        self.page.wait_for("#findings", "No client has sent a request")
         self.server.poll("retry-after", times=2)
         self.page.wait_for("#findings", "ignored-retry-after")
         self.page.wait_for("#requests tr:nth-child(2)", "503")
@@ -40,6 +23,107 @@ class Dashboard(Case):
         self.page.wait_for("#step", "Retry-After")
         self.assertEqual(self.server.control("tasks/retry-after")["Polls"], 2)
         self.assertEqual(len(self.server.control("requests")["Requests"]), 2)
+
+    def test_a_job_shows_why_there_were_too_few_products(self):
+        self.show()
+        self.page.wait_for("#job", "None has been started")
+        self.server.start("https://example.org/", job="earlier")
+        self.server.seed({"Page": SHOP + "products/desk-lamp", "Responses": [500]})
+        settings = {"Cookies": {"UseCookies": True}}
+        lamps, _ = self.server.start_with(settings, SHOP + "lamps/", SHOP + "kitchen/")
+        for task in self.server.crawl(lamps, "css: .product a").values():
+            self.server.ask("scrape", task, "css: h1")
+        self.server.crawl(lamps, "css: a.next")
+
+        tree = [
+            f"{SHOP}lamps/ Handled 200, nothing found by css: a.next (led to 2 tasks)",
+            "/products/brass-lamp Handled 200",
+            "/products/desk-lamp Handled 500",
+            f"{SHOP}kitchen/ Not asked about",
+        ]
+        self.wait_for_texts("#tree li", tree)
+        counts = "2 Handled 200,1 Handled 500,1 Not asked about,1 nothing found by css: a.next"
+        self.assertEqual(self.page.texts("#outcomes button"), counts.split(","))
+        self.page.wait_for("#config", '"UseCookies": true')
+        self.page.click("#outcomes button", "500")
+        self.wait_for_texts("#tree li", [tree[0], tree[2]])
+        self.page.choose("#jobs", "earlier")
+        self.wait_for_texts("#tree a", ["https://example.org/"])
+
+    def test_a_selector_is_tried_on_a_page_and_nothing_moves(self):
+        self.show()
+        (lamps,) = self.server.start(SHOP + "lamps/")
+        before = [self.server.control(path) for path in ("tasks", "requests", "report")]
+        self.page.click("#tree a")
+        self.page.wait_for("#page-text", "<a rel='next'")
+        for selector, result in ("css: a.next", "finds nothing"), ("css: a[", "at character"):
+            self.page.retype("#selector", selector + ENTER)
+            self.page.wait_for("#matches", result)
+        self.page.type("#attribute", "href")
+        self.page.retype("#selector", "css: a[rel=next]" + ENTER)
+        self.wait_for_texts("#matches li", ["/lamps/?page=2"])
+        after = [self.server.control(path) for path in ("tasks", "requests", "report")]
+        self.assertEqual((after, self.server.poll(lamps)), (before, ["Created"]))
+
+    def test_a_large_tree_has_pages(self):
+        self.show()
+        self.server.start(*(f"https://example.org/{n}" for n in range(45)))
+        for first in 20, 40:
+            self.page.click("#job button", "Next")
+            self.page.wait_for("#tree li:first-child", f"example.org/{first}")
+        self.page.wait_for("#job", "41 to 45 of 45")
+
+    def test_a_warning_leads_to_its_requests_headers_body_and_gap(self):
+        self.show()
+        self.server.control("clock", {"Frozen": True})
+        self.server.poll("handled")
+        self.server.control("clock", {"AdvanceSec": 2.5})
+        config = {"StartUrls": [SHOP], "Cookys": {}}
+        self.server.request("POST", "/api/v3/jobs/j/start", config, {"X-Mine": "yes"})
+        self.server.poll("handled")
+        self.page.wait_for("#findings", "bad-job-config")
+        self.page.click("#findings a", "Request")
+        self.page.wait_for("#requests pre", json.dumps(config))
+        self.assert_has(self.page.text("#requests .chosen"), "+2.5 s", "bad-job-config")
+        self.assertIn("X-Mine\tyes", self.page.text("#requests .pairs"))
+
+    def test_a_warning_about_a_task_leads_to_a_start_that_names_another(self):
+        self.show()
+        self.server.start(SHOP + "lamps/")
+        self.server.start(SHOP, SHOP + "lamps/")
+        self.page.wait_for("#findings", "restarted-job")
+        self.page.click("#findings a", "Request")
+        self.page.wait_for("#requests pre", f'["{SHOP}", ')
+
+    def test_crawlers(self):
+        self.show()
+        for _ in range(4):
+            self.server.get("/smoothcrawler/node/example-crawler/task")
+        (crawler,) = self.server.control("crawlers")["Crawlers"]
+        self.page.wait_for("#crawlers", "1 succeeded, 1 failed")
+        self.assert_has(self.page.text("#crawlers"), crawler["Status"], "alive")
+        self.server.control("crawlers/example-crawler/die", "")
+        self.page.wait_for("#crawlers .bad", "dead")
+
+    def test_the_list_tells_outcomes_apart(self):
+        self.show()
+        for text in "Handled 404", "HTTP 503", "Drop: reset", "Handled, no Result":
+            self.assertNotEqual(*(self.colour("#tasks span", t) for t in (text, "Handled 200")))
+
+    def test_tenants_with_findings_come_first_and_a_mistyped_one_is_named(self):
+        self.show(path="/t/tets-17")
+        for n in range(30):
+            self.server.poll("nope" if n == 17 else "handled", f"test-{n}")
+        self.server.request("POST", "/t/refused/api/v3/jobs/j/start", "{")
+        self.page.wait_for("#other-tenants", "test-17 (1 finding); refused (1 warning)")
+        self.page.wait_for("#findings", 'Tenant "tets-17" is not in use')
+        options = self.page.evaluate(
+            "[...document.querySelectorAll('#tenant option')].map(e => e.text)"
+        )
+        self.assertEqual(options[2:14], [f"test-{n}" for n in range(12)])
+        self.assertIn("tets-17 (not in use)", options)
+        self.page.click("#other-tenants a")
+        self.page.wait_for("#findings", "unknown-task")
 
     def test_the_waterfall_headers_and_cookies(self):
         self.show()
@@ -53,8 +137,9 @@ class Dashboard(Case):
             "[...document.querySelectorAll('.track span')].map(e => e.style.width)"
         )
         self.assertEqual(widths, ["0%", "0%", "25%", "25%", "50%", "25%"])
-        self.page.click("details summary")
-        self.page.wait_for("details td", "7; Domain=wdsmock.test; Path=/; HttpOnly")
+        self.page.click("#step summary")
+        self.wait_for_refresh()
+        self.page.wait_for("#step td", "7; Domain=wdsmock.test; Path=/; HttpOnly")
 
     def test_filtering_and_paging_through_a_hundred_thousand_tasks(self):
         lines = "".join(f'{{"Id": "t{n:05}", "State": {10 + n % 2}}}\n' for n in range(100_000))
@@ -64,9 +149,9 @@ class Dashboard(Case):
         for button, first in ("#next", "t00025"), ("#next", "t00050"), ("#previous", "t00025"):
             self.page.click(button)
             self.page.wait_for("#tasks tr:first-child", first)
-        self.page.type("#state", "InProgress")
+        self.page.choose("#state", "InProgress")
         self.page.type("#search", "t9999")
-        wait_until(lambda: self.page.texts("#tasks a") == [f"t9999{n}" for n in "13579"])
+        self.wait_for_texts("#tasks a", [f"t9999{n}" for n in "13579"])
 
     def test_tenants_the_clock_and_reset(self):
         self.show(path="/t/first")
@@ -75,79 +160,60 @@ class Dashboard(Case):
         )
         self.server.control("clock", {"Frozen": True}, "second")
         self.server.poll("a-task", "second")
-        self.page.wait_for("#tenant", "second")
+        self.page.wait_for("#other-tenants", "second")
         self.assertEqual(self.page.evaluate("document.getElementById('tenant').value"), "first")
-        self.page.click("option[value=second]")
+        self.page.choose("#tenant", "second")
         self.page.wait_for("#tasks tr:first-child", "InProgress")
         self.page.click("#advance")
         self.page.wait_for("#tasks tr:first-child", "Deleted")
         self.page.click("#frozen")
         wait_until(lambda: not self.server.control("clock", tenant="second")["Frozen"])
-        self.page.click("#reset")
-        self.page.send("/alert/accept")
-        self.page.wait_for("#message", "base set")
+        self.reset_tenant()
         self.assertEqual(self.server.poll("a-task", "second"), [404])
-
-    def test_loading_files_by_dropping_and_by_choosing(self):
-        self.show("--no-builtins")
-        self.page.wait_for("#tasks", "No task")
-        drop = """((name, text) => { const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([text], name));
-            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-        })(...arguments)"""
-        self.page.evaluate(drop, "bad.json", '{"Stat": 0}')
-        self.page.wait_for("#message", "bad.json: line 1: $.Stat: unknown key")
-        self.page.evaluate(drop, "my shop.har", (DATA / "login.har").read_text())
-        self.page.wait_for("#tasks", "my shop-1")
-        self.page.type("#files", str(DATA / "wire/full.xml"))
-        self.page.wait_for("#tasks", "full")
 
     def test_users_text_stays_text_and_is_copied_faithfully(self):
         self.show()
         attempt = {"ReasonPhrase": MARKUP, "Url": MARKUP, "ResponseHeaders": {MARKUP: MARKUP}}
-        self.server.seed({"Id": MARKUP, "Description": MARKUP, "State": 12, "Attempts": [attempt]})
-        self.server.poll(MARKUP + "!")
+        texts = dict.fromkeys(["Id", "Description", "Content"], MARKUP)
+        self.server.seed(texts | {"State": 0, "Attempts": [attempt]}, {"Job": MARKUP, "Config": {}})
+        self.server.request("GET", status_path(MARKUP + "!"), MARKUP, {"X-Mine": MARKUP})
+        self.page.click("#findings a", "Request")
+        self.page.wait_for("#requests pre", MARKUP)
         self.open_task(MARKUP)
-        self.page.wait_for("#findings", MARKUP)
-        self.assertEqual(self.page.texts("img"), [])
+        for part in "#findings", "#jobs", "#page-text":
+            self.page.wait_for(part, MARKUP)
+        self.assertEqual(self.page.evaluate("document.images.length"), 0)
         self.assertIn(
             "default-src 'none'", self.server.get("/_mock/").headers["Content-Security-Policy"]
         )
 
-        self.page.devtools(
-            "Browser.grantPermissions",
-            permissions=["clipboardReadWrite", "clipboardSanitizedWrite"],
-        )
         self.page.click("#copy-curl")
-        command = wait_until(lambda: self.page.evaluate("navigator.clipboard.readText()"))
-        self.assertEqual(json.loads(self.call("sh", "-c", command).stdout)["State"], "Deleted")
-        self.page.evaluate("delete Navigator.prototype.clipboard")  # as on a remote http:// page
+        self.page.wait_for("#message", "Copied")
+        printed = self.call("sh", "-c", self.page.clipboard()).stdout
+        self.assertEqual(json.loads(printed)["Result"]["Url"], MARKUP)
+        hide = (
+            "Object.assign(navigator.clipboard, {writeText: null})"  # as on a remote http:// page
+        )
+        self.page.evaluate(f"void {hide}")
         self.page.click("#copy-fixture")
         self.page.wait_for("#message", "selected")
         fixture = json.loads(self.page.evaluate("document.getElementById('copied').value"))
         self.assertEqual([fixture], self.export(self.write("copied.json", fixture)))
         self.assertEqual(fixture["Id"], MARKUP)
 
-    def test_by_keyboard_with_an_admin_token(self):
-        self.show("--admin-token", "sésame")
-        self.page.wait_for("#token-form", "admin token")
-        self.page.press("wrong" + ENTER)
-        self.page.wait_for("#problem", "not been accepted")
-        self.page.press("\ue003" * 5 + "sésame" + ENTER)
-        self.page.wait_for("#tasks", "lifecycle")
-        focused = "document.activeElement.textContent"
-        wait_until(lambda: self.page.press(TAB) or self.page.evaluate(focused) == "lifecycle")
-        self.server.poll("lifecycle")
-        self.page.wait_for("#requests", "lifecycle")
-        self.page.press(ENTER)  # the focus has survived the refresh
-        wait_until(lambda: self.page.evaluate("document.activeElement.id") == "task-id")
-        self.page.press(TAB * 5 + ENTER)
-        self.page.wait_for("#step", "200 OK")
+
+class InChromium(Views, dashboard.DashboardCase):
+    BROWSER = Chromium
 
     def test_light_and_dark(self):
         self.show()
         colours = set()
         for scheme in "dark", "light":
-            self.page.use_scheme(scheme)
+            features = [{"name": "prefers-color-scheme", "value": scheme}]
+            self.page.devtools("Emulation.setEmulatedMedia", features=features)
             colours.add(self.page.evaluate("getComputedStyle(document.body).backgroundColor"))
         self.assertEqual(len(colours), 2)
+
+
+class InFirefox(Views, dashboard.DashboardCase):
+    BROWSER = Firefox

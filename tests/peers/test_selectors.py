@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from browser import Browser
+from browser import Chromium
 from harness import Case
 
 MANUAL = Path("/usr/share/doc/sqlite3")
@@ -185,7 +185,7 @@ class Inventor(random.Random):
 class Selectors(Case):
     @classmethod
     def setUpClass(cls):
-        cls.browser = Browser()
+        cls.browser = Chromium()
         cls.addClassCleanup(cls.browser.close)
         cls.browser.open("about:blank")
 

@@ -10,12 +10,25 @@ EMBED(index_html, "server/dashboard/index.html");
 EMBED(style_css, "server/dashboard/style.css");
 EMBED(icon_svg, "server/dashboard/icon.svg");
 EMBED(api_js, "server/dashboard/api.js");
-EMBED(attempts_js, "server/dashboard/attempts.js");
 EMBED(dom_js, "server/dashboard/dom.js");
-EMBED(lists_js, "server/dashboard/lists.js");
+EMBED(files_js, "server/dashboard/files.js");
+EMBED(live_js, "server/dashboard/live.js");
 EMBED(main_js, "server/dashboard/main.js");
+EMBED(messages_js, "server/dashboard/messages.js");
+EMBED(parts_js, "server/dashboard/parts.js");
 EMBED(place_js, "server/dashboard/place.js");
-EMBED(task_js, "server/dashboard/task.js");
+EMBED(token_js, "server/dashboard/token.js");
+EMBED(attempts_js, "server/dashboard/panels/attempts.js");
+EMBED(crawlers_js, "server/dashboard/panels/crawlers.js");
+EMBED(findings_js, "server/dashboard/panels/findings.js");
+EMBED(job_js, "server/dashboard/panels/job.js");
+EMBED(page_js, "server/dashboard/panels/page.js");
+EMBED(requests_js, "server/dashboard/panels/requests.js");
+EMBED(script_js, "server/dashboard/panels/script.js");
+EMBED(task_js, "server/dashboard/panels/task.js");
+EMBED(tasks_js, "server/dashboard/panels/tasks.js");
+EMBED(tenants_js, "server/dashboard/panels/tenants.js");
+EMBED(tools_js, "server/dashboard/panels/tools.js");
 
 #define SCRIPT "text/javascript; charset=utf-8"
 #define POLICY                                                                                     \
@@ -33,12 +46,25 @@ static const struct {
     {"style.css", "text/css; charset=utf-8", style_css},
     {"icon.svg", "image/svg+xml", icon_svg},
     {"api.js", SCRIPT, api_js},
-    {"attempts.js", SCRIPT, attempts_js},
     {"dom.js", SCRIPT, dom_js},
-    {"lists.js", SCRIPT, lists_js},
+    {"files.js", SCRIPT, files_js},
+    {"live.js", SCRIPT, live_js},
     {"main.js", SCRIPT, main_js},
+    {"messages.js", SCRIPT, messages_js},
+    {"parts.js", SCRIPT, parts_js},
     {"place.js", SCRIPT, place_js},
-    {"task.js", SCRIPT, task_js},
+    {"token.js", SCRIPT, token_js},
+    {"panels/attempts.js", SCRIPT, attempts_js},
+    {"panels/crawlers.js", SCRIPT, crawlers_js},
+    {"panels/findings.js", SCRIPT, findings_js},
+    {"panels/job.js", SCRIPT, job_js},
+    {"panels/page.js", SCRIPT, page_js},
+    {"panels/requests.js", SCRIPT, requests_js},
+    {"panels/script.js", SCRIPT, script_js},
+    {"panels/task.js", SCRIPT, task_js},
+    {"panels/tasks.js", SCRIPT, tasks_js},
+    {"panels/tenants.js", SCRIPT, tenants_js},
+    {"panels/tools.js", SCRIPT, tools_js},
 };
 
 /* The page's links are relative. From /_mock, without the slash, they must go down one folder. */

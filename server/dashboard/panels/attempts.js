@@ -1,33 +1,29 @@
 // A step's attempts as a waterfall, each of which opens to its headers and cookies.
-import { element } from "./dom.js";
+import { element } from "../dom.js";
+import { pairTable } from "../parts.js";
 
-/** @typedef {import("./api.js").Attempt} Attempt */
+/** @typedef {import("../types.js").Attempt} Attempt */
 
-/** @param {string} title @param {string[][]} rows */
-function table(title, rows) {
-  const cells = rows.map((row) => element("tr", {}, ...row.map((text) => element("td", { class: "code" }, text))));
-  return rows.length ? [element("h4", {}, title), element("table", {}, ...cells)] : [];
-}
-
-/** @param {string} title @param {?import("./api.js").Header[] | undefined} headers */
+/** @param {string} title @param {?import("../types.js").Header[] | undefined} headers */
 export function headerTable(title, headers) {
-  return table(title, (headers ?? []).map(({ Name, Values }) => [Name, Values.join("\n")]));
+  return pairTable(
+    title,
+    (headers ?? []).map(({ Name, Values }) => [Name, Values.join("\n")]),
+  );
 }
 
-/** @param {string} title @param {?import("./api.js").Cookie[]} cookies */
+/** @param {string} title @param {?import("../types.js").Cookie[]} cookies */
 function cookieTable(title, cookies) {
   const rows = (cookies ?? []).map(({ Name, Value, ...attributes }) => {
     const set = Object.entries(attributes).filter(([, value]) => value);
     return [Name, [Value ?? "", ...set.map(([key, value]) => (value === true ? key : `${key}=${value}`))].join("; ")];
   });
-  return table(title, rows);
+  return pairTable(title, rows);
 }
 
 /** @param {string} kind @param {number} share */
 function bar(kind, share) {
-  const made = element("span", { class: kind });
-  made.style.width = `${share * 100}%`;
-  return made;
+  return element("span", { class: kind, style: `width: ${share * 100}%` });
 }
 
 /** @param {Attempt} attempt @param {number} start @param {number} total */

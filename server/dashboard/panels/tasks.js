@@ -1,0 +1,63 @@
+// The list of tasks, with what the next poll of each would get.
+import { read } from "../api.js";
+import { byId, element, fill } from "../dom.js";
+import { on, refresh } from "../live.js";
+import { emptyRow, label, number, shortened, taskLink } from "../parts.js";
+
+/** @typedef {import("../types.js").ListedTask} ListedTask */
+
+const PAGE_SIZE = 25;
+
+/** The `after` of each page up to the one on show. */
+let pages = [""];
+/** @type {?string} */
+let nextPage = null;
+
+function showFirstPage() {
+  pages = [""];
+  nextPage = null;
+}
+
+/** A started task's id is a hash, so its URL is shown too. @param {ListedTask} task @param {string | undefined} open */
+function row({ Id, Url, Outcome, Kind, Polls, Job }, open) {
+  return element(
+    "tr",
+    { "data-key": Id, class: Id === open && "chosen" },
+    element("td", { title: Url }, taskLink(Id), Job !== undefined && element("small", {}, shortened(Url, 200))),
+    element("td", {}, label(Kind, Outcome)),
+    element("td", { class: "number" }, number(Polls)),
+  );
+}
+
+/** @param {{Tasks: ListedTask[], Next: ?string, Total: number}} page @param {string | undefined} open */
+function paint({ Tasks, Next, Total }, open) {
+  if (Tasks.length === 0 && pages.length > 1) {
+    showFirstPage(); // this page's tasks have gone
+    refresh();
+    return;
+  }
+  nextPage = Next;
+  byId("next").ariaDisabled = String(Next === null);
+  byId("previous").ariaDisabled = String(pages.length === 1);
+  fill("total", number(Total));
+  fill("tasks", ...(Tasks.length ? Tasks.map((task) => row(task, open)) : [emptyRow("No task fits.")]));
+}
+
+/** @type {import("../live.js").Panel} */
+export const tasksPanel = {
+  async load({ tenant, task }) {
+    const filter = { q: byId("search").value.trim(), state: byId("state").value, after: pages.at(-1) };
+    const page = await read(tenant, "inspect/tasks", { ...filter, limit: PAGE_SIZE });
+    return () => paint(page, task);
+  },
+  reset: showFirstPage,
+};
+
+on("search", "input", showFirstPage);
+on("state", "change", showFirstPage);
+on("next", "click", () => {
+  if (nextPage !== null && !pages.includes(nextPage)) pages.push(nextPage);
+});
+on("previous", "click", () => {
+  if (pages.length > 1) pages.pop();
+});

@@ -1,0 +1,88 @@
+// Choosing a tenant, with those that have findings first.
+import { NoAnswer, read, Refusal } from "../api.js";
+import { byId, element, fill } from "../dom.js";
+import { isPressed } from "../live.js";
+import { counted, number } from "../parts.js";
+import { addressOf, currentPlace } from "../place.js";
+
+/** @typedef {import("../types.js").Tenant} Tenant */
+
+const MOST_OPTIONS = 1000;
+const MOST_LINKS = 3;
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Null until the server has told. @type {?Tenant[]} */
+let tenants = null;
+
+/** The lower, the sooner it is listed. @param {Tenant} tenant */
+function rankOf({ Findings, Warnings, Pending }) {
+  return [Findings, Warnings, Pending, true].findIndex(Boolean);
+}
+
+/** Empty if it has none. @param {Tenant} tenant */
+function marksOf({ Findings, Warnings, Pending }) {
+  const marks = [
+    Findings && counted(Findings, "finding"),
+    Warnings && counted(Warnings, "warning"),
+    Pending && `${number(Pending)} unfinished`,
+  ];
+  return marks.filter(Boolean).join(", ");
+}
+
+/** @param {string} name @param {string} marks */
+function option(name, marks) {
+  return element("option", { value: name, "data-key": name }, marks ? `${name} (${marks})` : name);
+}
+
+/** @param {string} current */
+function options(current) {
+  const known = tenants ?? [];
+  const listed = known.filter(({ Name }, index) => index < MOST_OPTIONS || Name === current || Name === "default");
+  const unknown = [...new Set([current, "default"])].filter((name) => !listed.some(({ Name }) => Name === name));
+  const more = known.length - listed.length;
+  return [
+    ...listed.map((tenant) => option(tenant.Name, marksOf(tenant))),
+    ...unknown.map((name) => option(name, tenants ? "not in use" : "")),
+    more > 0 && element("option", { disabled: "" }, `${number(more)} more, each at /t/NAME/`),
+  ];
+}
+
+/** @param {string} current */
+function linksToOthers(current) {
+  const others = (tenants ?? []).filter((tenant) => tenant.Name !== current && marksOf(tenant));
+  const links = others
+    .slice(0, MOST_LINKS)
+    .flatMap((tenant, index) => [
+      index ? "; " : "In other tenants: ",
+      element("a", { href: addressOf({ tenant: tenant.Name }), "data-key": tenant.Name }, tenant.Name),
+      ` (${marksOf(tenant)})`,
+    ]);
+  return [
+    ...links,
+    others.length > MOST_LINKS && `; and ${number(others.length - MOST_LINKS)} more, in the Tenant menu`,
+  ];
+}
+
+function paint() {
+  const { tenant } = currentPlace();
+  fill("tenant", ...options(tenant));
+  if (byId("tenant").value !== tenant) byId("tenant").value = tenant;
+  fill("other-tenants", ...linksToOthers(tenant));
+}
+
+/** It waits for every tenant's work, so it is kept apart from the refresh, which also reports failures. */
+export async function loadTenants() {
+  try {
+    /** @type {{Tenants: Tenant[]}} */
+    const { Tenants } = await read(currentPlace().tenant, "inspect/tenants");
+    tenants = Tenants.sort((a, b) => rankOf(a) - rankOf(b) || byName(a.Name, b.Name));
+  } catch (error) {
+    if (!(error instanceof Refusal || error instanceof NoAnswer)) throw error;
+  }
+  if (!isPressed()) paint();
+}
+
+/** @type {import("../live.js").Panel} */
+export const tenantsPanel = { load: async () => () => {}, reset: paint };
+
+byId("tenant").addEventListener("change", () => (location.hash = addressOf({ tenant: byId("tenant").value })));
