@@ -1,4 +1,4 @@
-/* The types of the WDS task-status contract, and its two text forms.
+/* The types of the WDS API, and the text forms of a server's address and of a header.
  *
  * Everything that the library returns is read-only and is released, whole, by one call to the
  * matching _free function. Lists hold pointers, so a later release can append fields to a record.

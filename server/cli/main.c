@@ -19,7 +19,7 @@ static const struct flag flags[] = {
     {"port-file", "FILE", FLAG_TEXT, SERVE, AT(port_file), "WDSMOCK_PORT_FILE",
      "gets the port, once ready"},
     {"db", "FILE", FLAG_TEXT, SERVE | SEED, AT(server.db), "WDSMOCK_DB",
-     "the SQLite file to keep tasks in"},
+     "the SQLite file to keep fixtures and tasks in"},
     {"db", "FILE", FLAG_TEXT, EXPORT, AT(server.db), NULL,
      "the SQLite file to read, in place of PATH"},
     {"fixtures", "PATH", FLAG_LIST, SERVE, AT(fixtures), "WDSMOCK_FIXTURES",
@@ -71,7 +71,7 @@ static const struct flag flags[] = {
 
 static const struct command commands[] = {
     {"serve", .operands = "", .groups = SERVE, .run = command_serve,
-     .help = "Serve tasks until SIGINT or SIGTERM."},
+     .help = "Serve jobs, tasks, crawls and scrapes until SIGINT or SIGTERM."},
     {"health", .operands = "", .groups = SERVE, .run = command_health,
      .help = "Exit 0 if the local server with these flags is ready."},
     {"validate", .operands = "[PATH...]", .max_operands = SIZE_MAX, .groups = VALIDATE,
