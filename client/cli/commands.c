@@ -25,7 +25,7 @@ bool command_print(struct buffer *text) {
     if (ok)
         fputs(buffer_text(text), stdout);
     else
-        fputs("wdsclient: out of memory\n", stderr);
+        program_print_error("out of memory");
     fflush(stdout);
     buffer_free(text);
     return ok;

@@ -95,7 +95,7 @@ static bool watch_side_by_side(struct recording *tasks, size_t count,
 
 static void print_warnings(const struct buffer *lines) {
     for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
-        program_diagnostics().listener(NULL, true, lines->data + at);
+        program_print_diagnostic(true, lines->data + at);
 }
 
 static void print_why_unfinished(const struct recording *task) {

@@ -24,7 +24,7 @@ static void clear_progress(struct seeder *seeder) {
 
 static void print_diagnostic(void *context, bool is_warning, const char *line) {
     clear_progress(context);
-    program_diagnostics().listener(NULL, is_warning, line);
+    program_print_diagnostic(is_warning, line);
 }
 
 static bool count_fixture(void *context, const struct fixture *fixture) {

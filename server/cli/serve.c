@@ -27,7 +27,7 @@ static void print_log(void *context, wdsmock_log_level level, const char *line) 
     else if (level == WDSMOCK_LOG_WARNING && has_started)
         verbose_print(VERBOSE_WARNING, line);
     else
-        program_diagnostics().listener(NULL, level == WDSMOCK_LOG_WARNING, line);
+        program_print_diagnostic(level == WDSMOCK_LOG_WARNING, line);
 }
 
 /* Makes room for MAX_CONNECTIONS sockets, as far as the hard limit allows. */

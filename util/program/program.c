@@ -8,16 +8,20 @@
 
 static const char *program_name;
 
-static void print_diagnostic(void *context, bool is_warning, const char *line) {
-    (void)context;
+void program_print_diagnostic(bool is_warning, const char *line) {
     fprintf(stderr, "%s: %s%s\n", program_name, is_warning ? "warning: " : "", line);
 }
 
-struct diagnostics program_diagnostics(void) {
-    return (struct diagnostics){.listener = print_diagnostic};
+static void on_diagnostic(void *context, bool is_warning, const char *line) {
+    (void)context;
+    program_print_diagnostic(is_warning, line);
 }
 
-void program_print_error(const char *line) { print_diagnostic(NULL, false, line); }
+struct diagnostics program_diagnostics(void) {
+    return (struct diagnostics){.listener = on_diagnostic};
+}
+
+void program_print_error(const char *line) { program_print_diagnostic(false, line); }
 
 int program_bad_usage(const char *message) {
     fprintf(stderr, "%s: %s; see %s --help\n", program_name, message, program_name);

@@ -9,6 +9,8 @@ int program_run(const struct program *program, int argc, char **argv, void *sett
 
 /* Errors that go to stderr as they are found, under the program's name. */
 struct diagnostics program_diagnostics(void);
+/* These two print one such line. */
+void program_print_diagnostic(bool is_warning, const char *line);
 void program_print_error(const char *line);
 /* Prints the message, and returns EXIT_BAD_USAGE. */
 int program_bad_usage(const char *message);
