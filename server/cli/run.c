@@ -119,9 +119,9 @@ static size_t report_rule(struct checks *checks, const wdsmock_findings *finding
 
 static void print_counts(size_t findings, size_t warnings) {
     fflush(stdout);
-    fprintf(stderr, "wdsmock: %zu finding%s", findings, findings == 1 ? "" : "s");
+    fprintf(stderr, "wdsmock: %zu finding%s", findings, program_plural(findings));
     if (warnings)
-        fprintf(stderr, ", %zu warning%s", warnings, warnings == 1 ? "" : "s");
+        fprintf(stderr, ", %zu warning%s", warnings, program_plural(warnings));
     fputc('\n', stderr);
 }
 

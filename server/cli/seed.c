@@ -47,8 +47,6 @@ static struct loader_options prepare(struct seeder *seeder, const struct setting
                                    .keep_secrets = settings->server.keep_secrets};
 }
 
-static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
-
 int command_validate(void *context, struct strings paths) {
     const struct settings *settings = context;
     if (paths.count + settings->sites.count == 0)
@@ -59,9 +57,10 @@ int command_validate(void *context, struct strings paths) {
     loader_read_all(&load, (struct loader_paths){settings->sites, paths});
     clear_progress(&seeder);
     if (seeder.diag.count)
-        fprintf(stderr, "wdsmock: %zu fault%s\n", seeder.diag.count, plural(seeder.diag.count));
+        fprintf(stderr, "wdsmock: %zu fault%s\n", seeder.diag.count,
+                program_plural(seeder.diag.count));
     else
-        printf("%zu valid fixture%s\n", seeder.count, plural(seeder.count));
+        printf("%zu valid fixture%s\n", seeder.count, program_plural(seeder.count));
     return seeder.diag.count ? EXIT_BAD_INPUT : EXIT_GOOD;
 }
 
@@ -78,6 +77,6 @@ int command_seed(void *context, struct strings paths) {
                                 &load);
     clear_progress(&seeder);
     if (ok)
-        printf("stored %zu fixture%s\n", seeder.count, plural(seeder.count));
+        printf("stored %zu fixture%s\n", seeder.count, program_plural(seeder.count));
     return ok ? EXIT_GOOD : EXIT_BAD_INPUT;
 }

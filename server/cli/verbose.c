@@ -1,6 +1,7 @@
 #include "server/cli/verbose.h"
 
 #include "util/buffer.h"
+#include "util/program/program.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -52,7 +53,7 @@ void verbose_report_dropped(void) {
     if (dropped == 0)
         return;
     snprintf(line, sizeof line, "dropped %zu line%s of the log, as nobody was reading it", dropped,
-             dropped == 1 ? "" : "s");
+             program_plural(dropped));
     if (print_line(VERBOSE_WARNING, line))
         dropped = 0;
 }

@@ -107,7 +107,7 @@ static bool write_junit(struct checks *checks) {
 
 bool checks_finish(struct checks *checks) {
     if (checks->warned)
-        printf("%zu warning%s\n", checks->warned, checks->warned == 1 ? "" : "s");
+        printf("%zu warning%s\n", checks->warned, program_plural(checks->warned));
     if (!checks->is_quiet)
         printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
     bool ok = true;

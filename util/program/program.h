@@ -18,4 +18,7 @@ int program_bad_usage(const char *message);
 int program_bad_choice(const char *flag, const char *value, const char *thing,
                        struct buffer *choices);
 
+/* The ending of a noun that is counted. */
+static inline const char *program_plural(size_t count) { return count == 1 ? "" : "s"; }
+
 #endif
