@@ -318,8 +318,7 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
 wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error) {
     struct http_reply *reply = &client->reply;
     struct span body = span_trim(span_of(buffer_text(&reply->body)));
-    if (body.length > 500)
-        body.length = 500;
+    body = span_first(body, 500);
     char trace[128] = "";
     if (reply->trace_id)
         snprintf(trace, sizeof trace, " (trace id %.100s)", reply->trace_id);

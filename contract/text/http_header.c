@@ -4,10 +4,7 @@
 #include "util/text/span.h"
 
 static wds_string_list split_values(struct arena *arena, struct span text) {
-    size_t most = 1;
-    for (size_t i = 0; i < text.length; i++)
-        if (text.start[i] == ',')
-            most++;
+    size_t most = span_count_byte(text, ',') + 1;
     wds_string_list values = {.items = arena_array(arena, most, sizeof(char *))};
     struct span piece;
     while (values.items && span_split(&text, ',', &piece))
@@ -34,7 +31,7 @@ bool http_header_read(wds_http_header *out, struct arena *arena, const char *tex
         else
             return FAIL(diag,
                         "unknown key \"%.*s\" in header text; write \"Name: name; Values: a, b;\"",
-                        key.length > 60 ? 60 : (int)key.length, key.start);
+                        SPAN_ARGS(span_first(key, 60)));
     }
     if (name.length == 0 || !values.start)
         return FAIL(diag, "header text has no %s; write \"Name: name; Values: a, b;\"",

@@ -5,18 +5,9 @@
 
 #include <errno.h>
 
-static size_t count_byte(struct span text, char byte) {
-    size_t count = 0;
-    struct span piece;
-    while (span_split(&text, byte, &piece))
-        if (text.start) /* the byte followed this piece */
-            count++;
-    return count;
-}
-
 /* Jansson recurses, and its own limit of 2,048 levels needs a megabyte of stack. */
 static bool nests_deeper_than(struct span text, size_t limit) {
-    if (count_byte(text, '[') + count_byte(text, '{') <= limit)
+    if (span_count_byte(text, '[') + span_count_byte(text, '{') <= limit)
         return false;
     size_t depth = 0;
     bool in_string = false;

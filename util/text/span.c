@@ -53,6 +53,15 @@ bool span_split(struct span *rest, char separator, struct span *piece) {
     return true;
 }
 
+size_t span_count_byte(struct span text, char byte) {
+    size_t count = 0;
+    struct span piece;
+    while (span_split(&text, byte, &piece))
+        if (text.start) /* the byte followed this piece */
+            count++;
+    return count;
+}
+
 struct span span_skip_bom(struct span text) {
     return span_starts_with(text, UTF8_BOM) ? span_from(text, strlen(UTF8_BOM)) : text;
 }

@@ -53,6 +53,7 @@ struct span span_skip_bom(struct span text);
 /* Takes the next piece off `rest`; false once none is left. "a," has the pieces "a" and "". After
  * the last piece rest->start is NULL. */
 bool span_split(struct span *rest, char separator, struct span *piece);
+size_t span_count_byte(struct span text, char byte);
 char *span_copy(struct arena *arena, struct span span);
 char *span_copy_lower(struct arena *arena, struct span span);
 void span_add_lower(struct buffer *out, struct span span);
