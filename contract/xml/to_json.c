@@ -5,8 +5,6 @@
 #include "util/text/numbers.h"
 #include "util/xml/document.h"
 
-#include <stdio.h>
-
 /* Each converter returns a new reference, or NULL without memory. */
 
 static json_t *convert_record(struct reader *reader, const struct xml_element *element,
@@ -224,9 +222,8 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
 
 json_t *xml_to_json(struct reader *reader, struct span text, const struct record_type *type,
                     bool is_list) {
-    char root_name[64];
-    snprintf(root_name, sizeof root_name, "%s%s", is_list ? "ArrayOf" : "",
-             type ? type->name : "String");
+    char root_name[XML_ROOT_NAME_SIZE];
+    xml_root_name(root_name, type, is_list);
     struct arena elements = {0};
     json_t *tree = NULL;
     const struct xml_element *root = xml_parse(&elements, text, reader->diag);

@@ -4,6 +4,8 @@
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
 
+#include <stdio.h>
+
 #define NAMESPACES                                                                                 \
     " xmlns:xsd=\"http://www.w3.org/2001/XMLSchema\""                                              \
     " xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\""
@@ -178,6 +180,11 @@ static void write_fields(struct buffer *out, size_t depth, const struct record_t
     }
 }
 
+void xml_root_name(char out[XML_ROOT_NAME_SIZE], const struct record_type *type, bool is_list) {
+    snprintf(out, XML_ROOT_NAME_SIZE, "%s%s", is_list ? "ArrayOf" : "",
+             type ? type->name : "String");
+}
+
 void xml_write_record(struct buffer *out, const struct record_type *type, const void *record,
                       field_set fields) {
     buffer_add(out, XML_DECLARATION);
@@ -185,15 +192,8 @@ void xml_write_record(struct buffer *out, const struct record_type *type, const 
 }
 
 void xml_write_list(struct buffer *out, const struct record_type *type, const void *list) {
+    char name[XML_ROOT_NAME_SIZE];
+    xml_root_name(name, type, true);
     buffer_add(out, XML_DECLARATION);
-    if (type) {
-        struct buffer name = {0};
-        buffer_format(&name, "ArrayOf%s", type->name);
-        write_list(out, 0, buffer_text(&name), type, list_at(list));
-        if (name.failed)
-            out->failed = true;
-        buffer_free(&name);
-    } else {
-        write_list(out, 0, "ArrayOfString", NULL, list_at(list));
-    }
+    write_list(out, 0, name, type, list_at(list));
 }

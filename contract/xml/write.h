@@ -10,6 +10,10 @@
 /* The element of an item of each type, in a list that the contract lacks. */
 extern const char *const xml_item_names[JSON_NULL + 1];
 
+/* The root element of a record of `type`, or of a list of them. A NULL `type` is a string. */
+enum { XML_ROOT_NAME_SIZE = 64 };
+void xml_root_name(char out[XML_ROOT_NAME_SIZE], const struct record_type *type, bool is_list);
+
 /* A document of one record, with the members that are in `fields`. */
 void xml_write_record(struct buffer *out, const struct record_type *type, const void *record,
                       field_set fields);
