@@ -49,7 +49,8 @@ void file_guard_claim_log(struct file_guard *guard) {
             claim(&guard->parts[part], &about);
 }
 
-bool file_guard_has_lost(const struct file_guard *guard, enum file_part part) {
+/* Whether a part that we claimed has been deleted, moved or replaced. */
+static bool has_lost(const struct file_guard *guard, enum file_part part) {
     const struct guarded_file *file = &guard->parts[part];
     struct stat about;
     if (!file->is_claimed)
@@ -70,9 +71,9 @@ static bool is_later(struct timespec a, struct timespec b) {
 /* Deleting or moving the lock has set its time of change. */
 bool file_guard_may_have_successor(const struct file_guard *guard) {
     struct stat lock, database;
-    if (!file_guard_has_lost(guard, FILE_LOCK))
+    if (!has_lost(guard, FILE_LOCK))
         return false;
-    if (file_guard_has_lost(guard, FILE_LOG) && access(guard->parts[FILE_LOG].path, F_OK) == 0)
+    if (has_lost(guard, FILE_LOG) && access(guard->parts[FILE_LOG].path, F_OK) == 0)
         return true;
     return file_guard_is_shared(guard) || fstat(guard->descriptors[FILE_LOCK], &lock) != 0 ||
            fstat(guard->descriptors[FILE_MAIN], &database) != 0 ||
@@ -82,7 +83,7 @@ bool file_guard_may_have_successor(const struct file_guard *guard) {
 bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag) {
     bool was_overwritten = file_guard_was_overwritten(guard);
     for (enum file_part part = 0; part < FILE_PART_COUNT; part++)
-        if (file_guard_has_lost(guard, part) || (part == FILE_MAIN && was_overwritten))
+        if (has_lost(guard, part) || (part == FILE_MAIN && was_overwritten))
             return FAIL_AS(diag, CAUSE_STORAGE,
                            "%s%s was deleted, moved or replaced while in use, so a change could "
                            "not last, and none was made; start wdsmock again",
@@ -91,7 +92,7 @@ bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag) 
 }
 
 void file_guard_remove(const struct file_guard *guard, enum file_part part) {
-    if (guard->parts[part].is_claimed && !file_guard_has_lost(guard, part))
+    if (guard->parts[part].is_claimed && !has_lost(guard, part))
         unlink(guard->parts[part].path);
 }
 

@@ -36,8 +36,6 @@ void file_guard_release(struct file_guard *guard, bool remove_if_created);
 
 /* Call once SQLite has opened the log. */
 void file_guard_claim_log(struct file_guard *guard);
-/* Whether a part that we claimed has been deleted, moved or replaced. */
-bool file_guard_has_lost(const struct file_guard *guard, enum file_part part);
 /* Whether another file was copied over the database, as cp does, which keeps its inode. */
 bool file_guard_was_overwritten(const struct file_guard *guard);
 /* Whether another wdsmock may have used the database since we lost the lock. */
