@@ -1,4 +1,5 @@
-/* Changes to a store. 002_sources.sql says how one of many transactions is still all or nothing. */
+/* Changes to a store. A change may be split into several transactions; 002_sources.sql says how it
+ * is still all or nothing. */
 #include "db/discard.h"
 #include "db/room.h"
 #include "db/transaction.h"
@@ -7,9 +8,9 @@
 bool store_change_begin(struct store_change *change, struct store *store, const char *tenant,
                         size_t size, struct diagnostics *diag) {
     *change = (struct store_change){.store = store, .tenant = tenant, .diag = diag};
-    /* A split change that fills the disk could leave no room to delete its own rows. One
-     * transaction keeps other writers waiting, but leaves nothing behind. Nor is one to the base
-     * set split, since other writers' retired copies are in that set too, and would be hidden. */
+    /* A change is not split if it might fill the disk, which could leave no room to delete its
+     * rows. One transaction keeps other writers waiting, but leaves nothing behind. A change to the
+     * base set is never split, since that would hide the retired copies that others put there. */
     change->may_split =
         store->mode == STORE_SERVE && strcmp(tenant, BASE_SET) != 0 && room_is_ample(store, size);
     if (!transaction_begin(store, diag))

@@ -7,7 +7,8 @@
 
 #include <sqlite3.h>
 
-/* The enum name, the name in queries.sql, and the record whose fields it lists. */
+/* The enum name, the name in queries.sql, and the record whose fields it lists. discard.c runs all
+ * from DELETE_STEPS to DELETE_COOKIES, so keep those together. */
 #define QUERIES(X)                                                                                 \
     X(BEGIN_READ, begin_read, NULL)                                                                \
     X(BEGIN_WRITE, begin_write, NULL)                                                              \

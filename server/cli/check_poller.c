@@ -96,7 +96,7 @@ static void check_case(struct grader *grader, size_t index) {
     struct stage *stage = &grader->stages[index];
     struct trial *trial = &grader->trials[index];
     struct diagnostics *diag = check_begin(&grader->checks);
-    grader->checks.started -= trial->seconds;
+    grader->checks.started -= trial->seconds; /* so that JUnit gets the time of the command */
     if (trial_check_end(trial, diag))
         poller_case_check_end(played, trial_output(trial), child_exit_code(&trial->child), diag);
     check_conduct(stage->mock, diag);

@@ -1,5 +1,5 @@
-/* The lines of --verbose, and a running server's warnings. They go to stderr, but a reader that has
- * stopped never stops the server. */
+/* The lines of --verbose and --watch, and a running server's warnings. They go to stderr, but a
+ * reader that has stopped never stops the server. */
 #ifndef SERVER_CLI_VERBOSE_H
 #define SERVER_CLI_VERBOSE_H
 
