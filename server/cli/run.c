@@ -138,10 +138,16 @@ static int report(wdsmock *mock, const char *junit_path, struct policy policy, i
     if (code)
         FAIL(diag, "the command exited with %d", code);
     check_end(&checks, "command");
-    size_t counts[2] = {0};
-    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
-        counts[rule_is_warning(rule)] += report_rule(&checks, findings, rule, policy);
-    print_counts(counts[false], counts[true]);
+    size_t finding_count = 0;
+    size_t warning_count = 0;
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
+        size_t count = report_rule(&checks, findings, rule, policy);
+        if (rule_is_warning(rule))
+            warning_count += count;
+        else
+            finding_count += count;
+    }
+    print_counts(finding_count, warning_count);
     wdsmock_findings_free(findings);
     bool is_written = checks_finish(&checks);
     if (code)
