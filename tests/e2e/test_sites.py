@@ -248,6 +248,18 @@ class Sites(Case):
         self.assertNotIn("secret", str(pages))
         self.assertTrue(all("Id" in task for task in self.export(path)))
 
+    def test_a_redirect_with_no_status_leads_on_however_it_names_its_target(self):
+        location = [("Location", "/")]
+        recording = har(
+            entry("/", content={"text": "<h1>Home</h1>"}),
+            entry("/url", 0, redirectURL="/"),
+            entry("/header", 0, headers=location),
+            entry("/both", 0, redirectURL="/", headers=location),
+        )
+        server = self.serve("--site", self.write("visit.har", recording))
+        found = [self.heading(server, f"https://h.example/{p}") for p in ("url", "header", "both")]
+        self.assertEqual(found, ["Home"] * 3)
+
     def test_a_fixture_replaces_a_sites_page_and_a_tenant_both(self):
         self.write("site/h/a", "<h1>Mirror</h1>")
         fixture = self.write("f.json", {"Page": "http://h/a", "Content": "<h1>Fixture</h1>"})
