@@ -95,10 +95,7 @@ const char *page_type(const char *url, const char *content) {
 
 /* Without its parameters. */
 static struct span media_type(const char *content_type) {
-    struct span rest = span_of(content_type ? content_type : "");
-    struct span type;
-    span_split(&rest, ';', &type);
-    return span_trim(type);
+    return span_trim(span_up_to_any(span_of(content_type ? content_type : ""), ";"));
 }
 
 static bool is_xml_type(struct span type) {

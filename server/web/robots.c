@@ -51,20 +51,13 @@ static void add_rule(struct robots *group, struct arena *arena, struct span patt
     group->rule_count++;
 }
 
-static struct span first_word(struct span text, const char *stops) {
-    size_t length = 0;
-    while (length < text.length && !strchr(stops, text.start[length]))
-        length++;
-    return (struct span){text.start, length};
-}
-
 /* Whether a User-agent line names one of the products in the header, as FooBot does in
  * "Mozilla/5.0 (compatible; FooBot/1.0)". */
 static bool names_crawler(struct span line, struct span header) {
-    struct span name = first_word(line, " \t/");
+    struct span name = span_up_to_any(line, " \t/");
     while (name.length && header.length) {
-        struct span product = first_word(header, " \t;(),");
-        if (span_equals(first_word(product, "/"), name))
+        struct span product = span_up_to_any(header, " \t;(),");
+        if (span_equals(span_up_to_any(product, "/"), name))
             return true;
         header = span_from(header, product.length ? product.length : 1);
     }
@@ -97,7 +90,7 @@ static void join(struct audience *audience, bool is_crawler, bool is_everyone) {
 }
 
 static void read_user_agent(struct parser *parser, struct span value) {
-    bool is_everyone = span_is(first_word(value, " \t"), "*");
+    bool is_everyone = span_is(span_up_to_any(value, " \t"), "*");
     bool is_crawler = !is_everyone && names_crawler(value, parser->user_agent);
     join(&parser->of_rules, is_crawler, is_everyone);
     join(&parser->of_delay, is_crawler, is_everyone);
@@ -141,12 +134,11 @@ static void read_line(struct parser *parser, struct span line) {
 
 struct robots robots_read(struct arena *arena, struct span text, const char *user_agent) {
     enum { LONGEST_USER_AGENT = 512 };
-    struct parser parser = {.arena = arena, .user_agent = span_of(user_agent)};
-    if (parser.user_agent.length > LONGEST_USER_AGENT)
-        parser.user_agent.length = LONGEST_USER_AGENT;
+    struct parser parser = {.arena = arena,
+                            .user_agent = span_first(span_of(user_agent), LONGEST_USER_AGENT)};
     size_t left = MAX_ROBOTS_BYTES;
     for (text = span_skip_bom(text); text.length;) {
-        struct span line = first_word(text, "\r\n");
+        struct span line = span_up_to_any(text, "\r\n");
         size_t used = line.length ? line.length : 1;
         if (used > left)
             break;

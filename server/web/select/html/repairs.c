@@ -61,9 +61,7 @@ static bool has_old_doctype(const GumboDocument *document) {
 static bool is_named(const GumboElement *element, struct span name) {
     /* Cut, so that a very long name is not read again for every end tag. */
     struct span tag = {element->original_tag.data, element->original_tag.length};
-    if (tag.length > name.length + 64)
-        tag.length = name.length + 64;
-    return span_equals(tag_name_in(tag), name);
+    return span_equals(tag_name_in(span_first(tag, name.length + 64)), name);
 }
 
 static bool is_foreign(const GumboNode *node) {
