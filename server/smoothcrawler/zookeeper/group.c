@@ -160,8 +160,9 @@ static enum joining join_under_lock(struct seat *seat, const struct visit *visit
     struct operation set;
     if (!plan_joining(&set, seat, visit))
         return JOINING_FAILED;
-    return !set.data.length || session_perform(visit, &set) == ANSWER_OK ? JOINING_DONE
-                                                                         : JOINING_FAILED;
+    if (set.data.length && session_perform(visit, &set) != ANSWER_OK)
+        return JOINING_FAILED;
+    return JOINING_DONE;
 }
 
 /* No lock is needed to make the group, or to find that it has the crawler. */

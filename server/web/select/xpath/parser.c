@@ -176,7 +176,9 @@ static struct expression *parse_filter(struct parser *parser, struct expression 
     if (!path || !require_nodes(parser, origin, start) ||
         !parse_predicates(&path->predicates, &counts_places, parser))
         return NULL;
-    return *cursor->at != '/' || parse_steps(&path->steps, parser) ? path : NULL;
+    if (*cursor->at == '/' && !parse_steps(&path->steps, parser))
+        return NULL;
+    return path;
 }
 
 static struct expression *parse_term(struct parser *parser) {
