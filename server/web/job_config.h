@@ -15,9 +15,10 @@ enum bad_settings { DROP_BAD_SETTINGS, KEEP_BAD_SETTINGS };
  * setting is an error in `problems`. */
 json_t *job_config_tidy(const json_t *config, enum bad_settings bad, struct diagnostics *problems);
 
-/* These two read values that a tidy tree has, and are false for any other. */
-/* Sets the flag of each status code in a list such as "401, 403". */
 enum { STATUS_CODE_COUNT = 1000 };
+
+/* These two are false for a value that job_config_tidy would report. */
+/* Sets the flag of each status code in a list such as "401, 403". */
 bool job_config_read_codes(bool is_listed[STATUS_CODE_COUNT], const json_t *value);
 /* "2", the low end of "1-5", or NOT_SET for "robots". */
 bool job_config_read_delay(int32_t *seconds, const json_t *value);

@@ -98,8 +98,7 @@ static void read_user_agent(struct parser *parser, struct span value) {
         parser->is_named = true;
 }
 
-/* NULL if it is for other crawlers. What is for both needs no copy for *, which is then not used.
- */
+/* NULL if it is for other crawlers. Once any group names the crawler, those for * are not used. */
 static struct robots *group_for(struct parser *parser, const struct audience *audience) {
     if (audience->has_crawler)
         return &parser->own;

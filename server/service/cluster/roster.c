@@ -132,6 +132,7 @@ bool roster_check_room(struct roster *roster, const struct cast *cast, struct di
                    MAX_PLAYED_CRAWLERS);
 }
 
+/* With the mutex. */
 static void wake(struct roster *roster) {
     roster->was_woken = true;
     pthread_cond_signal(&roster->woken);

@@ -40,8 +40,8 @@ bool roster_cast_base(struct roster *roster, struct cast *cast, const struct bas
 /* Sets plays_base. */
 void roster_note_base(struct roster *roster, const struct base *base);
 bool roster_check_room(struct roster *roster, const struct cast *cast, struct diagnostics *diag);
-/* For each crawler that `is_new`, or for all after a reset if that is NULL: dismisses the tenant's
- * player, and moves in the cast's. */
+/* For each crawler that `is_new` accepts: dismisses the tenant's player, and moves in the cast's. A
+ * NULL `is_new` accepts all, and means a reset. */
 void roster_enter(struct roster *roster, struct cast *cast, const char *tenant,
                   bool (*is_new)(const void *context, const char *name), const void *context);
 /* The same for the crawlers of a layer. */
