@@ -2,6 +2,7 @@
 #include "client/cli/commands.h"
 
 #include "client/cli/recording.h"
+#include "client/library/calls.h"
 #include "contract/errors.h"
 #include "util/threads/thread.h"
 
@@ -56,7 +57,7 @@ static void *watch(void *context) {
 
 static bool start_watcher(struct watcher *watcher, const struct settings *settings,
                           const char *server, wds_error *error) {
-    double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : 60;
+    double timeout = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_WAIT_SEC;
     struct diagnostics diag = {0};
     if (command_open_client(&watcher->client, settings, server, error) != WDS_OK)
         return false;

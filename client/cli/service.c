@@ -1,6 +1,7 @@
 /* wdsclient ready, status and start. */
 #include "client/cli/commands.h"
 
+#include "client/library/calls.h"
 #include "contract/json/write.h"
 #include "contract/records.h"
 #include "util/text/unicode.h"
@@ -79,7 +80,7 @@ int command_status(void *context, struct strings operands) {
     wds_status *status = NULL;
     wds_error error;
     /* One poll that hangs must not use up a long wait, so each poll keeps the default timeout. */
-    if (settings->wait && settings->timeout_sec > 30)
+    if (settings->wait && settings->timeout_sec > DEFAULT_CALL_SEC)
         settings->timeout_sec = 0;
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK) {
         if (settings->wait)

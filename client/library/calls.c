@@ -10,8 +10,6 @@
 
 #include <math.h>
 
-enum { DEFAULT_TIMEOUT_SEC = 30 };
-
 static bool set_up(wds_client *client, const char *server, const wds_client_options *options,
                    struct diagnostics *diag) {
     struct arena *arena = arena_of_owner(client);
@@ -25,7 +23,7 @@ static bool set_up(wds_client *client, const char *server, const wds_client_opti
                     "a tenant's name must be UTF-8 without control characters, and not empty");
     client->api = options->api ? options->api : WDS_API_V3;
     client->format = options->xml ? WIRE_XML : WIRE_JSON;
-    client->timeout_sec = options->timeout_sec > 0 ? options->timeout_sec : DEFAULT_TIMEOUT_SEC;
+    client->timeout_sec = options->timeout_sec > 0 ? options->timeout_sec : DEFAULT_CALL_SEC;
     client->tenant = arena_text(arena, options->tenant);
     client->cacert = arena_text(arena, options->cacert);
     if (!server_config_read(&client->server, arena, server, true, diag))

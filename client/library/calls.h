@@ -4,6 +4,9 @@
 
 #include "client/library/transport.h"
 
+/* The timeouts of one call, and of polling a task to its end. */
+enum { DEFAULT_CALL_SEC = 30, DEFAULT_WAIT_SEC = 60 };
+
 /* Whether the text is not NULL or empty, and both formats can carry it. */
 bool call_can_send(const char *text);
 /* WDS_OK if a request can be made about the task. */

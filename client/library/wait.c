@@ -37,7 +37,7 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
         return error_set(error, WDS_ERROR_ARGUMENT,
                          "the options have version %u; start them from WDS_WAIT_OPTIONS_INIT",
                          options->version);
-    double deadline = stopwatch_seconds() + or_default(options->timeout_sec, 60);
+    double deadline = stopwatch_seconds() + or_default(options->timeout_sec, DEFAULT_WAIT_SEC);
     double first_pause = or_default(options->first_pause_sec, 0.05);
     double max_pause = or_default(options->max_pause_sec, 2);
     double pause = first_pause;
