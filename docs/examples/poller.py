@@ -35,6 +35,11 @@ def seconds_in(retry_after):
     return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
 
 
+def capitalised(record):
+    """A server may spell its keys in PascalCase or in camelCase."""
+    return {key[:1].upper() + key[1:]: value for key, value in record.items()}
+
+
 class Client:
     def __init__(self, server):
         self.address = urllib.parse.urlsplit(server)
@@ -69,7 +74,7 @@ class Client:
                 self.pause()
                 continue
             if reply.status == 200:
-                return json.loads(text)
+                return json.loads(text, object_hook=capitalised)
             if reply.status not in WORTH_RETRYING:
                 raise Refused(f"{reply.status}: {text.decode(errors='replace')}")
             self.pause(seconds_in(reply.getheader("Retry-After", "0")))

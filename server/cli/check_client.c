@@ -112,8 +112,10 @@ static bool grade(struct grader *grader) {
 
 static bool start_server(struct grader *grader) {
     int port = grader->settings->server.port;
-    wdsmock_options options = {
-        .port = port > 0 ? port : 0, .log = keep_request, .log_context = grader};
+    wdsmock_options options = {.port = port > 0 ? port : 0,
+                               .camel_case = settings_want_camel(grader->settings),
+                               .log = keep_request,
+                               .log_context = grader};
     if (!serve_cases(&grader->mock, options, client_cases, &grader->diag))
         return false;
     snprintf(grader->server, sizeof grader->server, "wds://127.0.0.1:%d",

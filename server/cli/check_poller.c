@@ -19,6 +19,7 @@ struct stage {
 };
 
 struct grader {
+    bool is_camel;
     struct poller_cases cases;
     struct stage *stages; /* one of each of these two for each case */
     struct trial *trials;
@@ -65,11 +66,14 @@ static bool start_case(struct grader *grader, size_t index, struct strings comma
                        double timeout_sec) {
     const struct poller_case *played = &grader->cases.items[index];
     struct stage *stage = &grader->stages[index];
+    const char *fixtures = grader->is_camel ? played->camel_fixtures : played->fixtures;
     char server[128];
     *stage = (struct stage){.timeline = TIMELINE_INIT};
-    wdsmock_options options = {
-        .auth = played->auth, .log = keep_request, .log_context = &stage->timeline};
-    if (!serve_cases(&stage->mock, options, played->fixtures, &grader->diag))
+    wdsmock_options options = {.auth = played->auth,
+                               .camel_case = grader->is_camel,
+                               .log = keep_request,
+                               .log_context = &stage->timeline};
+    if (!serve_cases(&stage->mock, options, fixtures, &grader->diag))
         return false;
     snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", played->auth ? played->auth : "",
              played->auth ? "@" : "", wdsmock_port(stage->mock));
@@ -132,6 +136,7 @@ int command_check_poller(void *context, struct strings command) {
     const struct settings *settings = context;
     double timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC;
     struct grader grader = {
+        .is_camel = settings_want_camel(settings),
         .checks = {.suite = "wdsmock.check-poller", .junit_path = settings->junit},
         .diag = program_diagnostics()};
     int code = choose_cases(&grader, settings->skipped);

@@ -11,11 +11,15 @@ enum { DEFAULT_PORT = 2807 };
 struct settings {
     wdsmock_options server; /* its port is -1 until a flag sets it */
     struct strings fixtures, sites, allowed_hosts, allowed, denied, skipped;
-    int json_case;
+    int json_case; /* the place of its word among the flag's choices */
     const char *port_file, *tenant, *junit;
     double timeout_sec;
     bool strict;
 };
+
+static inline bool settings_want_camel(const struct settings *settings) {
+    return settings->json_case == 1;
+}
 
 /* Each takes a struct settings, and returns the exit code. */
 typedef int subcommand(void *settings, struct strings operands);

@@ -34,6 +34,8 @@ static const struct flag flags[] = {
      "leave out the built-in tasks and shop"},
     {"json-case", "pascal|camel", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",
      "the case of JSON keys (pascal)"},
+    {"json-case", "pascal|camel", FLAG_CHOICE, CLIENT | POLLER, AT(json_case), NULL,
+     "the case of JSON keys (pascal)"},
     {"keep-secrets", NULL, FLAG_SWITCH, SERVE | SEED | EXPORT | VALIDATE, AT(server.keep_secrets),
      "WDSMOCK_KEEP_SECRETS", "do not redact HAR files, jobs and the journal"},
     {"tls-cert", "FILE", FLAG_TEXT, SERVE, AT(server.tls_cert), "WDSMOCK_TLS_CERT",

@@ -91,7 +91,7 @@ int serve_start(wdsmock **out, const struct settings *settings, int default_port
     options.site_count = settings->sites.count;
     options.allowed_hosts = settings->allowed_hosts.items;
     options.allowed_host_count = settings->allowed_hosts.count;
-    options.camel_case = settings->json_case == 1;
+    options.camel_case = settings_want_camel(settings);
     options.log = print_log;
     options.log_context = &has_printed_error;
     raise_open_file_limit();

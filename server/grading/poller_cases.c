@@ -16,6 +16,8 @@ static struct poller_case read_case(const json_t *object, struct arena *arena) {
                                .about = text_of(object, "About", arena),
                                .auth = text_of(object, "Auth", arena),
                                .fixtures = emit_tree_as_text(arena, fixtures)};
+    const json_t *camel = json_object_get(object, "CamelFixtures");
+    read.camel_fixtures = camel ? emit_tree_as_text(arena, camel) : read.fixtures;
     const json_t *ends = json_object_get(object, "Ends");
     for (size_t i = 0; i < json_array_size(ends); i++)
         field_list_append(arena, &read.ends,

@@ -14,7 +14,8 @@ struct poller_case {
     const char *name, *about;
     const char *auth; /* "user:password", or NULL */
     const char *fixtures;
-    struct strings ends; /* the words that a right poller may print */
+    const char *camel_fixtures; /* the same, unless a Body spells out JSON keys */
+    struct strings ends;        /* the words that a right poller may print */
 };
 
 struct poller_cases {

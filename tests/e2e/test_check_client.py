@@ -50,6 +50,17 @@ class CheckClient(Case):
         cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
         self.assertIn(f"{len(cases)} passed, 0 failed", done.stdout)
 
+    def test_the_keys_can_be_camel_case(self):
+        adapter = [
+            "--",
+            "sh",
+            "-c",
+            'curl -fsS "http${0#wds}/api/v3/tasks/$1/download-status" | grep taskState',
+        ]
+        for case, verdict in ("pascal", "FAIL"), ("camel", "ok  "):
+            done = self.mock("check-client", "--json-case", case, *adapter, code=1)
+            self.assertIn(f"{verdict} state-created", done.stdout)
+
     def test_values_are_compared_by_meaning(self):
         respell = (
             r's/"WaitTime/"wait_time_/; s/Z"/+00:00"/; s/"State": "Deleted"/"x": 1/; s/"Handled"/0/'

@@ -146,6 +146,17 @@ class CheckPoller(Case):
         cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
         self.assertEqual([case.get("name") for case in cases], CASES[: -len(ENDLESS)])
 
+    def test_the_keys_can_be_camel_case(self):
+        flags = ["--json-case", "camel", *only("lifecycle", "unknown-state"), sys.executable]
+        self.grade(*flags, EXAMPLE)
+        text = EXAMPLE.read_text().replace(", object_hook=capitalised", "")
+        printed = self.grade(*flags, self.write("pascal.py", text), code=1)
+        self.assert_has(printed, "KeyError: 'State'", "0 passed, 2 failed")
+        camel = re.sub(
+            r'\["(State|Result|IsSuccess)', lambda key: key[0][:3].lower() + key[0][3:], text
+        )
+        self.grade(*flags, self.write("camel.py", camel))
+
     def plant(self, bug):
         old, new, case, _ = BUGS[bug]
         text = EXAMPLE.read_text().replace(
