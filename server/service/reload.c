@@ -46,6 +46,7 @@ static bool read_files(struct rereading *rereading, const struct call *call,
 }
 
 static bool show(const struct call *call, struct base *change) {
+    warn_of_hidden_changes(call, &change->levels[BASE_SITES]);
     warn_of_hidden_changes(call, &change->levels[BASE_FIXTURES]);
     return change_base_set(call, change);
 }

@@ -44,6 +44,12 @@ class Seeding(Case):
         )
         self.assertEqual(server.poll("t"), [404])
 
+    def test_a_reload_says_that_it_hides_a_sites_page(self):
+        server = self.serve("--site", self.write("site/h/a", "one").parents[1])
+        server.control("tasks?scope=base", {"Page": "//h/a", "Content": "seeded"})
+        self.write("site/h/a", "other")
+        self.assertIn("hides it", server.control("reload", "")["Warnings"][0])
+
     def test_it_hides_a_file_until_it_is_deleted(self):
         server = self.serve("--fixtures", self.write("f.json", {"Id": "t", "State": "Handled"}))
         self.assert_refused(
