@@ -20,6 +20,12 @@ void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 const char *buffer_text(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 
+/* For a buffer of texts that each end in a NUL. NOLINTBEGIN(bugprone-macro-parentheses): a name */
+#define BUFFER_EACH_TEXT(text, buffer)                                                             \
+    for (const char *text = (buffer)->data; text && text < (buffer)->data + (buffer)->size;        \
+         text += strlen(text) + 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
     if (size == 0)
         return;

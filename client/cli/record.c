@@ -95,8 +95,8 @@ static bool watch_side_by_side(struct recording *tasks, size_t count,
 }
 
 static void print_warnings(const struct buffer *lines) {
-    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
-        program_print_diagnostic(true, lines->data + at);
+    BUFFER_EACH_TEXT (line, lines)
+        program_print_diagnostic(true, line);
 }
 
 static void print_why_unfinished(const struct recording *task) {

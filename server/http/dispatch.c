@@ -10,7 +10,6 @@
 #include "server/service/route_steps.h"
 #include "server/service/tenants.h"
 
-#include <inttypes.h>
 #include <microhttpd.h>
 #include <stdio.h>
 
@@ -118,7 +117,7 @@ static void write_error(const struct request *request, struct reply *reply) {
 static void add_common_headers(const struct request *request, struct reply *reply) {
     if (reply->outcome.code >= 400)
         reply_header(reply, "X-Trace-Id",
-                     arena_format(request->call.arena, "%016" PRIx64, request->number));
+                     arena_format(request->call.arena, TRACE_ID_FORMAT, request->number));
     if (is_for_mock(request))
         reply_header(reply, "Cache-Control", "no-store");
     else

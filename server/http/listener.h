@@ -22,8 +22,8 @@ bool listener_bind(struct listener *out, const char *host, int port, struct diag
 bool listener_listen(const struct listener *listener, struct diagnostics *diag);
 void listener_close(struct listener *listener);
 
-/* Resolves a name or address, with or without brackets. Release *out with freeaddrinfo. */
 struct addrinfo;
+/* Resolves a name or address, with or without brackets. Release *out with freeaddrinfo. */
 bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
                            struct diagnostics *diag);
 

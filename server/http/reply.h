@@ -26,8 +26,7 @@ struct reply {
 
     struct poll poll; /* it may have the rendered reply already, or a place to cache this one */
     bool needs_turn;  /* nothing was done yet; the handler must run in the tenant's turn */
-    int run_again_ms; /* if not 0, there is no reply yet; the handler must run again after this long
-                       */
+    int run_again_ms; /* if not 0: no reply yet, and the handler must run again after this long */
     void *held_work;  /* the handler's own, from one such run to the next */
     bool has_failed;
 

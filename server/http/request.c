@@ -5,6 +5,7 @@
 #include "server/stated_limits.h"
 #include "util/json/parse.h"
 #include "util/text/numbers.h"
+#include "util/text/unicode.h"
 #include "util/text/url.h"
 
 #include <microhttpd.h>
@@ -53,7 +54,7 @@ void request_read_target(struct request *request, const char *target) {
 void request_set_body(struct request *request, struct span body) {
     size_t kept = span_first(body, MAX_JOURNAL_BODY_BYTES).length;
     /* A character of UTF-8 is kept whole or not at all. */
-    for (int i = 0; i < 3 && kept < body.length && (body.start[kept] & 0xC0) == 0x80; i++)
+    for (int i = 0; i < 3 && kept < body.length && unicode_is_continuation(body.start[kept]); i++)
         kept--;
     request->body = body;
     request->body_size = body.length;

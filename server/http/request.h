@@ -5,6 +5,8 @@
 #include "contract/message.h"
 #include "server/http/reply.h"
 
+#include <inttypes.h>
+
 struct http_settings {
     enum wire_format json_format;
     const char *auth, *admin_token; /* or NULL */
@@ -23,6 +25,9 @@ enum area {
     AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json */
     AREA_PAGE     /* as a control route, but fixed text, so anyone may have it */
 };
+
+/* A request's trace id, from its number. */
+#define TRACE_ID_FORMAT "%016" PRIx64
 
 struct request {
     struct MHD_Connection *connection;

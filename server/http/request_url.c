@@ -41,10 +41,7 @@ static struct span forwarded(const struct request *request, const char *paramete
 }
 
 static bool holds_any(struct span text, const char *bytes) {
-    for (size_t i = 0; i < text.length; i++)
-        if (strchr(bytes, text.start[i]))
-            return true;
-    return false;
+    return span_up_to_any(text, bytes).length < text.length;
 }
 
 struct span request_forwarded_host(const struct request *request) {

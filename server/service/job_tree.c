@@ -77,8 +77,8 @@ static bool add_tags(struct builder *builder, struct node *node) {
     struct history history = read_history(builder, node->task);
     const struct buffer *remarks = &history.remarks;
     bool ok = add_outcome(builder, node, &history);
-    for (size_t at = 0; at < remarks->size; at += strlen(remarks->data + at) + 1)
-        add_tag(builder, node, remarks->data + at, "remark");
+    BUFFER_EACH_TEXT (remark, remarks)
+        add_tag(builder, node, remark, "remark");
     if (ok && (remarks->failed || builder->call->arena->failed))
         ok = FAIL_NO_MEMORY(builder->call->diag);
     buffer_free(&history.remarks);

@@ -20,14 +20,15 @@ void service_note_request(const struct call *call, struct answered_request *requ
  * listening. */
 void service_note_unheard(const struct call *call, uint64_t number, bool was_sent);
 
-/* In the turn: visits the tenant's requests until `visit` is false. *dropped is how many more the
- * journal no longer holds. A header that came several times is given once, and secrets are masked
- * unless the service keeps them. */
 struct request_filter {
     const char *task;       /* or NULL */
     uint64_t after, before; /* requests' numbers; 0 for no bound */
     bool newest_first;
 };
+
+/* In the turn: visits the tenant's requests until `visit` is false. *dropped is how many more the
+ * journal no longer holds. A header that came several times is given once, and secrets are masked
+ * unless the service keeps them. */
 bool service_each_request(uint64_t *dropped, const struct call *call, struct request_filter filter,
                           bool (*visit)(void *context, const struct logged_request *request),
                           void *context);

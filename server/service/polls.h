@@ -15,8 +15,8 @@ struct poll_request {
 /* Zeroed before the poll. service_end_poll must follow, whatever the result. */
 struct poll {
     size_t index; /* of the step that answers */
-    struct step
-        step; /* only its plan, if there is a cached reply; else render it within the call */
+    /* Only its plan, if there is a cached reply; else render it within the call. */
+    struct step step;
     void *cached_reply;
     bool is_cacheable;
 

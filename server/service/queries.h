@@ -23,8 +23,8 @@ enum query_outcome {
 
 struct query_result {
     enum query_outcome outcome;
-    struct list
-        found; /* a wds_download_task for each link, or a scrape_result for each selection */
+    /* A wds_download_task for each link, or a scrape_result for each selection. */
+    struct list found;
 };
 
 /* In the turn. `poll` gets the step that answers, as from service_poll. */

@@ -49,9 +49,9 @@ static void log_warnings(const struct start *start) {
     struct tenant *tenant = map_find(&state->tenants, start->call->tenant);
     struct subject job = subject_for_log(state, tenant, NULL);
     struct subject task = subject_for_log(state, tenant, start->interrupted);
-    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
+    BUFFER_EACH_TEXT (line, lines)
         finding_report(finding_at(subject_sink(&job), request), RULE_BAD_JOB_CONFIG,
-                       "job \"%s\": %s", name, lines->data + at);
+                       "job \"%s\": %s", name, line);
     if (start->interrupted)
         finding_report(finding_at(subject_sink(&task), request), RULE_RESTARTED_JOB,
                        "the job was started again before this task was seen to end, which threw "

@@ -70,8 +70,8 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
 void progress_remark(struct progress *progress, const char *remark) {
     enum { ENOUGH_BYTES = 400 };
     struct buffer *remarks = &progress->remarks;
-    for (size_t at = 0; at < remarks->size; at += strlen(remarks->data + at) + 1)
-        if (strcmp(remarks->data + at, remark) == 0)
+    BUFFER_EACH_TEXT (kept, remarks)
+        if (strcmp(kept, remark) == 0)
             return;
     if (remarks->size < ENOUGH_BYTES)
         buffer_append(remarks, remark, strlen(remark) + 1);

@@ -20,7 +20,7 @@ int32_t unicode_next(const char **text) {
         following = 2;
     int32_t code = bytes[0] & (0x3F >> following);
     for (int i = 1; i <= following; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
+        if (!unicode_is_continuation((char)bytes[i]))
             return NOT_UTF8;
         code = code << 6 | (bytes[i] & 0x3F);
     }

@@ -10,6 +10,9 @@
 #define UTF8_BOM "\xEF\xBB\xBF"
 #define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 
+/* Whether the byte goes on with a character of UTF-8 that an earlier one began. */
+static inline bool unicode_is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
 /* The code point at *text, which moves past it; or NOT_UTF8, moving one byte. */
 int32_t unicode_next(const char **text);
 bool unicode_fits_xml(int32_t code_point);

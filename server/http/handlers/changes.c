@@ -8,8 +8,8 @@
 
 static void emit_texts(struct emitter *json, const struct buffer *texts) {
     emit_open(json, '[');
-    for (size_t at = 0; at < texts->size; at += strlen(texts->data + at) + 1)
-        emit_text(json, texts->data + at);
+    BUFFER_EACH_TEXT (text, texts)
+        emit_text(json, text);
     emit_close(json, ']');
 }
 

@@ -3,7 +3,6 @@
 
 #include "server/service/journal.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 enum { DEFAULT_LIMIT = 1000 };
@@ -65,7 +64,7 @@ static void emit_request(struct emitter *json, const struct logged_request *requ
     emit_step(emit_key(json, "Step"), facts->outcome.step);
     emit_text(emit_key(json, "Reply"), outcome_text(text, &facts->outcome));
     emit_int(emit_key(json, "Code"), facts->outcome.code);
-    snprintf(text, sizeof text, "%016" PRIx64, facts->number);
+    snprintf(text, sizeof text, TRACE_ID_FORMAT, facts->number);
     emit_text(emit_key(json, "TraceId"), text);
     emit_step(emit_key(json, "RouteStep"), facts->route_step);
     emit_int(emit_key(json, "Connection"), (int64_t)facts->connection);

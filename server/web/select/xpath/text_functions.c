@@ -1,5 +1,7 @@
 #include "server/web/select/xpath/text_functions.h"
 
+#include "util/text/unicode.h"
+
 #include <math.h>
 
 enum { STEPS_TO_MAKE_A_STRING = 16 };
@@ -22,7 +24,8 @@ struct span xpath_next_word(struct span *rest) {
 /* Takes the next character off `rest`, which is not empty. */
 static struct span next_character(struct span *rest) {
     struct span character = {rest->start, 1};
-    while (character.length < rest->length && (rest->start[character.length] & 0xC0) == 0x80)
+    while (character.length < rest->length &&
+           unicode_is_continuation(rest->start[character.length]))
         character.length++;
     *rest = span_from(*rest, character.length);
     return character;
