@@ -1,10 +1,11 @@
 """What the dashboard shows, in real browsers."""
 
 import json
+import re
 
 import dashboard
 from browser import ENTER, Chromium, Firefox
-from harness import status_path, wait_until
+from harness import BUILD, ROOT, status_path, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>'\"&amp; +#?"
 SHOP = "https://shop.wdsmock.test/"
@@ -49,6 +50,17 @@ class Views:
         self.wait_for_texts("#tree li", [tree[0], tree[2]])
         self.page.choose("#jobs", "earlier")
         self.wait_for_texts("#tree a", ["https://example.org/"])
+
+    def test_the_readmes_broken_crawl_is_explained(self):
+        self.show()
+        (self.folder / "build").symlink_to(BUILD)
+        section = (ROOT / "README.md").read_text().split("## A whole query")[1].split("##")[0]
+        query, *breaking = re.findall(r"^\$ ((?:.*\\\n)*.*)", section, re.M)
+        script = "\n".join([query, *breaking, query]).replace(":2807", f":{self.server.port}")
+        self.assertEqual(self.call("sh", "-c", script, code=1).stdout.count("Desk lamp"), 1)
+        self.page.wait_for("#tree", "/products/desk-lamp Handled 503")
+        self.page.click("#tree a", "desk-lamp")
+        self.page.wait_for("#step", "503 Service Unavailable")
 
     def test_a_selector_is_tried_on_a_page_and_nothing_moves(self):
         self.show()
