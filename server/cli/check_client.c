@@ -18,6 +18,8 @@ EMBED(client_cases, "server/grading/cases.json");
 enum { DEFAULT_TIMEOUT_SEC = 10 };
 
 struct grader {
+    struct arena arena;
+    struct strings left_out; /* the cases that --skip has named */
     wdsmock *mock;
     char server[32];
     struct strings command;
@@ -92,9 +94,12 @@ static bool take_case(void *context, const struct fixture *task) {
     struct grader *grader = context;
     const struct settings *settings = grader->settings;
     double timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC;
-    if (grader->diag.count ||
-        strings_index(settings->skipped.items, settings->skipped.count, task->id) >= 0)
+    if (grader->diag.count)
         return true;
+    if (strings_index(settings->skipped.items, settings->skipped.count, task->id) >= 0) {
+        field_list_append(&grader->arena, &grader->left_out, arena_text(&grader->arena, task->id));
+        return true;
+    }
     struct trial trial;
     keep_request(grader, WDSMOCK_LOG_REQUEST, "none");
     if (trial_start(&trial, grader->command, grader->server, task->id, timeout_sec, &grader->diag))
@@ -123,6 +128,13 @@ static bool start_server(struct grader *grader) {
     return true;
 }
 
+static void warn_of_unknown_skips(struct grader *grader) {
+    struct strings skipped = grader->settings->skipped;
+    for (size_t i = 0; i < skipped.count; i++)
+        if (strings_index(grader->left_out.items, grader->left_out.count, skipped.items[i]) < 0)
+            diagnostics_warn(&grader->diag, "--skip: there is no case \"%.60s\"", skipped.items[i]);
+}
+
 int command_check_client(void *context, struct strings command) {
     const struct settings *settings = context;
     for (size_t i = 0; i < settings->denied.count; i++)
@@ -136,6 +148,9 @@ int command_check_client(void *context, struct strings command) {
         .lock = PTHREAD_MUTEX_INITIALIZER};
     bool ok = start_server(&grader) && grade(&grader);
     wdsmock_stop(grader.mock);
+    if (ok)
+        warn_of_unknown_skips(&grader);
+    arena_free(&grader.arena);
     if (!checks_finish(&grader.checks))
         return EXIT_BAD_INPUT;
     return ok && !grader.checks.failed ? EXIT_GOOD : EXIT_BAD_INPUT;

@@ -41,7 +41,8 @@ class CheckClient(Case):
         script = r""""$0" status --json --tenant z "$@" | sed -E 's/(:..\....)[0-9]+Z/\1Z/' """
         adapter = ["bash", "-o", "pipefail", "-c", script, WDSCLIENT]
         self.assertIn(" 1 failed", self.mock("check-client", *adapter, code=1).stdout)
-        self.mock("check-client", "--skip", "date-ticks", *adapter)
+        done = self.mock("check-client", "--skip", "date-ticks", "--skip", "typo", *adapter)
+        self.assertEqual(done.stderr, 'wdsmock: warning: --skip: there is no case "typo"\n')
 
     def test_the_python_example_passes(self):
         done = self.mock(
