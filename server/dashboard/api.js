@@ -19,6 +19,14 @@ export class NoAnswer extends Error {
   }
 }
 
+let reads = new AbortController();
+
+/** A browser has only a few connections, which a busy tenant's reads would keep from the next tenant's. */
+export function abortReads() {
+  reads.abort();
+  reads = new AbortController();
+}
+
 /** Kept for this tab only. @param {string} token */
 export function setToken(token) {
   sessionStorage.setItem("token", token);
@@ -64,7 +72,8 @@ async function call(tenant, path, options) {
 
 /** @param {string} tenant @param {string} path @param {Parameters<typeof queryOf>[0]} [parameters] */
 export function read(tenant, path, parameters = {}) {
-  return call(tenant, `${path}?${queryOf(parameters)}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  const signal = AbortSignal.any([reads.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
+  return call(tenant, `${path}?${queryOf(parameters)}`, { signal });
 }
 
 /** @param {string} tenant @param {string} path @param {BodyInit} body @param {HeadersInit} [headers] */

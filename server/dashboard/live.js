@@ -1,5 +1,5 @@
 // Keeps the panels up to date, and says so when they are not.
-import { NoAnswer, Refusal } from "./api.js";
+import { abortReads, NoAnswer, Refusal } from "./api.js";
 import { byId, fill } from "./dom.js";
 import { forgetSilence, say, showMessage } from "./messages.js";
 import { currentPlace } from "./place.js";
@@ -11,7 +11,7 @@ import { currentPlace } from "./place.js";
  */
 
 const PAUSE_MS = 1000;
-const PATIENCE_MS = 3000;
+export const PATIENCE_MS = 3000;
 /** A browser does not always tell of a press's end, as when that opens a menu. */
 const LONGEST_PRESS_MS = 3000;
 
@@ -60,6 +60,7 @@ export function resetPanels() {
 
 /** Nothing of the last tenant may show under this one's name. @param {string} tenant */
 function turnTo(tenant) {
+  abortReads();
   say(tenantOnShow, []);
   tenantOnShow = tenant;
   shownAt = null;
@@ -78,6 +79,7 @@ function showProblem(problem) {
 
 function askForToken() {
   if (!byId("token-form").hidden) return;
+  say(tenantOnShow, []);
   shownAt = null;
   byId("main").hidden = true;
   byId("token-form").hidden = false;
@@ -135,6 +137,12 @@ export async function repeat(work) {
     do await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     while (document.hidden);
   }
+}
+
+/** For a change to what is shown, which needs new data but leaves any message alone. @param {() => unknown} change */
+export function adjust(change) {
+  change();
+  refresh();
 }
 
 /** @typedef {(tenant: string) => Promise<import("./messages.js").Line[] | string | void> | void} Action */

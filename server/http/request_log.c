@@ -82,11 +82,27 @@ static bool was_bad_request(const struct reply *reply) {
     return reply->has_failed && (code == 400 || code == 401 || code == 413 || code == 415);
 }
 
+/* A crawl's or a scrape's own 403 and 404 only repeat the task's status. */
+static const char *failed_ask_of(const struct request *request, const struct reply *reply,
+                                 enum trouble trouble) {
+    int code = reply->outcome.code;
+    bool is_refused =
+        reply->has_failed && code != 403 && code != 404 && trouble != TROUBLE_CHALLENGE;
+    if (!is_refused && !reply->is_spoiled && !route_script_fails(reply))
+        return NULL;
+    if (!reply->task || request->is_head || request->script_name == ROUTE_COUNT ||
+        request->script_name == ROUTE_START)
+        return NULL;
+    return request->script_name == ROUTE_STATUS ? "poll"
+                                                : fixture_route_names[request->script_name];
+}
+
 static void judge(struct answered_request *answered, const struct request *request,
                   const struct reply *reply) {
     struct finding *finding = &answered->finding;
     const char *error = request->call.diag->first;
     answered->trouble = trouble_of(request, reply);
+    answered->failed_ask = failed_ask_of(request, reply, answered->trouble);
     finding->task = reply->task;
     finding->request = request->call.request;
     if (asked_for_unknown(request, reply)) {

@@ -1,4 +1,4 @@
-/* A job's tasks as they were crawled, with what the client got of each. */
+/* A job's tasks as they were crawled, with how far the client has come in each. */
 #ifndef SERVER_SERVICE_JOB_TREE_H
 #define SERVER_SERVICE_JOB_TREE_H
 
@@ -16,7 +16,7 @@ struct tree_tag {
 struct tree_row {
     const char *id, *url;
     size_t depth, children;
-    struct list tags;      /* the outcome that the client last got, and then any remarks */
+    struct list tags;      /* the outcome of the step served last, and then any remarks */
     struct step_label end; /* of its last step; it has no kind if the client has come to that */
 };
 

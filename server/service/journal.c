@@ -7,6 +7,8 @@
 #include "server/state/subject.h"
 #include "server/state/watch.h"
 
+#include <stdio.h>
+
 /* The request has its reply already, and a lack of room must not change that. */
 static struct tenant *admit_quietly(struct call call, bool was_refused) {
     struct diagnostics ignored = {0};
@@ -35,6 +37,15 @@ static void note_failed_ask(const struct state *state, const struct tenant *tena
         task->was_asked_about = true;
 }
 
+static void remark_on_failure(struct state *state, struct tenant *tenant,
+                              const struct answered_request *request) {
+    char outcome[OUTCOME_TEXT_SIZE], remark[2 * OUTCOME_TEXT_SIZE];
+    snprintf(remark, sizeof remark, "a %s got %s", request->failed_ask,
+             outcome_text(outcome, &request->logged.facts.outcome));
+    progress_remark(state, tenant, tenant_find(state, tenant, KIND_TASK, request->logged.task),
+                    remark);
+}
+
 static void note_for_tenant(struct state *state, struct tenant *tenant,
                             struct answered_request *request) {
     struct moment moment = tenant_moment_of_use(tenant);
@@ -45,6 +56,8 @@ static void note_for_tenant(struct state *state, struct tenant *tenant,
     if (request->lost_its_step)
         note_step_unheard(state, tenant, &request->logged);
     note_failed_ask(state, tenant, &request->logged);
+    if (request->failed_ask)
+        remark_on_failure(state, tenant, request);
     struct retry *retry = watch_request(state, tenant, &request->logged, request->trouble);
     if (retry)
         pacing_note_retry_after(&retry->pacing, request->route_retry_after, moment,
@@ -70,7 +83,9 @@ void service_note_unheard(const struct call *call, uint64_t number, bool was_sen
     lock_acquire(&state->lock);
     const struct tenant *tenant = tenant_view(state, call->tenant);
     uint64_t index = journal_find(&tenant->journal, number);
-    if (journal_read(&request, &tenant->journal, index, &texts) && request.facts.number == number) {
+    bool is_held =
+        journal_read(&request, &tenant->journal, index, &texts) && request.facts.number == number;
+    if (is_held) {
         struct retry *retry = map_find(&tenant->retries, retries_key(key, &request));
         if (retry)
             pacing_note_unheard(&retry->pacing);
@@ -79,6 +94,8 @@ void service_note_unheard(const struct call *call, uint64_t number, bool was_sen
             journal_note_unsent(&tenant->journal, index);
     }
     lock_release(&state->lock);
+    if (is_held && !was_sent && request.task && !request.facts.is_start)
+        service_remark(call, request.task, "the client left before a reply");
     buffer_free(&texts);
 }
 

@@ -4,6 +4,16 @@
 
 #include <stdio.h>
 
+/* Whether a redirect made the download end at another URL than it began with. */
+static bool was_redirected(const wds_status *status) {
+    wds_download_info_list earlier = status->intermed_results;
+    bool has_redirect = false;
+    for (size_t i = 0; i < earlier.count; i++)
+        if (earlier.items[i]->http_status_code / 100 == 3)
+            has_redirect = true;
+    return has_redirect && strcmp(earlier.items[0]->url, status->result->url) != 0;
+}
+
 static bool read_result(struct result_brief *out, const struct task *task, size_t index,
                         struct diagnostics *diag) {
     struct arena scratch = {0};
@@ -14,6 +24,7 @@ static bool read_result(struct result_brief *out, const struct task *task, size_
     if (result) {
         out->code = result->http_status_code;
         out->is_success = result->is_success;
+        out->was_redirected = was_redirected(&step.status);
     }
     arena_free(&scratch);
     return ok;
@@ -47,7 +58,8 @@ static void label_status(struct step_label *out, const struct step_plan *plan,
     if (!script_is_handled(plan))
         snprintf(out->text, sizeof out->text, "%s%s", state, cut);
     else if (result.exists)
-        snprintf(out->text, sizeof out->text, "%s %d%s", state, result.code, cut);
+        snprintf(out->text, sizeof out->text, "%s %d%s%s", state, result.code,
+                 result.was_redirected ? " after a redirect" : "", cut);
     else
         snprintf(out->text, sizeof out->text, "%s, no Result%s", state, cut);
 
@@ -55,6 +67,8 @@ static void label_status(struct step_label *out, const struct step_plan *plan,
         out->kind = "fault";
     else if (script_is_unfinished(plan))
         out->kind = "unfinished";
+    else if (script_is_handled(plan) && !result.exists)
+        out->kind = "unclear";
     else
         out->kind = result.is_success ? "downloaded" : "failed";
 }

@@ -9,7 +9,8 @@ enum { LABEL_TEXT_SIZE = 64 };
 
 struct step_label {
     char text[LABEL_TEXT_SIZE]; /* such as "InProgress", "Handled 404" or "HTTP 503" */
-    /* Static: "unfinished", "downloaded", "failed", or "fault" for a reply that a script spoils. */
+    /* Static: "unfinished", "downloaded", "failed", "unclear" for Handled with no Result, or
+     * "fault" for a reply that a script spoils. */
     const char *kind;
 };
 

@@ -13,7 +13,7 @@ struct follower {
     const char *base, *page_host;
     struct starter starter;
     struct map seen; /* the URLs so far */
-    bool has_new_task, has_refused_host;
+    bool has_new_task, has_refused_host, has_unusable_link;
 };
 
 /* The cookies that the parent ended with, as a list and as the text that its children keep. */
@@ -38,8 +38,10 @@ static bool pass_on_cookies(wds_cookie_list *cookies, const char **text, const s
 static const char *target_of(struct follower *follower, const char *value, struct arena *scratch) {
     const char *url = address_of_link(scratch, follower->base, value);
     const char *host = url ? address_host(scratch, url) : NULL;
-    if (!host)
+    if (!host) {
+        follower->has_unusable_link = true;
         return NULL;
+    }
     if (job_settings_follow(follower->settings, host, follower->page_host))
         return job_settings_spelling(follower->settings, url);
     follower->has_refused_host = true;
@@ -116,6 +118,8 @@ static bool follow(struct list *tasks, const struct call *call, const struct lin
     map_free(&follower.seen, NULL);
     if (follower.has_refused_host && links->makes_tasks)
         service_remark(call, parent->id, "CrossDomainAccess left links out");
+    if (follower.has_unusable_link && links->makes_tasks)
+        service_remark(call, parent->id, "some links are not http");
     return follower.has_new_task ? is_stored : ok;
 }
 

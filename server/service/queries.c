@@ -75,9 +75,11 @@ static void note_matches(const struct search *search, const struct selection *se
 }
 
 static void remark_on_no_match(const struct search *search, const struct selection *selection) {
-    char selector[120], remark[DIAGNOSTIC_SIZE];
-    unicode_copy_printable(selector, sizeof selector, selection->selector);
-    snprintf(remark, sizeof remark, "nothing found by %s", selector);
+    const char *attribute = attribute_of(selection, search->query->is_crawl);
+    char raw[DIAGNOSTIC_SIZE], remark[160];
+    snprintf(raw, sizeof raw, "no %.40s found by %.200s", attribute ? attribute : "match",
+             selection->selector);
+    unicode_copy_printable(remark, sizeof remark, raw);
     service_remark(search->call, search->query->id, remark);
 }
 
@@ -232,7 +234,10 @@ static bool try_on_step(wds_string_list *out, struct search *search, size_t inde
 bool service_try_selection(wds_string_list *out, const struct call *call, const char *id,
                            size_t step, const struct selection *selection) {
     const void *selections[] = {selection};
-    struct query query = {.id = id, .selections = {selections, 1}, .move = SCRIPT_PEEK};
+    struct query query = {.id = id,
+                          .is_crawl = selection->attribute != NULL,
+                          .selections = {selections, 1},
+                          .move = SCRIPT_PEEK};
     struct selector *selector = NULL;
     struct search search = {.call = call, .query = &query, .selectors = &selector};
     *out = (wds_string_list){0};

@@ -30,7 +30,8 @@ struct query_result {
 /* In the turn. `poll` gets the step that answers, as from service_poll. */
 bool service_query(struct query_result *out, struct poll *poll, const struct call *call,
                    const struct query *query);
-/* In the turn: what a scrape would find on the page of that step. It moves and notes nothing. */
+/* In the turn: what a scrape, or with an attribute a crawl, would find on the page of that step. It
+ * moves and notes nothing. */
 bool service_try_selection(wds_string_list *out, const struct call *call, const char *id,
                            size_t step, const struct selection *selection);
 

@@ -144,9 +144,9 @@ bool service_fill_dates(const struct call *call, const struct step *step) {
 void service_remark(const struct call *call, const char *id, const char *remark) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    struct progress *progress = map_find(&tenant_view(state, call->tenant)->progress, id);
-    if (progress)
-        progress_remark(progress, remark);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    if (tenant)
+        progress_remark(state, tenant, tenant_find(state, tenant, KIND_TASK, id), remark);
     lock_release(&state->lock);
 }
 

@@ -39,7 +39,7 @@ struct tenant *service_get_tenant(const struct call *call);
 /* With the lock: fills in the dates of an Http step's headers, by the tenant's clock. */
 bool service_fill_dates(const struct call *call, const struct step *step);
 
-/* In the turn: notes on the task what a crawl or a scrape of it missed, for its job's tree. */
+/* progress_remark, for a call that does not have the lock. */
 void service_remark(const struct call *call, const char *id, const char *remark);
 
 /* In the turn: finds a task, or reports that there is none. */

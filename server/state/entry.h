@@ -43,7 +43,7 @@ struct crawler_entry {
 /* All that a list says of a status's Result. */
 struct result_brief {
     int32_t code;
-    bool is_known, exists, is_success;
+    bool is_known, exists, is_success, was_redirected;
 };
 
 struct entry {

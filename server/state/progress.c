@@ -32,22 +32,30 @@ static void start_over(struct state *state, struct tenant *tenant, struct progre
     entry_release(task);
 }
 
+/* NULL without memory. */
+static struct progress *find_or_add(struct state *state, struct tenant *tenant,
+                                    struct entry *task) {
+    struct progress *progress = map_find(&tenant->progress, task->link.key);
+    if (!progress) {
+        progress = map_add_new(&tenant->progress, task->link.key, sizeof *progress);
+        if (progress)
+            progress->task = entry_hold(task);
+    } else if (progress->task != task) {
+        /* In place, since a report may be walking the map. */
+        start_over(state, tenant, progress, task);
+    }
+    return progress;
+}
+
 struct progress *progress_get(struct state *state, struct tenant *tenant, struct entry *task,
                               struct diagnostics *diag) {
     /* This spares most polls a search, and the cold memory that one touches. */
     if (task->last_poller == tenant->serial)
         return task->last_progress;
-    struct progress *progress = map_find(&tenant->progress, task->link.key);
+    struct progress *progress = find_or_add(state, tenant, task);
     if (!progress) {
-        progress = map_add_new(&tenant->progress, task->link.key, sizeof *progress);
-        if (!progress) {
-            FAIL_NO_MEMORY(diag);
-            return NULL;
-        }
-        progress->task = entry_hold(task);
-    } else if (progress->task != task) {
-        /* In place, since a report may be walking the map. */
-        start_over(state, tenant, progress, task);
+        FAIL_NO_MEMORY(diag);
+        return NULL;
     }
     task->was_used = true;
     task->last_poller = tenant->serial;
@@ -67,13 +75,23 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
     progress_free(progress);
 }
 
-void progress_remark(struct progress *progress, const char *remark) {
-    enum { ENOUGH_BYTES = 400 };
+static bool has_text(const struct buffer *texts, const char *text) {
+    BUFFER_EACH_TEXT (kept, texts)
+        if (strcmp(kept, text) == 0)
+            return true;
+    return false;
+}
+
+void progress_remark(struct state *state, struct tenant *tenant, struct entry *task,
+                     const char *remark) {
+    enum { ENOUGH_BYTES = 1000 };
+    struct progress *progress = task && task->lineage.job ? find_or_add(state, tenant, task) : NULL;
+    if (!progress || has_text(&progress->remarks, remark))
+        return;
     struct buffer *remarks = &progress->remarks;
-    BUFFER_EACH_TEXT (kept, remarks)
-        if (strcmp(kept, remark) == 0)
-            return;
-    if (remarks->size < ENOUGH_BYTES)
+    if (remarks->size >= ENOUGH_BYTES)
+        remark = "more remarks than are kept";
+    if (!has_text(remarks, remark))
         buffer_append(remarks, remark, strlen(remark) + 1);
 }
 

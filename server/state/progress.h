@@ -9,7 +9,7 @@ struct progress {
     /* Held. After a change to the base set, it is out of date until the next poll of that id. */
     struct entry *task;
     struct polling polling;
-    struct buffer remarks; /* on what its crawls and scrapes missed; each with its NUL */
+    struct buffer remarks; /* each with its NUL */
 };
 
 /* NULL if this very entry has not been polled. */
@@ -23,8 +23,10 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
  * was told. It may free the progress, so it also needs the turn. */
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
                       struct entry *current);
-/* Keeps each remark once, and only the first few. */
-void progress_remark(struct progress *progress, const char *remark);
+/* Notes what the client missed of a job's task, for that job's tree. Each remark is kept once, and
+ * only the first few. The task may be NULL, and does not count as used. */
+void progress_remark(struct state *state, struct tenant *tenant, struct entry *task,
+                     const char *remark);
 /* For map_free. */
 void progress_free(void *record);
 

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
-from harness import Case, raw_request, read_reply, status_path, tasks_as_lines
+from harness import Case, raw_request, read_reply, status_path, tasks_as_lines, wait_until
 
 SHOP = "https://shop.wdsmock.test/"
 
@@ -115,8 +115,12 @@ class Tasks(Inspecting):
         tasks = {
             ("Handled 200", "downloaded"): {"State": 0, "Attempts": [200]},
             ("Handled 404", "failed"): {"State": 0, "Attempts": [404]},
-            ("Handled, no Result", "failed"): {"State": 0},
+            ("Handled, no Result", "unclear"): {"State": 0},
             ("Created, cut short", "fault"): {"State": 10, "CutAfterBytes": 1},
+            ("Handled 200 after a redirect", "downloaded"): {
+                "State": 0,
+                "Attempts": [302, {"Url": "https://a.test/login", "HttpStatusCode": 200}],
+            },
             ("Deleted", "failed"): {"State": 12},
             ("InProgress", "unfinished"): {"Steps": [11, 0]},
             ("HTTP 503", "fault"): {"Http": 503},
@@ -151,6 +155,9 @@ class Tasks(Inspecting):
         found = self.inspect("selector", id="t", step=1, selector="css: p")
         self.assertEqual(found, {"Values": ["x"] * 100, "Total": 150})
         self.assertEqual(self.inspect("selector", id="t", step=1, selector="css: b")["Total"], 0)
+        self.server.seed({"Id": "links", "State": 0, "Content": "<a href=x>y</a>"})
+        found = self.inspect("selector", id="links", selector="*", attributeName="href")
+        self.assertEqual(found["Values"], ["x"])
         for query, code, cause in [
             ("id=t&selector=*", 422, "step 0 is not Handled"),
             ("id=t&selector=*&step=2", 400, "no step 2"),
@@ -172,7 +179,7 @@ class Tasks(Inspecting):
 
 
 class Jobs(Inspecting):
-    def test_the_tree_has_what_the_client_last_got(self):
+    def test_the_tree_has_the_step_that_was_served_last(self):
         (shop,) = self.server.start(SHOP)
         links = self.server.crawl(shop, "css: nav a")
         brass, _ = self.server.crawl(links[SHOP + "lamps/"], "css: .product a").values()
@@ -184,30 +191,61 @@ class Jobs(Inspecting):
             (1, "lamps/", "Handled 200"),
             (2, "products/brass-lamp", "InProgress"),
             (2, "products/desk-lamp", "Not asked about"),
-            (1, "kitchen/", "Asked in vain"),
+            (1, "kitchen/", "Asked in vain", "a poll got 503"),
         ]
         self.assertEqual(self.tree(), tree)
         self.assertEqual(self.tree(offset=1, limit=2), tree[1:3])
         self.assertEqual(self.tree(tag="InProgress"), tree[:3])
         job = self.inspect("job", name="job")
         self.assertEqual([row["End"] for row in job["Rows"]], [None] * 2 + ["Handled 200"] * 3)
-        self.assertEqual([tag["Count"] for tag in job["Tags"]], [2, 1, 1, 1])
+        self.assertEqual([tag["Count"] for tag in job["Tags"]], [2, 1, 1, 1, 1])
         self.server.start(SHOP)  # which makes the root younger than its children
         self.assertEqual(self.tree(), [(0, "", "Not asked about"), *tree[1:]])
 
     def test_what_a_crawl_missed_is_remarked_once(self):
-        self.server.seed({"Page": SHOP, "Content": "<a href=//elsewhere.test/>"})
+        self.server.seed(
+            {"Page": SHOP, "Content": "<a href=//elsewhere.test/></a><a href=javascript:go()>"}
+        )
         (shop,) = self.server.start_with({"CrossDomainAccess": "None"}, SHOP)
         self.server.request("HEAD", f"/api/v1/tasks/{shop}/scrape?selector=css:b")
         for selector in "css: a", "css: p", "css: p":
             self.server.crawl(shop, selector)
-        remarks = "CrossDomainAccess left links out", "nothing found by css: p"
+        remarks = (
+            "CrossDomainAccess left links out",
+            "some links are not http",
+            "no href found by css: p",
+        )
         self.assertEqual(self.tree(), [(0, "", "Handled 200", *remarks)])
         for n in range(100):
             self.server.scrape(shop, f"css: x{n}")
-        self.assertLess(len(self.tree()[0]), 25)
+        self.assert_has(self.tree()[0], "no match found by css: x1", "more remarks than are kept")
+        self.assertLess(len(self.tree()[0]), 50)
         self.server.start(SHOP)
         self.assertEqual(self.tree(), [(0, "", "Not asked about")])
+
+    def test_a_request_that_failed_beside_the_script_is_remarked(self):
+        self.server.seed({"Match": "*/slow", "State": 0, "Attempts": [200], "DelayMs": 60_000})
+        urls = "outcomes/brochure.pdf", "lamps/", "kitchen/", "outcomes/missing", "slow"
+        pdf, lamps, kitchen, missing, slow = self.server.start(*(SHOP + url for url in urls))
+        self.server.ask("scrape", pdf, "css: h1")
+        self.server.ask("scrape", missing, "css: h1")
+        self.server.ask("crawl", lamps, "css: a[")
+        self.server.final_status(lamps)
+        with self.server.socket(raw_request("GET", status_path(slow))):
+            wait_until(lambda: self.server.control(f"tasks/{slow}")["Polls"])
+        self.server.seed({"Route": "scrape", "Http": 502, "Pass": True})
+        self.server.ask("scrape", kitchen, "css: h1")
+        wait_until(lambda: len(self.tree()[-1]) > 3)
+        outcomes = [
+            ("Handled 200", "a scrape got 422"),
+            ("Handled 200", "a crawl got 400"),
+            ("Handled 200", "a scrape got 502"),
+            ("Handled 404",),
+            ("Handled 200", "the client left before a reply"),
+        ]
+        self.assertEqual([row[2:] for row in self.tree()], outcomes)
+        self.server.start(SHOP + "slow")
+        self.assertEqual(self.tree()[-1][2:], ("Not asked about",))
 
     def test_a_ring_an_orphan_and_a_long_chain(self):
         parents = {"a": "b", "b": "a", "self": "self", "orphan": "gone"}

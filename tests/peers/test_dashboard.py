@@ -37,13 +37,13 @@ class Views:
         self.server.crawl(lamps, "css: a.next")
 
         tree = [
-            f"{SHOP}lamps/ Handled 200, nothing found by css: a.next (led to 2 tasks)",
+            f"{SHOP}lamps/ Handled 200, no href found by css: a.next (led to 2 tasks)",
             "/products/brass-lamp Handled 200",
             "/products/desk-lamp Handled 500",
             f"{SHOP}kitchen/ Not asked about",
         ]
         self.wait_for_texts("#tree li", tree)
-        counts = "2 Handled 200,1 Handled 500,1 Not asked about,1 nothing found by css: a.next"
+        counts = "2 Handled 200,1 Handled 500,1 Not asked about,1 no href found by css: a.next"
         self.assertEqual(self.page.texts("#outcomes button"), counts.split(","))
         self.page.wait_for("#config", '"UseCookies": true')
         self.page.click("#outcomes button", "500")

@@ -31,6 +31,21 @@ class Truth:
             self.assertTrue(self.page.is_in_view("#problem"))
         wait_until(lambda: not self.page.text("#problem"))
 
+    def test_a_busy_tenant_does_not_hold_up_the_view_of_another(self):
+        self.show(path="/#tenant=busy")
+        self.server.seed({"Id": "big", "State": 0, "Content": "<p>" * 30_000}, tenant="busy")
+        self.page.wait_for("#tasks", "big")
+        slow = "/t/busy/api/v1/tasks/big/scrape?selector=xpath://p[count(//p)=1]"
+        for _ in range(200):
+            self.enter(self.server.socket(raw_request("GET", slow)))
+        self.page.wait_for("#problem", "may be busy")
+        self.server.poll("nope")
+        self.page.choose("#tenant", "default")
+        self.page.wait_for("#findings", "unknown-task")
+        self.page.wait_for("#other-tenants", "cannot be counted")
+        self.assertNotIn("not in use", self.page.text("#tenant"))
+        self.server.stop(kill=True)
+
     def test_each_token_gets_a_verdict_once_it_is_sent(self):
         self.show("--admin-token", "sésame")
         self.page.wait_for("#token-form", "admin token")
@@ -43,6 +58,10 @@ class Truth:
         self.page.press("ame" + ENTER)
         self.page.wait_for("#message", "token was accepted")
         self.page.wait_for("#tasks", "lifecycle")
+        self.server.stop()
+        self.serve("--port", str(self.server.port), "--admin-token", "other")
+        self.page.wait_for("#token-form", "admin token")
+        self.assertNotIn("accepted", self.page.text("body"))
 
     def test_requests_have_pages_and_a_finding_leads_to_its_own(self):
         self.show()
@@ -147,7 +166,8 @@ class Truth:
         bad, *rest = self.page.texts("#message li")
         self.assertIn("bad.json: not loaded", bad)
         self.assertEqual(rest[:2], ["match.json: loaded 1 Match", "none.json: holds no fixture"])
-        self.page.wait_for("#tasks", "my shop-1")
+        self.open_task("my shop-1")
+        self.assertIn(bad, self.page.texts("#message li"))
         huge = self.write("huge.json", "")
         os.truncate(huge, 65 * 2**20)
         self.page.type("#files", f"{huge}\n{DATA / 'wire/full.xml'}")

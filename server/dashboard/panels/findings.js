@@ -22,8 +22,11 @@ let report = null;
 
 /** The rules that this request is known to have broken. @param {number} request */
 export function rulesBrokenBy(request) {
-  const groups = report ? [...report.Findings, ...report.Warnings] : [];
-  return groups.filter(({ Samples }) => Samples.some(({ Request }) => Request === request)).map(({ Rule }) => Rule);
+  const broken = (/** @type {FindingGroup[]} */ groups, /** @type {string} */ tone) =>
+    groups
+      .filter(({ Samples }) => Samples.some(({ Request }) => Request === request))
+      .map(({ Rule }) => ({ rule: Rule, tone }));
+  return report ? [...broken(report.Findings, "bad"), ...broken(report.Warnings, "busy")] : [];
 }
 
 /** @param {string} rule @param {string} tone @param {import("../types.js").Finding} finding */
@@ -71,7 +74,7 @@ function verdict({ IsKnown, Requests, Findings, Warnings, Pending }, tenant) {
     return element("p", { class: "busy" }, text);
   }
   if (Findings.length || Warnings.length) return null;
-  if (Requests === 0) return note("No client has sent a request yet.");
+  if (Requests === 0) return note("No client has sent a request since the server started, or the tenant was reset.");
   return note(`None${Pending.length ? " so far" : ""} in ${counted(Requests, "request")}.`);
 }
 

@@ -1,7 +1,7 @@
 // One job: counts by outcome, the tree of its tasks, and the config that was sent.
 import { nullIfMissing, read } from "../api.js";
 import { button, byId, element, fill } from "../dom.js";
-import { act, refresh } from "../live.js";
+import { adjust, refresh } from "../live.js";
 import { counted, label, note, number, pager, shortened, taskLink } from "../parts.js";
 import { addressOf, currentPlace } from "../place.js";
 
@@ -14,14 +14,14 @@ const PAGE_SIZE = 20;
 const MOST_OPTIONS = 1000;
 const MOST_TAGS = 20;
 const DEEPEST_INDENT = 8;
-const KIND_ORDER = ["downloaded", "failed", "fault", "unfinished", "remark"];
+const KIND_ORDER = ["downloaded", "failed", "unclear", "fault", "unfinished", "remark"];
 
 /** How the tree of the job of that name is shown. @type {{name?: string, tag?: string, offset: number}} */
 let view = { offset: 0 };
 
 /** @param {typeof view} next */
 function changeView(next) {
-  return act(() => void (view = next));
+  adjust(() => (view = next));
 }
 
 /** The last started comes first. @param {ListedJob[]} jobs @param {string | undefined} open */
@@ -104,8 +104,7 @@ function jobInFull(job, task) {
 function paint(jobs, job, place) {
   if (view.name !== job?.Name) view = { name: job?.Name, offset: 0 };
   if (job?.Rows.length === 0 && (view.offset || view.tag)) {
-    view = { name: job.Name, offset: 0 }; // those tasks have gone, or moved on
-    refresh();
+    changeView({ name: job.Name, offset: 0 }); // those tasks have gone, or moved on
     return;
   }
   byId("jobs").hidden = jobs.length === 0;

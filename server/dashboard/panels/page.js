@@ -27,6 +27,7 @@ export function showPage(id, steps, shown) {
   if (content !== page?.content) forgetTrial();
   page = content === undefined ? null : { id, step, content };
   byId("page").hidden = !page;
+  fill("page-step", `of step ${step}`);
   fill("page-text", content ? shortened(content, PAGE_CHARACTERS) : element("i", {}, "The page is empty."));
 }
 
@@ -40,6 +41,7 @@ function matches({ Values, Total }) {
   return [note(`It finds ${counted(Total, "value")}${rest}.`), element("ol", {}, ...items)];
 }
 
+byId("selector-form").addEventListener("input", forgetTrial);
 on("selector-form", "submit", async (tenant) => {
   if (!page) return;
   forgetTrial();

@@ -1,7 +1,7 @@
 // The journal, newest first, a page at a time.
 import { read } from "../api.js";
 import { button, byId, element, fill } from "../dom.js";
-import { act, refresh, repaint } from "../live.js";
+import { act, adjust, refresh, repaint } from "../live.js";
 import { counted, emptyRow, note, pageButton, pairTable, shortened, taskLink, withShortHash } from "../parts.js";
 import { addressOf, currentPlace } from "../place.js";
 import { rulesBrokenBy } from "./findings.js";
@@ -9,6 +9,7 @@ import { rulesBrokenBy } from "./findings.js";
 /** @typedef {import("../types.js").Request} Request */
 
 const PAGE_SIZE = 20;
+const BODY_BYTES_KEPT = 65536;
 
 /** @param {import("../place.js").Place} place */
 function taskFilter({ task }) {
@@ -41,7 +42,13 @@ function details({ Number, Time, Path, Connection, TraceId, RouteStep, Query, He
     note(facts.join(" · ")),
     ...pairTable("Query", [...new URLSearchParams(Query ?? "")]),
     ...pairTable("Headers", Object.entries(Headers)),
-    BodyBytes > 0 && element("h4", {}, "Body ", element("small", {}, counted(BodyBytes, "byte"))),
+    BodyBytes > 0 &&
+      element(
+        "h4",
+        {},
+        "Body ",
+        element("small", {}, counted(BodyBytes, "byte"), BodyBytes > BODY_BYTES_KEPT && ", of which this is the start"),
+      ),
     BodyBytes > 0 && element("pre", {}, Body),
   );
   return element("tr", { "data-key": `open ${Number}` }, cell);
@@ -77,7 +84,7 @@ function rowsOf(request, index, all) {
       { class: "label" },
       element("span", { class: !isGood && "bad" }, Reply),
       Step !== null && element("small", {}, `step ${Step}`),
-      ...rulesBrokenBy(Number).map((rule) => element("small", { class: "bad" }, rule)),
+      ...rulesBrokenBy(Number).map(({ rule, tone }) => element("small", { class: tone }, rule)),
     ),
   );
   return [row, isOpen && details(request)];
@@ -94,9 +101,9 @@ async function showNewer(tenant) {
 function pager(isHeld, older) {
   if (!isHeld && !older) return [];
   return [
-    pageButton("Newest", isHeld, () => act(() => moveTo())),
+    pageButton("Newest", isHeld, () => adjust(() => moveTo())),
     pageButton("Newer", isHeld, () => act(showNewer)),
-    pageButton("Older", Boolean(older), () => act(() => moveTo(older?.Number))),
+    pageButton("Older", Boolean(older), () => adjust(() => moveTo(older?.Number))),
     isHeld && element("small", { class: "busy" }, "Held still: new requests do not show."),
   ];
 }
@@ -141,4 +148,4 @@ export const requestsPanel = {
   reset: () => void (byId("only-task").checked = true),
 };
 
-byId("only-task").addEventListener("change", () => act(() => moveTo()));
+byId("only-task").addEventListener("change", () => adjust(() => moveTo()));

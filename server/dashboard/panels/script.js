@@ -30,26 +30,31 @@ function attemptsOf(step) {
   return [...(step.IntermedResults ?? []), ...(step.Result ? [step.Result] : [])];
 }
 
-/** As the server words it for the lists. @param {Step} step */
-function outcomeOf({ State, Result, Http, Drop }) {
-  if (!State) return label("fault", Http ? `HTTP ${Http}` : `Drop: ${Drop}`);
-  if (State !== "Handled") return label(State === "Created" || State === "InProgress" ? "unfinished" : "failed", State);
-  return label(
-    Result?.IsSuccess ? "downloaded" : "failed",
-    Result ? `Handled ${Result.HttpStatusCode}` : "Handled, no Result",
-  );
+/** By the kinds that the server gives the lists. @param {Step} step */
+function kindOf({ State, Result, CutAfterBytes }) {
+  if (!State || CutAfterBytes !== undefined) return "fault";
+  if (State === "Created" || State === "InProgress") return "unfinished";
+  if (State === "Handled" && !Result) return "unclear";
+  return State === "Handled" && Result?.IsSuccess ? "downloaded" : "failed";
+}
+
+/** @param {Step} step */
+function nameOf({ State, Result, Http, Drop }) {
+  if (!State) return Http ? `HTTP ${Http}` : `Drop: ${Drop}`;
+  if (State !== "Handled") return State;
+  return Result ? `Handled ${Result.HttpStatusCode}` : "Handled, no Result";
 }
 
 /** @param {Step} step @param {boolean} isLast */
 function describe(step, isLast) {
   const lasts = step.Seconds === undefined ? counted(step.Polls ?? 1, "poll") : `${step.Seconds} s`;
   const notes = [
-    isLast ? "for ever" : `for ${lasts}`,
+    !isLast && `for ${lasts}`,
     attemptsOf(step).length && counted(attemptsOf(step).length, "attempt"),
     step.DelayMs && `delayed ${step.DelayMs} ms`,
     step.CutAfterBytes !== undefined && `cut after ${counted(step.CutAfterBytes, "byte")}`,
   ];
-  return [outcomeOf(step), ` ${notes.filter(Boolean).join(", ")}`];
+  return [label(kindOf(step), nameOf(step)), ` ${notes.filter(Boolean).join(", ")}`];
 }
 
 /** @param {Task} task @param {Step[]} steps */

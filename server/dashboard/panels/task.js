@@ -1,7 +1,7 @@
 // The open task, and copying it.
 import { baseOf, isDots, nullIfMissing, read, segment } from "../api.js";
 import { byId, element, fill } from "../dom.js";
-import { on } from "../live.js";
+import { focusAfterRefresh, on } from "../live.js";
 import { counted, note, shortened, taskLink } from "../parts.js";
 import { addressNear } from "../place.js";
 import { forgetTrial, showPage } from "./page.js";
@@ -79,4 +79,7 @@ on("copy-curl", "click", async (tenant) => {
   return NeedsAuth ? `${result} Put in what the server has as --auth for USER:PASSWORD.` : result;
 });
 on("copy-fixture", "click", () => copy(JSON.stringify(open?.Fixture, null, 2)));
-byId("close-task").addEventListener("click", () => (location.hash = addressNear({})));
+byId("close-task").addEventListener("click", () => {
+  focusAfterRefresh("#requests-title");
+  location.hash = addressNear({});
+});

@@ -1,7 +1,7 @@
 // The list of tasks, with what the next poll of each would get.
 import { read } from "../api.js";
 import { byId, element, fill } from "../dom.js";
-import { on, refresh } from "../live.js";
+import { adjust } from "../live.js";
 import { emptyRow, label, number, shortened, taskLink } from "../parts.js";
 
 /** @typedef {import("../types.js").ListedTask} ListedTask */
@@ -32,8 +32,7 @@ function row({ Id, Url, Outcome, Kind, Polls, Job }, open) {
 /** @param {{Tasks: ListedTask[], Next: ?string, Total: number}} page @param {string | undefined} open */
 function paint({ Tasks, Next, Total }, open) {
   if (Tasks.length === 0 && pages.length > 1) {
-    showFirstPage(); // this page's tasks have gone
-    refresh();
+    adjust(showFirstPage); // this page's tasks have gone
     return;
   }
   nextPage = Next;
@@ -53,11 +52,15 @@ export const tasksPanel = {
   reset: showFirstPage,
 };
 
-on("search", "input", showFirstPage);
-on("state", "change", showFirstPage);
-on("next", "click", () => {
+function showNextPage() {
   if (nextPage !== null && !pages.includes(nextPage)) pages.push(nextPage);
-});
-on("previous", "click", () => {
+}
+
+function showPreviousPage() {
   if (pages.length > 1) pages.pop();
-});
+}
+
+byId("search").addEventListener("input", () => adjust(showFirstPage));
+byId("state").addEventListener("change", () => adjust(showFirstPage));
+byId("next").addEventListener("click", () => adjust(showNextPage));
+byId("previous").addEventListener("click", () => adjust(showPreviousPage));

@@ -1,7 +1,7 @@
 // Choosing a tenant, with those that have findings first.
 import { NoAnswer, read, Refusal } from "../api.js";
 import { byId, element, fill } from "../dom.js";
-import { isPressed } from "../live.js";
+import { isPressed, PATIENCE_MS } from "../live.js";
 import { counted, number } from "../parts.js";
 import { addressOf, currentPlace } from "../place.js";
 
@@ -11,8 +11,10 @@ const MOST_OPTIONS = 1000;
 const MOST_LINKS = 3;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-/** Null until the server has told. @type {?Tenant[]} */
-let tenants = null;
+/** @type {Tenant[]} */
+let tenants = [];
+/** Only fresh counts are shown. @type {"awaited" | "fresh" | "overdue"} */
+let counts = "awaited";
 
 /** The lower, the sooner it is listed. @param {Tenant} tenant */
 function rankOf({ Findings, Warnings, Pending }) {
@@ -36,20 +38,20 @@ function option(name, marks) {
 
 /** @param {string} current */
 function options(current) {
-  const known = tenants ?? [];
-  const listed = known.filter(({ Name }, index) => index < MOST_OPTIONS || Name === current || Name === "default");
+  const listed = tenants.filter(({ Name }, index) => index < MOST_OPTIONS || Name === current || Name === "default");
   const unknown = [...new Set([current, "default"])].filter((name) => !listed.some(({ Name }) => Name === name));
-  const more = known.length - listed.length;
+  const more = tenants.length - listed.length;
   return [
-    ...listed.map((tenant) => option(tenant.Name, marksOf(tenant))),
-    ...unknown.map((name) => option(name, tenants ? "not in use" : "")),
+    ...listed.map((tenant) => option(tenant.Name, counts === "fresh" ? marksOf(tenant) : "")),
+    ...unknown.map((name) => option(name, counts === "fresh" ? "not in use" : "")),
     more > 0 && element("option", { disabled: "" }, `${number(more)} more, each at /t/NAME/`),
   ];
 }
 
 /** @param {string} current */
 function linksToOthers(current) {
-  const others = (tenants ?? []).filter((tenant) => tenant.Name !== current && marksOf(tenant));
+  if (counts === "overdue") return ["The findings of other tenants cannot be counted just now."];
+  const others = tenants.filter((tenant) => tenant.Name !== current && marksOf(tenant));
   const links = others
     .slice(0, MOST_LINKS)
     .flatMap((tenant, index) => [
@@ -57,10 +59,7 @@ function linksToOthers(current) {
       element("a", { href: addressOf({ tenant: tenant.Name }), "data-key": tenant.Name }, tenant.Name),
       ` (${marksOf(tenant)})`,
     ]);
-  return [
-    ...links,
-    others.length > MOST_LINKS && `; and ${number(others.length - MOST_LINKS)} more, in the Tenant menu`,
-  ];
+  return [...links, others.length > MOST_LINKS && `; and ${number(others.length - MOST_LINKS)} more`];
 }
 
 function paint() {
@@ -72,17 +71,21 @@ function paint() {
 
 /** It waits for every tenant's work, so it is kept apart from the refresh, which also reports failures. */
 export async function loadTenants() {
+  const alarm = setTimeout(() => (counts = "overdue"), PATIENCE_MS);
   try {
     /** @type {{Tenants: Tenant[]}} */
     const { Tenants } = await read(currentPlace().tenant, "inspect/tenants");
     tenants = Tenants.sort((a, b) => rankOf(a) - rankOf(b) || byName(a.Name, b.Name));
+    counts = "fresh";
   } catch (error) {
     if (!(error instanceof Refusal || error instanceof NoAnswer)) throw error;
+    counts = "overdue";
   }
+  clearTimeout(alarm);
   if (!isPressed()) paint();
 }
 
 /** @type {import("../live.js").Panel} */
-export const tenantsPanel = { load: async () => () => {}, reset: paint };
+export const tenantsPanel = { load: async () => paint, reset: paint };
 
 byId("tenant").addEventListener("change", () => (location.hash = addressOf({ tenant: byId("tenant").value })));
