@@ -44,7 +44,9 @@ function grantFocusWish() {
   const target = focusWishes.map((selector) => document.querySelector(selector)).find(Boolean);
   focusWishes = [];
   if (!(target instanceof HTMLElement)) return;
-  (target.closest("#task") ?? target).scrollIntoView({ block: target.closest("#task") ? "nearest" : "center" });
+  const task = target.closest("#task");
+  if (task) task.scrollIntoView({ block: "nearest" });
+  else target.scrollIntoView({ block: "center" });
   target.focus();
 }
 

@@ -88,7 +88,7 @@ static const char *failed_ask_of(const struct request *request, const struct rep
     int code = reply->outcome.code;
     bool is_refused =
         reply->has_failed && code != 403 && code != 404 && trouble != TROUBLE_CHALLENGE;
-    if (!is_refused && !reply->is_spoiled && !route_script_fails(reply))
+    if (!is_refused && !reply->is_spoiled)
         return NULL;
     if (!reply->task || request->is_head || request->script_name == ROUTE_COUNT ||
         request->script_name == ROUTE_START)

@@ -50,7 +50,7 @@ function describe(step, isLast) {
   const lasts = step.Seconds === undefined ? counted(step.Polls ?? 1, "poll") : `${step.Seconds} s`;
   const notes = [
     !isLast && `for ${lasts}`,
-    attemptsOf(step).length && counted(attemptsOf(step).length, "attempt"),
+    attemptsOf(step).length && `with ${counted(attemptsOf(step).length, "attempt")}`,
     step.DelayMs && `delayed ${step.DelayMs} ms`,
     step.CutAfterBytes !== undefined && `cut after ${counted(step.CutAfterBytes, "byte")}`,
   ];

@@ -2,7 +2,7 @@
 import { read } from "../api.js";
 import { byId, element, fill } from "../dom.js";
 import { adjust } from "../live.js";
-import { emptyRow, label, number, shortened, taskLink } from "../parts.js";
+import { emptyRow, label, number, shortened, taskLink, withShortHash } from "../parts.js";
 
 /** @typedef {import("../types.js").ListedTask} ListedTask */
 
@@ -23,7 +23,12 @@ function row({ Id, Url, Outcome, Kind, Polls, Job }, open) {
   return element(
     "tr",
     { "data-key": Id, class: Id === open && "chosen" },
-    element("td", { title: Url }, taskLink(Id), Job !== undefined && element("small", {}, shortened(Url, 200))),
+    element(
+      "td",
+      { title: Url },
+      taskLink(Id, Job === undefined ? Id : withShortHash(Id)),
+      Job !== undefined && element("small", {}, shortened(Url, 200)),
+    ),
     element("td", {}, label(Kind, Outcome)),
     element("td", { class: "number" }, number(Polls)),
   );
