@@ -62,8 +62,8 @@ async function call(tenant, path, options) {
     reply = await fetch(url, { ...options, headers });
     answer = await reply.json();
   } catch {
-    const isOthersRefusal = reply && reply.status >= 400 && reply.status < 500;
-    if (!reply || !isOthersRefusal) throw new NoAnswer();
+    // A 4xx that is not JSON is still a refusal, such as a proxy's.
+    if (!reply || reply.status < 400 || reply.status >= 500) throw new NoAnswer();
     answer = { detail: `HTTP ${reply.status} ${reply.statusText}` };
   }
   if (!reply.ok) throw new Refusal(reply.status, answer.detail);

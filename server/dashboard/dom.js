@@ -70,7 +70,11 @@ function patch(shown, wanted) {
 function patchChildren(parent, wanted) {
   /** @type {Map<string, ChildNode[]>} */
   const unused = new Map();
-  for (const node of parent.childNodes) unused.get(keyOf(node))?.push(node) ?? unused.set(keyOf(node), [node]);
+  for (const node of parent.childNodes) {
+    const key = keyOf(node);
+    if (!unused.has(key)) unused.set(key, []);
+    unused.get(key)?.push(node);
+  }
   const children = wanted.map((node) => {
     const shown = unused.get(keyOf(node))?.shift();
     return shown ? patch(shown, node) : node;

@@ -14,14 +14,21 @@ const MOST_FILES = 1000;
 /** The server's limit. It hangs up on a larger body, and a browser then cannot read why. */
 const MOST_MIB = 64;
 const IDS_NAMED = 5;
-const NOUNS = { Matches: "Match", Pages: "page", Routes: "Route", Crawlers: "crawler", Jobs: "job" };
+/** By the keys of Counts: the noun, and any plural that does not just add an s. */
+const NOUNS = {
+  Matches: ["Match", "Matches"],
+  Pages: ["page"],
+  Routes: ["Route"],
+  Crawlers: ["crawler"],
+  Jobs: ["job"],
+};
 
 /** @param {{Ids: string[], Counts?: Record<string, number>}} seeded */
 function describe({ Ids, Counts = {} }) {
   const names = Ids.slice(0, IDS_NAMED).join(", ") + (Ids.length > IDS_NAMED ? ", …" : "");
   const parts = Ids.length ? [`${counted(Ids.length, "task")} (${names})`] : [];
-  for (const [key, noun] of Object.entries(NOUNS))
-    if (Counts[key]) parts.push(counted(Counts[key], noun, noun + (noun === "Match" ? "es" : "s")));
+  for (const [key, [noun, plural]] of Object.entries(NOUNS))
+    if (Counts[key]) parts.push(counted(Counts[key], noun, plural));
   return parts.length ? `loaded ${parts.join(", ")}` : "holds no fixture";
 }
 

@@ -147,7 +147,7 @@ export function adjust(change) {
   refresh();
 }
 
-/** @typedef {(tenant: string) => Promise<import("./messages.js").Line[] | string | void> | void} Action */
+/** @typedef {(tenant: string) => Promise<import("./messages.js").Line[] | string | void>} Action */
 
 /** Carries out what the user asked for, says what came of it, and refreshes. @param {Action} action */
 export async function act(action) {
