@@ -20,10 +20,9 @@ static void tell_service(const struct leak *leak, enum suspicion_change change) 
     struct finding warning = {
         .rule = RULE_LEAKED_CONNECTIONS,
         .task = leak->task,
-        .request = leak->call.request,
         .message = "more than 10 connections were left open after one request each; use one "
                    "again for the next poll, or close each after its reply"};
-    service_suspect(&leak->call, leak->link.key, change, &warning);
+    service_suspect(&leak->call, leak->link.key, change, warning);
 }
 
 /* NULL without memory. */

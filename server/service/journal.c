@@ -42,8 +42,7 @@ static void remark_on_failure(struct state *state, struct tenant *tenant,
     char outcome[OUTCOME_TEXT_SIZE], remark[2 * OUTCOME_TEXT_SIZE];
     snprintf(remark, sizeof remark, "a %s got %s", request->failed_ask,
              outcome_text(outcome, &request->logged.facts.outcome));
-    progress_remark(state, tenant, tenant_find(state, tenant, KIND_TASK, request->logged.task),
-                    remark);
+    progress_remark(state, tenant, request->logged.task, remark);
 }
 
 static void note_for_tenant(struct state *state, struct tenant *tenant,

@@ -11,8 +11,7 @@ struct answered_request {
     enum trouble trouble;
     const char *route_retry_after; /* that a Route's script gave, or NULL */
     int32_t delay_ms;
-    /* "poll", "crawl" or "scrape", if it failed in a way that its task's status does not explain.
-     */
+    /* "poll", "crawl" or "scrape", if it failed and its task's status does not say why. */
     const char *failed_ask;
     bool lost_its_step; /* a Route's script spoiled the reply that the task's step gave */
     bool was_refused;   /* so it makes no tenant live */

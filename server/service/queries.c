@@ -66,12 +66,10 @@ static void note_matches(const struct search *search, const struct selection *se
     snprintf(message, sizeof message,
              "the selector \"%.300s\" has found nothing%s%.100s on any page", selection->selector,
              attribute ? " with the attribute " : "", attribute ? attribute : "");
-    struct finding warning = {.rule = RULE_SELECTOR_MATCHED_NOTHING,
-                              .task = search->query->id,
-                              .message = message,
-                              .request = search->call->request};
+    struct finding warning = {
+        .rule = RULE_SELECTOR_MATCHED_NOTHING, .task = search->query->id, .message = message};
     service_suspect(search->call, map_digest(key, parts, COUNT_OF(parts)),
-                    has_matched ? SUSPICION_REFUTED : SUSPICION_RAISED, &warning);
+                    has_matched ? SUSPICION_REFUTED : SUSPICION_RAISED, warning);
 }
 
 static void remark_on_no_match(const struct search *search, const struct selection *selection) {

@@ -15,12 +15,13 @@ void service_report(const struct call *call, struct finding_sink sink) {
 }
 
 void service_suspect(const struct call *call, const char *key, enum suspicion_change change,
-                     const struct finding *warning) {
+                     struct finding warning) {
     struct state *state = state_of(call);
+    warning.request = call->request;
     lock_acquire(&state->lock);
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
     if (tenant)
-        watch_suspect(state, tenant, key, change, warning);
+        watch_suspect(state, tenant, key, change, &warning);
     lock_release(&state->lock);
 }
 

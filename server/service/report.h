@@ -8,9 +8,10 @@
 
 /* In the turn. A task of the base set that nobody has used counts against the default tenant. */
 void service_report(const struct call *call, struct finding_sink sink);
-/* Raises or clears a warning about a tenant that is live. `key` tells it from the others. */
+/* Raises or clears a warning about a tenant that is live. `key` tells it from the others, and its
+ * request is the call's. */
 void service_suspect(const struct call *call, const char *key, enum suspicion_change change,
-                     const struct finding *warning);
+                     struct finding warning);
 /* The findings of every tenant, and of those that were reset if the service keeps their findings.
  * It waits for each one's turn, so it is not for the HTTP thread or a worker. */
 bool service_report_all(const struct call *call, struct finding_sink sink);

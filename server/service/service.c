@@ -146,7 +146,7 @@ void service_remark(const struct call *call, const char *id, const char *remark)
     lock_acquire(&state->lock);
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
     if (tenant)
-        progress_remark(state, tenant, tenant_find(state, tenant, KIND_TASK, id), remark);
+        progress_remark(state, tenant, id, remark);
     lock_release(&state->lock);
 }
 

@@ -1,6 +1,5 @@
 /* Looking at a tenant's tasks, which is never counted as a poll. All but the last call need the
- * turn.
- */
+ * turn. */
 #ifndef SERVER_SERVICE_TASKS_H
 #define SERVER_SERVICE_TASKS_H
 

@@ -1,6 +1,7 @@
 #include "server/state/progress.h"
 
 #include "server/state/subject.h"
+#include "server/state/tenants.h"
 
 #include <stdlib.h>
 
@@ -82,9 +83,10 @@ static bool has_text(const struct buffer *texts, const char *text) {
     return false;
 }
 
-void progress_remark(struct state *state, struct tenant *tenant, struct entry *task,
+void progress_remark(struct state *state, struct tenant *tenant, const char *id,
                      const char *remark) {
     enum { ENOUGH_BYTES = 1000 };
+    struct entry *task = tenant_find(state, tenant, KIND_TASK, id);
     struct progress *progress = task && task->lineage.job ? find_or_add(state, tenant, task) : NULL;
     if (!progress || has_text(&progress->remarks, remark))
         return;

@@ -24,8 +24,8 @@ struct progress *progress_get(struct state *state, struct tenant *tenant, struct
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
                       struct entry *current);
 /* Notes what the client missed of a job's task, for that job's tree. Each remark is kept once, and
- * only the first few. The task may be NULL, and does not count as used. */
-void progress_remark(struct state *state, struct tenant *tenant, struct entry *task,
+ * only the first few. The task need not exist, and does not count as used. */
+void progress_remark(struct state *state, struct tenant *tenant, const char *id,
                      const char *remark);
 /* For map_free. */
 void progress_free(void *record);
