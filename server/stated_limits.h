@@ -13,9 +13,11 @@
 #define MAX_CACHE_BYTES (64 * MIB)
 #define MAX_PAGE_BYTES (12 * MIB)
 #define MAX_PAGE_CACHE_BYTES (128 * MIB)
-#define MAX_SELECTION_BYTES MIB       /* the body of a crawl or a scrape */
-#define MAX_FOUND_BYTES (64 * MIB)    /* of one crawl's links, or one scrape's whole pages */
-#define MAX_STARTED_BYTES (256 * MIB) /* of the tasks that one start or crawl makes */
+#define MAX_SMALL_PARSER_BYTES (32 * MIB)  /* the memory of each of MAX_SMALL_PARSERS */
+#define MAX_LARGE_PARSER_BYTES (512 * MIB) /* of the one other */
+#define MAX_SELECTION_BYTES MIB            /* the body of a crawl or a scrape */
+#define MAX_FOUND_BYTES (64 * MIB)         /* of one crawl's links, or one scrape's whole pages */
+#define MAX_STARTED_BYTES (256 * MIB)      /* of the tasks that one start or crawl makes */
 
 enum {
     MAX_ATTEMPTS = 1000,
@@ -26,6 +28,7 @@ enum {
     MAX_TENANTS = 10000,
     MAX_PROVISIONAL_TENANTS = 1000,
     MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
+    MAX_SMALL_PARSERS = 4,
     MAX_CONNECTIONS = 10000,
     MAX_PLAYED_CRAWLERS = 1000,
     MAX_PLAYED_FIXTURE_BYTES = 1000000, /* of a crawler that has a Group, as compact JSON */

@@ -4,9 +4,7 @@
 #include "server/state/entry_content.h"
 #include "server/stated_limits.h"
 #include "server/web/page.h"
-
-/* Parsing takes many times a page's size in memory, so pages over this take turns. */
-#define LARGE_PAGE_BYTES MIB
+#include "server/web/parse/parsers.h"
 
 const char *open_page_text(struct open_page *page) {
     const struct call *call = page->call;
@@ -22,22 +20,11 @@ const char *open_page_text(struct open_page *page) {
 }
 
 static struct dom *parse(const struct open_page *page) {
-    struct service *service = page->call->service;
     const wds_download_info *result = page->status->result;
     const char *type =
         result ? record_header_value(result->response_headers, "Content-Type") : NULL;
-    struct span text = span_of(page->text);
-    bool is_large = text.length > LARGE_PAGE_BYTES;
-    if (is_large)
-        pthread_mutex_lock(&service->large_page_mutex);
-    struct dom *dom = NULL;
-    if (service->is_stopping)
-        FAIL_STOPPING(page->call->diag);
-    else
-        dom = dom_parse(text, page_is_xml(type, page->text), page->call->diag);
-    if (is_large)
-        pthread_mutex_unlock(&service->large_page_mutex);
-    return dom;
+    return parsers_parse(page->call->service->parsers, span_of(page->text),
+                         page_is_xml(type, page->text), page->call->diag);
 }
 
 const struct dom *open_page_dom(struct open_page *page) {
@@ -52,7 +39,7 @@ const struct dom *open_page_dom(struct open_page *page) {
     } else if (open_page_text(page)) {
         page->dom = parse(page);
         if (page->dom)
-            page->cached = cache_add(cache, list, key, page->dom, dom_size(page->dom));
+            page->cached = cache_add(cache, list, key, page->dom, page->dom->size);
     }
     return page->dom;
 }

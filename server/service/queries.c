@@ -125,7 +125,7 @@ static bool crawl(struct list *out, struct search *search, struct open_page *pag
         .parent = task, .status = page->status, .makes_tasks = search->query->move != SCRIPT_PEEK};
     if (!select_values(&links.values, search, page, 0))
         return false;
-    links.base = dom_base(page->dom);
+    links.base = page->dom->base;
     return links_follow(out, search->call, &links);
 }
 

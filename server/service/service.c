@@ -5,6 +5,7 @@
 #include "server/state/progress.h"
 #include "server/state/startup.h"
 #include "server/stated_limits.h"
+#include "server/web/parse/parsers.h"
 #include "util/text/unicode.h"
 
 bool service_open(struct service **out, const struct service_options *options,
@@ -14,7 +15,6 @@ bool service_open(struct service **out, const struct service_options *options,
     if (!service)
         return FAIL_NO_MEMORY(diag);
     pthread_mutex_init(&service->reset_mutex, NULL);
-    pthread_mutex_init(&service->large_page_mutex, NULL);
     service->keeps_secrets = options->keeps_secrets;
     service->log = (struct diagnostics){.listener = diag->listener, .context = diag->context};
     struct arena *arena = arena_of_owner(service);
@@ -29,7 +29,8 @@ bool service_open(struct service **out, const struct service_options *options,
                                       .keeps_findings = options->keeps_findings,
                                       .free_reply = options->free_reply};
     if (startup_load_state(&service->state, &startup, diag)) {
-        service->workers = arena->failed ? NULL : workers_new(MAX_WORKERS);
+        service->parsers = parsers_new(&service->is_stopping);
+        service->workers = arena->failed || !service->parsers ? NULL : workers_new(MAX_WORKERS);
         if (!service->workers)
             FAIL_NO_MEMORY(diag);
     }
@@ -55,9 +56,9 @@ void service_close(struct service *service, struct diagnostics *diag) {
     if (!service)
         return;
     service_stop(service);
+    parsers_free(service->parsers);
     startup_free_state(&service->state, diag);
     pthread_mutex_destroy(&service->reset_mutex);
-    pthread_mutex_destroy(&service->large_page_mutex);
     arena_owner_free(service);
 }
 

@@ -9,13 +9,13 @@
 struct service {
     struct state state;
     struct workers *workers;
+    struct parsers *parsers;
     struct roster *roster; /* NULL without a ZooKeeper */
     atomic_bool is_stopping;
     bool keeps_secrets;
-    struct loader_paths paths;        /* in the service's own arena */
-    bool was_reloaded;                /* on request, since the watcher last looked */
-    struct diagnostics log;           /* only its listener is used */
-    pthread_mutex_t large_page_mutex; /* held while one is parsed */
+    struct loader_paths paths; /* in the service's own arena */
+    bool was_reloaded;         /* on request, since the watcher last looked */
+    struct diagnostics log;    /* only its listener is used */
     /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
      * before the state's lock. */
     pthread_mutex_t reset_mutex;

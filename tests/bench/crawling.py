@@ -3,13 +3,12 @@
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 from statistics import median
 from urllib.parse import quote, urlsplit
 
 from contenders import on_server_core, wdsmock
-from harness import BUILD, WDSMOCK
+from harness import BUILD, WDSMOCK, read_proc, wait_until
 from setting import FOLDER, new_database
 
 DOCS = Path("/usr/share/doc/sqlite3")
@@ -44,8 +43,10 @@ def start(connection, host):
 
 
 def cpu_seconds(server):
-    """Finer than /proc: the number is that of clock_getcpuclockid."""
-    return time.clock_gettime(~server.process.pid << 3 | 2)
+    """With that of its parsers, which it counts once it has ended them."""
+    wait_until(lambda: not server.parsers())
+    ticks = read_proc(f"{server.process.pid}/stat").rsplit(") ", 1)[1].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def crawl_all(copies, *flags):
@@ -56,7 +57,8 @@ def crawl_all(copies, *flags):
             for task in start(connection, host):
                 post(connection, f"/api/v3/tasks/{task}/crawl", {"Selector": "*"})
                 post(connection, f"/api/v3/tasks/{task}/scrape", HEADINGS)
-        return cpu_seconds(server), loaded, server.megabytes()
+        memory = server.megabytes_with_parsers()
+        return cpu_seconds(server), loaded, memory
 
 
 def bare_parse_seconds():
@@ -67,14 +69,14 @@ def bare_parse_seconds():
 
 
 def further_scrape_share():
-    seconds = [0, 0]
     with wdsmock(WDSMOCK, "--site", site(1)) as server, server.connect() as connection:
-        for task in start(connection, 0):
-            for turn, selectors in enumerate([HEADINGS, TABLES]):
-                before = cpu_seconds(server)
+        tasks = start(connection, 0)
+        seconds = [cpu_seconds(server)]
+        for selectors in HEADINGS, TABLES:
+            for task in tasks:
                 post(connection, f"/api/v3/tasks/{task}/scrape", selectors)
-                seconds[turn] += cpu_seconds(server) - before
-    return seconds[1] / seconds[0]
+            seconds.append(cpu_seconds(server))
+    return (seconds[2] - seconds[1]) / (seconds[1] - seconds[0])
 
 
 def measure_crawling():

@@ -2,6 +2,7 @@
 #include "tests/support/testing.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -202,6 +203,47 @@ static void sites_are_read_unless_the_options_are_too_old_to_have_them(void **st
     assert_false(serves_the_site(&options));
 }
 
+static volatile sig_atomic_t disturbances;
+
+static void count_signal(int number) { disturbances++; }
+
+static void count_fork(void) { disturbances++; }
+
+static void a_parser_that_crashes_is_hidden_from_the_host(void **state) {
+    wdsmock *mock;
+    wds_string_list *values;
+    wds_error error = {0};
+    int ends[2], status;
+    signal(SIGCHLD, count_signal);
+    signal(SIGABRT, count_signal);
+    pthread_atfork(count_fork, NULL, NULL);
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    assert_int_equal(wdsmock_start(&mock, NULL, NULL), 0);
+    seed(mock,
+         JSON([{"Id": "bad", "State": "Handled", "Content": "<table><math><mi><![CDATA[1]]>2"},
+                     {"Id": "good", "State": "Handled", "Content": "<p>1"}]));
+    wds_client *client = client_of(mock, WDS_API_V3, false);
+    wds_task_scrape(&values, client, &(wds_download_task){"bad"}, "css: p", NULL, &error);
+    assert_int_equal(error.http_code, 422);
+    assert_int_equal(
+        wds_task_scrape(&values, client, &(wds_download_task){"good"}, "css: p", NULL, NULL),
+        WDS_OK);
+    assert_string_equal(values->items[0], "1");
+
+    /* A parser is running now. It is not the host's child, and holds none of its files. */
+    assert_int_equal(waitpid(-1, &status, WNOHANG), -1);
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &status, 1), 0);
+    close(ends[0]);
+    wds_string_list_free(values);
+    wds_client_free(client);
+    wdsmock_stop(mock);
+    assert_int_equal(waitpid(-1, &status, WNOHANG | __WALL), -1);
+    assert_int_equal(disturbances, 0);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGABRT, SIG_DFL);
+}
+
 static void a_forked_child_leaves_the_parents_server_alone(void **state) {
     int status;
     pid_t child = fork();
@@ -262,6 +304,7 @@ int main(void) {
         cmocka_unit_test(sites_are_read_unless_the_options_are_too_old_to_have_them),
         cmocka_unit_test(allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them),
         cmocka_unit_test(the_zookeeper_is_read_unless_the_options_are_too_old_to_have_it),
+        cmocka_unit_test(a_parser_that_crashes_is_hidden_from_the_host),
         MOCK_TEST(a_forked_child_leaves_the_parents_server_alone),
         MOCK_TEST(every_tenant_is_reset_at_once),
     };

@@ -28,6 +28,9 @@ SELECTORS = [
     "css: *\n<table><svg><td><desc><![CDATA[a]]>b<select></table><x-a a a b><form></form></x-a >",
     "xpath: //node()\n<?xml version='1.0'?><!DOCTYPE a SYSTEM 'b'><a xmlns:m='c'><m:b/>&d;</a>",
 ]
+PAGE_WORDS = """&# &#x &amp; &notit; &#0; &#1; &#x80; &#xD800; &#x10FFFF; &#2147483648; &#xFFFFFFFF;
+&#xD83DDE00; <!-- --> <![CDATA[ ]]> <!DOCTYPE <svg> </svg> <math> <mi> <table> <td> <select>
+<template> <form> </form> <script> </script> <title> <textarea> <x-a> <x-b/> </x-a> <b> </b> <p>"""
 YAML = [
     "x-a: &a {State: 0, Extra: {B: [~, 0x1f, -.5e1, !!str 1]}}\nJobs: []\nTasks:\n- <<: [*a]",
     "%YAML 1.2\n---\nPage: //a/ # b\nContent: |\n  c\n...\n---\n- {Id: 'd', Steps: [&e 0, *e]}",
@@ -40,11 +43,13 @@ def contents(*patterns):
 
 
 class Fuzz(Case):
-    def fuzz(self, target, seeds, longest=8192):
+    def fuzz(self, target, seeds, longest=8192, words=()):
         for number, seed in enumerate(seeds):
             self.write(f"corpus/{number}", seed)
         length = [f"-max_total_time={SECONDS}"] if SECONDS else SEEDED
         limits = [f"-max_len={longest}", "-timeout=20", f"-artifact_prefix={BUILD}/fuzz/"]
+        if words:
+            limits.append("-dict=" + str(self.write("words", "".join(f'"{w}"\n' for w in words))))
         done = self.call(
             BUILD / "fuzz/tests/fuzz" / target, *length, *limits, "corpus", timeout=None
         )
@@ -86,6 +91,13 @@ class Fuzz(Case):
 
     def test_selectors(self):
         self.fuzz("selectors", SELECTORS, 400)
+
+    def test_pages(self):
+        pages = [
+            "<h1 a='&#65;'>&#1;&#2147483648;x</h1>",
+            "<form><x-a><x-b/>1</x-a></form><svg></svg >",
+        ]
+        self.fuzz("selectors", [f"css: *\n{page}" for page in pages], 600, PAGE_WORDS.split())
 
     def test_packed(self):
         with contextlib.closing(

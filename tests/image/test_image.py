@@ -5,12 +5,13 @@ import os
 import signal
 import subprocess
 import unittest
+import urllib.error
 import urllib.request
 from pathlib import Path
 from urllib.parse import urlencode
 
 import shop
-from harness import PATIENCE, Case, status_path, wait_until
+from harness import PATIENCE, Case, children, status_path, wait_until
 from zookeeper import ZooKeeper
 
 DOCKER = os.environ.get("IMAGE_ENGINE") == "docker"
@@ -65,10 +66,9 @@ class Service:
 
 
 def descendants(pid):
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in map(int, listing.read_text().split()):
-            yield child
-            yield from descendants(child)
+    for child in children(pid):
+        yield child
+        yield from descendants(child)
 
 
 def stop(process, pid):
@@ -169,6 +169,13 @@ class Image(Case):
             for product in service.crawl(page, "css: .product a"):
                 rows.append((product["Url"], *service.scrape(product, "css: h1, .price")))
         self.assertCountEqual(rows, shop.PRODUCTS)
+
+    def test_a_page_that_ends_the_parser_does_not_end_the_server(self):
+        self.write("bad.json", {"State": "Handled", "Content": "<table><math><mi><![CDATA[1]]>2"})
+        service = Service(self.start()[1])
+        with self.assertRaisesRegex(urllib.error.HTTPError, "422"):
+            service.scrape({"Id": "bad"}, "css: p")
+        self.assertTrue(service.scrape(service.start(shop.HOME), "css: h1"))
 
     def test_a_mounted_site_is_read_in_the_charsets_that_it_declares(self):
         for label, encoding, text in CHARSETS:

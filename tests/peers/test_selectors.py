@@ -66,7 +66,7 @@ OLD = """<!DOCTYPE HTML PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN">
 <x-card><x-icon/>1</X-Card>2<x-list>3</x-stray>4<b>5</x-list>6</b>
 <x-a><x-b></x-b>1 < 2</x-a>3<svg><g></g\n>4</svg >5<a>6</a\n>7
 <input checked checked ID=twice><script>document.write("<x-y></x-y></form>")</script>
-<table><svg><desc><![CDATA[a]]>b</desc><td><desc><select></table><svg><select><desc><select></svg>"""
+<p title="a>&#xFFFFFFFF;" b=c</x-y>>&#xD83DDE00;&#2147483648;<svg><desc><![CDATA[a]]>b</desc>"""
 FEED = """<?xml version="1.0"?><?style a="b"?><feed xmlns="urn:f" xmlns:m="urn:m" xml:lang="en-US">
 <entry id="1" Type="A"><Title>one &amp; two</Title><m:image m:size="3" size="4"/></entry><!-- c -->
 <entry id="2" class="x Y"><title>2.5</title><plain xmlns=""><title type="B">7</title></plain>

@@ -85,9 +85,21 @@ def count_rows(db, rows):
         return connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
 
+def read_proc(path):
+    """Empty if the process or thread has gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path("/proc", path).read_text()
+    return ""
+
+
 def resident_megabytes(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
+    found = re.search(r"VmRSS:\s*(\d+)", read_proc(f"{pid}/status"))
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def children(pid):
+    listings = [f"{pid}/task/{thread}/children" for thread in os.listdir(f"/proc/{pid}/task")]
+    return [int(child) for listing in listings for child in read_proc(listing).split()]
 
 
 def free_port():
@@ -243,8 +255,14 @@ class Server:
         replies = [self.get(status_path(task, tenant)) for _ in range(times)]
         return [reply.json["State"] if reply.code == 200 else reply.code for reply in replies]
 
+    def parsers(self):
+        return children(self.process.pid)
+
     def megabytes(self):
         return resident_megabytes(self.process.pid)
+
+    def megabytes_with_parsers(self):
+        return self.megabytes() + sum(map(resident_megabytes, self.parsers()))
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

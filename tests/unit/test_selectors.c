@@ -2,13 +2,23 @@
 #include "tests/support/testing.h"
 
 #include "server/stated_limits.h"
+#include "server/web/parse/parsers.h"
 #include "server/web/select/select_limits.h"
 #include "server/web/select/selector.h"
 #include "util/threads/thread.h"
 
 static struct buffer page, outcome;
 
-static int free_buffers(void **state) {
+static struct parsers *parsers;
+
+static int set_up(void **state) {
+    static const atomic_bool is_stopping;
+    parsers = parsers_new(&is_stopping);
+    return 0;
+}
+
+static int tear_down(void **state) {
+    parsers_free(parsers);
     buffer_free(&page);
     buffer_free(&outcome);
     return 0;
@@ -37,7 +47,7 @@ static const char *scrape_at_cost(const char *text, const char *selector_text,
     wds_string_list values = {0};
     bool is_xml = span_starts_with(span_trim(span_skip_bom(span_of(text))), "<?xml");
     struct selector *selector = selector_compile(selector_text, &diag);
-    struct dom *dom = selector ? dom_parse(span_of(text), is_xml, &diag) : NULL;
+    struct dom *dom = selector ? parsers_parse(parsers, span_of(text), is_xml, &diag) : NULL;
     outcome.size = 0;
     if (dom && selector_select(&values, selector, dom, attribute, cost, &arena, &diag)) {
         assert_non_null(values.items);
@@ -144,21 +154,84 @@ static void test_html_is_read_as_a_browser_reads_it(void **state) {
                    "css: p", "12");
 }
 
-static void test_pages_on_which_gumbo_alone_aborts(void **state) {
-    assert_scrapes("<table><math><mi><![CDATA[1]]>2", "css: mi", "12");
-    assert_scrapes("<table><svg><select><desc><select></table>1", "css: body", "1");
-    assert_scrapes("<table><svg><td><desc><select></table>1", "css: body", "1");
+static void test_unknown_elements_are_closed_by_their_own_end_tags(void **state) {
+    assert_scrapes("<x-a><x-b><x-c/>1</x-b>2</x-stray>3</x-a>4", "css: x-a, x-b, x-c", "123|1|1");
+    assert_scrapes("<x-a><x-b/>1</x-a><nextid>2</nextid>", "css: x-b, nextid", "1|2");
+    assert_scrapes("<x-a><x-b/></x-a><svg><x-b>1</x-b>2</svg>", "css: svg x-b", "1");
+    const char *icons = page_of("<x-list>", "<x-card><x-icon/>1</x-card>", 3000, "</x-list>2");
+    assert_scrapes(icons, "xpath: count(/html/body/x-list/x-card/x-icon)", "3000");
+}
+
+static void test_a_reference_past_the_last_character_is_replaced(void **state) {
+    assert_scrapes("<h1>a&#xD83DDE00;b</h1>", "css: h1", "a\uFFFDb");
+    assert_scrapes("<h1 title='&#xFFFFFFFF;'>a</h1><h1>b</h1>", "css: h1", "a|b");
+    assert_scrapes("<p a=&#4294967361x>", "xpath: //@a", "\uFFFDx");
+    assert_scrapes("<svg><style>&#xFFFFFFFF;</style>1", "css: svg", "\uFFFD1");
+    assert_scrapes("<title>&#X100000041;</title>", "css: title", "\uFFFD");
+    assert_scrapes("<p>&#x10FFFF;&#00000000000065;&#x;&#", "css: p", "\U0010FFFFA&#x;&#");
+}
+
+static void test_what_is_not_markup_stays_as_it_is_written(void **state) {
+    static const char *const places[][2] = {
+        {"<script>", "</script>"}, {"<script><!--<script></script>", "--></script>"},
+        {"<style>", "</style>"},   {"<svg><![CDATA[>", "]]></svg>"},
+        {"<!-- > ", "-->"},        {"<plaintext>", ""}};
+    const char *text = "</form></a ><x-b>&#xFFFFFFFF;";
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        page_of("<x-a><x-b/></x-a>", places[i][0], 1, text);
+        buffer_add(&page, places[i][1]);
+        assert_contains(scrape(buffer_text(&page), "xpath: //text() | //comment()", NULL), text);
+    }
+    assert_scrapes("<p a=\"1>\" b=c</x-y>>d", "xpath: //@b", "c</x-y");
+    assert_scrapes("<p a='></form>'><textarea></form></textarea>", "xpath: //@a | //textarea",
+                   "></form>|</form>");
+    assert_scrapes("<form><!><!--a--></form>", "xpath: //comment()", "|a");
+    assert_scrapes("<svg><title/></svg><form>1</form>2", "css: form", "1");
+}
+
+static void test_a_page_on_which_gumbo_aborts_is_refused(void **state) {
+    assert_refused("<table><math><mi><![CDATA[1]]>2", "css: mi",
+                   "failed on this page, with signal 6");
+    assert_scrapes("<table><td><svg><title><![CDATA[1]]>2", "css: title", "12");
+}
+
+/* As if a parser had gone wild. Under a sanitizer this also shows that a dom which passes is safe.
+ */
+static void test_a_damaged_dom_is_refused_or_harmless(void **state) {
+    struct diagnostics diag = {0};
+    const char *text = "<base href=a><ul id=b><li>1<!--c--><li class=d lang=e>2</ul><p>3";
+    struct dom *dom = parsers_parse(parsers, span_of(text), false, &diag);
+    struct selector *selectors[] = {
+        selector_compile("css: :has(+ *), :nth-last-of-type(1) ~ :lang(e), .d:checked", &diag),
+        selector_compile("xpath: //node()[name()]/preceding::node() | //@*/ancestor::*", &diag)};
+    unsigned char *bytes = (unsigned char *)dom->nodes;
+    size_t size = dom->count * sizeof(struct node), refused = 0;
+    for (size_t bit = 0; bit < size * 8; bit++) {
+        struct arena arena = {0};
+        bytes[bit / 8] ^= 1 << bit % 8;
+        bool is_sound = dom_finish(dom);
+        refused += !is_sound;
+        for (size_t i = 0; is_sound && i < COUNT_OF(selectors); i++)
+            assert_true(selector_select(&(wds_string_list){0}, selectors[i], dom, NULL,
+                                        &(struct selector_cost){0}, &arena, &diag));
+        bytes[bit / 8] ^= 1 << bit % 8;
+        arena_free(&arena);
+    }
+    assert_between(refused, size * 8 * 85 / 100, size * 8 - 1);
+    selector_free(selectors[0]);
+    selector_free(selectors[1]);
+    dom_free(dom);
 }
 
 static void test_the_base_and_the_size(void **state) {
     struct diagnostics diag = {0};
     const char *text = page_of("<base target=t><base href=' /a'><base href=b>", "text ", 1000, "");
-    struct dom *dom = dom_parse(span_of(text), false, &diag);
-    assert_string_equal(dom_base(dom), " /a");
-    assert_between(dom_size(dom), 5000, 7000);
+    struct dom *dom = parsers_parse(parsers, span_of(text), false, &diag);
+    assert_string_equal(dom->base, " /a");
+    assert_between(dom->size, 5000, 7000);
     dom_free(dom);
-    dom = dom_parse(span_of("<base href='a'/>"), true, &diag);
-    assert_null(dom_base(dom));
+    dom = parsers_parse(parsers, span_of("<base href='a'/>"), true, &diag);
+    assert_null(dom->base);
     dom_free(dom);
 }
 
@@ -287,7 +360,7 @@ static void test_the_limit_on_the_time_to_parse(void **state) {
     if (sanitizers && *sanitizers)
         skip(); /* there the limit is ten times as long */
     page_of("", "<span>", MAX_PAGE_DEPTH - 2, "");
-    repeat(&page, "</h1>", 2000000);
+    repeat(&page, "</h1>", 400000);
     assert_refused(buffer_text(&page), "css: a", "limit of 1000 ms");
 }
 
@@ -353,7 +426,8 @@ static void *count_matches(void *context) {
 
 static void test_threads_share_a_page_and_a_selector(void **state) {
     struct diagnostics diag = {0};
-    struct dom *dom = dom_parse(span_of(page_of("", "<p><b>1</b>", 2000, "")), false, &diag);
+    struct dom *dom =
+        parsers_parse(parsers, span_of(page_of("", "<p><b>1</b>", 2000, "")), false, &diag);
     struct selector *selectors[] = {selector_compile("css: p:nth-child(n) b", &diag),
                                     selector_compile("xpath: //b[. = 1]/..", &diag)};
     struct reading readings[4];
@@ -377,7 +451,11 @@ int main(void) {
         cmocka_unit_test(test_css),
         cmocka_unit_test(test_xpath),
         cmocka_unit_test(test_html_is_read_as_a_browser_reads_it),
-        cmocka_unit_test(test_pages_on_which_gumbo_alone_aborts),
+        cmocka_unit_test(test_unknown_elements_are_closed_by_their_own_end_tags),
+        cmocka_unit_test(test_a_reference_past_the_last_character_is_replaced),
+        cmocka_unit_test(test_what_is_not_markup_stays_as_it_is_written),
+        cmocka_unit_test(test_a_page_on_which_gumbo_aborts_is_refused),
+        cmocka_unit_test(test_a_damaged_dom_is_refused_or_harmless),
         cmocka_unit_test(test_the_base_and_the_size),
         cmocka_unit_test(test_xml),
         cmocka_unit_test(test_xml_uses_no_dtd),
@@ -392,5 +470,5 @@ int main(void) {
         cmocka_unit_test(test_long_lists_cost_in_proportion),
         cmocka_unit_test(test_threads_share_a_page_and_a_selector),
     };
-    return cmocka_run_group_tests(tests, NULL, free_buffers);
+    return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -4,11 +4,10 @@
 
 #include "util/macros.h"
 
-#define MAX_HTML_PARSER_BYTES (512 * MIB) /* held only while a page is parsed */
-#define MAX_PAGE_STRING_BYTES (64 * MIB)  /* of names and values, which bad nesting can repeat */
-#define MAX_RESULT_BYTES (32 * MIB)       /* of one request's values, and of one XPath string */
+#define MAX_PAGE_STRING_BYTES (64 * MIB) /* of names and values, which bad nesting can repeat */
+#define MAX_RESULT_BYTES (32 * MIB)      /* of one request's values, and of one XPath string */
 
-/* The processor time that parsing may take: so much at once, and more for each MiB that is done. */
+/* The processor time that parsing may take: so much for any page, and more for each MiB. */
 #define MAX_PARSE_SECONDS 1.0
 #define MAX_PARSE_SECONDS_PER_MIB 0.75
 

@@ -4,6 +4,7 @@
 
 #include "contract/wdscontract.h"
 #include "server/web/select/dom.h"
+#include "util/diagnostics.h"
 
 struct selector;
 

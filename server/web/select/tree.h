@@ -37,7 +37,7 @@ struct node_name {
 
 struct node {
     uint8_t kind;
-    bool is_html; /* an element in HTML's namespace */
+    uint8_t is_html; /* an element in HTML's namespace */
     uint16_t attribute_count;
     node_id parent;
     node_id previous; /* sibling */
@@ -46,13 +46,19 @@ struct node {
     uint32_t value, length; /* in `text` for the document, elements and texts; else in `strings` */
 };
 
+/* What must be known to make room for a dom. */
+struct dom_shape {
+    uint32_t node_count, text_size, strings_size;
+    uint32_t has_quirks;
+};
+
 struct dom {
     struct node *nodes;
     node_id count;
-    char *text;    /* of all text nodes, joined */
-    char *strings; /* names and other values, each with a NUL after it */
-    size_t size;
-    const char *base;
+    char *text;       /* of all text nodes, joined */
+    char *strings;    /* names and other values, each with a NUL after it */
+    size_t size;      /* of all the memory that it holds */
+    const char *base; /* the href of the first <base href> as written, or NULL */
     bool is_xml;
     bool has_quirks; /* HTML with an old doctype, or none */
 };
@@ -99,12 +105,16 @@ static inline node_id tree_next_sibling(const struct dom *dom, node_id id) {
     return node->end < dom->nodes[node->parent].end ? node->end : 0;
 }
 
+/* Whether its value is in `text`, and not in `strings`. */
+static inline bool tree_has_text(const struct node *node) {
+    return node->kind == NODE_ELEMENT || node->kind == NODE_TEXT || node->kind == NODE_DOCUMENT;
+}
+
 /* What XPath calls its string-value. */
 static inline struct span tree_value(const struct dom *dom, node_id id) {
     const struct node *node = &dom->nodes[id];
-    bool is_text =
-        node->kind == NODE_ELEMENT || node->kind == NODE_TEXT || node->kind == NODE_DOCUMENT;
-    return (struct span){(is_text ? dom->text : dom->strings) + node->value, node->length};
+    const char *block = tree_has_text(node) ? dom->text : dom->strings;
+    return (struct span){block + node->value, node->length};
 }
 
 /* The value, which has a NUL after it, of the attribute with exactly this name and prefix. Its

@@ -1,63 +1,62 @@
 /* Reads XML with expat, which fetches nothing. Prefixes are resolved here, because expat would copy
  * the namespace into each name, and a page can make that take gigabytes. */
-#include "server/web/select/readers.h"
-#include "server/web/select/select_limits.h"
+#include "server/web/parse/builder.h"
 #include "util/xml/any_expat.h"
 
-enum { ELEMENTS_PER_TIME_CHECK = 64 };
-
-/* A namespace declaration that is in scope. The prefix and the URI are the builder's strings. */
+/* A namespace declaration that is in scope. */
 struct binding {
-    uint32_t prefix, prefix_length, uri;
+    struct span prefix;
+    uint32_t uri;
     size_t depth; /* of the element that has it */
+    const struct binding *outer;
 };
 
 struct reader {
     XML_Parser parser;
     struct builder *builder;
-    struct buffer bindings; /* innermost last */
+    const struct binding *innermost;
     size_t skipped_lines;
-    size_t elements;
     bool in_doctype;
 };
 
-static void refuse(struct reader *reader, const char *cause) {
-    struct builder *builder = reader->builder;
+/* expat gives its allocator no context. A parser's process has one thread, and one builder. */
+static struct builder *allocating_builder;
+
+/* Each block has its size before it. */
+static void *reallocate(void *old, size_t size) {
+    size_t *block = builder_alloc(allocating_builder, sizeof size + size);
+    *block = size;
+    if (old) {
+        size_t old_size = ((size_t *)old)[-1];
+        memcpy(block + 1, old, old_size < size ? old_size : size);
+    }
+    return block + 1;
+}
+
+static void *allocate(size_t size) { return reallocate(NULL, size); }
+
+static void keep_allocated(void *block) { (void)block; }
+
+_Noreturn static void refuse(const struct reader *reader, const char *cause) {
     size_t line = reader->skipped_lines + XML_GetCurrentLineNumber64(reader->parser);
-    if (!builder->failed)
-        FAIL_AS(builder->diag, CAUSE_UNPROCESSABLE, "the page cannot be read as XML: line %zu: %s",
-                line, cause);
-    builder->failed = true;
-    XML_StopParser(reader->parser, XML_FALSE);
-}
-
-static size_t binding_count(const struct reader *reader) {
-    return reader->bindings.size / sizeof(struct binding);
-}
-
-static const struct binding *binding_at(const struct reader *reader, size_t index) {
-    return (const struct binding *)(const void *)reader->bindings.data + index;
+    builder_refuse(reader->builder, "the page cannot be read as XML: line %zu: %s", line, cause);
 }
 
 static void bind_prefix(struct reader *reader, const char *prefix, const char *uri, size_t depth) {
-    struct binding binding = {.prefix_length = (uint32_t)strlen(prefix), .depth = depth};
-    binding.prefix = builder_string(reader->builder, span_of(prefix));
-    binding.uri = *uri ? builder_string(reader->builder, span_of(uri)) : 0;
-    buffer_append(&reader->bindings, &binding, sizeof binding);
-    if (reader->bindings.failed)
-        builder_fail_memory(reader->builder);
+    struct builder *builder = reader->builder;
+    struct binding *binding = builder_alloc(builder, sizeof *binding);
+    binding->prefix = span_of(builder->strings.start + builder_string(builder, span_of(prefix)));
+    binding->uri = *uri ? builder_string(builder, span_of(uri)) : 0;
+    binding->depth = depth;
+    binding->outer = reader->innermost;
+    reader->innermost = binding;
 }
 
-static uint32_t uri_of_prefix(struct reader *reader, struct span prefix) {
-    if (reader->builder->failed)
-        return 0;
-    const char *strings = reader->builder->strings.data;
-    for (size_t i = binding_count(reader); i > 0; i--) {
-        const struct binding *binding = binding_at(reader, i - 1);
-        if (binding->prefix_length == prefix.length &&
-            memcmp(strings + binding->prefix, prefix.start, prefix.length) == 0)
+static uint32_t uri_of_prefix(const struct reader *reader, struct span prefix) {
+    for (const struct binding *binding = reader->innermost; binding; binding = binding->outer)
+        if (binding->prefix.length == prefix.length &&
+            memcmp(binding->prefix.start, prefix.start, prefix.length) == 0)
             return binding->uri;
-    }
     if (prefix.length > 0)
         refuse(reader, "a prefix is not declared");
     return 0;
@@ -75,17 +74,12 @@ static struct node_name resolve(struct reader *reader, const char *written, bool
     return name;
 }
 
-static void check_time(struct reader *reader) {
-    builder_check_time(reader->builder, (size_t)XML_GetCurrentByteIndex64(reader->parser));
-}
-
 static void on_start(void *context, const char *written, const char **attributes) {
     struct reader *reader = context;
     struct builder *builder = reader->builder;
     /* The names and values that follow these are defaults from the DTD. */
     int count = XML_GetSpecifiedAttributeCount(reader->parser);
-    if (count / 2 > MAX_ELEMENT_ATTRIBUTES)
-        builder_fail_limit(builder, PAGE_LIMIT_ATTRIBUTES);
+    builder_check_attributes(builder, (size_t)count / 2);
     for (int i = 0; i < count; i += 2) {
         if (strcmp(attributes[i], "xmlns") == 0)
             bind_prefix(reader, "", attributes[i + 1], builder->depth + 1);
@@ -93,26 +87,18 @@ static void on_start(void *context, const char *written, const char **attributes
             bind_prefix(reader, attributes[i] + 6, attributes[i + 1], builder->depth + 1);
     }
     struct node_name name = resolve(reader, written, false);
-    bool is_html =
-        !builder->failed && strcmp(builder->strings.data + name.uri, HTML_NAMESPACE) == 0;
+    bool is_html = strcmp(builder->strings.start + name.uri, HTML_NAMESPACE) == 0;
     builder_open(builder, name, is_html);
     for (int i = 0; i < count; i += 2)
         builder_attribute(builder, resolve(reader, attributes[i], true),
                           span_of(attributes[i + 1]));
-    reader->elements++;
-    if (reader->elements % ELEMENTS_PER_TIME_CHECK == 0 || count > ELEMENTS_PER_TIME_CHECK)
-        check_time(reader);
-    if (builder->failed)
-        XML_StopParser(reader->parser, XML_FALSE);
 }
 
 static void on_end(void *context, const char *name) {
     (void)name;
     struct reader *reader = context;
-    if (reader->builder->failed)
-        return;
-    while (binding_at(reader, binding_count(reader) - 1)->depth == reader->builder->depth)
-        reader->bindings.size -= sizeof(struct binding);
+    while (reader->innermost->depth == reader->builder->depth)
+        reader->innermost = reader->innermost->outer;
     builder_close(reader->builder);
 }
 
@@ -148,13 +134,8 @@ static void on_doctype_end(void *context) {
 /* Gets the markup that has no handler of its own. */
 static void on_other(void *context, const char *text, int length) {
     struct reader *reader = context;
-    if (!reader->in_doctype)
-        return;
-    if (span_is((struct span){text, (size_t)length}, "<!ENTITY"))
+    if (reader->in_doctype && span_is((struct span){text, (size_t)length}, "<!ENTITY"))
         refuse(reader, "it declares an entity, and entities are never expanded");
-    check_time(reader);
-    if (reader->builder->failed)
-        XML_StopParser(reader->parser, XML_FALSE);
 }
 
 /* An entity that only the unread external DTD could declare stays as it is written. */
@@ -180,11 +161,9 @@ static void set_handlers(struct reader *reader) {
 }
 
 void xml_read_page(struct builder *builder, struct span text) {
-    struct reader reader = {.parser = XML_ParserCreate("UTF-8"), .builder = builder};
-    if (!reader.parser) {
-        builder_fail_memory(builder);
-        return;
-    }
+    static const XML_Memory_Handling_Suite memory = {allocate, reallocate, keep_allocated};
+    allocating_builder = builder;
+    struct reader reader = {XML_ParserCreate_MM("UTF-8", &memory, NULL), .builder = builder};
     /* Many servers send white space before the declaration, though XML forbids it. */
     for (; text.length > 0 && ascii_is_space(*text.start); text = span_from(text, 1))
         if (*text.start == '\n')
@@ -192,13 +171,6 @@ void xml_read_page(struct builder *builder, struct span text) {
     bind_prefix(&reader, "xml", XML_NAMESPACE, 0);
     bind_prefix(&reader, "xmlns", XMLNS_NAMESPACE, 0);
     set_handlers(&reader);
-    if (XML_Parse(reader.parser, text.start, (int)text.length, XML_TRUE) != XML_STATUS_OK) {
-        enum XML_Error code = XML_GetErrorCode(reader.parser);
-        if (code == XML_ERROR_NO_MEMORY)
-            builder_fail_memory(builder);
-        else
-            refuse(&reader, XML_ErrorString(code));
-    }
-    XML_ParserFree(reader.parser);
-    buffer_free(&reader.bindings);
+    if (XML_Parse(reader.parser, text.start, (int)text.length, XML_TRUE) != XML_STATUS_OK)
+        refuse(&reader, XML_ErrorString(XML_GetErrorCode(reader.parser)));
 }
