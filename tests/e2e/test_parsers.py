@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 import threading
 import unittest
@@ -67,7 +68,7 @@ class Parsers(Case):
         for idle in self.server.parsers():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(idle, signal.SIGKILL)
-            wait_until(lambda idle=idle: "VmRSS" not in read_proc(f"{idle}/status"))
+            wait_until(lambda idle=idle: re.search(r"^$|\) Z ", read_proc(f"{idle}/stat")))
         self.assertEqual(self.scrape("<h1>b").json, ["b"])
 
     @unittest.skipIf(os.geteuid(), "only root may look into a parser")

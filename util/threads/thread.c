@@ -3,8 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
-/* The system's default may be anything, and on musl it is only 128 KiB. */
-#define STACK_SIZE MIB
+/* The system's default may be anything, and on musl it is only 128 KiB. A parser's process takes
+ * 512 KiB of it, and the host's thread-local data takes its share too. */
+#define STACK_SIZE (2 * MIB)
 
 bool thread_start(pthread_t *out, void *(*run)(void *context), void *context,
                   struct diagnostics *diag) {
