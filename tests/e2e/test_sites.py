@@ -132,6 +132,22 @@ class Sites(Case):
         )
         self.assertEqual(server.scrape(server.start("http://h/feed/")[0], "css: link"), ["a"])
 
+    def test_folders_that_link_to_each_other_are_read_a_bounded_number_of_times(self):
+        names = "abcdefghijkl"
+        for name in names:
+            folder = self.write(f"site/h/{name}/index.html", f"<h1>{name}</h1>").parent
+            for other in names.replace(name, ""):
+                (folder / other).symlink_to(f"../{other}")
+        self.write("site/g/v2/docs/index.html", "<h1>docs</h1>")
+        (self.folder / "site/g/latest").symlink_to("v2")
+        (self.folder / "site/www.g").symlink_to("g")
+        server = self.mirror({})
+        self.assertLess(server.control("pages?q=//h/")["Total"], len(names) * 2 * 34)
+        (warning,) = server.log().splitlines()
+        self.assertIn("2 links to folders in one path", warning)
+        for path, heading in {"h/l/": "l", "h/a/b/c/": "c", "www.g/latest/docs/": "docs"}.items():
+            self.assertEqual(self.heading(server, f"http://{path}"), heading)
+
     def test_no_link_or_request_leads_out_of_the_folder(self):
         self.write("site-secret/index.html", "<h1>Secret</h1>")
         host = self.write("site/h/in.html", "<h1>In</h1>").parent
