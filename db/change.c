@@ -50,6 +50,8 @@ bool store_change_resume(struct store_change *change, size_t size) {
 
 bool store_change_end(struct store_change *change, bool keep) {
     struct store *store = change->store;
+    if (store->mode == STORE_SEED)
+        store->defers_commits = false;
     if (keep && !change->may_split)
         keep = room_check_reserve(store, change->diag);
     if (keep && change->is_split)

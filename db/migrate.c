@@ -25,10 +25,11 @@ int migrate_read_format(sqlite3 *db, int *format) {
 int migrate(sqlite3 *db, int format, const struct migrations *migrations) {
     if (format >= migrations->count)
         return SQLITE_OK;
-    char stamp[96];
-    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+    char stamp[128];
+    snprintf(stamp, sizeof stamp,
+             "PRAGMA application_id = %d; PRAGMA user_version = %d; RELEASE migration",
              APPLICATION_ID, migrations->count);
-    int result = sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
+    int result = sqlite3_exec(db, "SAVEPOINT migration", NULL, NULL, NULL);
     for (; result == SQLITE_OK && format < migrations->count; format++)
         result = sqlite3_exec(db, migrations->scripts[format], NULL, NULL, NULL);
     if (result != SQLITE_OK)

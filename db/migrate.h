@@ -15,8 +15,8 @@ extern const struct migrations migrate_released;
 
 /* These two return SQLite's result code. */
 int migrate_read_format(sqlite3 *db, int *format);
-/* Runs the migrations after `format` in one transaction. On failure the caller reads the error
- * and then rolls back. */
+/* Runs the migrations after `format` in one transaction, or within the one that is open. On failure
+ * the caller reads the error and then rolls back. */
 int migrate(sqlite3 *db, int format, const struct migrations *migrations);
 
 #endif

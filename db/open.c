@@ -144,6 +144,9 @@ static bool connect_to(struct store *store, const char *path, struct diagnostics
         return false;
     if (store->is_writable && format > 0)
         log_bypass_reader(store, diag);
+    store->defers_commits = store->mode == STORE_SEED;
+    if (store->defers_commits && !cursor_begin_transaction(db, QUERY_BEGIN_WRITE, diag))
+        return false;
     if (!bring_up_to_date(store, format, diag))
         return false;
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
@@ -152,7 +155,8 @@ static bool connect_to(struct store *store, const char *path, struct diagnostics
         return false;
     if (store->mode == STORE_SERVE && !store->is_copy)
         return readers_open_file(&store->readers, path, file->name, diag);
-    readers_use_connection(&store->readers, db);
+    if (store->mode != STORE_SEED) /* a write would end its transaction, as it does a reader's */
+        readers_use_connection(&store->readers, db);
     return true;
 }
 

@@ -13,7 +13,7 @@
 enum store_mode {
     STORE_SCRATCH, /* no path; a temporary file, for one thread */
     STORE_SERVE,   /* the file's one writer; if it is read-only, warns and refuses each write */
-    STORE_SEED,    /* the file's one writer; a file that it created goes again unless it commits */
+    STORE_SEED,    /* the file's one writer, for one change and no reads; all or nothing */
     STORE_READ     /* never writes, and works beside a writer; for one thread */
 };
 

@@ -24,6 +24,8 @@ struct store {
     bool has_committed;
     bool has_early_reader; /* one that began before the log did */
     bool is_short_of_room;
+    /* A seed is one transaction from its opening, so that a refusal undoes its migration too. */
+    bool defers_commits;
 };
 
 #endif

@@ -11,10 +11,15 @@
 
 static bool begin(struct store *store, struct diagnostics *diag) {
     store->transaction_began = stopwatch_seconds();
-    return cursor_begin_transaction(&store->writer, QUERY_BEGIN_WRITE, diag);
+    if (store->defers_commits && !db_in_transaction(&store->writer))
+        return db_fail(&store->writer, diag); /* SQLite has rolled back, as on a full disk */
+    return store->defers_commits ||
+           cursor_begin_transaction(&store->writer, QUERY_BEGIN_WRITE, diag);
 }
 
 static bool commit(struct store *store, struct diagnostics *diag) {
+    if (store->defers_commits)
+        return true;
     if (!file_guard_check(&store->file, diag))
         return false;
     struct cursor cursor = cursor_open(&store->writer, QUERY_COMMIT, diag);
@@ -37,7 +42,8 @@ bool transaction_begin(struct store *store, struct diagnostics *diag) {
 
 bool transaction_end(struct store *store, bool keep, struct diagnostics *diag) {
     bool is_committed = keep && commit(store, diag);
-    db_roll_back(&store->writer);
+    if (!store->defers_commits)
+        db_roll_back(&store->writer);
     room_reclaim_log(store);
     readers_end_write(&store->readers);
     lock_release(&store->write_lock);
