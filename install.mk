@@ -53,7 +53,7 @@ dist:
 	tar -czf $(BUILD)/$(DIST).tar.gz --transform 's|^|$(DIST)/|' --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --exclude=node_modules \
 		.ci .clang-format .clang-tidy .dockerignore .gitattributes .github .gitignore Dockerfile LICENSE Makefile \
-		README.md client contract db docs fixtures install.mk packaging ruff.toml server tests util
+		CHANGELOG.md README.md client contract db docs fixtures install.mk packaging ruff.toml server tests util
 
 deb:
 	@.ci/install build deb

@@ -182,7 +182,7 @@ bool file_guard_take(struct file_guard *guard, const char *name, bool to_write,
         return FAIL_NO_MEMORY(diag);
     bool creates = to_write && access(name, F_OK) != 0;
     if (creates) {
-        int file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        int file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
         if (file < 0)
             return cannot_open(guard, diag);
         close(file);

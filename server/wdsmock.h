@@ -2,7 +2,8 @@
  *
  * Each instance runs on threads of its own, and shares nothing with any other. Every call but
  * wdsmock_stop may be made from any thread at any time. The library never prints or exits, and
- * leaves the host's signals, limits and locale alone.
+ * leaves the host's signals, limits and locale alone. It parses pages in child processes, which
+ * send no SIGCHLD and which wait() does not see.
  *
  * An instance belongs to the process that started it. In a forked child, wdsmock_stop does nothing
  * and the calls that can fail do; its URL still works.
@@ -51,7 +52,7 @@ typedef struct wdsmock_options {
     size_t fixture_count;
     bool no_builtins;
     bool camel_case;   /* lower the first letter of JSON keys */
-    bool keep_secrets; /* do not redact HAR files, /_mock/jobs and the journal */
+    bool keep_secrets; /* do not mask secrets in any output or HAR file */
     bool verbose;
     bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
     const char *tls_cert, *tls_key; /* paths of PEM files */

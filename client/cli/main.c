@@ -23,7 +23,7 @@ static const struct flag flags[] = {
      "of each match; val is its text (href for crawl, val for scrape)"},
     {"json", NULL, FLAG_SWITCH, STATUS | START | PAGE, AT(json), NULL, "print JSON"},
     {"keep-secrets", NULL, FLAG_SWITCH, RECORD, AT(keep_secrets), NULL,
-     "do not redact cookies and Authorization"},
+     "do not mask secrets in the recording"},
     {"start", "URL", FLAG_TEXT, CHECK, AT(start_url), NULL,
      "also start a job with this URL, and check its task's status, crawl and scrape"},
     {"junit", "FILE", FLAG_TEXT, CHECK, AT(junit), NULL, "also write the results as JUnit XML"},

@@ -4,8 +4,8 @@
 #include "contract/json/write.h"
 #include "contract/message.h"
 #include "contract/records.h"
-#include "contract/redact.h"
 #include "util/json/parse.h"
+#include "util/masking/masking.h"
 
 enum { BODY_BYTES_KEPT = 4096 };
 
@@ -52,11 +52,16 @@ static bool may_hold_secrets(struct http_reply *reply) {
 }
 
 static void write_other_reply(struct emitter *json, struct http_reply *reply, bool keep_secrets) {
-    bool is_redacted = !keep_secrets && may_hold_secrets(reply);
-    const char *text = is_redacted ? REDACTED : buffer_text(&reply->body);
+    struct arena arena = {0};
+    const char *text = buffer_text(&reply->body);
+    if (!keep_secrets)
+        text =
+            may_hold_secrets(reply) ? REDACTED : masking_copy(&arena, text, masking_add_document);
     /* A body that was cut gets one more byte, so that the step has something to cut off. */
     char body[BODY_BYTES_KEPT + 2];
-    snprintf(body, sizeof body, "%.*s%s", BODY_BYTES_KEPT, text, reply->was_cut ? " " : "");
+    snprintf(body, sizeof body, "%.*s%s", BODY_BYTES_KEPT, text ? text : REDACTED,
+             reply->was_cut ? " " : "");
+    arena_free(&arena);
     write_http(json, reply, body);
     if (reply->was_cut)
         emit_int(emit_key(json, "CutAfterBytes"), (int64_t)strlen(body) - 1);

@@ -4,10 +4,9 @@
 #include "client/library/calls.h"
 #include "client/library/routes.h"
 #include "contract/errors.h"
-#include "contract/masking.h"
 #include "contract/records.h"
-#include "contract/redact.h"
-#include "contract/secrets.h"
+#include "contract/traffic.h"
+#include "util/masking/masking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -63,46 +62,32 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
     buffer_append(context, line, strlen(line) + 1);
 }
 
-static void mask_extras(wds_status *status) {
-    struct arena *arena = arena_of_owner(status);
-    status->extra = masking_copy(arena, status->extra, masking_add_body);
-    for (size_t i = 0; i < record_attempt_count(status); i++) {
-        wds_download_info *attempt = (wds_download_info *)record_attempt_at(status, i);
-        attempt->extra = masking_copy(arena, attempt->extra, masking_add_body);
-    }
-}
-
 /* A status repeats the history so far, so its warnings replace the earlier ones. */
-static void redact(struct recording *task, wds_status *status) {
-    struct secrets secrets = {.arena = arena_of_owner(status)};
+static void mask_secrets(struct recording *task, wds_status *status) {
+    struct traffic traffic = {.arena = arena_of_owner(status)};
     struct diagnostics diag = {
         .listener = keep_warning, .context = &task->warnings, .task = task->id};
     size_t count = record_attempt_count(status);
-    bool has_first_url = status->url && !task->url;
-    mask_extras(status);
-    if (count == 0 && !has_first_url)
-        return;
-    task->warnings.size = 0;
-    for (size_t i = 0; i < count; i++) {
-        secrets_remember(&secrets, record_attempt_at(status, i));
-        redact_attempt(record_attempt_at(status, i), secrets.arena);
-    }
-    if (status->url)
-        secrets_warn_of_url(&secrets, status->url, &diag);
+    if (count > 0)
+        task->warnings.size = 0;
+    for (size_t i = 0; i < count; i++)
+        traffic_remember(&traffic, record_attempt_at(status, i));
+    status->url = traffic_mask_url(&traffic, status->url, &diag);
+    status->extra = masking_copy(traffic.arena, status->extra, masking_add_document);
     diagnostics_enter(&diag, "Attempts");
     for (size_t i = 0; i < count; i++) {
         diagnostics_enter_index(&diag, i);
-        secrets_warn(&secrets, record_attempt_at(status, i), &diag);
+        traffic_mask(&traffic, (wds_download_info *)record_attempt_at(status, i), &diag);
         diagnostics_leave(&diag);
     }
-    secrets_free(&secrets);
+    traffic_free(&traffic);
 }
 
 /* Records the reply, or how it failed to come, as a step. False without memory. */
 static bool record_reply(struct recording *task, wds_client *client, wds_status *status,
                          bool keep_secrets) {
     if (status && !keep_secrets)
-        redact(task, status);
+        mask_secrets(task, status);
     json_t *step = recorded_step_of_reply(&client->reply, task->error.kind, status, keep_secrets);
     if (!add_step(task, step))
         return false;

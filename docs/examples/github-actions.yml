@@ -6,7 +6,7 @@ jobs:
       wds:
         image: registry.example.com/wdsmock # push the image that `docker build` builds
         ports:
-          - 2807:2807
+          - 127.0.0.1:2807:2807
     steps:
       - uses: actions/checkout@v4
       # A service starts before the checkout, so its fixtures are posted and not mounted.

@@ -37,7 +37,7 @@ static const struct flag flags[] = {
     {"json-case", "pascal|camel", FLAG_CHOICE, CLIENT | POLLER, AT(json_case), NULL,
      "the case of JSON keys (pascal)"},
     {"keep-secrets", NULL, FLAG_SWITCH, SERVE | SEED | EXPORT | VALIDATE, AT(server.keep_secrets),
-     "WDSMOCK_KEEP_SECRETS", "do not redact HAR files, jobs and the journal"},
+     "WDSMOCK_KEEP_SECRETS", "do not mask secrets in any output or HAR file"},
     {"tls-cert", "FILE", FLAG_TEXT, SERVE, AT(server.tls_cert), "WDSMOCK_TLS_CERT",
      "serve HTTPS with this PEM certificate"},
     {"tls-key", "FILE", FLAG_TEXT, SERVE, AT(server.tls_key), "WDSMOCK_TLS_KEY",

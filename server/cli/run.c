@@ -126,14 +126,17 @@ static void print_counts(size_t findings, size_t warnings) {
 }
 
 /* Prints the findings. Returns the program's exit code, given the command's in `code`. */
-static int report(wdsmock *mock, const char *junit_path, struct policy policy, int code) {
+static int report(wdsmock *mock, const struct settings *settings, struct policy policy, int code) {
     wdsmock_findings *findings;
     wdsmock_error error;
     if (instance_final_report(&findings, mock, &error) != 0) {
         program_print_error(error.message);
         return code ? code : EXIT_BAD_INPUT;
     }
-    struct checks checks = {.suite = "wdsmock.run", .junit_path = junit_path, .is_quiet = true};
+    struct checks checks = {.suite = "wdsmock.run",
+                            .junit_path = settings->junit,
+                            .is_quiet = true,
+                            .keeps_secrets = settings->server.keep_secrets};
     struct diagnostics *diag = check_begin(&checks);
     if (code)
         FAIL(diag, "the command exited with %d", code);
@@ -172,7 +175,7 @@ int command_run(void *context, struct strings operands) {
     char **environment = environment_for(mock, &settings->server, &arena);
     if (environment) {
         int command_code = run_command(operands.items, environment);
-        code = report(mock, settings->junit, policy, command_code);
+        code = report(mock, settings, policy, command_code);
     } else {
         program_print_error("out of memory");
         code = EXIT_BAD_INPUT;

@@ -66,32 +66,41 @@ static bool check_auth(const struct request *request, struct reply *reply) {
                   "this server runs with --auth, so it needs Basic credentials");
 }
 
-/* Whoever owns a name can point it at this machine, and their page is then of our own origin. */
+/* Whoever owns a name can point it at this machine, and their page is then of our own origin. They
+ * would still lack the admin token. */
 static bool check_host(const struct request *request, struct span authority, struct reply *reply) {
     const struct http_settings *settings = request->settings;
     struct span name = host_name_of(authority);
-    if (!settings->checks_host || host_is_private(name) ||
+    if ((settings->admin_token && request_is_for_mock(request)) || host_is_private(name) ||
         host_is_allowed(name, settings->allowed_hosts))
         return true;
     reply->outcome.code = MHD_HTTP_FORBIDDEN;
     return FAIL(request->call.diag,
-                "the control routes refuse the host name \"%.*s\", which could be a stranger's; "
-                "if it is yours, give it to --allowed-host",
+                "the host name \"%.*s\" is refused, as it could be a stranger's; if it is yours, "
+                "give it to --allowed-host",
                 SPAN_ARGS(name));
 }
 
+/* An image or a frame has no Origin, but its GET would move a script. A link that the user has
+ * clicked is spared. */
+static bool is_embedded_by_another_site(const struct request *request) {
+    return span_is(span_of(request_header(request, "Sec-Fetch-Site")), "cross-site") &&
+           !request_header(request, "Sec-Fetch-User");
+}
+
 bool access_check_origin(const struct request *request, struct reply *reply) {
-    const char *header = request_header(request, "Origin");
-    if (!header)
+    if (request->area == AREA_PAGE || (request->trusted_origin && request->area != AREA_CONTROL))
         return true;
-    struct span origin = url_split(header).authority;
-    if (host_is_allowed(host_name_of(origin), request->settings->allowed_hosts))
+    const char *header = request_header(request, "Origin");
+    struct span origin = header ? url_split(header).authority : (struct span){0};
+    if (header ? host_is_allowed(host_name_of(origin), request->settings->allowed_hosts)
+               : !is_embedded_by_another_site(request))
         return true;
     if (is_own_origin(request, origin))
         return check_host(request, origin, reply);
     return refuse(request, reply, NULL,
-                  "the control routes refuse a request whose Origin is another site; "
-                  "--allowed-host names one that is yours");
+                  "a request from a page of another Origin is refused; --allowed-host names one "
+                  "that is yours");
 }
 
 static bool check_admin_token(const struct request *request, struct reply *reply) {
@@ -99,7 +108,7 @@ static bool check_admin_token(const struct request *request, struct reply *reply
     if (!token || is_secret(credentials(request, "Bearer "), span_of(token)))
         return true;
     return refuse(request, reply, "Bearer realm=\"wdsmock\"",
-                  "the control routes need the --admin-token, as Authorization: Bearer TOKEN");
+                  "the control routes need the --admin-token, as a Bearer token in Authorization");
 }
 
 bool access_is_granted(const struct request *request, struct reply *reply) {
@@ -107,6 +116,5 @@ bool access_is_granted(const struct request *request, struct reply *reply) {
         return check_auth(request, reply);
     if (request->area != AREA_CONTROL)
         return true;
-    return check_host(request, request->host, reply) && access_check_origin(request, reply) &&
-           check_admin_token(request, reply);
+    return check_host(request, request->host, reply) && check_admin_token(request, reply);
 }

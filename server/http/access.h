@@ -5,8 +5,10 @@
 #include "server/http/request.h"
 
 /* If these two are false, they report why, and set the reply's code and any challenge. */
-bool access_is_granted(const struct request *request, struct reply *reply);
-/* Only the part about which page, if any, is calling a control route. */
+
+/* Whether the page that made the request, if any did, may call this part of the server. */
 bool access_check_origin(const struct request *request, struct reply *reply);
+/* Whether its Host and its credentials will do. */
+bool access_is_granted(const struct request *request, struct reply *reply);
 
 #endif

@@ -31,14 +31,13 @@ static const char *exposed_names(const struct request *request, const struct rep
 
 void cors_add_headers(const struct request *request, struct reply *reply) {
     const char *origin = request->trusted_origin;
-    reply_header(reply, "Access-Control-Allow-Origin", origin ? origin : "*");
-    if (origin) {
-        reply_header(reply, "Access-Control-Allow-Credentials", "true");
-        reply_header(reply, "Vary", "Origin");
-    }
+    if (!origin)
+        return;
+    reply_header(reply, "Access-Control-Allow-Origin", origin);
+    reply_header(reply, "Access-Control-Allow-Credentials", "true");
+    reply_header(reply, "Vary", "Origin");
     if (reply->outcome.code != 200 || reply->scripted_headers.count)
-        reply_header(reply, "Access-Control-Expose-Headers",
-                     origin ? exposed_names(request, reply) : "*");
+        reply_header(reply, "Access-Control-Expose-Headers", exposed_names(request, reply));
 }
 
 void cors_add_preflight_headers(const struct request *request, struct reply *reply) {

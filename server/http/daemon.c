@@ -1,6 +1,7 @@
 #include "server/http/daemon.h"
 
 #include "server/http/exchange.h"
+#include "server/http/header_room.h"
 #include "server/stated_limits.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ struct daemon {
 /* Leaves the path escaped, so that %2F is not a slash until the route is known. */
 static size_t keep_escapes(void *context, struct MHD_Connection *http, char *text) {
     (void)context;
-    (void)http;
+    header_room_check_query(http); /* its last call is for the path, after the query is read */
     return strlen(text);
 }
 
@@ -116,6 +117,7 @@ static bool start_http(struct daemon *daemon, const struct daemon_options *optio
         {MHD_OPTION_CONNECTION_TIMEOUT, MAX_IDLE_SEC, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)exchange_on_request_end, all},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)exchange_on_connection, all},
+        {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)header_room_on_target, NULL},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
         /* Without TLS, the list ends here. */

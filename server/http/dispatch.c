@@ -9,14 +9,10 @@
 #include "server/http/routes.h"
 #include "server/service/route_steps.h"
 #include "server/service/tenants.h"
+#include "util/masking/masking.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
-
-/* Whether the request is to wdsmock itself, and not to the service that it stands in for. */
-static bool is_for_mock(const struct request *request) {
-    return request->area == AREA_CONTROL || request->area == AREA_PAGE;
-}
 
 /* `in_path` is what follows /t/, and has a NULL start if the path has no such part. */
 static bool read_tenant(struct request *request, struct span in_path) {
@@ -30,6 +26,8 @@ static bool read_tenant(struct request *request, struct span in_path) {
             request->call.tenant = DEFAULT_TENANT;
             return true;
         }
+        if (request_header_conflicts(request->connection, "X-Tenant-Id"))
+            return FAIL(request->call.diag, "the request has two different X-Tenant-Id headers");
     }
     if (!service_check_tenant_name(name, request->call.diag))
         return false;
@@ -68,9 +66,8 @@ static bool answer_options(const struct request *request, struct span path, stru
     list_methods(allow, path);
     reply->outcome.code = MHD_HTTP_NO_CONTENT;
     reply_header(reply, "Allow", *allow ? arena_text(request->call.arena, allow) : "OPTIONS");
-    if (is_for_mock(request))
-        return access_check_origin(request, reply);
-    cors_add_preflight_headers(request, reply);
+    if (!request_is_for_mock(request))
+        cors_add_preflight_headers(request, reply);
     return true;
 }
 
@@ -95,12 +92,22 @@ static int16_t code_for(enum error_cause cause) {
     return codes[cause];
 }
 
+/* Every reply of a control route passes through here, so that no route can forget it. */
+static void mask_secrets(const struct request *request, struct reply *reply) {
+    if (request->area != AREA_CONTROL || request->settings->keeps_secrets || reply->is_as_written)
+        return;
+    struct buffer masked = {.failed = reply->body->failed};
+    masking_add_document(&masked, span_of_buffer(reply->body));
+    buffer_free(reply->body);
+    *reply->body = masked;
+}
+
 static void write_error(const struct request *request, struct reply *reply) {
     int16_t code = reply->outcome.code;
     if (code < 400 || request->call.diag->cause != CAUSE_INPUT)
         code = code_for(request->call.diag->cause);
     reply_start_over(reply, code);
-    if (!is_for_mock(request)) {
+    if (!request_is_for_mock(request)) {
         reply->content_type = PLAIN_TEXT;
         buffer_format(reply->body, "%s\n", request->call.diag->first);
         return;
@@ -112,13 +119,14 @@ static void write_error(const struct request *request, struct reply *reply) {
     emit_int(emit_key(&json, "status"), code);
     emit_text(emit_key(&json, "detail"), request->call.diag->first);
     emit_close(&json, '}');
+    mask_secrets(request, reply);
 }
 
 static void add_common_headers(const struct request *request, struct reply *reply) {
     if (reply->outcome.code >= 400)
         reply_header(reply, "X-Trace-Id",
                      arena_format(request->call.arena, TRACE_ID_FORMAT, request->number));
-    if (is_for_mock(request))
+    if (request_is_for_mock(request))
         reply_header(reply, "Cache-Control", "no-store");
     else
         cors_add_headers(request, reply);
@@ -158,6 +166,7 @@ static bool run_handler(const struct request *request, struct reply *reply) {
         return false;
     if (!request->route->handle(request, reply))
         return false;
+    mask_secrets(request, reply);
     if (reply->body->failed)
         return FAIL_NO_MEMORY(request->call.diag);
     return true;
@@ -243,7 +252,8 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     reply->outcome = (struct outcome){.code = (int16_t)code, .step = NOT_SET};
     reply->plan = (struct step_plan)ONE_POLL;
 
-    if (!read_tenant(request, tenant)) {
+    /* A page of another site gets no tenant, so its request leaves no trace. */
+    if (!access_check_origin(request, reply) || !read_tenant(request, tenant)) {
         reply->has_failed = true;
     } else if (refusal.code) {
         FAIL(request->call.diag, "%s", refusal.reason);
@@ -261,14 +271,14 @@ void dispatch_in_turn(struct request *request, struct reply *reply) {
 }
 
 static bool is_journalled(const struct request *request) {
-    if (is_for_mock(request) || !request->call.tenant)
+    if (request_is_for_mock(request) || !request->call.tenant)
         return false;
     return !request->route || !(request->route->traits & UNJOURNALLED);
 }
 
 /* A container's health check must not keep the default tenant alive. */
 static bool uses_tenant(const struct request *request) {
-    return request->call.tenant && (is_for_mock(request) || request->has_tenant_in_path);
+    return request->call.tenant && (request_is_for_mock(request) || request->has_tenant_in_path);
 }
 
 static void complete(const struct request *request, struct reply *reply) {

@@ -137,7 +137,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
     return MHD_YES;
 }
 
-/* For a handler that had no reply yet. */
+/* For a handler that has not run yet, or had no reply. */
 static enum MHD_Result wait_or_run_again(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
     if (connection->is_abandoned)
@@ -170,9 +170,12 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
         reply_header(reply, "Connection", "close");
 
     dispatch_begin(request, exchange->refusal, reply);
-    if (reply->needs_turn)
-        return send_to_worker(connection);
-    finish(connection);
+    if (!reply->needs_turn)
+        finish(connection);
+    /* Suspended within this call, the connection would be read again when it resumes, and closed if
+     * its client has stopped sending. So wait for the next call, which comes at once. */
+    if (reply->needs_turn || exchange->plan.delay_ms > 0)
+        return MHD_YES;
     return deliver(connection);
 }
 

@@ -3,19 +3,51 @@
 #include "server/stated_limits.h"
 
 #include <microhttpd.h>
+#include <stdio.h>
+#include <sys/socket.h>
 
 enum {
-    FIELD_OVERHEAD = 64, /* libmicrohttpd's record of a header, a cookie or a query parameter */
+    FIELD_OVERHEAD = 64, /* libmicrohttpd's record of a header or a query parameter */
     /* The status line, the headers that libmicrohttpd adds, and those of any ordinary reply. */
     USUAL_REPLY_BYTES = 1024
 };
 
+static const char no_cookies[] = "";
+
+/* libmicrohttpd copies the first Cookie header and takes it apart, which we have no use for. If
+ * that does not fit, version 0.9 sends a garbled 431. So an empty one comes first. */
+void *header_room_on_target(void *context, const char *target, struct MHD_Connection *http) {
+    (void)context, (void)target;
+    MHD_set_connection_value(http, MHD_HEADER_KIND, "Cookie", no_cookies);
+    return NULL;
+}
+
+bool header_room_added(const char *value) { return value == no_cookies; }
+
+/* If a query's parameters do not fit, version 0.9 queues an error that it never sends. So ours goes
+ * straight to the socket; under TLS, the connection can only be closed. */
+void header_room_check_query(struct MHD_Connection *http) {
+    static const char cause[] =
+        "the query is over the limit of 24 KiB, in which each parameter takes 64 bytes more\n";
+    if (!MHD_get_connection_info(http, MHD_CONNECTION_INFO_HTTP_STATUS))
+        return;
+    char reply[256];
+    int size =
+        snprintf(reply, sizeof reply,
+                 "HTTP/1.1 414 URI Too Long\r\nConnection: close\r\nContent-Type: " PLAIN_TEXT
+                 "\r\nContent-Length: %zu\r\n\r\n%s",
+                 strlen(cause), cause);
+    int socket = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (!MHD_get_connection_info(http, MHD_CONNECTION_INFO_GNUTLS_SESSION))
+        send(socket, reply, (size_t)size, MSG_NOSIGNAL);
+    shutdown(socket, SHUT_RDWR);
+}
+
 size_t header_room_left_by(const struct request *request) {
-    enum MHD_ValueKind kinds = MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND;
+    enum MHD_ValueKind kinds = MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND;
     struct MHD_Connection *http = request->connection;
     size_t used =
         MHD_get_connection_info(http, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
-    used += span_of(request_header(request, "Cookie")).length; /* it parses a copy */
     used += (size_t)MHD_get_connection_values(http, kinds, NULL, NULL) * FIELD_OVERHEAD;
     return used < MAX_HEADER_BYTES ? MAX_HEADER_BYTES - used : 0;
 }
@@ -46,7 +78,6 @@ bool header_room_check(const struct request *request, struct reply *reply) {
         return true;
     reply->outcome.code = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
     return FAIL(request->call.diag,
-                "the headers of the request and its reply are over the limit of %d KiB, in which "
-                "cookies count twice",
+                "the headers of the request and its reply are over the limit of %d KiB",
                 MAX_HEADER_BYTES / 1024);
 }

@@ -41,6 +41,7 @@ void reply_start_over(struct reply *reply, int16_t code) {
     reply->outcome = (struct outcome){.code = code, .step = NOT_SET};
     reply->plan = (struct step_plan)ONE_POLL;
     reply->content_type = NULL;
+    reply->is_as_written = false;
     reply->scripted_headers = (wds_header_list){0};
     reply->poll.is_cacheable = false;
     reply->body->size = 0;

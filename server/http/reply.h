@@ -29,6 +29,7 @@ struct reply {
     int run_again_ms; /* if not 0: no reply yet, and the handler must run again after this long */
     void *held_work;  /* the handler's own, from one such run to the next */
     bool has_failed;
+    bool is_as_written; /* it shows only what fixtures hold, so it is not masked */
 
     struct poll *route_step; /* of a Route's script, or NULL */
     bool is_spoiled;         /* by that step: the handler's reply is replaced or cut short */

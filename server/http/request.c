@@ -10,8 +10,39 @@
 
 #include <microhttpd.h>
 
+/* libmicrohttpd 0.9 leaves white space at the end of a value. */
 const char *request_header(const struct request *request, const char *name) {
-    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+    struct span value =
+        span_of(MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name));
+    struct span trimmed = span_trim(value);
+    const char *copy =
+        trimmed.length < value.length ? span_copy(request->call.arena, trimmed) : NULL;
+    return copy ? copy : value.start;
+}
+
+struct first_line {
+    struct span name, value;
+    bool has_conflict;
+};
+
+static enum MHD_Result compare_line(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value) {
+    (void)kind;
+    struct first_line *first = context;
+    if (!span_is(first->name, name))
+        return MHD_YES;
+    struct span trimmed = span_trim(span_of(value));
+    if (!first->value.start)
+        first->value = trimmed;
+    first->has_conflict |= trimmed.length != first->value.length ||
+                           memcmp(trimmed.start, first->value.start, trimmed.length) != 0;
+    return MHD_YES;
+}
+
+bool request_header_conflicts(struct MHD_Connection *connection, const char *name) {
+    struct first_line first = {.name = span_of(name)};
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, compare_line, &first);
+    return first.has_conflict;
 }
 
 struct header_list {

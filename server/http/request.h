@@ -10,19 +10,18 @@
 struct http_settings {
     enum wire_format json_format;
     const char *auth, *admin_token; /* or NULL */
-    bool tls;
+    bool tls, keeps_secrets;
     int port;
     struct strings allowed_hosts;
-    bool checks_host; /* on the control routes */
     /* Optional: gets a line for each request. */
     void (*log_request)(void *context, const char *line);
     void *log_context;
 };
 
 enum area {
-    AREA_SERVICE, /* the mocked API: any origin, --auth, plain-text errors, journalled */
+    AREA_SERVICE, /* the mocked API: trusted origins, --auth, plain-text errors, journalled */
     AREA_PROBE,   /* as a service route, without --auth */
-    AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json */
+    AREA_CONTROL, /* /_mock: own origin only, --admin-token, problem+json, masked */
     AREA_PAGE     /* as a control route, but fixed text, so anyone may have it */
 };
 
@@ -49,15 +48,22 @@ struct request {
     enum area area;
     bool has_tenant_in_path;
     const char *parameter;      /* the route's {id} or {name}, decoded */
-    const char *trusted_origin; /* its Origin, if that may send credentials; else NULL */
+    const char *trusted_origin; /* its Origin, if that is on loopback or allowed; else NULL */
     size_t header_room;         /* for its reply */
 };
+
+/* Whether the request is to wdsmock itself, and not to the service that it stands in for. */
+static inline bool request_is_for_mock(const struct request *request) {
+    return request->area == AREA_CONTROL || request->area == AREA_PAGE;
+}
 
 /* False: the reply is the first error of request->call.diag. */
 typedef bool handler(const struct request *request, struct reply *reply);
 
-/* NULL if it is absent. */
+/* Without the white space around it; NULL if it is absent. */
 const char *request_header(const struct request *request, const char *name);
+/* Whether it came more than once, with different values. */
+bool request_header_conflicts(struct MHD_Connection *connection, const char *name);
 /* For a header that is a list: all of its lines, joined by commas. */
 const char *request_header_list(const struct request *request, const char *name);
 /* Sets the path and the host from the target in the request's first line. */

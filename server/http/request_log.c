@@ -1,6 +1,7 @@
 #include "server/http/request_log.h"
 
 #include "contract/records.h"
+#include "server/http/header_room.h"
 #include "server/http/route_script.h"
 #include "server/service/journal.h"
 #include "util/text/unicode.h"
@@ -30,6 +31,8 @@ static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind, const 
 static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name,
                                   const char *value) {
     (void)kind;
+    if (header_room_added(value))
+        return MHD_YES;
     buffer_append(headers, name, strlen(name) + 1);
     buffer_append(headers, value, strlen(value) + 1);
     return MHD_YES;

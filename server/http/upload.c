@@ -21,6 +21,8 @@ static const struct refusal not_compressed = {
     400, "the body is cut short, or is not compressed as its Content-Encoding says"};
 static const struct refusal unknown_compression = {
     415, "a body's Content-Encoding may be only gzip or deflate, and only once"};
+static const struct refusal unclear_length = {
+    400, "the request has two different Content-Length headers"};
 static const struct refusal no_memory = {500, "out of memory"};
 
 /* A word that names no compression is ignored, as some clients put their charset there. */
@@ -49,8 +51,12 @@ bool upload_begin(struct exchange *exchange, struct MHD_Connection *http) {
     const char *declared = MHD_lookup_connection_value(http, MHD_HEADER_KIND, "Content-Length");
     if (!declared)
         return false;
+    if (request_header_conflicts(http, "Content-Length")) {
+        exchange->refusal = unclear_length;
+        return true;
+    }
     int64_t length = 0;
-    bool is_number = number_parse_whole(&length, span_of(declared));
+    bool is_number = number_parse_whole(&length, span_trim(span_of(declared)));
     if (is_number && length <= (int64_t)MAX_BODY_BYTES) {
         exchange->declared_bytes = length > 0 ? (size_t)length : 0;
         return false;
@@ -141,7 +147,9 @@ void upload_check_whole(struct exchange *exchange) {
 }
 
 bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals) {
-    return exchange->body.size > ALWAYS_ACCEPTED && totals->waiting > MAX_WAITING_BYTES;
+    bool is_whole = exchange->body.size == exchange->declared_bytes;
+    return !is_whole && exchange->body.size > ALWAYS_ACCEPTED &&
+           totals->waiting > MAX_WAITING_BYTES;
 }
 
 void upload_hand_over(struct exchange *exchange, struct upload_totals *totals) {

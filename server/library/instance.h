@@ -8,6 +8,7 @@
 #include "server/service/sweep.h"
 #include "server/service/watcher.h"
 #include "server/wdsmock.h"
+#include "util/masking/masking.h"
 
 struct wdsmock {
     struct service *service;
@@ -22,6 +23,7 @@ struct wdsmock {
     pid_t process; /* the one that has its threads */
     struct arena texts;
     const char *url;
+    bool keeps_secrets;
     void (*log)(void *log_context, wdsmock_log_level level, const char *line);
     void *log_context;
 };
@@ -31,6 +33,9 @@ int instance_start(wdsmock **out, const wdsmock_options *options, const char *ba
                    wdsmock_error *error);
 /* The findings and warnings of all tenants, worded for a client that has ended. */
 int instance_final_report(wdsmock_findings **out, wdsmock *mock, wdsmock_error *error);
+/* A copy of the text as the library shows it: masked by `mask`, unless secrets are kept. */
+const char *instance_show(const wdsmock *mock, struct arena *arena, const char *text,
+                          void (*mask)(struct buffer *out, struct span text));
 /* The result of a public call: 0, or -1 with the first error in `error`. */
 int instance_result(bool ok, const struct diagnostics *diag, wdsmock_error *error);
 

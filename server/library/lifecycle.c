@@ -16,19 +16,30 @@ int instance_result(bool ok, const struct diagnostics *diag, wdsmock_error *erro
     return ok ? 0 : -1;
 }
 
-static void log_diagnostic(void *context, bool is_warning, const char *line) {
-    const wdsmock *mock = context;
-    mock->log(mock->log_context, is_warning ? WDSMOCK_LOG_WARNING : WDSMOCK_LOG_ERROR, line);
+const char *instance_show(const wdsmock *mock, struct arena *arena, const char *text,
+                          void (*mask)(struct buffer *out, struct span text)) {
+    return mock->keeps_secrets ? arena_text(arena, text) : masking_copy(arena, text, mask);
+}
+
+/* A request's line may quote its body. Any other quotes only fixtures. */
+static void log_line(const wdsmock *mock, wdsmock_log_level level, const char *line) {
+    struct arena arena = {0};
+    line = instance_show(mock, &arena, line,
+                         level == WDSMOCK_LOG_REQUEST ? masking_add_error : masking_add_text);
+    if (mock->log)
+        mock->log(mock->log_context, level, line ? line : "out of memory");
+    arena_free(&arena);
+}
+
+static void log_diagnostic(void *mock, bool is_warning, const char *line) {
+    log_line(mock, is_warning ? WDSMOCK_LOG_WARNING : WDSMOCK_LOG_ERROR, line);
 }
 
 static struct diagnostics logged_diagnostics(wdsmock *mock) {
     return (struct diagnostics){.listener = mock->log ? log_diagnostic : NULL, .context = mock};
 }
 
-static void log_request(void *context, const char *line) {
-    const wdsmock *mock = context;
-    mock->log(mock->log_context, WDSMOCK_LOG_REQUEST, line);
-}
+static void log_request(void *mock, const char *line) { log_line(mock, WDSMOCK_LOG_REQUEST, line); }
 
 static bool check_options(const wdsmock_options *options, struct diagnostics *diag) {
     if (!options->tls_cert != !options->tls_key)
@@ -86,11 +97,6 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
            cluster_start(&mock->cluster, mock->service, options->zookeeper, diag);
 }
 
-/* A server beyond loopback goes by names that we cannot know, unless we are told them. */
-static bool checks_host(const wdsmock_options *options, const struct listener *listener) {
-    return !options->admin_token && (listener->is_loopback || options->allowed_host_count > 0);
-}
-
 static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
     struct strings hosts = {(const char **)options->allowed_hosts, options->allowed_host_count};
     return (struct http_settings){.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
@@ -99,7 +105,7 @@ static struct http_settings settings_from(const wdsmock_options *options, wdsmoc
                                   .tls = options->tls_cert != NULL,
                                   .port = mock->listener.port,
                                   .allowed_hosts = strings_copy(&mock->texts, hosts),
-                                  .checks_host = checks_host(options, &mock->listener),
+                                  .keeps_secrets = options->keep_secrets,
                                   .log_request =
                                       options->verbose && options->log ? log_request : NULL,
                                   .log_context = mock};
@@ -119,13 +125,11 @@ static void start_sweeping(wdsmock *mock) {
     loop_timer_start(mock->loop, &mock->next_sweep, 0);
 }
 
-static void log_reload(void *context, struct reload_counts counts) {
-    const wdsmock *mock = context;
+static void log_reload(void *mock, struct reload_counts counts) {
     char line[128];
     snprintf(line, sizeof line, "reloaded: %zu added, %zu changed, %zu removed", counts.added,
              counts.changed, counts.removed);
-    if (mock->log)
-        mock->log(mock->log_context, WDSMOCK_LOG_RELOAD, line);
+    log_line(mock, WDSMOCK_LOG_RELOAD, line);
 }
 
 static void look_now_and_later(void *context) {
@@ -211,6 +215,7 @@ static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics 
     *mock = (wdsmock){.listener = NO_LISTENER,
                       .sweep.idle_sec = options->tenant_ttl_sec,
                       .process = getpid(),
+                      .keeps_secrets = options->keep_secrets,
                       .log = options->log,
                       .log_context = options->log_context};
     return mock;

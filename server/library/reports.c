@@ -7,6 +7,7 @@
 struct gathering {
     rule_set rules;
     bool of_all_tenants, is_final;
+    const wdsmock *mock;
     wdsmock_findings *findings;
 };
 
@@ -17,10 +18,11 @@ static void keep_finding(void *context, const struct finding *finding) {
     struct arena *arena = arena_of_owner(gathering->findings);
     wdsmock_finding *copy = arena_alloc(arena, sizeof *copy);
     if (copy)
-        *copy = (wdsmock_finding){.rule = rule_names[finding->rule],
-                                  .tenant = arena_text(arena, finding->tenant),
-                                  .task = arena_text(arena, finding->task),
-                                  .message = arena_text(arena, finding->message)};
+        *copy = (wdsmock_finding){
+            .rule = rule_names[finding->rule],
+            .tenant = arena_text(arena, finding->tenant),
+            .task = instance_show(gathering->mock, arena, finding->task, masking_add_text),
+            .message = instance_show(gathering->mock, arena, finding->message, masking_add_text)};
     field_list_append(arena, gathering->findings, copy);
 }
 
@@ -47,6 +49,7 @@ static bool gather(struct gathering *gathering, const struct call *call) {
 static int report(wdsmock_findings **out, wdsmock *mock, const char *tenant,
                   struct gathering gathering, wdsmock_error *error) {
     struct public_call current;
+    gathering.mock = mock;
     bool ok = public_call_begin(&current, mock, tenant) && gather(&gathering, &current.call);
     *out = ok ? gathering.findings : NULL;
     if (!ok)

@@ -4,8 +4,8 @@
 
 #include "server/rules/outcome.h"
 
-/* Joins the lines of a header that came several times, and masks secrets unless they are to be
- * kept. The new texts are in `arena`. False without memory. */
-bool shown_request_make(struct logged_request *request, bool keeps_secrets, struct arena *arena);
+/* The headers, with the lines of one that came several times joined. They are in `arena`, which
+ * records any lack of memory. */
+struct span shown_request_headers(struct span headers, struct arena *arena);
 
 #endif

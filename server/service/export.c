@@ -5,14 +5,16 @@
 #include "server/state/entry_content.h"
 #include "server/state/startup.h"
 #include "server/state/tenants.h"
+#include "util/masking/masking.h"
 
 struct exporter {
     const struct export_options *options;
+    const struct base *base;
     struct diagnostics *diag;
     struct buffer text;
     struct emitter json;
     struct arena arena;
-    bool is_at_jobs, has_jobs;
+    bool is_at_jobs, has_jobs, has_masked;
 };
 
 static bool flush(struct exporter *exporter) {
@@ -21,6 +23,18 @@ static bool flush(struct exporter *exporter) {
     exporter->options->write((struct span){exporter->text.data, exporter->text.size});
     exporter->text.size = 0;
     return true;
+}
+
+/* The text is one fixture, after any comma. */
+static void mask_secrets(struct exporter *exporter) {
+    struct span text = span_of_buffer(&exporter->text);
+    size_t start = span_up_to_any(text, "{").length;
+    struct buffer masked = {.failed = exporter->text.failed};
+    buffer_append(&masked, text.start, start);
+    masking_add_document(&masked, span_from(text, start));
+    exporter->has_masked |= !span_is_exactly(text, buffer_text(&masked));
+    buffer_free(&exporter->text);
+    exporter->text = masked;
 }
 
 static bool write_entry(void *context, struct entry *entry) {
@@ -32,10 +46,17 @@ static bool write_entry(void *context, struct entry *entry) {
     if (is_job != exporter->is_at_jobs)
         return true;
     arena_clear(&exporter->arena);
+    if (!flush(exporter))
+        return false;
     if (!entry_read_fixture(&fixture, entry, &exporter->arena, exporter->diag))
         return false;
     fixture_write_for_export(&exporter->json, &fixture);
-    return flush(exporter);
+    /* A client's crawler is one that it has put, and that is never in the base set. */
+    bool is_written = entry->kind == KIND_CRAWLER &&
+                      base_find(exporter->base, entry->kind, entry->link.key) == entry;
+    if (entry_is_from_client(entry) && !is_written && !exporter->options->keeps_secrets)
+        mask_secrets(exporter);
+    return true;
 }
 
 static bool write_list(struct exporter *exporter, const struct state *state, const char *key) {
@@ -48,7 +69,7 @@ static bool write_list(struct exporter *exporter, const struct state *state, con
 
 static bool write_tenant(const struct state *state, const struct export_options *options,
                          struct diagnostics *diag) {
-    struct exporter exporter = {.options = options, .diag = diag};
+    struct exporter exporter = {.options = options, .base = &state->base, .diag = diag};
     exporter.json = (struct emitter){.out = &exporter.text, .pretty = true};
     emit_open(&exporter.json, '{');
     bool ok = write_list(&exporter, state, "Tasks");
@@ -59,6 +80,9 @@ static bool write_tenant(const struct state *state, const struct export_options 
     buffer_put(&exporter.text, '\n');
     if (ok)
         ok = flush(&exporter);
+    if (ok && exporter.has_masked)
+        diagnostics_warn(diag, "masked a client's secrets as \"" REDACTED
+                               "\"; --keep-secrets exports them");
     arena_free(&exporter.arena);
     buffer_free(&exporter.text);
     return ok;

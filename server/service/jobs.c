@@ -1,6 +1,5 @@
 #include "server/service/jobs.h"
 
-#include "contract/masking.h"
 #include "server/fixtures/job_reader.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
@@ -59,13 +58,6 @@ static bool count_if_of_job(void *context, struct entry *entry) {
     return true;
 }
 
-/* NULL without memory. */
-static const char *config_as_shown(const json_t *config, const struct call *call) {
-    const char *whole = emit_tree_as_text(call->arena, config);
-    return call->service->keeps_secrets ? whole
-                                        : masking_copy(call->arena, whole, masking_add_body);
-}
-
 bool service_look_at_job(struct job_summary *out, const char **config, const struct call *call,
                          const char *name) {
     const struct entry *job =
@@ -80,7 +72,7 @@ bool service_look_at_job(struct job_summary *out, const char **config, const str
     struct job_parts parts = {0};
     bool ok = entry_read_fixture(&stored, job, call->arena, call->diag) &&
               job_reader_read_stored(&parts, stored.document, call->arena, call->diag);
-    *config = ok ? config_as_shown(parts.config, call) : NULL;
+    *config = ok ? emit_tree_as_text(call->arena, parts.config) : NULL;
     json_decref(parts.config);
     if (ok && !*config)
         return FAIL_NO_MEMORY(call->diag);

@@ -102,7 +102,7 @@ static bool is_of_task(const struct logged_request *request, const char *task) {
     return !task || (request->task && strcmp(request->task, task) == 0);
 }
 
-/* Each request is copied, so that the lock is not held while it is masked and visited. */
+/* Each request is copied, so that the lock is not held while it is visited. */
 bool service_each_request(uint64_t *dropped, const struct call *call, struct request_filter filter,
                           bool (*visit)(void *context, const struct logged_request *request),
                           void *context) {
@@ -128,8 +128,8 @@ bool service_each_request(uint64_t *dropped, const struct call *call, struct req
         if (!is_held || !is_of_task(&request, filter.task))
             continue;
         arena_clear(&scratch);
-        wants_more = shown_request_make(&request, call->service->keeps_secrets, &scratch) &&
-                     visit(context, &request);
+        request.headers = shown_request_headers(request.headers, &scratch);
+        wants_more = !scratch.failed && visit(context, &request);
     }
     bool lacked_memory = texts.failed || scratch.failed;
     buffer_free(&texts);

@@ -14,8 +14,9 @@ static struct task_summary summarise(const struct call *call, const struct tenan
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
     struct task_step step = task->methods->peek(task, tenant, now);
     lock_release(&state->lock);
-    return (struct task_summary){task->id,  task->url,  task->entry->lineage, step.index,
-                                 step.plan, step.polls, step.seconds_left};
+    return (struct task_summary){
+        task->id,  task->url,  task->entry->lineage, step.index,
+        step.plan, step.polls, step.seconds_left,    entry_is_from_client(task->entry)};
 }
 
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,

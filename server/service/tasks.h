@@ -13,6 +13,7 @@ struct task_summary {
     struct step_plan plan; /* that step's */
     uint64_t polls;
     double seconds_left; /* of a Seconds step that has begun; else 0 */
+    bool is_from_client;
 };
 
 /* `fixture` may be NULL. */

@@ -82,6 +82,14 @@ bool runner_has_work(const struct runner *runner) {
            json_array_size(json_object_get(runner->task, RUNNING_CONTENT)) > 0;
 }
 
+void runner_resume(struct runner *runner, bool has_finished_item) {
+    struct batch_position start = runner->batch->start;
+    if (start.phase != ITEM_RUNNING)
+        return;
+    runner->position = has_finished_item ? (struct batch_position){.at = start.at + 1} : start;
+    runner->has_begun_item = !has_finished_item;
+}
+
 bool runner_write(struct runner *runner, const struct step *outcome) {
     if (runner->has_begun_item)
         return finish_item(runner, outcome);

@@ -19,6 +19,9 @@ bool runner_is_dead(const struct runner *runner);
 /* Whether it is alive, and has a write to make. */
 bool runner_has_work(const struct runner *runner);
 
+/* Goes on from where its document says that an earlier Runner was. */
+void runner_resume(struct runner *runner, bool has_finished_item);
+
 /* These three are false without memory, and then change nothing. */
 
 /* Makes the next write of a Runner that has work. If has_begun_item, `outcome` is how that item

@@ -111,4 +111,10 @@ struct entry *entry_hold(struct entry *entry);
 /* Frees it once nobody holds it. NULL is allowed. */
 void entry_release(struct entry *entry);
 
+/* Whether a client may have made it, and not a fixture's author: then its secrets are masked. */
+static inline bool entry_is_from_client(const struct entry *entry) {
+    return entry->kind == KIND_JOB || entry->kind == KIND_CRAWLER || entry->lineage.job ||
+           entry->lineage.parent;
+}
+
 #endif

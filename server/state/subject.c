@@ -1,8 +1,8 @@
 #include "server/state/subject.h"
 
-#include "contract/masking.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
+#include "util/masking/masking.h"
 #include "util/text/unicode.h"
 
 struct subject subject_for_sink(const char *tenant, const struct entry *task,
@@ -35,24 +35,18 @@ static void add_to_log(struct state *state, struct finding_log *log, size_t limi
     state->logged_findings[kind] += log->kept[kind] - before;
 }
 
-/* A started task's id is a hash, which tells its author nothing. */
-static void add_origin(struct buffer *message, const struct entry *task) {
-    buffer_format(message, " (job \"%.100s\", ", task->lineage.job);
-    masking_add_urls(message, span_of(task->url));
-    buffer_put(message, ')');
-}
-
 static void write_message(char out[DIAGNOSTIC_SIZE], const struct finding *finding,
                           const struct entry *task) {
     struct buffer message = {0};
     const rule_set quote_input = RULE_BIT(RULE_BAD_REQUEST) | RULE_BIT(RULE_BAD_JOB_CONFIG) |
                                  RULE_BIT(RULE_BAD_TASK_DOCUMENT);
     if (quote_input & RULE_BIT(finding->rule))
-        masking_add_error(&message, finding->message);
+        masking_add_error(&message, span_of(finding->message));
     else
         buffer_add(&message, finding->message);
+    /* A started task's id is a hash, which tells its author nothing. */
     if (task && task->lineage.job)
-        add_origin(&message, task);
+        buffer_format(&message, " (job \"%.100s\", %.1000s)", task->lineage.job, task->url);
     unicode_copy_printable(out, DIAGNOSTIC_SIZE,
                            message.failed ? "(no memory for its message)" : buffer_text(&message));
     buffer_free(&message);

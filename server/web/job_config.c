@@ -2,8 +2,8 @@
 
 #include "contract/fixture.h"
 #include "contract/message.h"
-#include "contract/redact.h"
 #include "util/json/parse.h"
+#include "util/masking/masking.h"
 #include "util/text/numbers.h"
 #include "util/xml/document.h"
 

@@ -53,6 +53,31 @@ class Access(Case):
             self.assertEqual(reply.code, code)
             self.assertNotIn("Access-Control-Allow-Origin", reply.headers)
 
+    def test_another_site_cannot_use_the_service_routes_and_leaves_no_trace(self):
+        server = self.serve()
+        (task,) = server.start("https://example.com/")
+        server.seed({"Route": "start", "Steps": ["Pass", {"Http": 503}]})
+        wipe = {"StartUrls": ["https://example.org/"], "Restart": {"RestartMode": "FromScratch"}}
+        before = [server.control(route) for route in ("tasks", "requests", "tenants", "report")]
+        signs = [{"Origin": o} for o in ("https://example.net", "null", "http://a.test")]
+        for sign in [*signs, {"Sec-Fetch-Site": "cross-site"}]:
+            for method, path, body in [
+                ("POST", "/api/v3/jobs/job/start", wipe),
+                ("GET", status_path(task), None),
+                ("OPTIONS", status_path(task), None),
+                ("GET", "/t/new/ready", None),
+                ("GET", "/no/such/route", None),
+            ]:
+                reply = server.request(method, path, body, {"Content-Type": "text/plain", **sign})
+                self.assert_refused(reply, 403, "--allowed-host")
+                self.assertNotIn("Access-Control-Allow-Origin", reply.headers)
+        after = [server.control(route) for route in ("tasks", "requests", "tenants", "report")]
+        self.assertEqual(after, before)
+        clicked = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-User": "?1"}
+        for sign in {"Origin": server.url}, clicked:
+            self.assertEqual(server.get(status_path(task), sign).code, 200)
+        server.start("https://example.com/")  # the Route's first step is still to come
+
     def test_listening_beyond_loopback_without_a_token_warns(self):
         self.assertIn("--admin-token", self.serve("--host", "0.0.0.0").log())
         self.assertEqual(self.serve("--host", "0.0.0.0", "--admin-token", "t").log(), "")

@@ -153,6 +153,7 @@ class ReadOnlyFolder(Files):
         self.user = {"user": 65534} if os.geteuid() == 0 else {}
         self.folder.chmod(0o755)
         self.addCleanup(self.data.chmod, 0o700)
+        self.db.chmod(0o644)
         self.server = self.serve("--db", self.db)
         post(self.server, "new")
 

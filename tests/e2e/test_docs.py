@@ -12,7 +12,7 @@ import subprocess
 
 from harness import BUILD, PATIENCE, ROOT, Case
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ ((?:.*[\\,]\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
@@ -65,6 +65,13 @@ class Manual(Case):
             with self.subTest(page=page.name):
                 commands += self.run_page(page)
         self.assertGreater(commands, 10)
+
+    def test_the_image_is_published_on_loopback_only(self):
+        files = [*PAGES, *(ROOT / "docs/examples").rglob("*.y*ml")]
+        published = [
+            found for file in files for found in re.findall(r"[\d.:]*2807:2807", file.read_text())
+        ]
+        self.assertEqual(set(published), {"127.0.0.1:2807:2807"})
 
     def test_links_lead_somewhere(self):
         for page in PAGES:

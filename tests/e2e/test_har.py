@@ -282,25 +282,29 @@ class LooseValues(HarCase):
 
 
 class Secrets(HarCase):
-    def test_each_that_stays_is_warned_of_without_its_value(self):
+    def test_each_is_masked_or_else_warned_of_without_its_value(self):
         entries = [
-            entry("/0?next=%2Fx%3Fs%3DSECRET%252F1"),
-            entry("/1", sent=[("X-Api-Key", "SECRET"), ("Cookie", "s=SECRET%252F1; t=SECRET-2")]),
+            entry("/0?next=%2Fx%3Fs%3DCOOKIE%252F1"),
+            entry("/1", sent=[("X-Api-Key", "SECRET"), ("Cookie", "s=COOKIE%252F1; t=COOKIE-2")]),
             entry("https://user:SECRET@example.com/2"),
-            entry("/3?a=1&access_token=SECRET"),
-            entry("/4", 302, headers=[("Location", "/in#id_token=SECRET")]),
-            entry("/5", sent=[("Authorization", "Bearer SECRET.3"), ("X-Note", "SECRET-2")]),
-            entry("/6/SECRET.3"),
+            entry("/3", 302, headers=[("Location", "/4?access_token=SECRET#id_token=SECRET")]),
+            entry("/4?access_token=SECRET"),
+            entry("/5", sent=[("Authorization", "Bearer BEARER.3"), ("X-Note", "COOKIE-2")]),
+            entry("/6/BEARER.3"),
         ]
-        self.tasks(*entries)
-        places = re.findall(r"entries\[(\d)\]: the (?:\w+ header )?(\S+)", self.warnings)
-        expected = ["URL", "X-Api-Key", "URL", "URL", "Location", "X-Note", "URL"]
-        self.assertEqual(places, [(str(n), place) for n, place in enumerate(expected)])
-        self.assertNotIn("SECRET", self.warnings)
-        as_site = self.mock("validate", "--site", "site.har").stderr
-        self.assertEqual(("access_token" in as_site, "X-Api-Key" in as_site), (True, False))
+
+        def places(warnings):
+            self.assertNotRegex(warnings, "SECRET|COOKIE|BEARER")
+            return re.findall(r"entries\[(\d)\]: the (?:\w+ header )?(\S+)", warnings)
+
+        self.assertEqual(len(self.tasks(*entries)), 6)  # the redirect still finds its target
+        self.assertNotIn("SECRET", self.printed)
+        self.assertEqual(places(self.warnings), [("0", "URL"), ("5", "X-Note"), ("6", "URL")])
+        as_site = self.mock("export", "--site", "site.har")
+        self.assertIn("/4?access_token=SECRET", as_site.stdout)
+        self.assertEqual([number for number, _ in places(as_site.stderr)], list("02346"))
         self.tasks(*entries, flags=["--keep-secrets"])
-        self.assertEqual(self.warnings, "")
+        self.assertEqual((self.warnings, "redacted" in self.printed), ("", False))
 
     def test_escapes_and_quotes_hide_none(self):
         for har in [
@@ -309,6 +313,10 @@ class Secrets(HarCase):
             entry("/?user%5Bpassword%5D=a"),
             entry("/?authorization=Bearer%20a"),
             entry("/", headers=[("Location", "//user:pw@example.com/")]),
+        ]:
+            self.tasks(har)
+            self.assertIn("redacted", self.printed, har)
+        for har in [
             entry("/?x=abc123def456", sent=[("Cookie", 's="abc123def456"')]),
             entry("/?x=%2Fab%2B12cd", sent=[("Cookie", "s=/ab+12cd")]),
         ]:
@@ -327,7 +335,8 @@ class Secrets(HarCase):
             )
         )
         self.assertEqual(self.warnings, "")
+        self.assertIn("/?lang=en&code=US&token=&key=name&at=1740830400&to=a@b.c", self.printed)
 
     def test_past_a_hundred_places_it_says_that_there_are_more(self):
-        self.tasks(*[entry("/?token=1")] * 200)
+        self.tasks(*[entry("/abc123", sent=[("Cookie", "a=abc123")])] * 200)
         self.assertEqual(len(self.warnings.splitlines()), 101)

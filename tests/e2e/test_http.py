@@ -69,6 +69,17 @@ class Leaving(Case):
             self.assertEqual(read_reply(connection).json["State"], "Deleted")
         self.assertEqual(replies_of(server), ["200 Deleted"])
 
+    def test_it_gets_any_reply_while_other_clients_are_connected(self):
+        server = self.serve()
+        server.seed({"Id": "t", "State": "Deleted", "DelayMs": 50})
+        self.enter(server.socket())
+        start = raw_request("POST", "/api/v3/jobs/j/start", {"StartUrls": ["http://a.test/"]})
+        for request in [start, raw_request("GET", status_path("t"))] * 5:
+            with server.paused():
+                connection = self.enter(server.socket(request))
+                connection.shutdown(socket.SHUT_WR)
+            self.assertEqual(read_reply(connection).code, 200)
+
     def test_a_reply_that_never_left_is_journalled_so(self):
         server = self.serve()
         server.seed({"Id": "t", "Http": 503, "DelayMs": 3_600_000})
@@ -80,16 +91,48 @@ class Leaving(Case):
 class Headers(Case):
     def test_every_projects_cookies(self):
         server = self.serve()
-        for cookie in "; ".join(f"c{n}={'v' * 100}" for n in range(60)), "a=" + "v" * 7920:
+        for cookie in "; ".join(f"c{n}={'v' * 100}" for n in range(150)), "a=1;" * 4000:
             for path in status_path("handled"), "/_mock/", "/_mock/tasks":
                 self.assertEqual(server.get(path, {"Cookie": cookie}).code, 200)
+        self.assertEqual(
+            server.control("requests")["Requests"][1]["Headers"]["Cookie"], "a=redacted;" * 4000
+        )
+        reply = server.get("/ready", {"Cookie": "a=" + "v" * 30_000})
+        self.assertEqual((reply.code, "HTTP/1" in reply.text), (431, False))
+
+    def test_a_query_of_any_length_is_answered(self):
+        server = self.serve()
+        for count in range(100, 700, 23):
+            with server.socket(raw_request("GET", "/ready?" + "a&" * count)) as connection:
+                self.assertIn(read_reply(connection).code, (200, 414, 431), count)
+        named = (f"scrapeParams[{n}].Name={n}&scrapeParams[{n}].Selector=*" for n in range(200))
+        reply = server.get("/api/v1/tasks/handled/scrape-multiple?" + "&".join(named))
+        self.assertEqual(reply.code, 414)
+
+    def test_space_around_a_value_does_not_count(self):
+        server = self.serve()
+        server.seed({"Id": "t", "State": "Deleted"}, tenant="abc")
+        self.assertEqual(server.get(status_path("t"), {"X-Tenant-Id": "abc \t"}).code, 200)
+
+    def test_two_lines_that_contradict_each_other_are_refused(self):
+        server = self.serve()
+        for name, values, code in [
+            ("Content-Length", (len(TASK), 1), 400),
+            ("X-Tenant-Id", "ab", 400),
+            ("Content-Length", (len(TASK), len(TASK)), 200),
+        ]:
+            self.assertEqual(server.poll("t"), [404])
+            lines = "".join(f"{name}: {value}\r\n" for value in values)
+            head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\n{lines}\r\n"
+            with server.socket(head.encode() + TASK) as connection:
+                self.assertEqual(read_reply(connection).code, code)
 
     def test_a_poll_of_any_size_is_answered_or_not_counted(self):
         server = self.serve()
         large = {"Http": 202, "Headers": {"X-Large": "x" * 8000}}
         server.seed({"Id": "small", "State": 0}, {"Id": "large", **large})
         paddings = {
-            "Cookie": lambda size: "a=" + "v" * (size // 2),
+            "Cookie": lambda size: "a=" + "v" * size,
             "X-Padding": lambda size: "v" * size,
         }
         for task, code in {"small": 200, "large": 202}.items():

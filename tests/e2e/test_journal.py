@@ -78,7 +78,11 @@ HEADERS = {
     "Authorization": ("Basic SECRET", "Basic redacted"),
     "Proxy-Authorization": ("SECRET", "redacted"),
     "Cookie": ("a=SECRET; b=SECRET", "a=redacted; b=redacted"),
-    "X-Api-Key": ("SECRET", "redacted"),
+    **dict.fromkeys(
+        "X-Api-Key X-App-Key X-APIKey X-Auth X-Session Authentication X-CSRFToken".split(),
+        ("SECRET", "redacted"),
+    ),
+    "X-Author": ("ann", "ann"),
     "Referer": (
         "http://u:SECRET@h/?page=2&token=SECRET",
         "http://u:redacted@h/?page=2&token=redacted",
@@ -99,6 +103,17 @@ BODIES = [
     '{"StartUrls": "https://u:SECRET@a.test/"}',
     """["[name=keywords]", "css: a[href*='?token=']", "xpath: //a[@href='/?token=SECRET']/@id"]""",
     '{"Values": ["SECRET',
+    '{"DefaultRequestHeaders": [["Accept", "*/*"], '
+    '["X-Api-Key", "SECRET"], ["Cookie", ["a=SECRET"]]]}',
+    '{"StartUrls": ["http://a.test/"], '
+    '"Headers": {"DefaultRequestHeaders": ["X-Auth", "SECRET", "A", "b"]}}',
+    '{"Headers": ["X-Auth:SECRET", "Name: X-Auth; Values: SECRET"]}',
+    '{"Cookies": [{"Name": "a", "Value": "SECRET", "Path": "/"}], "Auth": {"a": ["SECRET"]}}',
+    '{"StartUrls": ["https://u:SECRET@a.test/", "u:SECRET@a.test/", "//u:SECRET@a.test", "a@b.c"]}',
+    '{"StartUrls": ["https://a.test/;jsessionid=SECRET?user%5Bpass%5D=SECRET&sort_key=price"]}',
+    '{"StartUrls": ["https://a.test/?next=https%3A%2F%2Fu%3ASECRET%40h%2F%3Fsig%3DSECRET%26a%3D1"]}',
+    '["xpath://m:a/@href", "mailto:a@b.c", "http://h:80/a@b?keyword=lampshade&code=US&monkey=banana"]',
+    "<JobConfig><StartUrls><string>http://a.test/?a=1&amp;token=SECRET</string></StartUrls>",
     "JobName=a&Password=SECRET",
     "<JobConfig><Password xml:space='preserve'>SECRET</Password><Port>8</Port></JobConfig>",
     "<a><x:Password><![CDATA[SECRET]]></x:Password><Proxy Host='h' Password=\"SECRET\"/></a>",
@@ -132,16 +147,35 @@ class Secrets(JournalCase):
         self.assertNotIn("SECRET", report)
         self.assert_has(report, "ftp://u:redacted@a.test/", "Authorization: Bearer redacted")
 
+    def test_what_is_malformed_is_masked_in_the_journal_the_report_and_the_log(self):
+        server = self.serve("--verbose")
+        for body in [
+            '{"Password":SECRET}',
+            '{"Password": "SECRET\\q"}',
+            {"StartUrls": ["http://u:SECRET#SECRET/SECRET@a.test/"]},
+            {"StartUrls": ["ftp://u:" + "SECRET" * 99 + "@a.test/"]},
+            {"StartUrls": ["http://a.test/"], "Proxy": {"Proxies": [{"Password": ["SECRET"]}]}},
+        ]:
+            server.request("POST", START, body)
+        server.get(status_path("https://u:SECRET@a.test/?token=SECRET"))
+        for shown in (
+            server.get("/_mock/requests").text,
+            server.get("/_mock/report").text,
+            server.log(),
+        ):
+            self.assertIn("redacted", shown)
+            self.assertNotIn("SECRET", shown)
+
     def test_they_are_kept_if_asked_for(self):
         poll, *starts = self.send_all(self.serve("--keep-secrets"))
         self.assertNotIn("redacted", json.dumps(poll))
         self.assertEqual([start["Body"] for start in starts], BODIES)
 
-    def test_a_document_in_a_string_and_a_number_are_masked_whole(self):
+    def test_a_document_in_a_string_and_a_number_are_masked(self):
         server = self.serve()
         server.request("POST", START, {"Proxy": '{"Password": "SECRET"}', "Password": 12345})
         body = json.loads(self.requests(server)[0]["Body"])
-        self.assertEqual(body, {"Proxy": "redacted", "Password": "redacted"})
+        self.assertEqual(body, {"Proxy": '{"Password": "redacted"}', "Password": "redacted"})
 
 
 class Budget(JournalCase):

@@ -35,6 +35,16 @@ class Migration(Case):
         self.assert_exports_whole()
         self.assertEqual(self.db.read_bytes(), (DATA / "formats/1-jobs.db").read_bytes())
 
+    def test_a_refused_seed_leaves_it_untouched(self):
+        good = '{"Id": "new", "State": "Deleted"}\n'
+        self.mock(
+            "seed", "--db", self.db, self.write("bad.jsonl", good + '{"State": "No"}'), code=1
+        )
+        self.assertEqual(self.db.read_bytes(), (DATA / "formats/1-jobs.db").read_bytes())
+        self.mock("seed", "--db", self.db, "-", input=good)
+        self.assertEqual(self.sql("PRAGMA user_version"), "4")
+        self.assertIn("new", [fixture.get("Id") for fixture in self.export("--db", self.db)])
+
     def test_serve_migrates_it_whole(self):
         rows = (
             "SELECT tasks.key, id, position FROM tasks JOIN steps ON task = tasks.key ORDER BY 1, 3"
@@ -61,7 +71,7 @@ class Migration(Case):
         self.assertEqual(restarted, [started["Id"]])
         server.control("reset", {}, "kept")
         server.stop(kill=True)
-        server = self.serve("--db", self.db, "--no-builtins")
+        server = self.serve("--db", self.db, "--no-builtins", "--keep-secrets")
         self.assertEqual(server.control("tenants")["Tenants"], ["other"])
         for task in copy, started["Id"]:
             fixture = server.control(f"tasks/{task}", tenant="other")["Fixture"]

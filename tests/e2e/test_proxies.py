@@ -19,7 +19,8 @@ class Rebinding(Case):
         self.assertEqual(server.poll("t"), [404])
         for host in REBOUND, "127.0.0.1.example.org", "localhost.example.org.", "a.latest":
             self.assertEqual(self.code(server, host), 403, host)
-        self.assertEqual(server.get(status_path("handled"), headers).code, 200)
+        self.assertEqual(server.get(status_path("handled"), headers).code, 403)
+        self.assertEqual(server.get(status_path("handled"), {"Host": REBOUND}).code, 200)
 
     def test_names_that_nobody_can_register_pass(self):
         server = self.serve()
@@ -36,12 +37,12 @@ class Rebinding(Case):
         done = self.mock("serve", "--port", "0", "--allowed-host", "https://a.org/", code=1)
         self.assertIn("one name", done.stderr)
 
-    def test_any_name_passes_with_a_token_or_beyond_loopback(self):
+    def test_any_name_passes_with_a_token_but_not_beyond_loopback(self):
         guarded = self.serve("--admin-token", "t")
         self.assertEqual(self.code(guarded, REBOUND, Authorization="Bearer t"), 200)
-        self.assertEqual(self.code(self.serve("--host", "0.0.0.0"), REBOUND), 200)
-        told = self.serve("--host", "0.0.0.0", "--allowed-host", "mock.example.org")
-        self.assertEqual(self.code(told, REBOUND), 403)
+        self.assertEqual(self.code(self.serve("--host", "0.0.0.0"), REBOUND), 403)
+        rebound = {"Host": REBOUND, "Origin": f"http://{REBOUND}"}
+        self.assertEqual(guarded.get(status_path("handled"), rebound).code, 403)
 
 
 class BehindAProxy(Case):
@@ -104,7 +105,7 @@ class Credentials(Case):
                     headers.headers[f"Access-Control-Allow-{n}"] for n in ("Origin", "Credentials")
                 ]
                 self.assertEqual(
-                    allowed, [origin, "true"] if origin in own.split() else ["*", None]
+                    allowed, [origin, "true"] if origin in own.split() else [None, None]
                 )
         reply = server.get(status_path("t"), {"Origin": "http://localhost"})
         self.assert_has(reply.headers["Access-Control-Expose-Headers"], "Retry-After", "X-Trace-Id")

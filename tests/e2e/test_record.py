@@ -105,18 +105,17 @@ class Record(Case):
             (200, '{"State":"Paused","Url":"https://u:SECRET@a.test/"}', "redacted"),
             (200, *['{"Url":"https://a.test/a.html","State":"Paused","Result":null}'] * 2),
             (501, "No.", "No."),
+            (501, "No http://a.test/?token=SECRET.", "No http://a.test/?token=redacted."),
         ]:
             server.seed({"Id": "t", "Http": code, "Body": body})
             (task,) = json.loads(self.client("record", server.wds, "t", code=1).stdout)["Tasks"]
             self.assertEqual([(s["Http"], s["Body"]) for s in task["Steps"]], [(code, kept)])
 
-    def test_a_secret_that_stays_is_warned_of(self):
+    def test_urls_and_headers_are_masked_and_a_repeated_token_is_warned_of(self):
         server = self.serve()
-        url = "https://a.test/?token=SECRET"
-        server.seed({"Id": "t", "Url": "https://a.test/", "State": 0, "Attempts": [{"Url": url}]})
-        (warning,) = self.client("record", server.wds, "t").stderr.splitlines()
-        self.assert_has(warning, "Attempts[0]: the URL", "token")
-        server.seed({"Id": "t", "Url": url, "Steps": ["Created", "Deleted"]})
-        (warning,) = self.client("record", server.wds, "t").stderr.splitlines()
-        self.assert_has(warning, "the URL", "token")
-        self.assertNotIn("SECRET", warning)
+        url = "https://a.test/abc123?token=SECRET"
+        attempt = {"RequestHeaders": {"X-Api-Key": "SECRET", "Authorization": "Bearer abc123"}}
+        server.seed({"Id": "t", "Url": url, "State": 0, "Attempts": [attempt]})
+        done = self.client("record", server.wds, "t")
+        self.assertNotIn("SECRET", done.stdout + done.stderr)
+        self.assertIn("Attempts[0]: the URL repeats the value of a cookie", done.stderr)

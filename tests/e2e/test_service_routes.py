@@ -85,10 +85,10 @@ class ServiceRoutes(Case):
     def test_head_and_preflight_are_not_polls(self):
         server = self.serve()
         server.seed({"Id": "t", "Steps": [{"Http": 500}, "Handled"]})
-        asked = {"Origin": "https://app.example", "Access-Control-Request-Headers": "x-tenant-id"}
+        asked = {"Origin": "http://localhost:3000", "Access-Control-Request-Headers": "x-tenant-id"}
         reply = server.request("OPTIONS", status_path("t"), headers=asked)
         self.assertEqual(reply.code, 204)
-        self.assertEqual(reply.headers["Access-Control-Allow-Origin"], "*")
+        self.assertEqual(reply.headers["Access-Control-Allow-Origin"], asked["Origin"])
         self.assertEqual(reply.headers["Access-Control-Allow-Headers"], "x-tenant-id")
         self.assertEqual(server.request("HEAD", status_path("t")).code, 500)
         self.assertEqual(server.poll("t", times=2), [500, "Handled"])

@@ -1,14 +1,14 @@
 /* Any JobConfig gives settings, and a job that can be read back. */
 #include "tests/fuzz/fuzz.h"
 
-#include "contract/masking.h"
 #include "server/fixtures/job_reader.h"
 #include "server/web/job_settings.h"
+#include "util/masking/masking.h"
 
 /* A job's Config is served as masked, so that must still be JSON. */
 static void mask(const char *document) {
     struct buffer masked = {0};
-    masking_add_body(&masked, span_of(document));
+    masking_add_document(&masked, span_of(document));
     json_t *tree = json_loads(buffer_text(&masked), JSON_ALLOW_NUL, NULL);
     assert(tree);
     json_decref(tree);

@@ -1,7 +1,6 @@
 /* The small parsers. The input's first line is their text, and the rest a URL or a pattern. */
 #include "tests/fuzz/fuzz.h"
 
-#include "contract/masking.h"
 #include "contract/text/dates.h"
 #include "server/fixtures/site/body.h"
 #include "server/http/negotiate.h"
@@ -11,6 +10,7 @@
 #include "server/smoothcrawler/names.h"
 #include "server/smoothcrawler/zookeeper/ensemble.h"
 #include "server/web/address.h"
+#include "util/masking/masking.h"
 
 #include <stdlib.h>
 
@@ -62,14 +62,16 @@ static void fuzz_addresses(struct arena *arena, const char *base, const char *li
     assert(strcmp(key, address_mirror_key(arena, span_of("h"), span_of(key + strlen("//h")))) == 0);
 }
 
-/* Masking changes nothing but what it redacts, or the blank parts of a cookie. */
+/* Masking changes nothing but what it redacts. */
 static void fuzz_masking(struct span text) {
-    struct buffer masked = {0};
-    masking_add_body(&masked, text);
-    bool may_differ =
-        span_contains(span_of(buffer_text(&masked)), "redacted") || span_contains(text, "cookie");
-    assert(may_differ || span_is_exactly(text, buffer_text(&masked)));
-    buffer_free(&masked);
+    void (*const masks[])(struct buffer *, struct span) = {masking_add_document, masking_add_error};
+    for (size_t i = 0; i < COUNT_OF(masks); i++) {
+        struct buffer masked = {0};
+        masks[i](&masked, text);
+        assert(span_contains(span_of_buffer(&masked), REDACTED) ||
+               span_is_exactly(text, buffer_text(&masked)));
+        buffer_free(&masked);
+    }
 }
 
 /* Any tenant's name can be part of a node's path. */

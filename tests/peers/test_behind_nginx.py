@@ -86,5 +86,10 @@ class InABrowser(Case):
             self.assertEqual(self.fetch(status, **options), expected)
             for headers in {}, {"X-Requested-With": "wdsmock"}, {"Sec-Fetch-Site": "same-origin"}:
                 self.fetch(self.server.url + "/_mock/reset", method="POST", headers=headers)
-            self.assertEqual(self.fetch(status), [503, "1"])
+            self.assertEqual(self.fetch(status), expected)
+        start = {"method": "POST", "mode": "no-cors", "body": '{"StartUrls": ["http://a.test/"]}'}
+        self.fetch(self.server.url + "/api/v3/jobs/j/start", **start)
+        self.fetch(status, mode="no-cors")
+        self.assertEqual(self.server.control("jobs")["Jobs"], [])
+        self.assertEqual(self.server.control("tasks/t")["Polls"], 2)
         self.page.complaints()

@@ -4,6 +4,7 @@ import json
 import re
 
 import dashboard
+import secret_job
 from browser import ENTER, Chromium, Firefox
 from harness import BUILD, ROOT, status_path, wait_until
 
@@ -24,6 +25,22 @@ class Views:
         self.page.wait_for("#step", "Retry-After")
         self.assertEqual(self.server.control("tasks/retry-after")["Polls"], 2)
         self.assertEqual(len(self.server.control("requests")["Requests"]), 2)
+
+    def test_it_shows_no_secret_of_a_job(self):
+        self.show()
+        secret_job.run(self.server)
+
+        def assert_masked(place):
+            self.page.wait_for(place, "redacted")
+            self.assertNotIn("SECRET", self.page.evaluate("document.documentElement.outerHTML"))
+
+        assert_masked("#tree")
+        self.page.click("#tree a")
+        self.page.wait_for("#steps [aria-current]", "Handled")
+        assert_masked("#step")
+        self.page.click("#copy-fixture")
+        self.page.click("#requests tr:last-child a")
+        assert_masked("body")
 
     def test_a_job_shows_why_there_were_too_few_products(self):
         self.show()

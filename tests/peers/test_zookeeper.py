@@ -323,6 +323,44 @@ class Membership(OnZooKeeper):
         self.wait_for(tenant="a", Dead=True)
         self.assertEqual(self.read(root="/t/a"), self.expected_writes(batch("a"))[2])
 
+    def test_a_restart_takes_up_a_batch_after_any_write(self):
+        """The first batch has left a detail with the id of the second's first item."""
+        flags = "--db", self.folder / "state.db"
+        self.play(*flags)
+        earlier = self.expected_writes(batch("a"))[-1]
+        writes = self.expected_writes(earlier | batch("b", "c"))
+        for count in range(len(writes)):
+            self.join(RUNNER | {"DieAfterWrites": count}, tenant=f"t{count}")
+            self.dispatch(writes[0], root=f"/t/t{count}")
+            self.wait_for(tenant=f"t{count}", Writes=count, Items=2)
+        self.server.stop(kill=True)
+        self.play(*flags)
+        for count in range(3, len(writes)):  # each may make as many writes again
+            self.wait_for(tenant=f"t{count}", Status="done", Writes=len(writes) - 1 - count)
+        for count in range(len(writes)):
+            expected = writes[min(2 * count, len(writes) - 1)]
+            wait_until(lambda n=count, e=expected: self.read(root=f"/t/t{n}") == e)
+        self.server.control("reset", "", "t5")
+        wait_until(lambda: self.read(root="/t/t5") is None)
+
+    def test_a_stop_keeps_a_dispatchers_results_only_with_a_database(self):
+        fixtures = "--fixtures", self.write("f.json", RUNNER)
+        stored = *fixtures, "--db", self.folder / "state.db"
+        for flags, is_killed, items in (
+            (fixtures, False, 0),
+            (fixtures, True, 1),
+            (stored, False, 1),
+        ):
+            self.play(*flags)
+            self.wait_for(Connection="joined")
+            self.dispatch(batch("a"))
+            self.wait_for(Status="done", Writes=3)
+            self.server.stop(kill=is_killed)
+            self.play(*flags)
+            self.wait_for(Connection="joined", SuccessCount=items)
+            self.assertEqual(len(self.read()["result_detail"]), items)
+            self.server.stop()
+
     def test_an_idle_tenant_leaves_and_the_base_set_stays(self):
         self.play("--tenant-ttl", "1", "--fixtures", self.write("f.json", RUNNER))
         before = self.kazoo.exists(self.path("node/crawler_1/task"))

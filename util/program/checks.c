@@ -1,5 +1,6 @@
 #include "util/program/checks.h"
 
+#include "util/masking/masking.h"
 #include "util/program/program.h"
 #include "util/stopwatch.h"
 #include "util/text/span.h"
@@ -12,17 +13,31 @@
 
 enum { ERRORS_SHOWN = 10 };
 
+/* All that a check prints, or writes to the JUnit file, passes through here. */
+static void add_shown(const struct checks *checks, struct buffer *out, const char *text) {
+    if (checks->keeps_secrets)
+        buffer_add(out, text);
+    else
+        masking_add_text(out, span_of(text));
+}
+
 static void keep_line(void *context, bool is_warning, const char *line) {
     struct checks *checks = context;
-    if (is_warning || checks->diag.count <= ERRORS_SHOWN)
-        buffer_format(&checks->lines, "     %s\n", line);
-    else if (checks->diag.count == ERRORS_SHOWN + 1)
+    if (!is_warning && checks->diag.count == 1)
+        add_shown(checks, &checks->first_error, line);
+    if (is_warning || checks->diag.count <= ERRORS_SHOWN) {
+        buffer_add(&checks->lines, "     ");
+        add_shown(checks, &checks->lines, line);
+        buffer_put(&checks->lines, '\n');
+    } else if (checks->diag.count == ERRORS_SHOWN + 1) {
         buffer_add(&checks->lines, "     and more\n");
+    }
 }
 
 struct diagnostics *check_begin(struct checks *checks) {
     checks->diag = (struct diagnostics){.listener = keep_line, .context = checks};
     checks->lines.size = 0;
+    checks->first_error.size = 0;
     checks->only_warns = false;
     checks->started = stopwatch_seconds();
     return &checks->diag;
@@ -42,7 +57,7 @@ static void add_case(struct checks *checks, const char *name) {
     buffer_format(out, " time=\"%.3f\">", stopwatch_seconds() - checks->started);
     if (checks->diag.count && !checks->only_warns) {
         buffer_add(out, "<failure type=\"contract\"");
-        add_attribute(out, "message", checks->diag.first);
+        add_attribute(out, "message", buffer_text(&checks->first_error));
         buffer_put(out, '>');
         xml_escape(out, buffer_text(&checks->lines), false);
         buffer_add(out, "</failure>");
@@ -60,7 +75,10 @@ void check_end(struct checks *checks, const char *name_format, ...) {
     va_start(arguments, name_format);
     vsnprintf(raw, sizeof raw, name_format, arguments);
     va_end(arguments);
-    unicode_copy_printable(name, sizeof name, raw);
+    struct buffer shown = {0};
+    add_shown(checks, &shown, raw);
+    unicode_copy_printable(name, sizeof name, buffer_text(&shown));
+    buffer_free(&shown);
 
     const char *verdict = "ok  ";
     if (checks->diag.count == 0) {
@@ -115,5 +133,6 @@ bool checks_finish(struct checks *checks) {
         ok = write_junit(checks);
     buffer_free(&checks->cases);
     buffer_free(&checks->lines);
+    buffer_free(&checks->first_error);
     return ok;
 }

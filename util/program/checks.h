@@ -5,18 +5,19 @@
 #include "util/buffer.h"
 #include "util/diagnostics.h"
 
-/* Set the first three members; the others start at zero. */
+/* Set the first four members; the others start at zero. */
 struct checks {
     const char *suite;
     const char *junit_path; /* or NULL */
     bool is_quiet;          /* print nothing; only write the JUnit file */
+    bool keeps_secrets;
     size_t passed, failed, warned;
     struct buffer cases;
 
     /* The current check fails if it has an error. Its warnings are shown only then, or in the JUnit
      * file of a quiet run. */
     struct diagnostics diag;
-    struct buffer lines;
+    struct buffer lines, first_error;
     double started;
     bool only_warns; /* set after check_begin: its errors are shown, but fail nothing */
 };

@@ -54,6 +54,7 @@ static bool seed(const struct request *request, struct seeding seeding, struct r
     bool ok = service_seed(&call, &seeding);
     if (ok) {
         struct emitter json = reply_json(reply);
+        reply->is_as_written = true;
         emit_texts(emit_key(&json, "Ids"), &ids);
         emit_counts(&json, counts);
         close_with_warnings(&json, reply);

@@ -71,6 +71,7 @@ static bool list(const struct request *request, struct task_filter filter, bool 
     if (!service_list_tasks(&page, &request->call, &filter))
         return false;
     struct emitter json = reply_json(reply);
+    reply->is_as_written = filter.kind != KIND_TASK;
     emit_open(emit_key(&json, fixture_kind_plurals[filter.kind]), '[');
     for (size_t i = 0; i < page.count; i++) {
         emit_open(&json, '{');
@@ -109,6 +110,7 @@ bool handler_get_task(const struct request *request, struct reply *reply) {
     if (!service_look_at_task(&task, &fixture, &request->call, request->parameter))
         return false;
     struct emitter json = reply_json(reply);
+    reply->is_as_written = !task.is_from_client;
     emit_task(&json, &task, &fixture);
     emit_close(&json, '}');
     return true;
@@ -123,6 +125,7 @@ bool handler_inspect_task(const struct request *request, struct reply *reply) {
         !service_add_item_page(&fixture, &request->call))
         return false;
     struct emitter json = reply_json(reply);
+    reply->is_as_written = !task.is_from_client;
     emit_task(&json, &task, &fixture);
     emit_real(emit_key(&json, "SecondsLeft"), task.seconds_left);
     emit_bool(emit_key(&json, "NeedsAuth"), request->settings->auth != NULL);
@@ -136,6 +139,7 @@ bool handler_get_fixture(const struct request *request, struct reply *reply) {
                               request->parameter))
         return false;
     struct emitter json = reply_json(reply);
+    reply->is_as_written = true;
     fixture_write(emit_key(&json, "Fixture"), &fixture);
     emit_close(&json, '}');
     return true;

@@ -17,6 +17,7 @@ bool handler_inspect_selector(const struct request *request, struct reply *reply
         !service_try_selection(&values, &request->call, id, (size_t)step, &selection))
         return false;
     struct emitter json = reply_json(reply);
+    reply->is_as_written = true;
     emit_open(emit_key(&json, "Values"), '[');
     for (size_t i = 0; i < values.count && i < MOST_VALUES; i++)
         emit_text(&json, values.items[i]);

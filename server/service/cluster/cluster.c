@@ -164,6 +164,7 @@ bool cluster_start(struct cluster **out, struct service *service, const char *ad
         !session_new(&cluster->session, cluster->ensemble.hosts, on_news, roster, diag) ||
         !enter_loaded_crawlers(roster, &service->state, diag))
         return false;
+    roster_resume_all(roster, service->state.store ? RESUME_ALWAYS : RESUME_AFTER_KILL);
     service->roster = roster;
     cluster->service = service;
     cluster->warns_at = stopwatch_seconds() + FIRST_WARNING_SEC;

@@ -64,11 +64,21 @@ static bool start_draft(const struct duty *duty) {
     return true;
 }
 
+/* A Task does not show whether the item that it names has finished, since its last detail may be of
+ * an earlier batch. So a write that finishes an item ends in a line feed, for a restart to find. */
+static bool write_draft(const struct duty *duty) {
+    struct buffer *text = &duty->player->draft;
+    if (!write_text(text, duty->progress->draft.runner.task, duty->call->diag))
+        return false;
+    if (duty->progress->draft.match)
+        buffer_put(text, '\n');
+    return true;
+}
+
 static bool rewrite_draft(const struct duty *duty, bool (*change)(struct runner *runner)) {
-    struct runner *runner = &duty->progress->draft.runner;
-    if (!change(runner))
+    if (!change(&duty->progress->draft.runner))
         return FAIL_NO_MEMORY(duty->call->diag);
-    return write_text(&duty->player->draft, runner->task, duty->call->diag);
+    return write_draft(duty);
 }
 
 /* For a draft that is too large for the node. */
@@ -99,7 +109,7 @@ static bool make_draft(const struct duty *duty) {
     if (!runner_has_work(&duty->progress->runner))
         return true;
     if (!start_draft(duty) || !runners_write(&draft->match, &draft->runner, duty->call) ||
-        !write_text(text, draft->runner.task, duty->call->diag))
+        !write_draft(duty))
         return false;
     return text->size <= room_of(duty->player) || shrink_draft(duty);
 }
@@ -141,13 +151,20 @@ static bool take(const struct duty *duty) {
         if (refusal.cause == CAUSE_MEMORY)
             return FAIL_NO_MEMORY(call->diag);
         report(duty, refusal.first);
+        player->member.is_resuming = false;
         return true;
     }
     bool ok = crawler_progress_dispatch(duty->progress, task, call->diag);
     if (ok) {
+        if (player->member.is_resuming)
+            runner_resume(&duty->progress->runner,
+                          span_ends_with(span_of_buffer(&player->dispatched), "\n"));
+        else
+            roster_complain(call->service->roster, player, "");
+        player->member.is_resuming = false;
+        player->keeps_task = state_of(call)->store != NULL;
         buffer_free(&player->draft);
         show_runner(duty, text);
-        roster_complain(call->service->roster, player, "");
         runners_check_numbers(call, player->member.seat.crawler, task);
     } else {
         buffer_free(&text);

@@ -99,7 +99,9 @@ static bool read_task(struct player *player, const struct visit *visit) {
     /* Our own write, whose answer was lost with the connection. */
     if (is_same(get.data, &player->draft))
         return ask_for(player, ERRAND_COMMIT);
-    return is_same(get.data, &player->document) || ask_for(player, ERRAND_TAKE);
+    if (is_same(get.data, &player->document) && !player->member.is_resuming)
+        return true;
+    return ask_for(player, ERRAND_TAKE);
 }
 
 static bool look_for_news(struct player *player, const struct visit *visit) {
@@ -171,7 +173,7 @@ bool player_leave(struct player *player, struct player *heir, const struct visit
         return false;
     if (heir)
         bequeath(player, heir, visit);
-    else if (!member_remove(member, visit))
+    else if (!member_remove(member, visit, player->keeps_task))
         return false;
     member->has_traces = false;
     return true;

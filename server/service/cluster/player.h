@@ -34,6 +34,7 @@ struct player {
     atomic_bool is_dismissed;
     atomic_bool was_replaced; /* it was dismissed for a new fixture, and not by a reset */
     atomic_bool had_news;     /* when it was dismissed */
+    atomic_bool keeps_task;   /* a stop leaves its node, which holds a dispatcher's work */
     atomic_bool is_dead;
     atomic_bool has_news; /* its Task's or its group's node may have changed */
     atomic_bool is_on_errand;

@@ -1,8 +1,8 @@
 #include "server/service/cluster/roster.h"
 
-#include "contract/masking.h"
 #include "server/smoothcrawler/names.h"
 #include "server/stated_limits.h"
+#include "util/masking/masking.h"
 #include "util/text/unicode.h"
 
 #include <math.h>
@@ -142,6 +142,7 @@ static void wake(struct roster *roster) {
 static void dismiss(struct player *player, bool is_replaced) {
     player->was_replaced = is_replaced && (player->was_replaced || !player->is_dismissed);
     player->had_news = player->had_news || player->has_news;
+    player->keeps_task = false;
     player->is_dismissed = true;
 }
 
@@ -174,6 +175,12 @@ void roster_enter_layer(struct roster *roster, struct cast *cast, const char *te
                         const struct layer *layer) {
     if (layer->of[KIND_CRAWLER].count > 0)
         roster_enter(roster, cast, tenant, is_in_layer, layer);
+}
+
+void roster_resume_all(struct roster *roster, enum resumption resumption) {
+    EACH_PLAYER (roster) {
+        player->member.resumption = resumption;
+    }
 }
 
 void roster_kill(struct roster *roster, const char *tenant, const char *name) {
@@ -211,7 +218,7 @@ void roster_describe(struct crawler_summary *out, struct roster *roster, const c
 void roster_complain(struct roster *roster, struct player *player, const char *problem) {
     struct buffer masked = {0};
     char line[DIAGNOSTIC_SIZE];
-    masking_add_error(&masked, problem);
+    masking_add_error(&masked, span_of(problem));
     unicode_copy_printable(line, sizeof line, buffer_text(&masked));
     buffer_free(&masked);
 

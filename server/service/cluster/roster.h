@@ -22,6 +22,8 @@ struct roster {
 /* `chroot` is borrowed. */
 void roster_init(struct roster *roster, const char *chroot, const struct diagnostics *log);
 void roster_free(struct roster *roster);
+/* For the crawlers that a server starts with, before any other thread has the roster. */
+void roster_resume_all(struct roster *roster, enum resumption resumption);
 
 /* These are for a tenant's turn. They allow a NULL roster, in which nothing plays. */
 

@@ -55,7 +55,8 @@ static bool write_node(const struct member *member, const struct visit *visit, c
                        struct span data, struct stamp *stamp) {
     struct operation write = {.verb = NODE_CREATE, .path = path, .data = data};
     enum answer answer = own_nodes_create(visit, &write);
-    if (answer == ANSWER_CONFLICT && !member->is_registered) {
+    bool is_kept = member->is_registered || (member->is_resuming && path == member->task_path);
+    if (answer == ANSWER_CONFLICT && !is_kept) {
         write.verb = NODE_SET;
         write.expected = stamp && stamp->created_ms ? stamp : NULL;
         answer = session_perform(visit, &write);
@@ -65,20 +66,29 @@ static bool write_node(const struct member *member, const struct visit *visit, c
     return answer == ANSWER_OK || answer == ANSWER_CONFLICT;
 }
 
-static void check_is_vacant(const struct member *member, const struct visit *visit) {
+/* Decides, before anything is written, whether to keep the Task that is there. */
+static bool look_at_predecessor(struct member *member, const struct visit *visit) {
     struct operation get = {.verb = NODE_GET, .path = member->heartbeat_path};
-    if (session_perform(visit, &get) == ANSWER_OK && span_contains(get.data, ALIVE_AT))
+    enum answer answer = session_perform(visit, &get);
+    bool seems_alive = answer == ANSWER_OK && span_contains(get.data, ALIVE_AT);
+    if (seems_alive)
         FAIL(visit->diag,
              "%.400s is a live wdsmock's heartbeat; unless that server was killed, the two will "
              "spoil each other's batches, so give each a chroot",
              get.path);
+    if (member->resumption == RESUME_ALWAYS ||
+        (member->resumption == RESUME_AFTER_KILL && seems_alive)) {
+        answer = own_nodes_adopt(visit, member->task_path);
+        member->is_resuming = answer == ANSWER_OK;
+    }
+    return answer == ANSWER_OK || answer == ANSWER_NO_NODE;
 }
 
 bool member_register(struct member *member, const struct visit *visit, struct pulse pulse,
                      struct span task, struct stamp *stamp) {
     char heartbeat[HEARTBEAT_SIZE];
-    if (!member->has_traces)
-        check_is_vacant(member, visit);
+    if (!member->has_traces && !look_at_predecessor(member, visit))
+        return false;
     member->has_traces = true;
     if (!write_node(member, visit, member->state_path, span_of(member->state), NULL) ||
         !write_node(member, visit, member->heartbeat_path, write_heartbeat(heartbeat, pulse),
@@ -104,11 +114,11 @@ bool member_show(struct member *member, const struct visit *visit, struct pulse 
     return true;
 }
 
-bool member_remove(struct member *member, const struct visit *visit) {
+bool member_remove(struct member *member, const struct visit *visit, bool keeps_task) {
     /* A heartbeat that was there before us stays, and must not say that we live for ever. */
     if (member->is_registered)
         member_show(member, visit, (struct pulse){member->shown.status, .is_dead = true});
-    return own_nodes_remove(visit, member->task_path) &&
+    return (keeps_task || own_nodes_remove(visit, member->task_path)) &&
            own_nodes_remove(visit, member->heartbeat_path) &&
            own_nodes_remove(visit, member->state_path);
 }

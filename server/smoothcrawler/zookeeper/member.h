@@ -12,6 +12,9 @@ struct pulse {
     bool is_dead;
 };
 
+/* Whether it keeps a Task that is on ZooKeeper before it. */
+enum resumption { RESUME_NEVER, RESUME_AFTER_KILL, RESUME_ALWAYS };
+
 struct member {
     struct seat seat;
     const char *state_path, *heartbeat_path, *task_path;
@@ -19,6 +22,8 @@ struct member {
     bool has_traces;    /* ZooKeeper may have something of it */
     bool is_registered; /* it has written all three nodes once */
     struct pulse shown;
+    enum resumption resumption;
+    bool is_resuming; /* it has kept such a Task, and its Runner has not read that yet */
 };
 
 /* Its nodes will be under `root`. Check the arena for failure. */
@@ -37,6 +42,6 @@ bool member_register(struct member *member, const struct visit *visit, struct pu
 /* Writes the heartbeat if it has changed. Once dead, that node is the Backup's to write. */
 bool member_show(struct member *member, const struct visit *visit, struct pulse pulse);
 /* Removes those of its three nodes that this server made. False if ZooKeeper is away. */
-bool member_remove(struct member *member, const struct visit *visit);
+bool member_remove(struct member *member, const struct visit *visit, bool keeps_task);
 
 #endif

@@ -16,16 +16,20 @@ static const char *parent_of(const struct visit *visit, const char *path) {
 }
 
 /* Without memory to note it in, the node is only left behind. */
-static enum answer create_and_note(const struct visit *visit, struct operation *create) {
-    enum answer answer = session_perform(visit, create);
+static enum answer perform_and_note(const struct visit *visit, struct operation *operation) {
+    enum answer answer = session_perform(visit, operation);
     if (answer != ANSWER_OK)
         return answer;
-    struct own_node *node = map_find(visit->own_nodes, create->path);
+    struct own_node *node = map_find(visit->own_nodes, operation->path);
     if (!node)
-        node = map_add_new(visit->own_nodes, create->path, sizeof *node);
+        node = map_add_new(visit->own_nodes, operation->path, sizeof *node);
     if (node)
-        node->created_ms = create->stamp.created_ms;
+        node->created_ms = operation->stamp.created_ms;
     return answer;
+}
+
+enum answer own_nodes_adopt(const struct visit *visit, const char *path) {
+    return perform_and_note(visit, &(struct operation){.verb = NODE_STAT, .path = path});
 }
 
 static enum answer create_parents(const struct visit *visit, const char *path) {
@@ -40,7 +44,7 @@ static enum answer create_parents(const struct visit *visit, const char *path) {
         struct operation look = {.verb = NODE_STAT, .path = create.path};
         enum answer answer = session_perform(visit, &look);
         if (answer == ANSWER_NO_NODE)
-            answer = create_and_note(visit, &create);
+            answer = perform_and_note(visit, &create);
         if (answer != ANSWER_OK && answer != ANSWER_CONFLICT)
             return answer;
     }
@@ -48,11 +52,11 @@ static enum answer create_parents(const struct visit *visit, const char *path) {
 }
 
 enum answer own_nodes_create(const struct visit *visit, struct operation *create) {
-    enum answer answer = create_and_note(visit, create);
+    enum answer answer = perform_and_note(visit, create);
     if (answer != ANSWER_NO_NODE)
         return answer;
     answer = create_parents(visit, create->path);
-    return answer == ANSWER_OK ? create_and_note(visit, create) : answer;
+    return answer == ANSWER_OK ? perform_and_note(visit, create) : answer;
 }
 
 /* ANSWER_NO_NODE also if another has taken its place. */
