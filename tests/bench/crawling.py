@@ -8,7 +8,7 @@ from statistics import median
 from urllib.parse import quote, urlsplit
 
 from contenders import on_server_core, wdsmock
-from harness import BUILD, WDSMOCK, read_proc, wait_until
+from harness import BUILD, WDSMOCK, children, read_proc, wait_until
 from setting import FOLDER, new_database
 
 DOCS = Path("/usr/share/doc/sqlite3")
@@ -44,7 +44,7 @@ def start(connection, host):
 
 def cpu_seconds(server):
     """With that of its parsers, which it counts once it has ended them."""
-    wait_until(lambda: not server.parsers())
+    wait_until(lambda: not children(server.process.pid))
     ticks = read_proc(f"{server.process.pid}/stat").rsplit(") ", 1)[1].split()[11:15]
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
@@ -57,8 +57,7 @@ def crawl_all(copies, *flags):
             for task in start(connection, host):
                 post(connection, f"/api/v3/tasks/{task}/crawl", {"Selector": "*"})
                 post(connection, f"/api/v3/tasks/{task}/scrape", HEADINGS)
-        memory = server.megabytes_with_parsers()
-        return cpu_seconds(server), loaded, memory
+        return cpu_seconds(server), loaded, server.megabytes()
 
 
 def bare_parse_seconds():
