@@ -160,6 +160,11 @@ static void test_unknown_elements_are_closed_by_their_own_end_tags(void **state)
     assert_scrapes("<x-a><x-b/></x-a><svg><x-b>1</x-b>2</svg>", "css: svg x-b", "1");
     const char *icons = page_of("<x-list>", "<x-card><x-icon/>1</x-card>", 3000, "</x-list>2");
     assert_scrapes(icons, "xpath: count(/html/body/x-list/x-card/x-icon)", "3000");
+    page_of("<x-bar>", "", 0, "");
+    for (int kind = 0; kind < 100; kind++)
+        buffer_format(&page, "<x-icon%d/>", kind);
+    buffer_add(&page, "</x-bar><h1>1");
+    assert_scrapes(buffer_text(&page), "css: body > h1", "1");
 }
 
 static void test_a_reference_past_the_last_character_is_replaced(void **state) {
@@ -186,7 +191,10 @@ static void test_what_is_not_markup_stays_as_it_is_written(void **state) {
     assert_scrapes("<p a='></form>'><textarea></form></textarea>", "xpath: //@a | //textarea",
                    "></form>|</form>");
     assert_scrapes("<form><!><!--a--></form>", "xpath: //comment()", "|a");
-    assert_scrapes("<svg><title/></svg><form>1</form>2", "css: form", "1");
+    assert_scrapes("<svg><title/><style/></svg><form>1</form>2", "css: form", "1");
+    assert_scrapes("<svg><title>0</svg><form>1</form>2", "css: form", "1");
+    assert_scrapes("<div><svg></div><textarea/></form></textarea>", "css: textarea", "</form>");
+    assert_scrapes("<a><svg></a><script>&#99999999;</script>", "css: script", "&#99999999;");
 }
 
 static void test_a_page_on_which_gumbo_aborts_is_refused(void **state) {

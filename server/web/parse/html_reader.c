@@ -30,7 +30,7 @@ static struct span tag_name(GumboStringPiece tag) {
     return html_source_tag_name((struct span){tag.data, tag.length});
 }
 
-/* Gives an alias to each unknown element that the end tag of another has closed. Returns the depth
+/* Gives an alias to each unknown tag that has closed an element of another name. Returns the depth
  * of the tree, which it follows only to just past the limit. */
 static size_t add_aliases(struct reader *reader, const GumboVector *nodes, size_t depth) {
     size_t deepest = depth;
@@ -48,7 +48,7 @@ static size_t add_aliases(struct reader *reader, const GumboVector *nodes, size_
         struct span name = tag_name(element->original_tag);
         struct span closed_by = tag_name(element->original_end_tag);
         if (closed_by.length && !span_equals(name, closed_by))
-            reader->has_new_alias |= html_source_add_alias(&reader->aliases, name);
+            reader->has_new_alias |= html_source_add_alias(&reader->aliases, closed_by);
     }
     return deepest;
 }

@@ -17,6 +17,17 @@ static const bool closes_itself[GUMBO_TAG_LAST] = {
     [GUMBO_TAG_LINK] = 1, [GUMBO_TAG_META] = 1,   [GUMBO_TAG_P] = 1,     [GUMBO_TAG_TD] = 1,
     [GUMBO_TAG_TH] = 1,   [GUMBO_TAG_OPTION] = 1, [GUMBO_TAG_TR] = 1,    [GUMBO_TAG_SOURCE] = 1};
 
+/* The elements of SVG and MathML that Gumbo knows. The end tag of any other known element is taken
+ * to close an <svg> or a <math> that was left open. */
+static const bool may_be_foreign[GUMBO_TAG_LAST] = {
+    [GUMBO_TAG_UNKNOWN] = 1, [GUMBO_TAG_SVG] = 1,
+    [GUMBO_TAG_TITLE] = 1,   [GUMBO_TAG_DESC] = 1,
+    [GUMBO_TAG_STYLE] = 1,   [GUMBO_TAG_SCRIPT] = 1,
+    [GUMBO_TAG_IMAGE] = 1,   [GUMBO_TAG_FOREIGNOBJECT] = 1,
+    [GUMBO_TAG_MATH] = 1,    [GUMBO_TAG_MI] = 1,
+    [GUMBO_TAG_MO] = 1,      [GUMBO_TAG_MN] = 1,
+    [GUMBO_TAG_MS] = 1,      [GUMBO_TAG_MTEXT] = 1};
+
 struct rewriter {
     struct builder *builder;
     struct html_aliases *aliases;
@@ -220,6 +231,8 @@ bool html_source_add_alias(struct html_aliases *aliases, struct span name) {
 
 static void count_tag(struct rewriter *rewriter, GumboTag tag, bool is_end) {
     bool is_foreign = tag == GUMBO_TAG_SVG || tag == GUMBO_TAG_MATH;
+    if (is_end && !may_be_foreign[tag])
+        rewriter->foreign = 0;
     if (closes_itself[tag])
         return;
     if (is_end) {
@@ -235,7 +248,8 @@ static void count_tag(struct rewriter *rewriter, GumboTag tag, bool is_end) {
 
 /* What some elements hold is text, however much it looks like markup. */
 static void copy_content(struct rewriter *rewriter, GumboTag tag, struct span name) {
-    bool has_references = tag == GUMBO_TAG_TITLE || tag == GUMBO_TAG_TEXTAREA;
+    bool has_references =
+        (tag == GUMBO_TAG_TITLE && !rewriter->foreign) || tag == GUMBO_TAG_TEXTAREA;
     bool is_raw = tag == GUMBO_TAG_SCRIPT || tag == GUMBO_TAG_STYLE || tag == GUMBO_TAG_IFRAME ||
                   tag == GUMBO_TAG_XMP || tag == GUMBO_TAG_NOEMBED || tag == GUMBO_TAG_NOFRAMES;
     if (has_references || (is_raw && rewriter->foreign))

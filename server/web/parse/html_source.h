@@ -4,8 +4,8 @@
  * - It misses an end tag of SVG that has a space in it. It gets end tags with only their names.
  * - It puts the last text of a form after the form. It gets an empty comment before </form>.
  * - It takes most old doctypes for new ones. It gets a doctype with no name, which means quirks.
- * - It takes all unknown elements for the same, so </my-card> closes <my-icon>. Such an element
- * gets an alias: a tag that Gumbo knows, and that the page does not use.
+ * - It takes all unknown elements for the same, so </my-card> closes <my-icon>. Then my-card gets
+ *   an alias: a tag that Gumbo knows, and that the page does not use.
  *
  * Scripts, styles and comments stay as they are. */
 #ifndef SERVER_WEB_PARSE_HTML_SOURCE_H
