@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from urllib.parse import urlencode
 
 from harness import DATA, SANITIZED, Case, read_reply, status_path
 
@@ -83,6 +84,10 @@ HEADERS = {
         ("SECRET", "redacted"),
     ),
     "X-Author": ("ann", "ann"),
+    "Link": (
+        "<http://u:SECRET@h/?token=SECRET>; rel=a",
+        "<http://u:redacted@h/?token=redacted>; rel=a",
+    ),
     "Referer": (
         "http://u:SECRET@h/?page=2&token=SECRET",
         "http://u:redacted@h/?page=2&token=redacted",
@@ -115,6 +120,12 @@ BODIES = [
     '["xpath://m:a/@href", "mailto:a@b.c", "http://h:80/a@b?keyword=lampshade&code=US&monkey=banana"]',
     "<JobConfig><StartUrls><string>http://a.test/?a=1&amp;token=SECRET</string></StartUrls>",
     "JobName=a&Password=SECRET",
+    '// a job\n{\n  "Password": "SECRET"\n}',
+    json.dumps(json.dumps({"Password": "SECRET"}, indent=1)),
+    urlencode({"config": json.dumps({"Password": "SECRET"})}),
+    '"<Proxy><Password>SECRET</Password></Proxy>"',
+    '["https://SECRET:@a.test/", "https://a.test:80x/", "https://a.test:*/", "http://[::1]:80/"]',
+    '{"Proxies": ["p.test:80:u:SECRET"], "Headers": [{"Header": "X-Auth", "Value": "SECRET"}]}',
     "<JobConfig><Password xml:space='preserve'>SECRET</Password><Port>8</Port></JobConfig>",
     "<a><x:Password><![CDATA[SECRET]]></x:Password><Proxy Host='h' Password=\"SECRET\"/></a>",
     "<HttpHeader><Name>Accept</Name><Values><string>*/*</string></Values></HttpHeader>"
@@ -152,6 +163,9 @@ class Secrets(JournalCase):
         for body in [
             '{"Password":SECRET}',
             '{"Password": "SECRET\\q"}',
+            '{"Password": "a"SECRET"}',
+            {"StartUrls": ["http://u:#SECRET@a.test/", 'http://u:a"SECRET@a.test/?token=a]SECRET']},
+            {"StartUrls": ["https://" + "SECRET" * 4 + ":x-oauth-basic@a.test/"]},
             {"StartUrls": ["http://u:SECRET#SECRET/SECRET@a.test/"]},
             {"StartUrls": ["ftp://u:" + "SECRET" * 99 + "@a.test/"]},
             {"StartUrls": ["http://a.test/"], "Proxy": {"Proxies": [{"Password": ["SECRET"]}]}},

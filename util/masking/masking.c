@@ -8,6 +8,7 @@
 
 enum {
     LONGEST_NAME = 64,
+    LONGEST_USER = 19,     /* a longer one, in a URL, may be a token */
     DEEPEST_TEXT = 8,      /* texts within texts; what lies deeper is hidden whole */
     DEEPEST_DOCUMENT = 200 /* the same for objects and elements */
 };
@@ -188,11 +189,12 @@ static char take_xml_byte(struct span *text) {
 
 static char take_byte(struct span *text, char escape) {
     bool was_escaped;
-    if (escape == '%')
-        return url_next_byte(text, &was_escaped);
     if (escape == '&')
         return take_xml_byte(text);
-    return take_json_byte(text);
+    if (escape == '\\')
+        return take_json_byte(text);
+    char byte = url_next_byte(text, &was_escaped);
+    return (char)(byte == '+' && !was_escaped ? ' ' : byte);
 }
 
 static void mask_value(struct view view, struct span name, struct span value);
@@ -231,32 +233,45 @@ static size_t length_through(struct span text, struct span part) {
 
 /* Without the punctuation that a sentence or a selector puts after a URL. */
 static struct span without_closing(struct span text) {
-    while (text.length && strchr(")]',.:;", text.start[text.length - 1]))
+    while (text.length && strchr(")]>',.:;", text.start[text.length - 1]))
         text.length--;
     return text;
 }
 
-/* The password before a host's name or, if there is only a user, that user. */
-static size_t mask_authority(struct view view, struct span text) {
+static bool is_port(struct span text) {
+    size_t digits = 0;
+    while (digits < text.length && ascii_is_digit(text.start[digits]))
+        digits++;
+    return digits && digits == text.length;
+}
+
+/* What stands before the @ of an authority; empty if there is none. */
+static struct span userinfo_of(struct span text) {
     struct span authority = span_up_to_any(text, "/?#[\" \t\r\n");
-    struct span user = span_up_to_any(authority, ":");
+    size_t colon = span_up_to_any(authority, ":").length;
     const char *end = memrchr(authority.start, '@', authority.length);
-    if (!end && user.length < authority.length) {
-        struct span port = without_closing(span_from(authority, user.length + 1));
-        while (port.length && ascii_is_digit(port.start[0]))
-            port = span_from(port, 1);
-        if (port.length == 0)
-            return 0;
-        /* It is no port, so it is a password that was cut off, or that holds a / or a #. */
-        authority = span_up_to_any(text, "\" \t\r\n");
-        end = memrchr(authority.start, '@', authority.length);
-        if (!end)
-            end = authority.start + authority.length;
+    if (!end && colon < authority.length) {
+        struct span port = without_closing(span_from(authority, colon + 1));
+        if (is_port(port))
+            return span_first(text, 0);
+        /* It may be a password that holds a / or a #, or one that was cut off. */
+        struct span word = span_up_to_any(span_first(text, 1024), " \t\r\n");
+        end = memrchr(word.start, '@', word.length);
+        word = span_up_to_any(text, "/\" \t\r\n");
+        if (!end && port.length && !span_starts_with(span_from(text, word.length), "/"))
+            return word;
     }
-    if (!end)
-        return 0;
-    struct span userinfo = {text.start, (size_t)(end - text.start)};
-    hide(view, user.length < userinfo.length ? span_from(userinfo, user.length + 1) : userinfo);
+    return span_first(text, end ? (size_t)(end - text.start) : 0);
+}
+
+/* The password before a host's name, and a user that may be a token. */
+static size_t mask_authority(struct view view, struct span text) {
+    struct span userinfo = userinfo_of(text);
+    struct span password = userinfo, user = userinfo;
+    span_split(&password, ':', &user);
+    if (password.length == 0 || user.length > LONGEST_USER)
+        hide(view, user);
+    hide(view, password);
     return userinfo.length;
 }
 
@@ -276,8 +291,11 @@ static size_t mask_parameter(struct view view, struct span text, bool ends_at_se
     struct span name = span_up_to_any(span_first(text, LONGEST_NAME), "=?#;&/\"' ");
     if (!span_starts_with(span_from(text, name.length), "=") || !is_secret_name(name, SIZE_MAX))
         return 0;
-    struct span value = span_up_to_any(span_from(text, name.length + 1),
-                                       ends_at_semicolon ? ";?&#]\" \t\r\n" : "&#]\" \t\r\n");
+    const char *stops = ends_at_semicolon ? ";?&#\" \t\r\n" : "&#\" \t\r\n";
+    struct span rest = span_from(text, name.length + 1), value = {rest.start, 0};
+    while (value.length < rest.length && !strchr(stops, rest.start[value.length]) &&
+           !span_starts_with(span_from(rest, value.length), "']")) /* as in a selector */
+        value.length++;
     value = without_closing(value);
     if (is_secret_name(name, value.length))
         hide(view, value);
@@ -320,17 +338,38 @@ static size_t mask_escaped_part(struct view view, struct span text) {
     return part.length;
 }
 
+/* Of the start tag that the text begins with; 0 if there is none, as in <https://a.test/>. */
+static size_t tag_length(struct span text) {
+    if (!span_starts_with(text, "<"))
+        return 0;
+    struct span inside = span_up_to_any(span_from(text, 1), "<>");
+    bool is_url = span_up_to_any(inside, "/=").length < span_up_to_any(inside, " \t\r\n").length;
+    return is_url ? 0 : span_first(text, inside.length + 2).length;
+}
+
+/* JSON or XML that starts within a text, as after a comment or in a form, and all that follows. */
+static size_t mask_inner_document(struct view view, struct span text) {
+    size_t opening = span_starts_with(text, "{") ? 1 : tag_length(text);
+    if (opening == 0)
+        return 0;
+    struct span next = span_trim(span_first(span_from(text, opening), LONGEST_NAME));
+    bool is_xml = text.start[0] == '<';
+    if (next.length == 0 || !strchr(is_xml ? "<" : "\"'\\", next.start[0]))
+        return 0;
+    if (next.start[0] == '\\')
+        mask_escaped(view, span_of(""), text, '\\');
+    else
+        mask_document(view, text, is_xml);
+    return text.length;
+}
+
 static size_t mask_at(struct view view, struct span text, size_t at) {
     struct span before = span_first(text, at);
     struct span rest = span_from(text, at);
     char last = (char)(at ? text.start[at - 1] : '\n');
     bool starts_word = strchr("\"' \t\n", last);
-    size_t done = 0;
-    if (span_starts_with(rest, "{\"") || span_starts_with(rest, "{'")) {
-        mask_document(view, rest, false);
-        return rest.length;
-    }
-    if (span_ends_with(before, "://") && !span_ends_with(before, "xpath://"))
+    size_t done = mask_inner_document(view, rest);
+    if (!done && span_ends_with(before, "://") && !span_ends_with(before, "xpath://"))
         done = mask_authority(view, rest);
     if (!done && (last == '\n' || (last == ' ' && is_upper(rest.start[0]))))
         done = mask_header_line(view, rest);
@@ -375,10 +414,20 @@ static void mask_any(struct view view, struct span text) {
     struct span trimmed = span_trim(span_skip_bom(text));
     if (++view.depth > DEEPEST_TEXT)
         hide(view, text);
-    else if (trimmed.length && strchr("{[<", trimmed.start[0]))
+    else if (tag_length(trimmed) || (trimmed.length && strchr("{[", trimmed.start[0])))
         mask_document(view, trimmed, trimmed.start[0] == '<');
     else
         mask_text(view, text);
+}
+
+/* user:password@host, or host:port:user:password as lists of proxies have it. */
+static void mask_proxy(struct view view, struct span word) {
+    struct span rest = word, host, port, user;
+    if (span_split(&rest, ':', &host) && span_split(&rest, ':', &port) && is_port(port) &&
+        memchr(host.start, '.', host.length) && span_split(&rest, ':', &user))
+        hide(view, rest);
+    else if (span_contains(word, "@") && !span_contains(word, "://"))
+        mask_authority(view, word);
 }
 
 static void mask_value(struct view view, struct span name, struct span value) {
@@ -392,9 +441,8 @@ static void mask_value(struct view view, struct span name, struct span value) {
                           IS_ONE_OF(scheme, "Basic", "Bearer", "Digest", "Negotiate", "NTLM");
         hide(view, has_scheme ? span_from(value, scheme.length + 1) : value);
     } else {
-        bool is_proxy = span_is(name, "Host") || span_starts_with(name, "Prox");
-        if (is_proxy && memchr(scheme.start, '@', scheme.length))
-            mask_authority(view, value);
+        if (span_is(name, "Host") || span_starts_with(name, "Prox"))
+            mask_proxy(view, scheme);
         mask_any(view, value);
     }
 }
@@ -424,7 +472,7 @@ static struct span find_label(struct scanner scanner) {
         if (token.kind != TOKEN_VALUE)
             depth += token.kind == TOKEN_OPEN ? 1 : -1;
         else if (depth == (token.name.length ? 0 : 1) &&
-                 IS_ONE_OF(token.name.length ? token.name : opened, "Name", "Key"))
+                 IS_ONE_OF(token.name.length ? token.name : opened, "Name", "Key", "Header"))
             return token.text;
     }
     return span_of("");

@@ -19,11 +19,18 @@ static void skip_any(struct scanner *scanner, const char *bytes) {
         take(scanner, 1);
 }
 
+/* A quote in the middle of a word is one that someone forgot to escape. */
+static bool is_at_closing(const struct scanner *scanner, char quote) {
+    struct span rest = scanner->rest;
+    return rest.length == 0 || (rest.start[0] == quote &&
+                                (rest.length == 1 || strchr(",:]}/?> \t\r\n", rest.start[1])));
+}
+
 /* Without its quotes, of either kind. */
 static struct span take_quoted(struct scanner *scanner) {
     char quote = take(scanner, 1).start[0];
     struct span inside = {scanner->rest.start, 0};
-    while (scanner->rest.length && scanner->rest.start[0] != quote) {
+    while (!is_at_closing(scanner, quote)) {
         bool is_escape = !scanner->is_xml && scanner->rest.start[0] == '\\';
         inside.length += take(scanner, is_escape ? 2 : 1).length;
     }
