@@ -194,6 +194,7 @@ static void test_what_is_not_markup_stays_as_it_is_written(void **state) {
     assert_scrapes("<svg><title/><style/></svg><form>1</form>2", "css: form", "1");
     assert_scrapes("<svg><title>0</svg><form>1</form>2", "css: form", "1");
     assert_scrapes("<div><svg></div><textarea/></form></textarea>", "css: textarea", "</form>");
+    assert_scrapes("<svg><p><title></form></title>", "css: title", "</form>");
     assert_scrapes("<a><svg></a><script>&#99999999;</script>", "css: script", "&#99999999;");
 }
 

@@ -17,8 +17,8 @@ static const bool closes_itself[GUMBO_TAG_LAST] = {
     [GUMBO_TAG_LINK] = 1, [GUMBO_TAG_META] = 1,   [GUMBO_TAG_P] = 1,     [GUMBO_TAG_TD] = 1,
     [GUMBO_TAG_TH] = 1,   [GUMBO_TAG_OPTION] = 1, [GUMBO_TAG_TR] = 1,    [GUMBO_TAG_SOURCE] = 1};
 
-/* The elements of SVG and MathML that Gumbo knows. The end tag of any other known element is taken
- * to close an <svg> or a <math> that was left open. */
+/* The elements of SVG and MathML that Gumbo knows. Any other known tag is taken to end an <svg> or
+ * a <math> that was left open. */
 static const bool may_be_foreign[GUMBO_TAG_LAST] = {
     [GUMBO_TAG_UNKNOWN] = 1, [GUMBO_TAG_SVG] = 1,
     [GUMBO_TAG_TITLE] = 1,   [GUMBO_TAG_DESC] = 1,
@@ -231,7 +231,7 @@ bool html_source_add_alias(struct html_aliases *aliases, struct span name) {
 
 static void count_tag(struct rewriter *rewriter, GumboTag tag, bool is_end) {
     bool is_foreign = tag == GUMBO_TAG_SVG || tag == GUMBO_TAG_MATH;
-    if (is_end && !may_be_foreign[tag])
+    if (!may_be_foreign[tag])
         rewriter->foreign = 0;
     if (closes_itself[tag])
         return;
