@@ -98,6 +98,8 @@ static bool word_fits(struct span letters, size_t word_length, const char *known
 }
 
 static bool is_secret_name(struct span name, size_t value_length) {
+    if (name.length == 0)
+        return false;
     char joined[4 * LONGEST_NAME];
     struct span letters = {joined, 0};
     struct span rest = span_first(name, sizeof joined);
