@@ -107,7 +107,7 @@ class Headers(Case):
                 self.assertIn(read_reply(connection).code, (200, 414, 431), count)
         named = (f"scrapeParams[{n}].Name={n}&scrapeParams[{n}].Selector=*" for n in range(200))
         reply = server.get("/api/v1/tasks/handled/scrape-multiple?" + "&".join(named))
-        self.assertEqual(reply.code, 414)
+        self.assertIn(reply.code, (414, 431))  # libmicrohttpd 1.0 says 431
 
     def test_space_around_a_value_does_not_count(self):
         server = self.serve()

@@ -368,9 +368,8 @@ static void test_the_limit_on_the_time_to_parse(void **state) {
     const char *sanitizers = getenv("SANITIZE");
     if (sanitizers && *sanitizers)
         skip(); /* there the limit is ten times as long */
-    page_of("", "<span>", MAX_PAGE_DEPTH - 2, "");
-    repeat(&page, "</h1>", 400000);
-    assert_refused(buffer_text(&page), "css: a", "limit of 1000 ms");
+    /* Each end tag is sought among all the open elements. */
+    assert_refused(page_of("", "<span></h1>", 200000, ""), "css: a", "limit of 1000 ms");
 }
 
 static void test_the_selectors_of_a_request_share_its_limits(void **state) {
