@@ -1,6 +1,8 @@
 #include "util/masking/masking.h"
 
 #include "util/masking/scanner.h"
+#include "util/masking/secret_names.h"
+#include "util/masking/view.h"
 #include "util/text/url.h"
 
 #include <stdint.h>
@@ -12,50 +14,6 @@ enum {
     DEEPEST_TEXT = 8,      /* texts within texts; what lies deeper is hidden whole */
     DEEPEST_DOCUMENT = 200 /* the same for objects and elements */
 };
-
-/* Names */
-
-/* A name is a secret's if one of its words is here, or its last word less a final "s". An entry of
- * more than four letters also fits the end of a word, as in "csrftoken", or two words, as in
- * "api_key". */
-static const struct {
-    const char *word;
-    enum { ANYWHERE, LAST, ALONE } place; /* in the name */
-    size_t shortest;                      /* a shorter value is no secret, as in sort_key=price */
-} secret_words[] = {{.word = "accesskey"},
-                    {.word = "apikey"},
-                    {.word = "appkey"},
-                    {.word = "auth"},
-                    {.word = "authentication"},
-                    {.word = "authkey"},
-                    {.word = "authorization"},
-                    {.word = "bearer"},
-                    {.word = "cookie"},
-                    {.word = "credential"},
-                    {.word = "csrf"},
-                    {.word = "hmac"},
-                    {.word = "jwt"},
-                    {.word = "oauth"},
-                    {.word = "passphrase"},
-                    {.word = "passwd"},
-                    {.word = "password"},
-                    {.word = "privatekey"},
-                    {.word = "pwd"},
-                    {.word = "secret"},
-                    {.word = "secretkey"},
-                    {.word = "sessid"},
-                    {.word = "session"},
-                    {.word = "sessionid"},
-                    {.word = "signature"},
-                    {.word = "subscriptionkey"},
-                    {.word = "token"},
-                    {.word = "xauth"},
-                    {.word = "xsrf"},
-                    {"key", LAST, 6},
-                    {"pass", LAST, 6},
-                    {"sid", LAST, 6},
-                    {"sig", LAST, 6},
-                    {"code", ALONE, 16}};
 
 /* Under these keys stands a page's text, an id by which a reply is followed up, or what describes a
  * cookie. */
@@ -72,131 +30,9 @@ static bool is_one_of(struct span word, const char *const *words, size_t count) 
 #define IS_ONE_OF(word, ...)                                                                       \
     is_one_of(word, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
 
-static bool is_upper(char c) { return c != ascii_lower(c); }
-
-/* Takes the next word off a name such as X-APIKey, access_token or user%5Bpassword%5D. */
-static struct span take_word(struct span *name) {
-    bool was_escaped;
-    while (name->length && !ascii_is_letter(name->start[0]))
-        url_next_byte(name, &was_escaped);
-    size_t length = name->length > 0;
-    for (const char *c = name->start + length; length < name->length && ascii_is_letter(*c); c++) {
-        bool has_lower_after = length + 1 < name->length && c[1] >= 'a' && c[1] <= 'z';
-        if (is_upper(*c) && (!is_upper(c[-1]) || has_lower_after))
-            break;
-        length++;
-    }
-    struct span word = span_first(*name, length);
-    *name = span_from(*name, length);
-    return word;
-}
-
-/* `letters` are those of a name, up to the end of one of its words. */
-static bool word_fits(struct span letters, size_t word_length, const char *known) {
-    size_t length = strlen(known);
-    return (length > 4 || length == word_length) && span_ends_with(letters, known);
-}
-
-static bool is_secret_name(struct span name, size_t value_length) {
-    if (name.length == 0)
-        return false;
-    char joined[4 * LONGEST_NAME];
-    struct span letters = {joined, 0};
-    struct span rest = span_first(name, sizeof joined);
-    for (struct span word = take_word(&rest), next; word.length; word = next) {
-        memcpy(joined + letters.length, word.start, word.length);
-        letters.length += word.length;
-        next = take_word(&rest);
-        bool is_last = next.length == 0;
-        bool is_in_place[] = {
-            [ANYWHERE] = true, [LAST] = is_last, [ALONE] = word.length == name.length};
-        bool is_plural = is_last && span_ends_with(word, "s");
-        struct span singular = span_first(letters, letters.length - 1);
-        for (size_t i = 0; i < COUNT_OF(secret_words); i++)
-            if (is_in_place[secret_words[i].place] && value_length >= secret_words[i].shortest &&
-                (word_fits(letters, word.length, secret_words[i].word) ||
-                 (is_plural && word_fits(singular, word.length - 1, secret_words[i].word))))
-                return true;
-    }
-    return false;
-}
-
-/* Hiding a part of a text that may have been decoded */
-
-/* The source is copied to `out` up to each secret in turn. */
-struct masker {
-    struct buffer *out;
-    struct span source;
-    size_t copied;
-};
-
-/* The source, or a part of it with its escapes decoded. */
-struct view {
-    struct masker *masker;
-    const char *start;
-    const size_t *origins; /* each byte's offset in the source; NULL for the source itself */
-    int depth, nesting;    /* how many texts it is within, and how many objects or elements */
-    int json_depth;        /* how many JSON strings it is within */
-};
-
-static size_t origin_of(struct view view, const char *byte) {
-    size_t offset = (size_t)(byte - view.start);
-    return view.origins ? view.origins[offset] : offset;
-}
-
-static void replace(struct view view, struct span secret, const char *replacement) {
-    struct masker *masker = view.masker;
-    size_t start = origin_of(view, secret.start);
-    if (start < masker->copied)
-        return;
-    buffer_append(masker->out, masker->source.start + masker->copied, start - masker->copied);
-    buffer_add(masker->out, replacement);
-    masker->copied = origin_of(view, secret.start + secret.length);
-}
-
 static void hide(struct view view, struct span secret) {
     if (secret.length)
-        replace(view, secret, REDACTED);
-}
-
-/* These three take one byte or escape off a text. Any character beyond ASCII may come out wrong. */
-
-static char take_json_byte(struct span *text) {
-    const char *at = text->start;
-    size_t length = at[0] != '\\' ? 1 : span_starts_with(*text, "\\u") ? 6 : 2;
-    bool is_whole = length <= text->length;
-    *text = span_from(*text, is_whole ? length : text->length);
-    if (length == 1 || !is_whole)
-        return at[0];
-    if (length == 2)
-        return (char)(strchr("nrt", at[1]) ? '\n' : at[1]);
-    bool is_ascii = at[2] == '0' && at[3] == '0';
-    return (char)(is_ascii ? ascii_hex_value(at[4]) * 16 + ascii_hex_value(at[5]) : 'x');
-}
-
-static char take_xml_byte(struct span *text) {
-    static const char *const escapes[] = {"&&amp;", "&&#38;",   "<&lt;",
-                                          ">&gt;",  "\"&quot;", "'&apos;"};
-    const char *byte = text->start;
-    size_t length = 1;
-    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
-        if (span_starts_with(*text, escapes[i] + 1)) {
-            byte = escapes[i];
-            length = strlen(escapes[i] + 1);
-        }
-    }
-    *text = span_from(*text, length);
-    return *byte;
-}
-
-static char take_byte(struct span *text, char escape) {
-    bool was_escaped;
-    if (escape == '&')
-        return take_xml_byte(text);
-    if (escape == '\\')
-        return take_json_byte(text);
-    char byte = url_next_byte(text, &was_escaped);
-    return (char)(byte == '+' && !was_escaped ? ' ' : byte);
+        view_replace(view, secret, REDACTED);
 }
 
 static void mask_value(struct view view, struct span name, struct span value);
@@ -204,27 +40,10 @@ static void mask_document(struct view view, struct span text, bool is_xml);
 
 /* As mask_value, for a value in which `escape` starts each escape. */
 static void mask_escaped(struct view view, struct span name, struct span value, char escape) {
-    view.json_depth += escape == '\\';
-    if (!escape || !memchr(value.start, escape, value.length)) {
+    void *memory;
+    if (view_decode(&view, &value, escape, &memory))
         mask_value(view, name, value);
-        return;
-    }
-    size_t *origins = malloc((value.length + 1) * (sizeof *origins + 1));
-    if (!origins) {
-        view.masker->out->failed = true;
-        return;
-    }
-    char *decoded = (char *)(origins + value.length + 1);
-    size_t length = 0;
-    for (; value.length; length++) {
-        origins[length] = origin_of(view, value.start);
-        decoded[length] = take_byte(&value, escape);
-    }
-    origins[length] = origin_of(view, value.start);
-    view.start = decoded;
-    view.origins = origins;
-    mask_value(view, name, (struct span){decoded, length});
-    free(origins);
+    free(memory);
 }
 
 /* Texts. Each rule looks at the start of a text, and returns how many bytes it has dealt with. */
@@ -291,7 +110,8 @@ static size_t mask_bare_authority(struct view view, struct span text) {
 /* name=value */
 static size_t mask_parameter(struct view view, struct span text, bool ends_at_semicolon) {
     struct span name = span_up_to_any(span_first(text, LONGEST_NAME), "=?#;&/\"' ");
-    if (!span_starts_with(span_from(text, name.length), "=") || !is_secret_name(name, SIZE_MAX))
+    if (!span_starts_with(span_from(text, name.length), "=") ||
+        !secret_names_include(name, SIZE_MAX))
         return 0;
     const char *stops = ends_at_semicolon ? ";?&#\" \t\r\n" : "&#\" \t\r\n";
     struct span rest = span_from(text, name.length + 1), value = {rest.start, 0};
@@ -299,7 +119,7 @@ static size_t mask_parameter(struct view view, struct span text, bool ends_at_se
            !span_starts_with(span_from(rest, value.length), "']")) /* as in a selector */
         value.length++;
     value = without_closing(value);
-    if (is_secret_name(name, value.length))
+    if (secret_names_include(name, value.length))
         hide(view, value);
     return length_through(text, value);
 }
@@ -321,7 +141,7 @@ static size_t mask_header_line(struct view view, struct span text) {
         rest = span_from(rest, span_up_to_any(span_first(rest, LONGEST_NAME), ":").length);
     }
     if (!span_starts_with(rest, ":") || span_starts_with(rest, "://") || !is_header_name(name) ||
-        !is_secret_name(name, SIZE_MAX))
+        !secret_names_include(name, SIZE_MAX))
         return 0;
     struct span value = span_up_to_any(span_from(rest, 1), "\r\n");
     mask_value(view, name, span_trim(value));
@@ -373,7 +193,7 @@ static size_t mask_at(struct view view, struct span text, size_t at) {
     size_t done = mask_inner_document(view, rest);
     if (!done && span_ends_with(before, "://") && !span_ends_with(before, "xpath://"))
         done = mask_authority(view, rest);
-    if (!done && (last == '\n' || (last == ' ' && is_upper(rest.start[0]))))
+    if (!done && (last == '\n' || (last == ' ' && ascii_is_upper(rest.start[0]))))
         done = mask_header_line(view, rest);
     if (!done && (starts_word || strchr("?&#;", last)))
         done = mask_parameter(view, rest, last == ';');
@@ -438,7 +258,7 @@ static void mask_value(struct view view, struct span name, struct span value) {
         return;
     if (span_ends_with(name, "Cookie") || span_starts_with(name, "Set-Cookie")) {
         mask_cookies(view, value, span_starts_with(name, "Set-"));
-    } else if (is_secret_name(name, value.length)) {
+    } else if (secret_names_include(name, value.length)) {
         bool has_scheme = scheme.length < value.length &&
                           IS_ONE_OF(scheme, "Basic", "Bearer", "Digest", "Negotiate", "NTLM");
         hide(view, has_scheme ? span_from(value, scheme.length + 1) : value);
@@ -485,8 +305,8 @@ static void mask_token(struct view view, struct span name, struct token token, b
     bool is_bare = !token.escape && !is_xml;
     if (is_bare && IS_ONE_OF(token.text, "true", "false", "null"))
         return;
-    if (is_bare && is_secret_name(name, token.text.length))
-        replace(view, token.text, view.json_depth < 2 ? quoted[view.json_depth] : "0");
+    if (is_bare && secret_names_include(name, token.text.length))
+        view_replace(view, token.text, view.json_depth < 2 ? quoted[view.json_depth] : "0");
     else
         mask_escaped(view, name, token.text, token.escape);
 }
@@ -503,12 +323,12 @@ static void mask_members(struct view view, struct scanner *scanner, struct conta
             outer.is_secret && !is_one_of(token.name, cookie_keys, COUNT_OF(cookie_keys));
         if (IS_ONE_OF(token.name, "Value", "Values"))
             name = label = label.start ? label : find_label(at_start);
-        else if (outer.has_pairs && !token.name.length && is_secret_name(previous, SIZE_MAX))
+        else if (outer.has_pairs && !token.name.length && secret_names_include(previous, SIZE_MAX))
             name = previous;
         bool may_be_name = token.kind == TOKEN_VALUE && !token.name.length &&
                            name.start != previous.start && is_header_name(token.text);
         previous = may_be_name ? token.text : (struct span){0};
-        if (is_secret && !is_secret_name(name, 0))
+        if (is_secret && !secret_names_include(name, 0))
             name = ANY_SECRET;
 
         if (token.kind == TOKEN_OPEN && view.nesting > DEEPEST_DOCUMENT) {
@@ -518,7 +338,7 @@ static void mask_members(struct view view, struct scanner *scanner, struct conta
             bool has_pairs =
                 token.name.length ? span_ends_with(token.name, "Headers") : !outer.is_top;
             mask_members(view, scanner,
-                         (struct container){name, is_secret_name(name, SIZE_MAX), has_pairs,
+                         (struct container){name, secret_names_include(name, SIZE_MAX), has_pairs,
                                             .is_top = false});
         } else if (!scanner->is_in_tag || !span_starts_with(token.name, "xml")) {
             if (is_secret || !is_one_of(token.name, public_keys, COUNT_OF(public_keys)))
@@ -535,26 +355,16 @@ static void mask_document(struct view view, struct span text, bool is_xml) {
 
 /* The calls */
 
-static struct view begin(struct masker *masker, struct buffer *out, struct span source) {
-    *masker = (struct masker){out, source, 0};
-    return (struct view){.masker = masker, .start = source.start};
-}
-
-static void finish(const struct masker *masker) {
-    struct span rest = span_from(masker->source, masker->copied);
-    buffer_append(masker->out, rest.start, rest.length);
-}
-
 void masking_add_document(struct buffer *out, struct span document) {
     struct masker masker;
-    mask_any(begin(&masker, out, document), document);
-    finish(&masker);
+    mask_any(view_begin(&masker, out, document), document);
+    view_finish(&masker);
 }
 
 void masking_add_text(struct buffer *out, struct span text) {
     struct masker masker;
-    mask_text(begin(&masker, out, text), text);
-    finish(&masker);
+    mask_text(view_begin(&masker, out, text), text);
+    view_finish(&masker);
 }
 
 /* What follows the part in the text; a NULL start if it is not there. */
@@ -565,7 +375,7 @@ static struct span after(struct span text, const char *part) {
 
 void masking_add_error(struct buffer *out, struct span message) {
     struct masker masker;
-    struct view view = begin(&masker, out, message);
+    struct view view = view_begin(&masker, out, message);
     struct span value = after(message, ", got the text \"");
     struct span token = after(message, " near '"); /* as Jansson words a fault of syntax */
     struct span quoted = value.start ? value : token;
@@ -573,7 +383,7 @@ void masking_add_error(struct buffer *out, struct span message) {
     if (value.start) {
         /* The path does not say which header a value is of. */
         struct span path = span_up_to_any(after(message, "$."), ":");
-        bool is_secret = is_secret_name(path, SIZE_MAX) || span_contains(path, "Headers") ||
+        bool is_secret = secret_names_include(path, SIZE_MAX) || span_contains(path, "Headers") ||
                          span_contains(path, "Proxies");
         value.length -= span_ends_with(value, "\"");
         size_t copied = masker.copied;
@@ -584,7 +394,7 @@ void masking_add_error(struct buffer *out, struct span message) {
         const char *end = memrchr(token.start, '\'', token.length);
         hide(view, span_first(token, end ? (size_t)(end - token.start) : token.length));
     }
-    finish(&masker);
+    view_finish(&masker);
 }
 
 const char *masking_copy(struct arena *arena, const char *text,
@@ -599,7 +409,7 @@ const char *masking_copy(struct arena *arena, const char *text,
 const char *masking_copy_header(struct arena *arena, const char *name, const char *value) {
     struct buffer out = {0};
     struct masker masker;
-    mask_value(begin(&masker, &out, span_of(value)), span_trim(span_of(name)), span_of(value));
-    finish(&masker);
+    mask_value(view_begin(&masker, &out, span_of(value)), span_trim(span_of(name)), span_of(value));
+    view_finish(&masker);
     return arena_take(arena, &out);
 }

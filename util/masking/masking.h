@@ -1,8 +1,9 @@
 /* Replaces secrets with "redacted", and leaves every other byte as it is. The text may be
  * malformed, or cut off anywhere. Masking twice changes no more than masking once.
  *
- * A secret is a password in a URL, or a value whose name has a word from the table in masking.c. It
- * is found in JSON, XML, forms, URLs and header lines, also where one is escaped within another. */
+ * A secret is a password in a URL, or a value whose name has a word from the table in
+ * secret_names.c. It is found in JSON, XML, forms, URLs and header lines, also where one is escaped
+ * within another. */
 #ifndef UTIL_MASKING_MASKING_H
 #define UTIL_MASKING_MASKING_H
 
