@@ -9,6 +9,10 @@
 /* The value of an optional count that was not given. */
 enum { NOT_SET = -1 };
 
+/* The Content that is made up for a host with no pages; default-match.json has it too. Databases
+ * and exports hold this text, so it must never change. */
+#define PAGE_OF_NO_SITE "<!-- wdsmock: this host has no pages -->"
+
 enum fixture_kind {
     KIND_TASK,
     KIND_MATCH,
@@ -75,8 +79,7 @@ struct expectation {
 /* Where a task came from. Each may be NULL. */
 struct lineage {
     const char *job;
-    const char *parent;  /* the Id of the task whose page linked to it */
-    const char *cookies; /* those that the parent ended with, as JSON */
+    const char *parent; /* the Id of the task whose page linked to it */
 };
 
 struct fixture {
@@ -89,7 +92,7 @@ struct fixture {
     struct expectation expect;
     struct step *steps; /* a task has at least one; a page has one for each response */
     size_t step_count;
-    const char *content;  /* of a page */
+    const char *content, *needs_cookie; /* of a page */
     const char *document; /* any kind but a task, as fixture JSON; it may have steps too */
 };
 

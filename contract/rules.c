@@ -8,6 +8,8 @@ const char *const rule_names[RULE_COUNT] = {
     [RULE_GAVE_UP_EARLY] = "gave-up-early",
     [RULE_EXPECTATION] = "expectation",
     [RULE_BAD_TASK_DOCUMENT] = "bad-task-document",
+    [RULE_LOST_ITEMS] = "lost-items",
+    [RULE_NO_SUCH_SITE] = "no-such-site",
     [RULE_HOT_LOOP] = "hot-loop",
     [RULE_RESTARTED_JOB] = "restarted-job",
     [RULE_NEVER_POLLED] = "never-polled",
@@ -17,6 +19,8 @@ const char *const rule_names[RULE_COUNT] = {
     [RULE_LEAKED_CONNECTIONS] = "leaked-connections",
     [RULE_SELECTOR_MATCHED_NOTHING] = "selector-matched-nothing",
     [RULE_MISNUMBERED_BATCH] = "misnumbered-batch",
+    [RULE_CONTINUED_JOB] = "continued-job",
+    [RULE_BLOCKED_BY_SETTING] = "blocked-by-setting",
 };
 
 void rules_add_names(struct buffer *out, rule_set rules) {

@@ -20,9 +20,9 @@ FROM pragma_page_count, pragma_freelist_count, pragma_page_size;
 
 -- name: insert_fixture
 INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,
-                      max_polls, allowed_rules, source, page_response, job, parent, cookies, url,
+                      max_polls, allowed_rules, source, page_response, job, parent, url,
                       match_url, description, document)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 -- name: insert_step
 INSERT INTO steps (key, last_key, task, position, state, http_code, drop_kind, polls, seconds,
                    delay_ms, cut_after_bytes, intermed_results, body, xml_body, content,
@@ -78,7 +78,7 @@ DELETE FROM cookies WHERE key BETWEEN ? AND ?;
 
 -- name: select_fixtures
 SELECT key, last_key, tenant, kind, id, removed, retired, scripted, min_polls, max_polls,
-       allowed_rules, source, page_response, job, parent, cookies, url, match_url,
+       allowed_rules, source, page_response, job, parent, url, match_url,
        CASE WHEN kind NOT IN ('task', 'page') THEN document END,
        EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key)
 FROM unhidden_fixtures AS listed

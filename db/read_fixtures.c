@@ -81,7 +81,6 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
     out->page_response = cursor_count(row);
     fixture->lineage.job = cursor_text(row, NULL);
     fixture->lineage.parent = cursor_text(row, NULL);
-    fixture->lineage.cookies = cursor_text(row, NULL);
     fixture->url = cursor_text(row, NULL);
     out->match_url = cursor_text(row, NULL);
     fixture->document = cursor_text(row, NULL);

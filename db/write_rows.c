@@ -148,7 +148,6 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
                       given->source_key && fixture->step_count ? given->page_response : NOT_SET);
     cursor_bind_text(&row, fixture->lineage.job);
     cursor_bind_text(&row, fixture->lineage.parent);
-    cursor_bind_text(&row, fixture->lineage.cookies);
     cursor_bind_text(&row, fixture->url);
     cursor_bind_text(&row, given->match_url);
     cursor_bind_text(&row, fixture->description);

@@ -38,11 +38,10 @@ typedef enum wdsmock_log_level {
     WDSMOCK_LOG_RELOAD = 4   /* only if `watch` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 5
+#define WDSMOCK_OPTIONS_VERSION 6
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are only ever appended */
 typedef struct wdsmock_options {
     unsigned version;
     int port;                    /* 0: any free one */
@@ -50,8 +49,11 @@ typedef struct wdsmock_options {
     const char *db;              /* a SQLite file; default in memory */
     const char *const *fixtures; /* files and folders, lowest layer first */
     size_t fixture_count;
+    const char *const *sites; /* folders as wget --mirror leaves them, and HAR files */
+    size_t site_count;
+    bool watch; /* reload when a file of `fixtures` or `sites` changes */
     bool no_builtins;
-    bool camel_case;   /* lower the first letter of JSON keys */
+    bool pascal_case;  /* of the service's JSON keys, in place of camelCase */
     bool keep_secrets; /* do not mask secrets in any output or HAR file */
     bool verbose;
     bool keep_findings;             /* a reset does not erase them from wdsmock_report_all */
@@ -61,17 +63,10 @@ typedef struct wdsmock_options {
     /* Gets printable lines, on any thread. It must not call into this instance. */
     void (*log)(void *log_context, wdsmock_log_level level, const char *line);
     void *log_context;
-    /* Since version 2. */
-    const char *const *sites; /* folders as wget --mirror leaves them, and HAR files */
-    size_t site_count;
-    /* Since version 3. */
     const char *const *allowed_hosts; /* names of yours, for the control routes and for CORS */
     size_t allowed_host_count;
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
-    /* Since version 4. */
     const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group play */
-    /* Since version 5. */
-    bool watch; /* reload when a file of `fixtures` or `sites` changes */
 } wdsmock_options;
 
 #ifdef __cplusplus

@@ -4,7 +4,6 @@
 #include "client/cli/check_page.h"
 #include "client/library/routes.h"
 
-#define JOB_NAME "wdsclient-check"
 #define UNKNOWN_ID "00000000000000000000000000000000"
 
 /* True if the reply, after any 202, is a 200. */
@@ -48,7 +47,9 @@ static void check_unknown_task(struct checker *checker) {
 /* Starts a job of one URL. Returns the id of its task, or NULL after reporting why not. */
 static const char *start_job(struct checker *checker, const char *url, struct diagnostics *diag) {
     wds_client *client = checker->client;
-    struct job_config job = {.job_name = JOB_NAME, .start_urls = {.items = &url, .count = 1}};
+    char name[JOB_NAME_SIZE];
+    struct job_config job = {.job_name = command_new_job_name(name, "wdsclient-check"),
+                             .start_urls = {.items = &url, .count = 1}};
     struct list tasks = {0};
     bool only_ids = client->api == WDS_API_V3;
     if (!fetch(client, route_start(client, &job), diag))

@@ -4,6 +4,8 @@
 #include "util/text/unicode.h"
 
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 int command_exit_code(const wds_error *error) {
     if (error->kind == WDS_OK)
@@ -18,6 +20,11 @@ wds_error_kind command_open_client(wds_client **out, const struct settings *sett
     options.api = (wds_api)(settings->api + 1);
     options.timeout_sec = settings->timeout_sec;
     return wds_client_new(out, server, &options, error);
+}
+
+const char *command_new_job_name(char name[JOB_NAME_SIZE], const char *prefix) {
+    snprintf(name, JOB_NAME_SIZE, "%s-%lld-%d", prefix, (long long)time(NULL), (int)getpid());
+    return name;
 }
 
 bool command_print(struct buffer *text) {

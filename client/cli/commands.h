@@ -24,6 +24,10 @@ subcommand command_ready, command_status, command_start, command_fetch, command_
 int command_exit_code(const wds_error *error);
 wds_error_kind command_open_client(wds_client **out, const struct settings *settings,
                                    const char *server, wds_error *error);
+/* A name that no earlier run has used, since a job that is started again keeps its old tasks.
+ * Returns `name`. */
+enum { JOB_NAME_SIZE = 64 };
+const char *command_new_job_name(char name[JOB_NAME_SIZE], const char *prefix);
 /* Prints and frees the text; false if it ran out of memory. */
 bool command_print(struct buffer *text);
 /* The same for any wds_*_list of records of `type`, or of strings if that is NULL, as JSON. */

@@ -6,8 +6,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 #define DEFAULT_TIMEOUT_SEC 20
 #define FIRST_PAUSE_SEC 0.1
@@ -17,9 +15,9 @@
  * the error is one that is worth retrying. */
 static wds_task_list *start(wds_client *client, const char *url, double deadline,
                             wds_error *error) {
-    char job[64];
+    char job[JOB_NAME_SIZE];
     wds_task_list *tasks;
-    snprintf(job, sizeof job, "fetch-%lld-%d", (long long)time(NULL), (int)getpid());
+    command_new_job_name(job, "fetch");
     double pause = FIRST_PAUSE_SEC;
     while (wds_job_start(&tasks, client, job, &url, 1, error) != WDS_OK) {
         double wait = fmax(pause, error->retry_after_sec);

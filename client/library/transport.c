@@ -4,6 +4,7 @@
 #include "contract/errors.h"
 #include "contract/records.h"
 #include "contract/text/dates.h"
+#include "util/text/hosts.h"
 #include "util/text/url.h"
 
 #include <curl/curl.h>
@@ -140,10 +141,7 @@ static bool set_target(wds_client *client, const char *url) {
     if (!SET(URL, url) || !SET(PATH_AS_IS, 1L) || !allow_only_http(client))
         return false;
     /* A proxy that the environment names could not reach this machine's loopback. */
-    struct span host = url_split(url).host;
-    bool is_local =
-        span_is(host, "localhost") || span_starts_with(host, "127.") || span_is(host, "[::1]");
-    if (is_local && !SET(PROXY, ""))
+    if (host_is_loopback(host_name_of(url_split(url).host)) && !SET(PROXY, ""))
         return false;
     if (client->cacert)
         return SET(CAINFO, client->cacert) && SET(CAPATH, NULL);
@@ -344,7 +342,8 @@ wds_error_kind transport_fetch(wds_client *client, struct http_request request, 
             return kind;
         if (reply->code != 202)
             return transport_http_error(client, "", error);
-        if (!reply->location)
+        /* The vendor's v3 client needs a Location. Its manual for v2 says to repeat the request. */
+        if (!reply->location && client->api == WDS_API_V3)
             return transport_http_error(client, ", with no Location to follow", error);
         double back_off = fmin(PAUSE_STEP_SEC * followed, LONGEST_PAUSE_SEC);
         double pause = fmax(reply->retry_after_sec, back_off);
@@ -352,7 +351,9 @@ wds_error_kind transport_fetch(wds_client *client, struct http_request request, 
         if (has_followed_enough || stopwatch_seconds() + pause >= request.deadline)
             return give_up_on_202(client, &request, error);
         transport_sleep(pause);
-        request.body = NULL;
-        request.url = reply->location;
+        if (reply->location) {
+            request.body = NULL;
+            request.url = reply->location;
+        }
     }
 }

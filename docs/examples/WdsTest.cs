@@ -71,6 +71,8 @@ public abstract class WdsTest : IDisposable
         GC.SuppressFinalize(this);
         foreach (var sent in Requests().TakeLast(100))
             output.WriteLine($"{sent["Time"]} {sent["Method"]} {sent["Path"]} -> {sent["Reply"]}");
+        foreach (var warning in ListOf("report", "Warnings"))
+            output.WriteLine($"warning: {warning["Rule"]}: {warning["Task"]}: {warning["Message"]}");
         var findings = ListOf("report", "Findings").FindAll(finding => !Allowed.Contains($"{finding["Rule"]}"));
         Control("reset", "");
         Assert.True(findings.Count == 0, string.Join("\n", findings.Select(f => $"{f["Rule"]}: {f["Task"]}: {f["Message"]}")));

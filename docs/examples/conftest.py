@@ -59,6 +59,10 @@ class Wds:
         names = [job["Name"] for job in self.control("jobs")["Jobs"]]
         return [self.control(f"jobs/{quote(name, '')}") for name in names]
 
+    def warnings(self) -> str:
+        listed = self.control("report")["Warnings"]
+        return "\n".join("{Rule}: {Task}: {Message}".format(**warning) for warning in listed)
+
     def new_findings(self) -> str:
         found = {(f["Rule"], f["Task"]): f["Message"] for f in self.control("report")["Findings"]}
         new = [key for key in found if key[0] not in self.allowed and key not in self.reported]
@@ -106,3 +110,5 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         sent = item.stash[TENANT].requests()[-100:] if report.failed else []
         lines = ["{Time} {Method} {Path} -> {Reply}".format(**request) for request in sent]
         report.sections += [("wdsmock requests", "\n".join(lines))] if lines else []
+        warnings = item.stash[TENANT].warnings() if report.failed else ""
+        report.sections += [("wdsmock warnings", warnings)] if warnings else []

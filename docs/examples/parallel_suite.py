@@ -24,7 +24,7 @@ def wait_for(base_url, task_id):
     """The code under test."""
     while True:
         try:
-            state = call(f"{base_url}/api/v3/tasks/{task_id}/download-status")["State"]
+            state = call(f"{base_url}/api/v3/tasks/{task_id}/download-status")["state"]
             if state not in ("Created", "InProgress"):
                 return state
             time.sleep(0.01)

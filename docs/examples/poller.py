@@ -35,11 +35,6 @@ def seconds_in(retry_after):
     return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
 
 
-def capitalised(record):
-    """A server may spell its keys in PascalCase or in camelCase."""
-    return {key[:1].upper() + key[1:]: value for key, value in record.items()}
-
-
 class Client:
     def __init__(self, server):
         self.address = urllib.parse.urlsplit(server)
@@ -74,7 +69,7 @@ class Client:
                 self.pause()
                 continue
             if reply.status == 200:
-                return json.loads(text, object_hook=capitalised)
+                return json.loads(text)
             if reply.status not in WORTH_RETRYING:
                 raise Refused(f"{reply.status}: {text.decode(errors='replace')}")
             self.pause(seconds_in(reply.getheader("Retry-After", "0")))
@@ -82,15 +77,15 @@ class Client:
 
 def was_downloaded(client, url):
     job = f"poller-{uuid.uuid4()}"
-    config = json.dumps({"StartUrls": [url]})
+    config = json.dumps({"startUrls": [url]})
     (task,) = client.call("POST", f"/api/v3/jobs/{job}/start", config)
     while True:
         status = client.call("GET", f"/api/v3/tasks/{task}/download-status")
-        if status["State"] not in UNFINISHED:
+        if status["state"] not in UNFINISHED:
             break
         client.pause()
-    result = status["Result"]
-    return status["State"] == "Handled" and result is not None and result["IsSuccess"]
+    result = status["result"]
+    return status["state"] == "Handled" and result is not None and result["isSuccess"]
 
 
 def main(server, url):

@@ -67,11 +67,12 @@ export const test = base.extend<{ wdsUrl: string; wds: Wds }>({
   wds: async ({ wdsUrl, task }, use) => {
     const wds = new Wds(wdsUrl);
     await use(wds);
-    const { Findings } = await wds.control<{ Findings: Finding[] }>("report");
-    const findings = Findings.filter((f) => !wds.allowed.has(f.Rule)).map((f) => `${f.Rule}: ${f.Task}: ${f.Message}`);
+    const { Findings, Warnings } = await wds.control<Record<"Findings" | "Warnings", Finding[]>>("report");
+    const shown = (f: Finding) => `${f.Rule}: ${f.Task}: ${f.Message}`;
+    const findings = Findings.filter((f) => !wds.allowed.has(f.Rule)).map(shown);
     if (findings.length || task.result?.state === "fail") {
       const lines = (await wds.requests()).slice(-100).map((r) => `${r.Time} ${r.Method} ${r.Path} -> ${r.Reply}`);
-      console.error(["wdsmock requests", ...lines].join("\n"));
+      console.error(["wdsmock requests", ...lines, ...Warnings.map((w) => `warning: ${shown(w)}`)].join("\n"));
     }
     await wds.control("reset", "");
     if (findings.length) throw new Error(findings.join("\n"));

@@ -118,7 +118,7 @@ static bool grade(struct grader *grader) {
 static bool start_server(struct grader *grader) {
     int port = grader->settings->server.port;
     wdsmock_options options = {.port = port > 0 ? port : 0,
-                               .camel_case = settings_want_camel(grader->settings),
+                               .pascal_case = settings_want_pascal(grader->settings),
                                .log = keep_request,
                                .log_context = grader};
     if (!serve_cases(&grader->mock, options, client_cases, &grader->diag))
@@ -147,6 +147,8 @@ int command_check_client(void *context, struct strings command) {
         .diag = program_diagnostics(),
         .lock = PTHREAD_MUTEX_INITIALIZER};
     bool ok = start_server(&grader) && grade(&grader);
+    if (ok && grader.checks.failed > grader.checks.passed)
+        serve_hint_at_json_case(grader.mock);
     wdsmock_stop(grader.mock);
     if (ok)
         warn_of_unknown_skips(&grader);

@@ -9,6 +9,7 @@
 #include "server/service/tasks.h"
 #include "util/program/checks.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { DEFAULT_TIMEOUT_SEC = 30 };
@@ -19,7 +20,9 @@ struct stage {
 };
 
 struct grader {
-    bool is_camel;
+    struct strings command;
+    double timeout_sec;
+    bool is_pascal;
     struct poller_cases cases;
     struct stage *stages; /* one of each of these two for each case */
     struct trial *trials;
@@ -62,23 +65,44 @@ static void keep_request(void *timeline, wdsmock_log_level level, const char *li
         timeline_add(timeline, line);
 }
 
-static bool start_case(struct grader *grader, size_t index, struct strings command,
-                       double timeout_sec) {
+static bool start_case(struct grader *grader, size_t index, int wait_sec) {
     const struct poller_case *played = &grader->cases.items[index];
     struct stage *stage = &grader->stages[index];
-    const char *fixtures = grader->is_camel ? played->camel_fixtures : played->fixtures;
+    const char *fixtures =
+        poller_case_fixtures(played, grader->is_pascal, wait_sec, &grader->arena);
     char server[128];
     *stage = (struct stage){.timeline = TIMELINE_INIT};
     wdsmock_options options = {.auth = played->auth,
-                               .camel_case = grader->is_camel,
+                               .pascal_case = grader->is_pascal,
                                .log = keep_request,
                                .log_context = &stage->timeline};
+    if (!fixtures)
+        return FAIL_NO_MEMORY(&grader->diag);
     if (!serve_cases(&stage->mock, options, fixtures, &grader->diag))
         return false;
     snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", played->auth ? played->auth : "",
              played->auth ? "@" : "", wdsmock_port(stage->mock));
-    return trial_start(&grader->trials[index], command, server, POLLER_CASE_URL, timeout_sec,
-                       &grader->diag);
+    return trial_start(&grader->trials[index], grader->command, server, POLLER_CASE_URL,
+                       grader->timeout_sec, &grader->diag);
+}
+
+static void end_case(struct grader *grader, size_t index) {
+    trial_free(&grader->trials[index]);
+    wdsmock_stop(grader->stages[index].mock);
+    grader->trials[index] = (struct trial){0};
+    grader->stages[index].mock = NULL;
+}
+
+/* A Retry-After proves nothing if the poller pauses that long anyway. So such a case is first
+ * played with 0, to measure the pause, and then with more. A date may be up to 1 s short. */
+static bool play_with_longer_wait(struct grader *grader, size_t index) {
+    if (!strstr(grader->cases.items[index].fixtures, POLLER_CASE_WAIT) ||
+        grader->trials[index].state != TRIAL_EXITED)
+        return true;
+    double pause_sec = timeline_longest_gap(&grader->stages[index].timeline);
+    end_case(grader, index);
+    return start_case(grader, index, (int)ceil(pause_sec + 1.5)) &&
+           trial_await_first(&grader->trials[index], grader->cases.count - index, &grader->diag);
 }
 
 static void check_conduct(wdsmock *mock, struct diagnostics *diag) {
@@ -110,7 +134,7 @@ static void check_case(struct grader *grader, size_t index) {
     check_end(&grader->checks, "%s", played->name);
 }
 
-static bool grade(struct grader *grader, struct strings command, double timeout_sec) {
+static bool grade(struct grader *grader) {
     size_t count = grader->cases.count;
     grader->stages = arena_array(&grader->arena, count, sizeof *grader->stages);
     grader->trials = arena_array(&grader->arena, count, sizeof *grader->trials);
@@ -119,29 +143,31 @@ static bool grade(struct grader *grader, struct strings command, double timeout_
     child_prepare();
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = start_case(grader, i, command, timeout_sec);
+        ok = start_case(grader, i, 0);
     for (size_t i = 0; ok && i < count; i++) {
-        ok = trial_await_first(&grader->trials[i], count - i, &grader->diag);
+        ok = trial_await_first(&grader->trials[i], count - i, &grader->diag) &&
+             play_with_longer_wait(grader, i);
         if (ok)
             check_case(grader, i);
     }
-    for (size_t i = 0; i < count; i++) {
-        trial_free(&grader->trials[i]);
-        wdsmock_stop(grader->stages[i].mock);
-    }
+    if (ok && grader->checks.failed > grader->checks.passed)
+        serve_hint_at_json_case(grader->stages[0].mock);
+    for (size_t i = 0; i < count; i++)
+        end_case(grader, i);
     return ok;
 }
 
 int command_check_poller(void *context, struct strings command) {
     const struct settings *settings = context;
-    double timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC;
     struct grader grader = {
-        .is_camel = settings_want_camel(settings),
+        .command = command,
+        .timeout_sec = settings->timeout_sec > 0 ? settings->timeout_sec : DEFAULT_TIMEOUT_SEC,
+        .is_pascal = settings_want_pascal(settings),
         .checks = {.suite = "wdsmock.check-poller", .junit_path = settings->junit},
         .diag = program_diagnostics()};
     int code = choose_cases(&grader, settings->skipped);
     if (code == EXIT_GOOD) {
-        bool ok = grade(&grader, command, timeout_sec);
+        bool ok = grade(&grader);
         if (!checks_finish(&grader.checks) || !ok || grader.checks.failed)
             code = EXIT_BAD_INPUT;
     }

@@ -17,7 +17,7 @@ struct settings {
     bool strict;
 };
 
-static inline bool settings_want_camel(const struct settings *settings) {
+static inline bool settings_want_pascal(const struct settings *settings) {
     return settings->json_case == 1;
 }
 
@@ -29,6 +29,8 @@ subcommand command_serve, command_health, command_validate, command_seed, comman
 /* Starts a server as the flags say, and writes its port file. Returns the exit code so far. */
 int serve_start(wdsmock **out, const struct settings *settings, int default_port);
 void serve_stop(wdsmock *mock, const struct settings *settings);
+/* For a command that has failed: says that the keys were camelCase, if it may not have known. */
+void serve_hint_at_json_case(const wdsmock *mock);
 /* Starts a server for a check. It has only these fixtures, and logs each request. */
 bool serve_cases(wdsmock **out, wdsmock_options options, const char *fixtures,
                  struct diagnostics *diag);

@@ -151,6 +151,8 @@ static int report(wdsmock *mock, const struct settings *settings, struct policy 
             finding_count += count;
     }
     print_counts(finding_count, warning_count);
+    if (code)
+        serve_hint_at_json_case(mock);
     wdsmock_findings_free(findings);
     bool is_written = checks_finish(&checks);
     if (code)

@@ -91,7 +91,7 @@ int serve_start(wdsmock **out, const struct settings *settings, int default_port
     options.site_count = settings->sites.count;
     options.allowed_hosts = settings->allowed_hosts.items;
     options.allowed_host_count = settings->allowed_hosts.count;
-    options.camel_case = settings_want_camel(settings);
+    options.pascal_case = settings_want_pascal(settings);
     options.log = print_log;
     options.log_context = &has_printed_error;
     raise_open_file_limit();
@@ -114,6 +114,13 @@ void serve_stop(wdsmock *mock, const struct settings *settings) {
         unlink(settings->port_file);
     wdsmock_stop(mock);
     verbose_report_dropped();
+}
+
+void serve_hint_at_json_case(const wdsmock *mock) {
+    if (mock->json_use.got_camel_case && !mock->json_use.sent_camel_case)
+        fputs("wdsmock: hint: the keys of JSON replies are camelCase, so a program must read "
+              "\"state\" and \"id\", not \"State\" and \"Id\"\n",
+              stderr);
 }
 
 static volatile sig_atomic_t is_serving, is_stopping;

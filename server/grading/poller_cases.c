@@ -16,8 +16,8 @@ static struct poller_case read_case(const json_t *object, struct arena *arena) {
                                .about = text_of(object, "About", arena),
                                .auth = text_of(object, "Auth", arena),
                                .fixtures = emit_tree_as_text(arena, fixtures)};
-    const json_t *camel = json_object_get(object, "CamelFixtures");
-    read.camel_fixtures = camel ? emit_tree_as_text(arena, camel) : read.fixtures;
+    const json_t *pascal = json_object_get(object, "PascalFixtures");
+    read.pascal_fixtures = pascal ? emit_tree_as_text(arena, pascal) : read.fixtures;
     const json_t *ends = json_object_get(object, "Ends");
     for (size_t i = 0; i < json_array_size(ends); i++)
         field_list_append(arena, &read.ends,
@@ -37,6 +37,16 @@ bool poller_cases_read(struct poller_cases *out, struct arena *arena, struct dia
     if (arena->failed)
         return FAIL_NO_MEMORY(diag);
     return true;
+}
+
+const char *poller_case_fixtures(const struct poller_case *played, bool is_pascal, int wait_sec,
+                                 struct arena *arena) {
+    const char *text = is_pascal ? played->pascal_fixtures : played->fixtures;
+    const char *wait = strstr(text, POLLER_CASE_WAIT);
+    if (!wait)
+        return text;
+    return arena_format(arena, "%.*s%d%s", (int)(wait - text), text, wait_sec,
+                        wait + strlen(POLLER_CASE_WAIT));
 }
 
 static struct span last_line_of(struct span output) {

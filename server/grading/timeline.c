@@ -3,6 +3,7 @@
 #include "server/service/service.h"
 #include "util/stopwatch.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static char *line_at(struct timeline *timeline, size_t index) {
@@ -17,11 +18,19 @@ void timeline_add(struct timeline *timeline, const char *line) {
     if (strncmp(line, usual_tenant, strlen(usual_tenant)) == 0)
         line += strlen(usual_tenant);
     pthread_mutex_lock(&timeline->lock);
-    snprintf(line_at(timeline, timeline->count), TIMELINE_LINE_SIZE, "+%.3f s %.480s",
-             timeline->count ? now - timeline->last_time : 0, line);
+    double gap = timeline->count ? now - timeline->last_time : 0;
+    snprintf(line_at(timeline, timeline->count), TIMELINE_LINE_SIZE, "+%.3f s %.480s", gap, line);
+    timeline->longest_gap = fmax(timeline->longest_gap, gap);
     timeline->count++;
     timeline->last_time = now;
     pthread_mutex_unlock(&timeline->lock);
+}
+
+double timeline_longest_gap(struct timeline *timeline) {
+    pthread_mutex_lock(&timeline->lock);
+    double gap = timeline->longest_gap;
+    pthread_mutex_unlock(&timeline->lock);
+    return gap;
 }
 
 void timeline_show(struct timeline *timeline, struct diagnostics *diag) {

@@ -12,7 +12,7 @@ enum { TIMELINE_FIRST = 12, TIMELINE_LAST = 3, TIMELINE_LINE_SIZE = 512 };
 struct timeline {
     pthread_mutex_t lock; /* the server's thread adds to it */
     size_t count;
-    double last_time;
+    double last_time, longest_gap;
     char lines[TIMELINE_FIRST + TIMELINE_LAST][TIMELINE_LINE_SIZE];
 };
 
@@ -21,6 +21,8 @@ struct timeline {
 
 /* A line as --verbose logs it, which has come just now. */
 void timeline_add(struct timeline *timeline, const char *line);
+/* In seconds, between two requests. */
+double timeline_longest_gap(struct timeline *timeline);
 /* Gives its lines as warnings. */
 void timeline_show(struct timeline *timeline, struct diagnostics *diag);
 

@@ -1,7 +1,7 @@
 #include "server/http/access.h"
 
-#include "server/http/hosts.h"
 #include "server/http/request_url.h"
+#include "util/text/hosts.h"
 #include "util/text/url.h"
 
 #include <microhttpd.h>

@@ -1,6 +1,6 @@
 #include "server/http/cors.h"
 
-#include "server/http/hosts.h"
+#include "util/text/hosts.h"
 #include "util/text/unicode.h"
 #include "util/text/url.h"
 

@@ -71,8 +71,19 @@ static bool answer_options(const struct request *request, struct span path, stru
     return true;
 }
 
+/* The real service has these, but too little of them is published to build from. */
+static bool is_unmocked(struct span path) {
+    return span_is(path, "/mcp") || span_starts_with(path, "/mcp/") ||
+           span_starts_with(path, "/api/retrieval/");
+}
+
 static bool refuse_route(const struct request *request, struct span path, struct reply *reply) {
     char allow[ALLOW_SIZE];
+    if (is_unmocked(path)) {
+        reply->outcome.code = MHD_HTTP_NOT_IMPLEMENTED;
+        return FAIL(request->call.diag, "%.300s is a route of the real service, but is not mocked",
+                    request->path);
+    }
     list_methods(allow, path);
     if (*allow) {
         reply->outcome.code = MHD_HTTP_METHOD_NOT_ALLOWED;

@@ -159,7 +159,10 @@ bool request_each_argument(const struct request *request,
 enum wire_format request_reply_format(const struct request *request) {
     bool xml = negotiate_prefers_xml(request_header_list(request, "Accept"),
                                      request->route->traits & PREFERS_XML);
-    return xml ? WIRE_XML : request->settings->json_format;
+    enum wire_format format = xml ? WIRE_XML : request->settings->json_format;
+    if (format == WIRE_JSON_CAMEL && !request->settings->json_use->got_camel_case)
+        request->settings->json_use->got_camel_case = true;
+    return format;
 }
 
 json_t *request_json(const struct request *request) {

@@ -1,8 +1,8 @@
 /* Starting and stopping an instance. */
 #include "server/library/instance.h"
 
-#include "server/http/hosts.h"
 #include "server/http/render.h"
+#include "util/text/hosts.h"
 
 #include <errno.h>
 #include <math.h>
@@ -99,7 +99,8 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
 
 static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
     struct strings hosts = {(const char **)options->allowed_hosts, options->allowed_host_count};
-    return (struct http_settings){.json_format = options->camel_case ? WIRE_JSON_CAMEL : WIRE_JSON,
+    return (struct http_settings){.json_format = options->pascal_case ? WIRE_JSON : WIRE_JSON_CAMEL,
+                                  .json_use = &mock->json_use,
                                   .auth = arena_text(&mock->texts, options->auth),
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,
@@ -189,24 +190,15 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
     return true;
 }
 
-/* An older program's options are shorter, and what they lack is zero. */
-static bool read_options(wdsmock_options *out, const wdsmock_options *given,
-                         struct diagnostics *diag) {
-    static const size_t sizes[] = {[1] = offsetof(wdsmock_options, sites),
-                                   [2] = offsetof(wdsmock_options, allowed_hosts),
-                                   [3] = offsetof(wdsmock_options, zookeeper),
-                                   [4] = offsetof(wdsmock_options, watch),
-                                   [5] = sizeof *out};
-    *out = (wdsmock_options){0};
-    if (given->version < 1 || given->version >= COUNT_OF(sizes))
-        return FAIL(diag, "the options have version %u; start them from WDSMOCK_OPTIONS_INIT",
-                    given->version);
-    memcpy(out, given, sizes[given->version]);
-    return true;
-}
-
 /* NULL after an error. */
 static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics *diag) {
+    if (options->version != WDSMOCK_OPTIONS_VERSION) {
+        FAIL(diag,
+             "the options have version %u, not %d; start them from WDSMOCK_OPTIONS_INIT, and "
+             "compile with this library's wdsmock.h",
+             options->version, WDSMOCK_OPTIONS_VERSION);
+        return NULL;
+    }
     wdsmock *mock = malloc(sizeof *mock);
     if (!mock) {
         FAIL_NO_MEMORY(diag);
@@ -236,16 +228,15 @@ static void free_instance(wdsmock *mock) {
     free(mock);
 }
 
-int instance_start(wdsmock **out, const wdsmock_options *given, const char *base_text,
+int instance_start(wdsmock **out, const wdsmock_options *options, const char *base_text,
                    wdsmock_error *error) {
     struct diagnostics diag = {0};
-    wdsmock_options options;
-    wdsmock *mock = read_options(&options, given, &diag) ? new_instance(&options, &diag) : NULL;
+    wdsmock *mock = new_instance(options, &diag);
     *out = NULL;
     if (!mock)
         return instance_result(false, &diag, error);
     diag = logged_diagnostics(mock);
-    if (start(mock, &options, base_text, &diag))
+    if (start(mock, options, base_text, &diag))
         *out = mock;
     else
         free_instance(mock);

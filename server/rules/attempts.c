@@ -37,7 +37,7 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
             if (!cookie)
                 continue;
             cookies.items[cookies.count++] = cookie;
-            cookie_jar_store(&download->jar, cookie, origin, url);
+            cookie_jar_store(download->jar, cookie, origin, url, download->arena);
             count_cookie(download, cookie);
         }
     }
@@ -47,14 +47,15 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
 static void store_cookies(struct download *download, wds_cookie_list cookies,
                           const struct url *url) {
     for (size_t i = 0; i < cookies.count; i++)
-        cookie_jar_store(&download->jar, cookies.items[i], COOKIE_AS_LISTED, url);
+        cookie_jar_store(download->jar, cookies.items[i], COOKIE_AS_LISTED, url, download->arena);
 }
 
 static void exchange_cookies(struct download *download, wds_download_info *attempt,
                              field_set given) {
     struct url url = url_split(attempt->url);
     if (!(given & ATTEMPT_FIELD(request_cookies))) {
-        attempt->request_cookies = cookie_jar_select(&download->jar, &url, download->now);
+        attempt->request_cookies =
+            cookie_jar_select(download->jar, &url, download->now, download->arena);
         for (size_t i = 0; i < attempt->request_cookies.count; i++)
             count_cookie(download, attempt->request_cookies.items[i]);
     }
@@ -75,9 +76,9 @@ static const char *url_after(const wds_download_info *attempt, struct arena *are
     return target && *target ? target : attempt->url;
 }
 
-struct download attempts_begin_download(struct arena *arena, const char *url) {
-    return (struct download){
-        .arena = arena, .jar.arena = arena, .next_url = url, .now = DEFAULT_DATE};
+struct download attempts_begin_download(struct arena *arena, const char *url,
+                                        struct cookie_jar *jar) {
+    return (struct download){.arena = arena, .jar = jar, .next_url = url, .now = DEFAULT_DATE};
 }
 
 void attempts_work_out_next(struct download *download, wds_download_info *attempt,
@@ -128,10 +129,11 @@ bool attempts_work_out(struct fixture *task, const char *url, struct arena *aren
             continue;
         /* Each step starts afresh, but the limit on size is for the whole task. */
         size_t added_bytes = download.added_bytes;
-        download = attempts_begin_download(arena, url);
+        struct cookie_jar jar = {0};
+        download = attempts_begin_download(arena, url, &jar);
         download.added_bytes = added_bytes;
         work_out_step(&download, &task->steps[i]);
-        cookie_jar_free(&download.jar);
+        cookie_jar_free(&jar);
     }
     return attempts_check_size(&download, diag);
 }
@@ -146,17 +148,15 @@ bool attempts_check_size(const struct download *download, struct diagnostics *di
     return true;
 }
 
-wds_cookie_list attempts_final_cookies(const wds_status *status, wds_cookie_list inherited,
-                                       struct arena *arena) {
-    struct download download = attempts_begin_download(arena, status->url);
+void attempts_take_cookies(struct cookie_jar *jar, const wds_status *status, struct arena *arena) {
+    struct download download = attempts_begin_download(arena, status->url, jar);
     size_t count = record_attempt_count(status);
     /* A history that was written down, or recorded, may have sent cookies that it never got. */
-    if (count && !inherited.count) {
+    if (count && cookie_jar_count(jar) == 0) {
         const wds_download_info *first = record_attempt_at(status, 0);
         struct url url = url_split(first->url);
         store_cookies(&download, first->request_cookies, &url);
     }
-    cookie_jar_restore(&download.jar, inherited);
     for (size_t i = 0; i < count; i++) {
         const wds_download_info *attempt = record_attempt_at(status, i);
         struct url url = url_split(attempt->url);
@@ -165,9 +165,7 @@ wds_cookie_list attempts_final_cookies(const wds_status *status, wds_cookie_list
         store_cookies(&download, attempt->response_cookies, &url);
         receive_cookies(&download, attempt->response_headers, &url);
     }
-    wds_cookie_list cookies = cookie_jar_save(&download.jar, download.now);
-    cookie_jar_free(&download.jar);
-    return cookies;
+    cookie_jar_drop_expired(jar, download.now);
 }
 
 /* Adds the cookies that the attempt may set. Each may take its domain and path from the URL. */

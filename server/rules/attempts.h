@@ -10,24 +10,24 @@
 bool attempts_work_out(struct fixture *task, const char *url, struct arena *arena,
                        struct diagnostics *diag);
 
-/* The same, an attempt at a time. Free its jar at the end. */
+/* The same, an attempt at a time. */
 struct download {
     struct arena *arena;
-    struct cookie_jar jar;
+    struct cookie_jar *jar;
     const char *next_url;
     wds_date now;
     size_t added_bytes; /* limited, since short Attempts can expand to a huge history */
 };
 
-struct download attempts_begin_download(struct arena *arena, const char *url);
+struct download attempts_begin_download(struct arena *arena, const char *url,
+                                        struct cookie_jar *jar);
 /* Fills in the fields that are not in `given`, and moves the download past the attempt. */
 void attempts_work_out_next(struct download *download, wds_download_info *attempt, field_set given);
 /* Fails if the history has passed the limit of one task, or memory has run out. */
 bool attempts_check_size(const struct download *download, struct diagnostics *diag);
 
-/* What a download that began with `inherited` holds at its end; both as from cookie_jar_save. */
-wds_cookie_list attempts_final_cookies(const wds_status *status, wds_cookie_list inherited,
-                                       struct arena *arena);
+/* Leaves in the jar what a download with this history would. `arena` records any lack of memory. */
+void attempts_take_cookies(struct cookie_jar *jar, const wds_status *status, struct arena *arena);
 
 /* Working out a step adds at most `fixed` bytes, and `per_url_byte` for each byte of the URL. */
 struct attempts_bound {

@@ -1,14 +1,15 @@
 #include "server/rules/cookie_jar.h"
 
-#include "contract/fields.h"
 #include "contract/text/dates.h"
-#include "util/text/numbers.h"
+#include "util/map.h"
 
-/* The least that RFC 6265, 6.1, asks a client to hold. The oldest goes first. */
-enum { JAR_CAPACITY = 3000 };
+#include <stdlib.h>
+
+/* A larger cookie is ignored. Past either count, the oldest goes. */
+enum { MOST_COOKIES = 3000, MOST_COOKIES_OF_DOMAIN = 180, MOST_COOKIE_BYTES = 4096 };
 
 struct entry {
-    const wds_cookie *cookie;
+    wds_cookie cookie;
     const char *domain, *path;
     bool host_only;
 };
@@ -126,43 +127,85 @@ static bool path_matches(const char *cookie_path, struct span path) {
     return length == path.length || cookie_path[length - 1] == '/' || path.start[length] == '/';
 }
 
-static size_t entries_of(const struct cookie_jar *jar, struct entry **entries) {
-    *entries = (void *)jar->entries.data;
-    return jar->entries.size / sizeof **entries;
+size_t cookie_jar_count(const struct cookie_jar *jar) { return jar->entries.size / sizeof(void *); }
+
+static struct entry **entries_of(const struct cookie_jar *jar) { return (void *)jar->entries.data; }
+
+/* With its texts, as one block for free(). */
+static struct entry *copy_entry(struct entry entry, struct arena *arena) {
+    const char **members[] = {&entry.cookie.name, &entry.cookie.value, &entry.cookie.domain,
+                              &entry.cookie.path, &entry.domain,       &entry.path};
+    const char *texts[COUNT_OF(members)];
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        texts[i] = *members[i];
+    struct entry *copy = map_new_with_texts(sizeof *copy, texts, COUNT_OF(texts));
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        *members[i] = texts[i];
+    if (copy)
+        *copy = entry;
+    else
+        arena->failed = true;
+    return copy;
 }
 
-static bool is_same_cookie(const struct entry *a, const struct entry *b) {
-    return strcmp(a->cookie->name, b->cookie->name) == 0 && strcmp(a->domain, b->domain) == 0 &&
-           strcmp(a->path, b->path) == 0;
+/* Takes over `entry`, which is NULL without memory. */
+static void append(struct cookie_jar *jar, struct entry *entry, struct arena *arena) {
+    if (entry)
+        buffer_append(&jar->entries, &entry, sizeof(void *));
+    if (jar->entries.failed) {
+        free(entry);
+        arena->failed = true;
+    }
+}
+
+static void remove_at(struct cookie_jar *jar, size_t index) {
+    struct entry **entries = entries_of(jar);
+    free(entries[index]);
+    jar->entries.size -= sizeof(void *);
+    memmove(entries + index, entries + index + 1, jar->entries.size - index * sizeof(void *));
+}
+
+/* Takes over `entry`. One that replaces another keeps that one's age. */
+static void put(struct cookie_jar *jar, struct entry *entry, struct arena *arena) {
+    struct entry **entries = entries_of(jar);
+    size_t of_domain = 0;
+    size_t oldest_of_domain = 0;
+    for (size_t i = 0; i < cookie_jar_count(jar); i++) {
+        if (strcmp(entries[i]->domain, entry->domain) != 0)
+            continue;
+        if (strcmp(entries[i]->cookie.name, entry->cookie.name) == 0 &&
+            strcmp(entries[i]->path, entry->path) == 0) {
+            free(entries[i]);
+            entries[i] = entry;
+            return;
+        }
+        if (of_domain++ == 0)
+            oldest_of_domain = i;
+    }
+    if (jar->has_caps && of_domain == MOST_COOKIES_OF_DOMAIN)
+        remove_at(jar, oldest_of_domain);
+    else if (cookie_jar_count(jar) == MOST_COOKIES)
+        remove_at(jar, 0);
+    append(jar, entry, arena);
 }
 
 void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, enum cookie_origin origin,
-                      const struct url *url) {
+                      const struct url *url, struct arena *arena) {
+    if (jar->has_caps && strlen(cookie->name) + span_of(cookie->value).length > MOST_COOKIE_BYTES)
+        return;
     struct span domain = span_of(cookie->domain);
     if (origin == COOKIE_AS_LISTED)
         domain = without_leading_dot(domain);
     bool has_path = cookie->path && cookie->path[0] == '/';
-    struct entry entry = {.cookie = cookie,
+    struct entry entry = {.cookie = *cookie,
                           .host_only = origin == COOKIE_FOR_HOST || domain.length == 0};
-    entry.domain = span_copy_lower(jar->arena, domain.length ? domain : url->host);
-    entry.path = has_path ? cookie->path : span_copy(jar->arena, default_path(url));
-    if (jar->arena->failed || !domain_matches(&entry, url->host))
+    entry.domain = span_copy_lower(arena, domain.length ? domain : url->host);
+    entry.path = has_path ? cookie->path : span_copy(arena, default_path(url));
+    if (arena->failed || !domain_matches(&entry, url->host))
         return;
-    struct entry *entries;
-    size_t count = entries_of(jar, &entries);
-    for (size_t i = 0; i < count; i++) {
-        if (is_same_cookie(&entries[i], &entry)) {
-            entries[i] = entry;
-            return;
-        }
-    }
-    if (count == JAR_CAPACITY) {
-        jar->entries.size -= sizeof entry;
-        memmove(entries, entries + 1, jar->entries.size);
-    }
-    buffer_append(&jar->entries, &entry, sizeof entry);
-    if (jar->entries.failed)
-        jar->arena->failed = true;
+    struct entry *copy = copy_entry(entry, arena);
+    if (copy)
+        put(jar, copy, arena);
 }
 
 static bool has_expired(const wds_cookie *cookie, wds_date now) {
@@ -170,69 +213,62 @@ static bool has_expired(const wds_cookie *cookie, wds_date now) {
 }
 
 static bool is_sent(const struct entry *entry, const struct url *url, wds_date now) {
-    const wds_cookie *cookie = entry->cookie;
-    if (has_expired(cookie, now))
+    if (has_expired(&entry->cookie, now))
         return false;
-    if (cookie->secure && !span_is(url->scheme, "https"))
+    if (entry->cookie.secure && !span_is(url->scheme, "https"))
         return false;
     return domain_matches(entry, url->host) && path_matches(entry->path, url->path);
 }
 
-wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url, wds_date now) {
-    struct entry *entries;
-    size_t count = entries_of(jar, &entries);
+static wds_cookie copy_cookie(wds_cookie cookie, struct arena *arena) {
+    cookie.name = arena_text(arena, cookie.name);
+    cookie.value = arena_text(arena, cookie.value);
+    cookie.domain = arena_text(arena, cookie.domain);
+    cookie.path = arena_text(arena, cookie.path);
+    return cookie;
+}
+
+wds_cookie_list cookie_jar_select(const struct cookie_jar *jar, const struct url *url, wds_date now,
+                                  struct arena *arena) {
+    struct entry **entries = entries_of(jar);
+    size_t count = cookie_jar_count(jar);
     size_t sent = 0;
     for (size_t i = 0; i < count; i++)
-        if (is_sent(&entries[i], url, now))
+        if (is_sent(entries[i], url, now))
             sent++;
-    wds_cookie_list list = {arena_array(jar->arena, sent, sizeof(void *)), 0};
-    size_t *lengths = arena_array(jar->arena, sent, sizeof *lengths);
-    for (size_t i = 0; list.items && lengths && i < count; i++) {
-        if (!is_sent(&entries[i], url, now))
+    wds_cookie_list list = {arena_array(arena, sent, sizeof(void *)), 0};
+    wds_cookie *copies = arena_array(arena, sent, sizeof *copies);
+    size_t *lengths = arena_array(arena, sent, sizeof *lengths);
+    for (size_t i = 0; list.items && copies && lengths && i < count; i++) {
+        if (!is_sent(entries[i], url, now))
             continue;
+        *copies = copy_cookie(entries[i]->cookie, arena);
         /* An insertion sort by path length, which keeps equal ones in their order of age. */
-        size_t length = strlen(entries[i].path);
+        size_t length = strlen(entries[i]->path);
         size_t at = list.count++;
         for (; at > 0 && lengths[at - 1] < length; at--) {
             list.items[at] = list.items[at - 1];
             lengths[at] = lengths[at - 1];
         }
-        list.items[at] = entries[i].cookie;
+        list.items[at] = copies++;
         lengths[at] = length;
     }
-    return list;
+    return arena->failed ? (wds_cookie_list){0} : list;
 }
 
-wds_cookie_list cookie_jar_save(const struct cookie_jar *jar, wds_date now) {
-    struct entry *entries;
-    size_t count = entries_of(jar, &entries);
-    wds_cookie *copies = arena_array(jar->arena, count, sizeof *copies);
-    wds_cookie_list saved = {0};
-    for (size_t i = 0; copies && i < count; i++) {
-        if (has_expired(entries[i].cookie, now))
-            continue;
-        copies[i] = *entries[i].cookie;
-        copies[i].domain =
-            arena_format(jar->arena, "%s%s", entries[i].host_only ? "" : ".", entries[i].domain);
-        copies[i].path = entries[i].path;
-        field_list_append(jar->arena, &saved, &copies[i]);
-    }
-    return saved;
+void cookie_jar_drop_expired(struct cookie_jar *jar, wds_date now) {
+    for (size_t i = cookie_jar_count(jar); i-- > 0;)
+        if (has_expired(&entries_of(jar)[i]->cookie, now))
+            remove_at(jar, i);
 }
 
-void cookie_jar_restore(struct cookie_jar *jar, wds_cookie_list saved) {
-    wds_cookie *copies = arena_array(jar->arena, saved.count, sizeof *copies);
-    for (size_t i = 0; copies && i < saved.count && i < JAR_CAPACITY; i++) {
-        copies[i] = *saved.items[i];
-        if (!copies[i].domain || !span_starts_with(span_of(copies[i].path), "/"))
-            continue;
-        bool host_only = copies[i].domain[0] != '.';
-        copies[i].domain = without_leading_dot(span_of(copies[i].domain)).start;
-        struct entry entry = {&copies[i], copies[i].domain, copies[i].path, host_only};
-        buffer_append(&jar->entries, &entry, sizeof entry);
-    }
-    if (jar->entries.failed)
-        jar->arena->failed = true;
+void cookie_jar_copy(struct cookie_jar *out, const struct cookie_jar *jar, struct arena *arena) {
+    for (size_t i = 0; i < cookie_jar_count(jar); i++)
+        append(out, copy_entry(*entries_of(jar)[i], arena), arena);
 }
 
-void cookie_jar_free(struct cookie_jar *jar) { buffer_free(&jar->entries); }
+void cookie_jar_free(struct cookie_jar *jar) {
+    for (size_t i = 0; i < cookie_jar_count(jar); i++)
+        free(entries_of(jar)[i]);
+    buffer_free(&jar->entries);
+}

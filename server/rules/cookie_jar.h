@@ -7,10 +7,11 @@
 #include "util/buffer.h"
 #include "util/text/url.h"
 
-/* Set `arena`, which records any lack of memory; the rest starts at zero. */
+/* It owns copies of its cookies. A zeroed one is empty. In each call, `arena` records any lack of
+ * memory. */
 struct cookie_jar {
-    struct arena *arena;
     struct buffer entries;
+    bool has_caps; /* a browser's, on the size of a cookie and on the cookies of one domain */
 };
 
 enum cookie_origin {
@@ -26,13 +27,15 @@ const wds_cookie *cookie_parse(struct arena *arena, struct span text, const stru
 
 /* Keeps the cookie, if `url` may set it. A cookie with no Domain or Path takes the URL's. */
 void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, enum cookie_origin origin,
-                      const struct url *url);
-/* The cookies that a request to `url` carries at `now`: longer paths first, then older first. */
-wds_cookie_list cookie_jar_select(struct cookie_jar *jar, const struct url *url, wds_date now);
-/* Every cookie that is still alive at `now`. A Domain that covers subdomains starts with a dot. */
-wds_cookie_list cookie_jar_save(const struct cookie_jar *jar, wds_date now);
-/* Puts such a list, which it borrows, into an empty jar. */
-void cookie_jar_restore(struct cookie_jar *jar, wds_cookie_list saved);
+                      const struct url *url, struct arena *arena);
+/* Copies of the cookies that a request to `url` carries at `now`: longer paths first, then older
+ * first. */
+wds_cookie_list cookie_jar_select(const struct cookie_jar *jar, const struct url *url, wds_date now,
+                                  struct arena *arena);
+void cookie_jar_drop_expired(struct cookie_jar *jar, wds_date now);
+size_t cookie_jar_count(const struct cookie_jar *jar);
+/* `out` is empty. */
+void cookie_jar_copy(struct cookie_jar *out, const struct cookie_jar *jar, struct arena *arena);
 /* Leaves the jar empty, and fit for use. */
 void cookie_jar_free(struct cookie_jar *jar);
 

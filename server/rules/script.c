@@ -67,3 +67,10 @@ bool script_is_same(const struct script *a, const struct script *b) {
         is_same = is_same_plan(&a->steps[i], &b->steps[i]);
     return is_same;
 }
+
+const struct step_plan *script_last_status(const struct script *script) {
+    for (size_t i = script->step_count; i > 0; i--)
+        if (script->steps[i - 1].kind == STEP_STATUS)
+            return &script->steps[i - 1];
+    return NULL;
+}

@@ -3,6 +3,7 @@
 #include "server/service/base_changes.h"
 #include "server/state/crawler_progress.h"
 #include "server/state/entry_content.h"
+#include "server/state/job_jars.h"
 #include "server/state/progress.h"
 #include "server/state/watch.h"
 
@@ -106,6 +107,9 @@ static void apply_to_tenant(struct change *change, struct tenant *tenant, struct
     const struct call *call = change->call;
     MAP_EACH (struct entry, crawler, &change->entries.of[KIND_CRAWLER]) {
         crawler_progress_forget(&tenant->crawlers, crawler->link.key);
+    }
+    MAP_EACH (struct entry, job, &change->entries.of[KIND_JOB]) {
+        job_jar_forget(tenant, job->link.key);
     }
     roster_enter_layer(call->service->roster, &change->cast, call->tenant, &change->entries);
     show(change, tenant, replaced);

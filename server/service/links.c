@@ -1,7 +1,5 @@
 #include "server/service/links.h"
 
-#include "contract/message.h"
-#include "server/rules/attempts.h"
 #include "server/service/starter.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
@@ -13,26 +11,8 @@ struct follower {
     const char *base, *page_host;
     struct starter starter;
     struct map seen; /* the URLs so far */
-    bool has_new_task, has_refused_host, has_unusable_link;
+    bool has_refused_host, has_unusable_link;
 };
-
-/* The cookies that the parent ended with, as a list and as the text that its children keep. */
-static bool pass_on_cookies(wds_cookie_list *cookies, const char **text, const struct call *call,
-                            const struct links *links) {
-    struct reader reader = {call->arena, call->diag, READ_MESSAGE};
-    const char *inherited = links->parent->entry->lineage.cookies;
-    if (inherited && !message_read(&reader, span_of(inherited), &fields_of_cookie, true, cookies))
-        return false;
-    *cookies = attempts_final_cookies(links->status, *cookies, call->arena);
-    if (cookies->count) {
-        struct buffer json = {0};
-        message_write_list(&json, WIRE_JSON, &fields_of_cookie, cookies);
-        *text = arena_take(call->arena, &json);
-    }
-    if (call->arena->failed)
-        return FAIL_NO_MEMORY(call->diag);
-    return true;
-}
 
 /* Where the value leads, or NULL if that is not to be followed. */
 static const char *target_of(struct follower *follower, const char *value, struct arena *scratch) {
@@ -65,7 +45,6 @@ static bool add_task(struct list *tasks, struct follower *follower, const char *
     field_list_append(call->arena, tasks, task);
     if (!follower->links->makes_tasks || starter_has_task(&follower->starter, task))
         return true;
-    follower->has_new_task = true;
     return starter_add(&follower->starter, task);
 }
 
@@ -108,19 +87,15 @@ static bool follow(struct list *tasks, const struct call *call, const struct lin
                                 .base = base ? base : final_url,
                                 .page_host = page_host ? page_host : ""};
     struct lineage lineage = {.job = parent->entry->lineage.job, .parent = parent->id};
-    wds_cookie_list cookies = {0};
-    if (settings->uses_cookies && !pass_on_cookies(&cookies, &lineage.cookies, call, links))
-        return false;
-
-    starter_begin(&follower.starter, call, lineage, settings, cookies);
-    bool ok = add_tasks(tasks, &follower);
-    bool is_stored = starter_end(&follower.starter, ok && follower.has_new_task);
+    bool ok = starter_begin(&follower.starter, call, lineage, settings, true) &&
+              add_tasks(tasks, &follower);
+    ok = starter_end(&follower.starter, ok);
     map_free(&follower.seen, NULL);
     if (follower.has_refused_host && links->makes_tasks)
         service_remark(call, parent->id, "CrossDomainAccess left links out");
     if (follower.has_unusable_link && links->makes_tasks)
         service_remark(call, parent->id, "some links are not http");
-    return follower.has_new_task ? is_stored : ok;
+    return ok;
 }
 
 bool links_follow(struct list *tasks, const struct call *call, const struct links *links) {

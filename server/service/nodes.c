@@ -58,10 +58,19 @@ static struct crawler_parts with_document(const struct call *call, const char *n
         .name = name, .task = task, .role = crawler ? crawler->as_crawler->role : NO_ROLE};
 }
 
+static bool start_as_real(const struct call *call, const char *name, const json_t *given) {
+    struct crawler_progress *progress = runners_start(call, name);
+    if (progress)
+        runners_start_as_real(call, progress, given);
+    return progress != NULL;
+}
+
 bool service_put_node(const struct call *call, const char *name, const json_t *document) {
     struct reader reader = {call->arena, call->diag, READ_FIXTURE};
     struct crawler_parts node = with_document(call, name, task_document_read(&reader, document));
-    bool ok = node.task && store_nodes(call, &node, 1) && runners_start(call, name);
+    bool ok = node.task != NULL;
+    if (ok && runners_would_take(call, runners_find(call, name), node.task))
+        ok = store_nodes(call, &node, 1) && start_as_real(call, name, document);
     json_decref(node.task);
     return ok;
 }
@@ -81,7 +90,7 @@ static bool hand_over(const struct call *call, const struct crawler_parts *submi
     struct crawler_parts nodes[] = {*submitted, with_document(call, by, backup)};
     nodes[0].task = dead->task;
     nodes[0].is_stopped = true;
-    bool ok = store_nodes(call, nodes, COUNT_OF(nodes));
+    bool ok = store_nodes(call, nodes, COUNT_OF(nodes)) && start_as_real(call, by, backup);
     json_decref(backup);
     return ok;
 }

@@ -1,10 +1,45 @@
 #include "server/service/open_page.h"
 
 #include "contract/records.h"
+#include "server/service/report.h"
 #include "server/state/entry_content.h"
 #include "server/stated_limits.h"
+#include "server/web/address.h"
 #include "server/web/page.h"
 #include "server/web/parse/parsers.h"
+
+#include <stdio.h>
+
+static void refuse_made_up_page(const struct open_page *page) {
+    const struct call *call = page->call;
+    const char *url = page->status->result ? page->status->result->url : page->status->url;
+    const char *normal = address_normalise(call->arena, url);
+    const char *host = normal ? address_host(call->arena, normal) : NULL;
+    const char *near =
+        host ? tenant_nearest_host(state_of(call), service_view_tenant(call), host) : NULL;
+    char message[DIAGNOSTIC_SIZE];
+    if (!host)
+        snprintf(message, sizeof message,
+                 "there is no such site: \"%.200s\" is not an absolute http or https URL", url);
+    else if (!near)
+        snprintf(message, sizeof message,
+                 "there is no such site: the host %.200s has no pages; give it some with --site or "
+                 "a Page fixture",
+                 host);
+    else if (strcmp(near, host) != 0)
+        snprintf(message, sizeof message,
+                 "there is no such site: the host %.200s has no pages; did you mean %.200s?", host,
+                 near);
+    else
+        snprintf(message, sizeof message,
+                 "the host %.200s had no pages when this task was made; start the job FromScratch",
+                 host);
+    FAIL_AS(call->diag, CAUSE_UNPROCESSABLE, "%s", message);
+    if (page->asked_task)
+        service_log_finding(call, (struct finding){.rule = RULE_NO_SUCH_SITE,
+                                                   .task = page->asked_task,
+                                                   .message = message});
+}
 
 const char *open_page_text(struct open_page *page) {
     const struct call *call = page->call;
@@ -16,6 +51,10 @@ const char *open_page_text(struct open_page *page) {
             "there is no page to read for %.300s: its fixture has no Content, or its file is not "
             "text or is over the limit of %zu MiB",
             page->status->url, MAX_PAGE_BYTES / MIB);
+    if (page->text && strcmp(page->text, PAGE_OF_NO_SITE) == 0) {
+        refuse_made_up_page(page);
+        page->text = NULL;
+    }
     return page->text;
 }
 

@@ -6,11 +6,12 @@
 #include "server/service/service_internal.h"
 #include "server/web/select/dom.h"
 
-/* Set the first three members; the others start at zero. open_page_close must follow. */
+/* Set the first four members; the others start at zero. open_page_close must follow. */
 struct open_page {
     const struct call *call;
     struct content_place place;
     const wds_status *status; /* of the step that has the page */
+    const char *asked_task;   /* gets any finding; NULL if the client has not asked for the page */
 
     const char *text;
     struct dom *dom;

@@ -187,7 +187,8 @@ static bool answer(struct query_result *out, struct poll *poll, struct search *s
 
     struct open_page page = {.call = call,
                              .place = task.methods->find_content(&task, step.index),
-                             .status = &poll->step.status};
+                             .status = &poll->step.status,
+                             .asked_task = search->query->move == SCRIPT_PEEK ? NULL : task.id};
     bool ok = search->query->is_crawl ? crawl(&out->found, search, &page, &task)
                                       : scrape(&out->found, search, &page);
     open_page_close(&page);

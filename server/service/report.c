@@ -1,6 +1,8 @@
 #include "server/service/report.h"
 
+#include "server/service/admission.h"
 #include "server/service/service_internal.h"
+#include "server/state/subject.h"
 #include "server/state/verdicts.h"
 #include "server/state/watch.h"
 
@@ -11,6 +13,16 @@ void service_report(const struct call *call, struct finding_sink sink) {
     verdicts_report(state, tenant, sink);
     if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
         verdicts_report_base_set(state, tenant, DEFAULT_TENANT, sink);
+    lock_release(&state->lock);
+}
+
+void service_log_finding(const struct call *call, struct finding finding) {
+    struct state *state = state_of(call);
+    finding.request = call->request;
+    lock_acquire(&state->lock);
+    struct tenant *tenant = admission_get_any_tenant(call);
+    if (tenant)
+        subject_log(state, tenant, &finding);
     lock_release(&state->lock);
 }
 

@@ -8,6 +8,8 @@
 
 /* In the turn. A task of the base set that nobody has used counts against the default tenant. */
 void service_report(const struct call *call, struct finding_sink sink);
+/* Adds a finding to the tenant's report. Its request is the call's. */
+void service_log_finding(const struct call *call, struct finding finding);
 /* Raises or clears a warning about a tenant that is live. `key` tells it from the others, and its
  * request is the call's. */
 void service_suspect(const struct call *call, const char *key, enum suspicion_change change,

@@ -1,9 +1,12 @@
 #include "server/service/runners.h"
 
-#include "server/service/admission.h"
+#include "server/service/report.h"
+#include "server/smoothcrawler/task_document.h"
 #include "server/state/crawler_item.h"
 #include "server/state/entry_content.h"
-#include "server/state/subject.h"
+#include "util/json/parse.h"
+
+#include <stdio.h>
 
 struct entry *runners_find_crawler(const struct call *call, const char *name) {
     struct entry *crawler =
@@ -69,17 +72,61 @@ bool runners_write(struct entry **match, struct runner *runner, const struct cal
     return true;
 }
 
-void runners_report(const struct call *call, enum rule rule, const char *message) {
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = admission_get_any_tenant(call);
-    if (tenant)
-        subject_log(state, tenant, &(struct finding){.rule = rule, .message = message});
-    lock_release(&state->lock);
+static void report(const struct call *call, enum rule rule, const char *message) {
+    service_log_finding(call, (struct finding){.rule = rule, .message = message});
+}
+
+static bool begins_with(const json_t *items, const json_t *first_items) {
+    for (size_t i = 0; i < json_array_size(first_items); i++)
+        if (!json_equal(json_array_get(items, i), json_array_get(first_items, i)))
+            return false;
+    return true;
+}
+
+bool runners_would_take(const struct call *call, const struct crawler_progress *progress,
+                        const json_t *task) {
+    if (!progress || !runner_has_work(&progress->runner))
+        return true;
+    const json_t *items = json_object_get(task, RUNNING_CONTENT);
+    const json_t *earlier = json_object_get(progress->runner.task, RUNNING_CONTENT);
+    bool is_in_mid_run = progress->runner.is_in_mid_run;
+    if (!is_in_mid_run && (!progress->is_from_dispatcher || begins_with(items, earlier)))
+        return true;
+    char message[DIAGNOSTIC_SIZE];
+    snprintf(message, sizeof message,
+             "\"%.80s\" never runs a batch of %zu, since %s; wait until running_content is empty "
+             "before you write the Task again",
+             progress->link.key, json_array_size(is_in_mid_run ? items : earlier),
+             is_in_mid_run ? "it was sent in mid-run" : "another overwrote it before it began");
+    report(call, RULE_LOST_ITEMS, message);
+    return !is_in_mid_run;
+}
+
+void runners_start_as_real(const struct call *call, struct crawler_progress *progress,
+                           const json_t *given) {
+    const struct batch *batch = progress->runner.batch;
+    const json_t *task = progress->runner.task;
+    struct diagnostics faults = {.task = progress->link.key};
+    progress->is_from_dispatcher = true;
+    if (!task_document_check_as_real(given, task, &faults))
+        report(call, RULE_BAD_TASK_DOCUMENT, faults.first);
+    if (!parse_find_member(given, IN_PROGRESSING_ID))
+        return;
+    progress->runner.position = batch->real_start;
+    if (batch->skipped == 0)
+        return;
+    char message[DIAGNOSTIC_SIZE];
+    snprintf(message, sizeof message,
+             "\"%.80s\" skips %zu of its %zu items, since a Runner starts at the list index "
+             "in_progressing_id, here \"%.40s\"; send each batch with \"0\", and number its items "
+             "from 0",
+             progress->link.key, batch->skipped, batch->count,
+             json_string_value(json_object_get(task, IN_PROGRESSING_ID)));
+    report(call, RULE_LOST_ITEMS, message);
 }
 
 void runners_check_numbers(const struct call *call, const char *name, const json_t *task) {
     char why[DIAGNOSTIC_SIZE];
     if (batch_is_misnumbered(why, task, name))
-        runners_report(call, RULE_MISNUMBERED_BATCH, why);
+        report(call, RULE_MISNUMBERED_BATCH, why);
 }

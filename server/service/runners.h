@@ -21,9 +21,15 @@ struct crawler_progress *runners_start(const struct call *call, const char *name
  * that decided it, held; else NULL. */
 bool runners_write(struct entry **match, struct runner *runner, const struct call *call);
 
-/* Adds a finding to the tenant's report. */
-void runners_report(const struct call *call, enum rule rule, const char *message);
-/* Adds a warning to it if the batch is misnumbered. */
+/* A dispatcher has written `task`. False if a real Runner would overwrite that; either way, it
+ * reports what is lost. `progress` may be NULL. */
+bool runners_would_take(const struct call *call, const struct crawler_progress *progress,
+                        const json_t *task);
+/* The Runner has just got a dispatcher's or a dead Runner's document, which was written as `given`.
+ * Starts where a real one would, and reports what that loses. */
+void runners_start_as_real(const struct call *call, struct crawler_progress *progress,
+                           const json_t *given);
+/* Gives a warning if the batch is misnumbered. */
 void runners_check_numbers(const struct call *call, const char *name, const json_t *task);
 
 #endif

@@ -14,7 +14,9 @@ struct start {
     wds_string_list urls;
     struct diagnostics problems; /* of the JobConfig, which become warnings */
     struct buffer problem_lines; /* each with its NUL */
-    struct entry *interrupted;   /* a task that it restarts or removes too soon, held; or NULL */
+    /* Each is held, or NULL: a task that it removes too soon, and an ended one that it keeps. */
+    struct entry *interrupted, *stale;
+    bool earlier_start_used_cookies;
     struct starter starter;
 };
 
@@ -25,18 +27,19 @@ static void keep_problem(void *context, bool is_warning, const char *line) {
         buffer_append(&start->problem_lines, line, strlen(line) + 1);
 }
 
-/* `task` may be NULL. */
-static void note_if_under_way(struct start *start, struct entry *task) {
+static bool is_under_way(const struct start *start, const struct entry *task) {
     static const struct polling never_polled;
     struct state *state = state_of(start->call);
-    if (!task || start->interrupted || (task->script.expect.allowed & RULE_BIT(RULE_RESTARTED_JOB)))
-        return;
     lock_acquire(&state->lock);
     const struct progress *progress = progress_find(tenant_view(state, start->call->tenant), task);
-    const struct polling *polling = progress ? &progress->polling : &never_polled;
-    if (task->was_announced && conduct_is_under_way(polling, &task->script))
-        start->interrupted = entry_hold(task);
+    bool result =
+        conduct_is_under_way(progress ? &progress->polling : &never_polled, &task->script);
     lock_release(&state->lock);
+    return result;
+}
+
+static bool waives(const struct entry *task, enum rule rule) {
+    return task->script.expect.allowed & RULE_BIT(rule);
 }
 
 static void log_warnings(const struct start *start) {
@@ -49,6 +52,7 @@ static void log_warnings(const struct start *start) {
     struct tenant *tenant = map_find(&state->tenants, start->call->tenant);
     struct subject job = subject_for_log(state, tenant, NULL);
     struct subject task = subject_for_log(state, tenant, start->interrupted);
+    struct subject stale = subject_for_log(state, tenant, start->stale);
     BUFFER_EACH_TEXT (line, lines)
         finding_report(finding_at(subject_sink(&job), request), RULE_BAD_JOB_CONFIG,
                        "job \"%s\": %s", name, line);
@@ -56,6 +60,11 @@ static void log_warnings(const struct start *start) {
         finding_report(finding_at(subject_sink(&task), request), RULE_RESTARTED_JOB,
                        "the job was started again before this task was seen to end, which threw "
                        "its work away; after a failed poll, repeat only the poll");
+    if (start->stale)
+        finding_report(finding_at(subject_sink(&stale), request), RULE_CONTINUED_JOB,
+                       "the job was started again with no Restart, which means Continue, so this "
+                       "page was not downloaded again; set Restart.RestartMode to FromScratch, or "
+                       "to Continue if that is meant");
     lock_release(&state->lock);
 }
 
@@ -68,6 +77,7 @@ static struct entry *new_job(struct start *start, struct span body) {
     const struct entry *earlier =
         tenant_find(state_of(call), service_view_tenant(call), KIND_JOB, start->name);
     int32_t starts = earlier ? earlier->as_job->starts : 0;
+    start->earlier_start_used_cookies = earlier && earlier->as_job->settings->uses_cookies;
     struct job_parts parts = {.name = start->name,
                               .starts = starts < INT32_MAX ? starts + 1 : starts,
                               .config = job_config_tidy(sent, KEEP_BAD_SETTINGS, &start->problems)};
@@ -88,7 +98,9 @@ static bool remove_if_of_job(void *context, struct entry *entry) {
     struct starter *starter = &start->starter;
     if (!entry_is_task_of(entry, starter->lineage.job))
         return true;
-    note_if_under_way(start, entry);
+    if (!start->interrupted && entry->was_announced && !waives(entry, RULE_RESTARTED_JOB) &&
+        is_under_way(start, entry))
+        start->interrupted = entry_hold(entry);
     return change_add(&starter->change, entry_new_removal(entry, starter->change.call->diag));
 }
 
@@ -113,12 +125,14 @@ static bool start_url(struct list *tasks, struct start *start, size_t index) {
     if (!task)
         return false;
     tasks->items[tasks->count++] = task;
-    bool continues = starter->downloader.settings->restart == RESTART_CONTINUE;
-    if (continues && starter_has_task(starter, task))
-        return true;
-    note_if_under_way(start,
-                      tenant_find(state_of(call), starter->view.tenant, KIND_TASK, task->id));
-    return starter_add(starter, task);
+    enum restart_mode restart = starter->downloader.settings->restart;
+    struct entry *earlier = tenant_find(state_of(call), starter->view.tenant, KIND_TASK, task->id);
+    if (!earlier || restart == RESTART_FROM_SCRATCH)
+        return starter_add(starter, task);
+    if (restart == RESTART_NOT_GIVEN && !start->stale && earlier->was_used &&
+        !waives(earlier, RULE_CONTINUED_JOB) && !is_under_way(start, earlier))
+        start->stale = entry_hold(earlier);
+    return true;
 }
 
 static bool start_urls(struct list *tasks, struct start *start) {
@@ -142,9 +156,11 @@ static bool start_job(struct list *tasks, struct start *start, struct entry *job
     const struct call *call = start->call;
     const struct job_settings *settings = job->as_job->settings;
     struct starter *starter = &start->starter;
-    starter_begin(starter, call, (struct lineage){.job = start->name}, settings,
-                  (wds_cookie_list){0});
-    bool ok = change_add(&starter->change, job);
+    bool keeps_cookies =
+        start->earlier_start_used_cookies && settings->restart != RESTART_FROM_SCRATCH;
+    bool ok =
+        starter_begin(starter, call, (struct lineage){.job = start->name}, settings, keeps_cookies);
+    ok = change_add(&starter->change, job) && ok;
     if (ok && settings->restart == RESTART_FROM_SCRATCH)
         ok = tenant_each_entry(state_of(call), service_view_tenant(call), remove_if_of_job, start);
     if (ok)
@@ -170,6 +186,7 @@ bool service_start_job(struct list *tasks, const struct call *call, const struct
     if (ok)
         log_warnings(&start);
     entry_release(start.interrupted);
+    entry_release(start.stale);
     buffer_free(&start.problem_lines);
     return ok;
 }

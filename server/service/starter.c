@@ -1,21 +1,43 @@
 #include "server/service/starter.h"
 
 #include "server/fixtures/task_reader.h"
+#include "server/service/report.h"
 #include "server/state/entry_content.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 
 #include <inttypes.h>
 
-void starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
-                   const struct job_settings *settings, wds_cookie_list cookies) {
-    *starter = (struct starter){.change.call = call,
-                                .lineage = lineage,
-                                .downloader = {.site = &starter->view.site,
-                                               .settings = settings,
-                                               .cookies = cookies,
-                                               .diag = call->diag}};
+static bool open_jar(struct starter *starter, bool keeps_cookies) {
+    const struct call *call = starter->change.call;
+    struct state *state = state_of(call);
+    const char *job = starter->lineage.job;
+    lock_acquire(&state->lock);
+    wds_date now = tenant_now(state, starter->view.tenant);
+    lock_release(&state->lock);
+    if (keeps_cookies)
+        starter->jar = job_jar_copy(state, starter->view.tenant, job, now, call->diag);
+    else
+        starter->jar = job_jar_new(job, now, call->diag);
+    if (!starter->jar)
+        return false;
+    if (now - starter->jar->since >=
+        starter->downloader.settings->reinit_period_sec * WDS_TICKS_PER_SEC) {
+        cookie_jar_free(&starter->jar->cookies);
+        starter->jar->since = now;
+    }
+    starter->downloader.jar = &starter->jar->cookies;
+    return true;
+}
+
+bool starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
+                   const struct job_settings *settings, bool keeps_cookies) {
+    *starter = (struct starter){
+        .change.call = call,
+        .lineage = lineage,
+        .downloader = {.site = &starter->view.site, .settings = settings, .diag = call->diag}};
     tenant_site_init(&starter->view, state_of(call), service_view_tenant(call));
+    return !settings->uses_cookies || open_jar(starter, keeps_cookies);
 }
 
 /* 128-bit FNV-1a of the name and the URL, each with its NUL. Users' tests hold these ids: never
@@ -74,10 +96,18 @@ static bool add_entry(struct starter *starter, struct entry *task) {
     return true;
 }
 
-static struct entry *copy_of(struct entry *original, const struct starter *starter,
-                             const wds_download_task *task) {
-    struct fixture copy = {.id = task->id, .url = task->url, .lineage = starter->lineage};
-    return entry_new_copy(original, &copy, starter->change.call->diag);
+/* The change holds what this gives. NULL after an error. */
+static struct entry *add_copy(struct starter *starter, struct entry *original,
+                              const wds_download_task *task) {
+    struct diagnostics *diag = starter->change.call->diag;
+    struct fixture head = {.id = task->id, .url = task->url, .lineage = starter->lineage};
+    struct entry *copy = entry_new_copy(original, &head, diag);
+    wds_status status;
+    bool ok = add_entry(starter, copy);
+    if (ok && starter->jar)
+        ok = entry_read_last_status(&status, copy, &starter->scratch, diag) &&
+             downloader_take_cookies(&starter->downloader, &status, &starter->scratch);
+    return ok ? copy : NULL;
 }
 
 static bool copy_named_task(struct starter *starter, struct entry *named,
@@ -87,7 +117,7 @@ static bool copy_named_task(struct starter *starter, struct entry *named,
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     entry_hold(named);
-    return add_entry(starter, copy_of(named, starter, task));
+    return add_copy(starter, named, task) != NULL;
 }
 
 /* A Match's Attempts are worked out only when its task is read. If they could then be over the
@@ -95,8 +125,8 @@ static bool copy_named_task(struct starter *starter, struct entry *named,
 static bool copy_match(struct starter *starter, struct entry *match,
                        const wds_download_task *task) {
     struct diagnostics *diag = starter->change.call->diag;
-    struct entry *copy = copy_of(match, starter, task);
-    if (!add_entry(starter, copy))
+    struct entry *copy = add_copy(starter, match, task);
+    if (!copy)
         return false;
     if (entry_most_worked_out(copy) <= MAX_TASK_BYTES / copy->script.step_count)
         return true;
@@ -107,9 +137,25 @@ static bool copy_match(struct starter *starter, struct entry *match,
     return ok;
 }
 
+static bool keep_warning(struct starter *starter, const wds_download_task *task,
+                         const char *message) {
+    const struct call *call = starter->change.call;
+    struct finding *warning = arena_alloc(call->arena, sizeof *warning);
+    if (warning)
+        *warning = (struct finding){.rule = RULE_BLOCKED_BY_SETTING,
+                                    .task = task->id,
+                                    .message = arena_text(call->arena, message)};
+    field_list_append(call->arena, &starter->warnings, warning);
+    if (call->arena->failed)
+        return FAIL_NO_MEMORY(call->diag);
+    return true;
+}
+
 static bool download(struct starter *starter, const wds_download_task *task) {
     struct downloaded got;
     if (!downloader_get(&got, &starter->downloader, task->url, &starter->scratch))
+        return false;
+    if (got.blocked && !keep_warning(starter, task, got.blocked))
         return false;
     struct step steps[] = {{.plan = ONE_POLL, .status.state = WDS_STATE_CREATED},
                            {.plan = ONE_POLL, .status.state = WDS_STATE_IN_PROGRESS},
@@ -117,7 +163,7 @@ static bool download(struct starter *starter, const wds_download_task *task) {
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         steps[i].plan.state = steps[i].status.state;
     if (!got.page && got.status.result && got.status.result->is_success)
-        steps[COUNT_OF(steps) - 1].content = ""; /* a redirect led to a host with no pages */
+        steps[COUNT_OF(steps) - 1].content = PAGE_OF_NO_SITE; /* a redirect led there */
     struct fixture fixture = {.scripted = true,
                               .id = task->id,
                               .url = task->url,
@@ -162,8 +208,29 @@ bool starter_add(struct starter *starter, const wds_download_task *task) {
     return copy_match(starter, state_of(call)->default_match, task);
 }
 
+static void keep_jar(struct starter *starter) {
+    const struct call *call = starter->change.call;
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = map_find(&state->tenants, call->tenant);
+    lock_release(&state->lock);
+    if (tenant) {
+        job_jar_keep(tenant, starter->jar);
+        starter->jar = NULL;
+    }
+}
+
 bool starter_end(struct starter *starter, bool keep) {
-    bool ok = change_end(&starter->change, keep);
+    bool is_empty =
+        layer_count(&starter->change.entries) + layer_count(&starter->change.unwritten) == 0;
+    bool is_stored = change_end(&starter->change, keep && !is_empty);
+    bool ok = is_empty ? keep : is_stored;
+    if (ok && starter->jar)
+        keep_jar(starter);
+    job_jar_free(starter->jar);
+    for (size_t i = 0; ok && i < starter->warnings.count; i++)
+        service_log_finding(starter->change.call,
+                            *(const struct finding *)starter->warnings.items[i]);
     /* A task that was copied need not be polled itself: the copy has its Expect. */
     for (size_t i = 0; i < starter->copied.count; i++) {
         struct entry *named = (struct entry *)starter->copied.items[i];

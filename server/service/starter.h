@@ -4,6 +4,7 @@
 #define SERVER_SERVICE_STARTER_H
 
 #include "server/service/changes.h"
+#include "server/state/job_jars.h"
 #include "server/state/tenant_site.h"
 #include "server/web/downloader.h"
 
@@ -15,20 +16,23 @@ struct starter {
     /* Its own. */
     struct tenant_site view;
     struct downloader downloader;
-    struct list copied; /* the entries that URLs named, each held */
+    struct job_jar *jar;  /* a copy, until the change takes effect; NULL without UseCookies */
+    struct list copied;   /* the entries that URLs named, each held */
+    struct list warnings; /* of struct finding, to be logged then */
     struct arena scratch;
     size_t size;
 };
 
-/* starter_end must follow. `cookies` are those of lineage.cookies. */
-void starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
-                   const struct job_settings *settings, wds_cookie_list cookies);
+/* starter_end must follow, whatever this returns. Unless `keeps_cookies`, the job's jar is emptied.
+ */
+bool starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
+                   const struct job_settings *settings, bool keeps_cookies);
 /* The job's task for this URL, which need not exist; NULL without memory. */
 wds_download_task *starter_name_task(const struct starter *starter, const char *url);
 bool starter_has_task(const struct starter *starter, const wds_download_task *task);
-/* Makes the task, or restarts it. */
+/* Makes the task, in place of any of that id. */
 bool starter_add(struct starter *starter, const wds_download_task *task);
-/* As change_end. */
+/* As change_end, but a change that is empty succeeds without being stored. */
 bool starter_end(struct starter *starter, bool keep);
 
 #endif

@@ -10,13 +10,6 @@ static bool apply(json_t *task, json_t *changes) {
     return json_object_update_new(task, changes) == 0;
 }
 
-/* The Result's code, else the last attempt's, else the library's 500. */
-static int32_t code_of(const wds_status *status) {
-    size_t count = record_attempt_count(status);
-    int32_t code = count ? record_attempt_at(status, count - 1)->http_status_code : 0;
-    return code > 0 ? code : 500;
-}
-
 static json_t *error_message(const wds_status *status) {
     if (status->state != WDS_STATE_HANDLED)
         return json_sprintf("the download ended as %s", wds_state_name(status->state));
@@ -25,16 +18,13 @@ static json_t *error_message(const wds_status *status) {
     return json_sprintf("the download gave HTTP %d", status->result->http_status_code);
 }
 
-static json_t *number_as_text(const struct batch *batch, size_t index) {
-    return json_sprintf("%" PRId64, index < batch->count ? batch->items[index].number : 0);
-}
-
 static bool begin_item(struct runner *runner) {
-    json_t *number = number_as_text(runner->batch, runner->position.at);
+    json_t *number = json_sprintf("%" PRId64, runner->batch->items[runner->position.at].number);
     if (!apply(runner->task,
                json_pack("{so ss}", IN_PROGRESSING_ID, number, RUNNING_STATUS, "processing")))
         return false;
     runner->position.phase = ITEM_RUNNING;
+    runner->is_in_mid_run = true;
     runner->has_begun_item = true;
     runner->writes++;
     return true;
@@ -46,11 +36,13 @@ static bool finish_item(struct runner *runner, const struct step *outcome) {
                    is_success_code(status->result->http_status_code);
     const json_t *item =
         json_array_get(json_object_get(runner->task, RUNNING_CONTENT), runner->position.at);
-    const char *response = is_done && !outcome->content ? "" : outcome->content;
+    bool has_page = outcome->content && strcmp(outcome->content, PAGE_OF_NO_SITE) != 0;
+    const char *no_response = is_done ? "" : NULL;
+    const char *response = has_page ? outcome->content : no_response;
     json_t *message = is_done ? json_null() : error_message(status);
     json_t *detail = json_pack("{sO ss si ss? so}", "task_id", json_object_get(item, "task_id"),
-                               "state", is_done ? "done" : "error", "status_code", code_of(status),
-                               "response", response, "error_msg", message);
+                               "state", is_done ? "done" : "error", "status_code",
+                               is_done ? 200 : 500, "response", response, "error_msg", message);
     if (json_array_append_new(json_object_get(runner->task, RESULT_DETAIL), detail) != 0)
         return false;
     json_t *count = json_object_get(json_object_get(runner->task, RUNNING_RESULT),
@@ -68,6 +60,7 @@ static bool end_batch(struct runner *runner, const char *status) {
                                        RUNNING_STATUS, status)))
         return false;
     runner->position.phase = ITEM_WAITING;
+    runner->is_in_mid_run = false;
     runner->has_begun_item = false;
     runner->writes++;
     return true;
@@ -87,6 +80,7 @@ void runner_resume(struct runner *runner, bool has_finished_item) {
     if (start.phase != ITEM_RUNNING)
         return;
     runner->position = has_finished_item ? (struct batch_position){.at = start.at + 1} : start;
+    runner->is_in_mid_run = true;
     runner->has_begun_item = !has_finished_item;
 }
 
@@ -116,11 +110,9 @@ json_t *runner_backup_document(const struct runner *dead) {
     json_t *task = json_copy(dead->task);
     /* Jansson's copy leaves out what it has no memory for. */
     bool ok = json_object_size(task) == json_object_size(dead->task);
-    /* After an error the library restarts at index "0". Ours names the first item instead. */
     if (ok && task_document_has_status(dead->task, "error"))
-        ok = apply(task,
-                   json_pack("{so s{si si} s[]}", IN_PROGRESSING_ID, number_as_text(dead->batch, 0),
-                             RUNNING_RESULT, SUCCESS_COUNT, 0, FAIL_COUNT, 0, RESULT_DETAIL));
+        ok = apply(task, json_pack("{ss s{si si} s[]}", IN_PROGRESSING_ID, "0", RUNNING_RESULT,
+                                   SUCCESS_COUNT, 0, FAIL_COUNT, 0, RESULT_DETAIL));
     if (ok)
         return task;
     json_decref(task);

@@ -12,6 +12,7 @@ struct runner {
     int64_t writes;      /* so far, over all its batches */
     int64_t last_write;  /* it is dead once it has made so many */
     bool is_stopped;     /* it is dead, and its batch is no longer there to be taken over */
+    bool is_in_mid_run;  /* it has made the first write of its batch, and not the last */
     bool has_begun_item; /* so the next write is that item's outcome */
 };
 

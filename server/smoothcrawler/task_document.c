@@ -236,6 +236,48 @@ json_t *task_document_fresh(struct reader *reader) {
     return task;
 }
 
+/* The library has no defaults, and knows each key in one spelling. */
+static bool has_keys_of(const json_t *given, json_t *complete, struct diagnostics *diag) {
+    const char *key;
+    json_t *value;
+    json_object_foreach (complete, key, value) {
+        if (!json_object_get(given, key))
+            return FAIL_AT(diag, key, "is missing or spelled otherwise, so a real Runner throws");
+    }
+    return true;
+}
+
+/* The library looks for these words in it. */
+static bool has_known_method(const json_t *item, struct diagnostics *diag) {
+    static const char *const methods[] = {"get", "post", "put", "delete", "head", "option"};
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if (span_contains(span_of(json_string_value(json_object_get(item, "method"))), methods[i]))
+            return true;
+    return FAIL_AT(
+        diag, "method",
+        "must be GET, POST, PUT, DELETE, HEAD or OPTIONS, or a real Runner makes no request");
+}
+
+bool task_document_check_as_real(const json_t *given, const json_t *task,
+                                 struct diagnostics *diag) {
+    if (!has_keys_of(given, (json_t *)task, diag))
+        return false;
+    diagnostics_enter(diag, RUNNING_RESULT);
+    bool ok = has_keys_of(json_object_get(given, RUNNING_RESULT),
+                          json_object_get(task, RUNNING_RESULT), diag);
+    diagnostics_leave(diag);
+    const json_t *items = json_object_get(task, RUNNING_CONTENT);
+    diagnostics_enter(diag, RUNNING_CONTENT);
+    for (size_t i = 0; ok && i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(json_object_get(given, RUNNING_CONTENT), i);
+        diagnostics_enter_index(diag, i);
+        ok = has_keys_of(item, json_array_get(items, i), diag) && has_known_method(item, diag);
+        diagnostics_leave(diag);
+    }
+    diagnostics_leave(diag);
+    return ok;
+}
+
 const char *task_document_status(const json_t *task) {
     return json_string_value(json_object_get(task, RUNNING_STATUS));
 }

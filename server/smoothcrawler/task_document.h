@@ -20,6 +20,9 @@ json_t *task_document_read(struct reader *reader, const json_t *object);
 /* That of a Runner that has had no batch; NULL without memory. */
 json_t *task_document_fresh(struct reader *reader);
 
+/* Reports what a real Runner cannot run in `given`, which task_document_read has made `task` of. */
+bool task_document_check_as_real(const json_t *given, const json_t *task, struct diagnostics *diag);
+
 /* A task_id or in_progressing_id, which may be an integer or text. */
 bool task_document_item_number(int64_t *out, const json_t *value);
 

@@ -4,22 +4,14 @@
 #include "server/state/entry_content.h"
 #include "server/state/tenants.h"
 
-/* NULL if it has none. */
-static const struct step_plan *last_status_step(const struct script *script) {
-    for (size_t i = script->step_count; i > 0; i--)
-        if (script->steps[i - 1].kind == STEP_STATUS)
-            return &script->steps[i - 1];
-    return NULL;
-}
-
 struct entry *crawler_item_choose_match(const struct state *state, const struct tenant *tenant,
                                         const char *url) {
     struct entry *match = tenant_find_match(state, tenant, url);
-    return match && last_status_step(&match->script) ? match : state->default_match;
+    return match && script_last_status(&match->script) ? match : state->default_match;
 }
 
 static size_t outcome_step(const struct entry *match) {
-    return (size_t)(last_status_step(&match->script) - match->script.steps);
+    return (size_t)(script_last_status(&match->script) - match->script.steps);
 }
 
 bool crawler_item_read_outcome(struct step *out, const struct entry *match, const char *url,
@@ -30,7 +22,7 @@ bool crawler_item_read_outcome(struct step *out, const struct entry *match, cons
 static struct step_plan plan_of(const struct task *task) {
     struct step_plan plan = ONE_POLL;
     if (task->phase == ITEM_FINISHED)
-        plan.state = last_status_step(&task->match->script)->state;
+        plan.state = script_last_status(&task->match->script)->state;
     else
         plan.state = task->phase == ITEM_RUNNING ? WDS_STATE_IN_PROGRESS : WDS_STATE_CREATED;
     return plan;

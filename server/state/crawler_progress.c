@@ -75,7 +75,8 @@ bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
     progress->items = items;
     progress->dispatched = batch;
     runner->batch = batch;
-    runner->position = (struct batch_position){0};
+    runner->position = batch->start;
+    runner->is_in_mid_run = false;
     runner->task = json_incref(task);
     runner->has_begun_item = false;
     return true;

@@ -22,6 +22,7 @@ struct crawler_progress {
     struct runner runner;        /* its task is NULL until the node is first read */
     struct item_progress *items; /* of the runner's batch */
     struct batch *dispatched;    /* that batch, unless it is the fixture's */
+    bool is_from_dispatcher;     /* that batch, on ZooKeeper or by a PUT */
     struct draft draft;
 };
 
@@ -36,8 +37,7 @@ void crawler_progress_forget_all(struct map *crawlers);
 
 /* The batch that the crawler has now. */
 const struct batch *crawler_progress_batch(const struct map *crawlers, const struct entry *crawler);
-/* Gives the Runner a dispatcher's valid document in place of its own. Like a real one, it starts at
- * the first item, whatever the document says. */
+/* Gives the Runner a dispatcher's valid document in place of its own. */
 bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
                                struct diagnostics *diag);
 

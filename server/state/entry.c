@@ -43,8 +43,7 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     const struct lineage *lineage = &fixture->lineage;
     size_t urls_size = size_of_text(fixture->url) + size_of_text(match_url);
     size_t texts_size = size_of_text(fixture->id) + urls_size + size_of_text(lineage->job) +
-                        size_of_text(lineage->parent) + size_of_text(lineage->cookies) +
-                        host.length + 1;
+                        size_of_text(lineage->parent) + host.length + 1;
     struct entry *entry = calloc(1, sizeof *entry + plans_size + keys_size + glob_size + page_size +
                                         job_size + crawler_size + texts_size);
     if (!entry) {
@@ -66,7 +65,6 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     entry->match_url = carve_text(&rest, match_url);
     entry->lineage.job = carve_text(&rest, lineage->job);
     entry->lineage.parent = carve_text(&rest, lineage->parent);
-    entry->lineage.cookies = carve_text(&rest, lineage->cookies);
     if (entry->as_page) {
         entry->as_page->hosted.link.key = host.length ? memcpy(rest, host.start, host.length) : "";
         entry->as_page->owner = entry;

@@ -49,6 +49,16 @@ bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, 
     return ok;
 }
 
+bool entry_read_last_status(wds_status *out, const struct entry *task, struct arena *arena,
+                            struct diagnostics *diag) {
+    const struct step_plan *last = script_last_status(&task->script);
+    struct step step = {0};
+    bool ok =
+        !last || entry_read_reply(&step, task, (size_t)(last - task->script.steps), arena, diag);
+    *out = step.status;
+    return ok;
+}
+
 /* All but the steps and the texts. */
 static struct fixture fixture_head(const struct entry *entry) {
     return (struct fixture){.kind = entry->kind,
@@ -183,8 +193,7 @@ bool entry_is_same(const struct entry *a, const struct entry *b) {
 }
 
 size_t entry_size(const struct entry *entry) {
-    const char *texts[] = {entry->link.key, entry->url, entry->lineage.job, entry->lineage.parent,
-                           entry->lineage.cookies};
+    const char *texts[] = {entry->link.key, entry->url, entry->lineage.job, entry->lineage.parent};
     size_t size = ROW_BYTES;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += span_of(texts[i]).length;

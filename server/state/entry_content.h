@@ -8,6 +8,9 @@
 /* One step, with at least what a poll is answered with. */
 bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, struct arena *arena,
                       struct diagnostics *diag);
+/* The last status in a task's script; zeroed if there is none. */
+bool entry_read_last_status(wds_status *out, const struct entry *task, struct arena *arena,
+                            struct diagnostics *diag);
 /* One whole step of a Match, with its Attempts worked out for `url`. */
 bool entry_read_match_step(struct step *out, const struct entry *match, size_t step,
                            const char *url, struct arena *arena, struct diagnostics *diag);

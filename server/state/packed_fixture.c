@@ -27,6 +27,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
     size_t description_at = append_text(&out, fixture->description);
     size_t document_at = append_text(&out, fixture->document);
     size_t content_at = append_text(&out, fixture->content);
+    size_t needs_cookie_at = append_text(&out, fixture->needs_cookie);
     size_t largest_reply = 0;
     struct attempts_bound attempts = {0};
     for (size_t i = 0; i < fixture->step_count && !out.failed; i++) {
@@ -46,6 +47,7 @@ struct packed_fixture *packed_fixture_new(const struct fixture *fixture) {
         packed->description_at = description_at;
         packed->document_at = document_at;
         packed->content_at = content_at;
+        packed->needs_cookie_at = needs_cookie_at;
         packed->size = out.size;
         packed->largest_reply = largest_reply;
         packed->attempts = attempts;
@@ -62,6 +64,7 @@ void packed_fixture_read_texts(const struct packed_fixture *packed, struct fixtu
     fixture->description = text_at(packed, packed->description_at);
     fixture->document = text_at(packed, packed->document_at);
     fixture->content = text_at(packed, packed->content_at);
+    fixture->needs_cookie = text_at(packed, packed->needs_cookie_at);
 }
 
 bool packed_fixture_read_step(const struct packed_fixture *packed, size_t index, struct step *step,

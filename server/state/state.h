@@ -42,6 +42,7 @@ struct tenant {
 
     /* In its turn. */
     struct map crawlers; /* of struct crawler_progress */
+    struct map jars;     /* of struct job_jar */
 };
 
 struct state {

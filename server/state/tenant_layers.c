@@ -1,6 +1,8 @@
 /* What a tenant sees: its own changes, over the levels of the base set. */
 #include "server/state/tenants.h"
 
+#include "util/text/hosts.h"
+
 enum { OWN_LEVEL = BASE_LEVELS };
 
 struct place {
@@ -55,6 +57,22 @@ bool tenant_has_host(const struct state *state, const struct tenant *tenant, con
         if (shows_a_page_of(place, host))
             return true;
     return false;
+}
+
+const char *tenant_nearest_host(const struct state *state, const struct tenant *tenant,
+                                const char *host) {
+    const char *nearest = NULL;
+    size_t least_distance = HOSTS_UNRELATED;
+    for (struct place place = {state, tenant, OWN_LEVEL + 1}; place.level-- > 0;) {
+        MAP_EACH (struct map_link, other, &layer_at(place)->hosts) {
+            size_t distance = host_distance(host, other->key);
+            if (distance < least_distance && shows_a_page_of(place, other->key)) {
+                least_distance = distance;
+                nearest = other->key;
+            }
+        }
+    }
+    return nearest;
 }
 
 bool tenant_each_entry(const struct state *state, const struct tenant *tenant,

@@ -1,6 +1,7 @@
 #include "server/state/tenants.h"
 
 #include "server/state/crawler_progress.h"
+#include "server/state/job_jars.h"
 #include "server/state/progress.h"
 
 #include <stdlib.h>
@@ -63,6 +64,7 @@ static void free_tenant(struct tenant *tenant) {
     for (size_t i = 0; i < ROUTE_COUNT; i++)
         entry_release(tenant->routes[i].route);
     crawler_progress_forget_all(&tenant->crawlers);
+    map_free(&tenant->jars, job_jar_free);
     finding_log_free(&tenant->findings);
     map_free(&tenant->retries, free);
     map_free(&tenant->suspicions, free);

@@ -37,6 +37,10 @@ struct entry *tenant_find_match(const struct state *state, const struct tenant *
                                 const char *url);
 /* Whether it sees any page of this host. */
 bool tenant_has_host(const struct state *state, const struct tenant *tenant, const char *host);
+/* Of the hosts that it sees pages of, the one that `host` most likely means; NULL if none is near.
+ */
+const char *tenant_nearest_host(const struct state *state, const struct tenant *tenant,
+                                const char *host);
 /* Visits every fixture that the tenant sees, in load order, until `visit` is false. */
 bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
                        bool (*visit)(void *context, struct entry *entry), void *context);

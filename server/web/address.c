@@ -74,6 +74,14 @@ const char *address_normalise(struct arena *arena, const char *url) {
     return address_of_link(arena, "", url);
 }
 
+const char *address_host_and_port(struct arena *arena, const char *url) {
+    const char *normal = address_normalise(arena, url);
+    if (!normal)
+        return NULL;
+    struct url parts = url_split(normal);
+    return arena_copy(arena, parts.host.start, (size_t)(parts.path.start - parts.host.start));
+}
+
 const char *address_host(struct arena *arena, const char *url) {
     const char *clean = clean_link(arena, url);
     struct span host = url_split(clean ? clean : "").host;

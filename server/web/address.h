@@ -12,6 +12,8 @@ const char *address_normalise(struct arena *arena, const char *url);
 const char *address_of_link(struct arena *arena, const char *base, const char *link);
 /* As in that form, without the port. */
 const char *address_host(struct arena *arena, const char *url);
+/* The same, with the port unless that is the default. */
+const char *address_host_and_port(struct arena *arena, const char *url);
 
 /* The same for every spelling of one URL. */
 const char *address_page_key(struct arena *arena, const char *url);

@@ -6,7 +6,9 @@
 #include "server/web/address.h"
 #include "server/web/page.h"
 #include "server/web/robots.h"
+#include "util/text/numbers.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* RFC 9309, 2.3.1.2. */
@@ -23,6 +25,13 @@ static bool charge(struct downloader *downloader, size_t steps, const char *url)
                    "the downloads are over the limit of %d steps; a request is %d, and a test of a "
                    "rule of robots.txt is 1",
                    MAX_DOWNLOAD_STEPS, STEPS_OF_REQUEST);
+}
+
+/* Each cookie that is set is compared with all in the jar, as is the URL. */
+static bool charge_cookies(struct downloader *downloader, const wds_download_info *attempt) {
+    enum { COOKIES_PER_STEP = 8 };
+    size_t held = downloader->jar ? cookie_jar_count(downloader->jar) : 0;
+    return charge(downloader, (1 + attempt->response_cookies.count) * held / COOKIES_PER_STEP, "");
 }
 
 /* What a URL answered. */
@@ -47,7 +56,14 @@ struct session {
     struct downloader *downloader;
     struct arena *arena;
     struct visit *visits;
+    struct download download; /* for robots.txt, only its jar is used */
+    const char *blocked;      /* the first request that a setting made fail, and how */
 };
+
+static void note_blocked(struct session *session, const char *url, const char *how) {
+    if (!session->blocked && how)
+        session->blocked = arena_format(session->arena, "%.300s: %s", url, how);
+}
 
 static struct visit *visit_page(struct session *session, void *page) {
     struct visit *visit = session->visits;
@@ -83,6 +99,35 @@ static void add_content_type(struct response *response, const char *key, struct 
     response->given |= ATTEMPT_FIELD(response_headers);
 }
 
+/* Every value of the job's headers of this name, with `separator` between them. */
+static struct span header_values(const struct session *session, const char *name, char separator) {
+    wds_header_list headers = session->downloader->settings->headers;
+    struct buffer all = {0};
+    for (size_t i = 0; i < headers.count; i++) {
+        if (!ascii_same_word(headers.items[i]->name, name))
+            continue;
+        for (size_t v = 0; v < headers.items[i]->values.count; v++)
+            buffer_format(&all, "%s%c", headers.items[i]->values.items[v], separator);
+    }
+    return span_of(arena_take(session->arena, &all));
+}
+
+/* From the jar, or in a Cookie header of the job. */
+static bool sends_cookie(const struct session *session, const char *name, const char *url) {
+    struct url parts = url_split(url);
+    wds_cookie_list sent =
+        cookie_jar_select(session->download.jar, &parts, session->download.now, session->arena);
+    for (size_t i = 0; i < sent.count; i++)
+        if (strcmp(sent.items[i]->name, name) == 0)
+            return true;
+    struct span rest = header_values(session, "Cookie", ';');
+    struct span pair;
+    while (span_split(&rest, ';', &pair))
+        if (span_is_exactly(span_trim(span_up_to_any(pair, "=")), name))
+            return true;
+    return false;
+}
+
 /* A host with no pages at all, which only a redirect leads to, answers 200. */
 static bool request(struct response *out, struct session *session, const char *url) {
     const struct site *site = session->downloader->site;
@@ -102,6 +147,15 @@ static bool request(struct response *out, struct session *session, const char *u
     if (!visit)
         return false;
     const struct fixture *page = &visit->fixture;
+    if (page->needs_cookie && !sends_cookie(session, page->needs_cookie, url)) {
+        out->attempt.http_status_code = 401;
+        if (!session->downloader->jar)
+            note_blocked(session, url,
+                         arena_format(session->arena,
+                                      "the page needs the cookie \"%.100s\", and UseCookies is off",
+                                      page->needs_cookie));
+        return true;
+    }
     out->index = visit->requests < page->step_count ? visit->requests : page->step_count - 1;
     visit->requests++;
     out->attempt = *page->steps[out->index].short_form.items[0];
@@ -123,7 +177,8 @@ static const char *redirect_target(const wds_download_info *response, const char
 /* RFC 9309, 2.3.1: a robots.txt that is absent allows all, and one that is unreachable, nothing. */
 static bool fetch_robots(struct robots *out, struct downloader *downloader, const char *url) {
     struct arena scratch = {0};
-    struct session session = {downloader, &scratch, NULL};
+    struct cookie_jar no_cookies = {0};
+    struct session session = {downloader, &scratch, .download = {.jar = &no_cookies}};
     struct response response;
     bool ok = true;
     for (int hops = 0; ok && url && hops <= ROBOTS_REDIRECTS; hops++) {
@@ -134,7 +189,7 @@ static bool fetch_robots(struct robots *out, struct downloader *downloader, cons
     const char *text = is_success_code(code) && response.content ? response.content : "";
     if (code == 0 || code >= 500)
         text = "User-agent: *\nDisallow: /";
-    const char *user_agent = record_header_value(downloader->settings->headers, "User-Agent");
+    const char *user_agent = header_values(&session, "User-Agent", ' ').start;
     *out = robots_read(&downloader->arena, span_of(text), user_agent);
     if (ok)
         ok = charge(downloader, STEPS_OF_ROBOTS_BYTE * strnlen(text, MAX_ROBOTS_BYTES), "");
@@ -167,7 +222,7 @@ static const struct robots *robots_for(struct session *session, const char *url)
 /* One download, as it goes through its tries, gates and redirects. */
 struct run {
     struct session session;
-    struct download download;
+    bool *has_gate_failed; /* in this try: each proxy, and then the direct gate */
     wds_download_info_list attempts;
     double wait_sec; /* before the next request */
     struct response last;
@@ -201,30 +256,64 @@ static void describe_request(struct run *run, bool via_proxy, int32_t crawl_dela
     run->wait_sec = 0;
 }
 
+/* That of its Content, or any larger one that it declares. */
+static int64_t size_of_body(const struct response *response) {
+    const char *header = record_header_value(response->attempt.response_headers, "Content-Length");
+    int64_t size = (int64_t)span_of(response->content).length;
+    int64_t declared;
+    bool is_declared = number_parse_whole(&declared, span_trim(span_of(header)));
+    return is_declared && declared > size ? declared : size;
+}
+
+/* A response that is too slow or too large becomes none, whose ReasonPhrase says why. */
+static void apply_limits(struct run *run, const char *url) {
+    const struct job_settings *settings = run->session.downloader->settings;
+    struct arena *arena = run->session.arena;
+    wds_download_info *attempt = &run->last.attempt;
+    int64_t size = is_success_code(attempt->http_status_code) ? size_of_body(&run->last) : 0;
+    if (attempt->download_time_sec > settings->timeout_sec) {
+        attempt->reason_phrase =
+            arena_format(arena, "the response takes longer than RequestTimeoutSec, which is %d",
+                         settings->timeout_sec);
+        attempt->download_time_sec = settings->timeout_sec;
+    } else if (size > settings->max_response_kb * INT64_C(1024)) {
+        attempt->reason_phrase = arena_format(
+            arena, "the response has %" PRId64 " bytes, over MaxResponseSizeKb, which is %d", size,
+            settings->max_response_kb);
+    } else {
+        return;
+    }
+    attempt->http_status_code = 0;
+    attempt->response_headers = (wds_header_list){0};
+    run->last.given |= ATTEMPT_FIELD(reason_phrase);
+    run->last.given &= ~(ATTEMPT_FIELD(is_success) | ATTEMPT_FIELD(response_headers) |
+                         ATTEMPT_FIELD(response_cookies));
+    note_blocked(&run->session, url, attempt->reason_phrase);
+}
+
 /* Asks for the URL, and adds that attempt to the history. */
 static bool make_attempt(struct run *run, const char *url, bool via_proxy,
-                         const struct robots *robots) {
+                         int32_t crawl_delay_sec) {
     struct downloader *downloader = run->session.downloader;
-    struct arena *arena = run->session.arena;
-    const char *host = address_host(arena, url);
-    wds_download_info *attempt = arena_alloc(arena, sizeof *attempt);
-    if (!host || !attempt)
+    struct download *download = &run->session.download;
+    wds_download_info *attempt = arena_alloc(run->session.arena, sizeof *attempt);
+    if (!attempt)
         return FAIL_NO_MEMORY(downloader->diag);
     if (!request(&run->last, &run->session, url))
         return false;
-    int32_t delay_sec = job_settings_crawl_delay(downloader->settings, host);
-    describe_request(run, via_proxy, delay_sec == NOT_SET ? robots->crawl_delay_sec : delay_sec);
-    if (!downloader->settings->uses_cookies)
-        cookie_jar_free(&run->download.jar);
+    apply_limits(run, url);
+    describe_request(run, via_proxy, crawl_delay_sec);
 
     *attempt = run->last.attempt;
     attempt->url = url;
-    attempts_work_out_next(&run->download, attempt, run->last.given);
+    attempts_work_out_next(download, attempt, run->last.given);
+    if (!downloader->jar)
+        cookie_jar_free(download->jar);
     run->last.attempt = *attempt;
-    run->download.added_bytes +=
+    download->added_bytes +=
         size_of_headers(attempt->request_headers) + size_of_headers(attempt->response_headers);
-    field_list_append(arena, &run->attempts, attempt);
-    return attempts_check_size(&run->download, downloader->diag);
+    field_list_append(run->session.arena, &run->attempts, attempt);
+    return attempts_check_size(download, downloader->diag) && charge_cookies(downloader, attempt);
 }
 
 static bool is_forbidden(const struct robots *robots, const char *url, struct arena *arena) {
@@ -234,30 +323,56 @@ static bool is_forbidden(const struct robots *robots, const char *url, struct ar
 
 static bool has_room(const struct run *run) { return run->attempts.count < MAX_ATTEMPTS; }
 
+/* The first gate that reaches the host and has not failed; false if there is none. */
+static bool choose_gate(size_t *out, struct run *run, const char *url, const char *host_and_port) {
+    const struct job_settings *settings = run->session.downloader->settings;
+    const char *host = address_host(run->session.arena, url);
+    bool has_any_gate = false;
+    for (*out = 0; host && *out < settings->proxy_count + settings->may_go_direct; ++*out) {
+        bool is_proxy = *out < settings->proxy_count;
+        if (is_proxy && !job_settings_proxy_reaches(settings, *out, host, host_and_port))
+            continue;
+        if (!run->has_gate_failed[*out])
+            return true;
+        has_any_gate = true;
+    }
+    if (!has_any_gate)
+        note_blocked(&run->session, url,
+                     "UseProxy is on, no proxy has this host among its AvailableHosts, and "
+                     "SendOvertRequestsOnProxiesFailure is off");
+    return false;
+}
+
 /* One try, through each gate in turn. Sets *state to how it ended. */
 static bool try_once(wds_state *state, struct run *run, const char *url) {
-    const struct job_settings *settings = run->session.downloader->settings;
-    size_t gate_count = settings->proxy_count + settings->may_go_direct;
-    int32_t redirects = 0;
-    for (size_t gate = 0;;) {
+    struct downloader *downloader = run->session.downloader;
+    const struct job_settings *settings = downloader->settings;
+    memset(run->has_gate_failed, 0, settings->proxy_count + 1);
+    for (int32_t redirects = 0;;) {
+        const char *host_and_port = address_host_and_port(run->session.arena, url);
+        if (!host_and_port)
+            return FAIL_NO_MEMORY(downloader->diag);
         const struct robots *robots = robots_for(&run->session, url);
-        if (!robots || !charge(run->session.downloader, robots->rule_count, url))
+        if (!robots || !charge(downloader, robots->rule_count + settings->proxy_count, url))
             return false;
         if (is_forbidden(robots, url, run->session.arena)) {
             *state = WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;
             return true;
         }
-        if (gate == gate_count || !has_room(run)) {
+        size_t gate;
+        if (!has_room(run) || !choose_gate(&gate, run, url, host_and_port)) {
             *state = WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED;
             return true;
         }
 
         bool via_proxy = gate < settings->proxy_count;
-        if (!make_attempt(run, url, via_proxy, robots))
+        int32_t delay_sec = job_settings_crawl_delay(settings, host_and_port);
+        if (!make_attempt(run, url, via_proxy,
+                          delay_sec == NOT_SET ? robots->crawl_delay_sec : delay_sec))
             return false;
         int32_t code = run->last.attempt.http_status_code;
         if (code == 0 || (via_proxy && settings->tries_next_gate[code])) {
-            gate++;
+            run->has_gate_failed[gate] = true;
             continue;
         }
         url = redirect_target(&run->last.attempt, url, run->session.arena);
@@ -288,21 +403,38 @@ static bool try_with_retries(wds_state *state, struct run *run, const char *url)
 
 bool downloader_get(struct downloaded *out, struct downloader *downloader, const char *url,
                     struct arena *arena) {
-    struct run run = {.session = {downloader, arena, NULL},
-                      .download = attempts_begin_download(arena, url),
-                      .attempts.items = arena_alloc(arena, 0)};
-    cookie_jar_restore(&run.download.jar, downloader->cookies);
+    struct cookie_jar unkept = {0};
+    struct cookie_jar *jar = downloader->jar ? downloader->jar : &unkept;
+    struct run run = {
+        .session = {downloader, arena, .download = attempts_begin_download(arena, url, jar)},
+        .has_gate_failed = arena_array(arena, downloader->settings->proxy_count + 1, sizeof(bool)),
+        .attempts.items = arena_alloc(arena, 0)};
     *out = (struct downloaded){.status.url = url};
-    bool ok = try_with_retries(&out->status.state, &run, url) &&
-              attempts_check_size(&run.download, downloader->diag);
-    cookie_jar_free(&run.download.jar);
-    if (!ok)
+    if (!run.has_gate_failed)
+        return FAIL_NO_MEMORY(downloader->diag);
+    if (!try_with_retries(&out->status.state, &run, url) ||
+        !attempts_check_size(&run.session.download, downloader->diag))
         return false;
+    /* The next download's time starts afresh, which must not bring them back. */
+    cookie_jar_drop_expired(jar, run.session.download.now);
+    out->blocked = run.session.blocked;
     attempts_into_status(&out->status, run.attempts);
     if (has_succeeded(&run, out->status.state)) {
         out->page = run.last.page;
         out->response = run.last.index;
     }
+    return true;
+}
+
+bool downloader_take_cookies(struct downloader *downloader, const wds_status *status,
+                             struct arena *arena) {
+    attempts_take_cookies(downloader->jar, status, arena);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(downloader->diag);
+    for (size_t i = 0; i < record_attempt_count(status); i++)
+        if (!charge(downloader, STEPS_OF_REQUEST, "") ||
+            !charge_cookies(downloader, record_attempt_at(status, i)))
+            return false;
     return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef SERVER_WEB_DOWNLOADER_H
 #define SERVER_WEB_DOWNLOADER_H
 
+#include "server/rules/cookie_jar.h"
 #include "server/web/job_settings.h"
 #include "server/web/site.h"
 
@@ -11,7 +12,7 @@
 struct downloader {
     const struct site *site;
     const struct job_settings *settings;
-    wds_cookie_list cookies; /* that each download starts with, from cookie_jar_save */
+    struct cookie_jar *jar; /* the job's; NULL without UseCookies */
     struct diagnostics *diag;
 
     struct map origins; /* the robots.txt of each that was asked */
@@ -21,13 +22,17 @@ struct downloader {
 
 struct downloaded {
     wds_status status;
-    void *page;      /* of the site, that gave a successful Result; or NULL */
-    size_t response; /* which of its responses did */
+    void *page;          /* of the site, that gave a successful Result; or NULL */
+    size_t response;     /* which of its responses did */
+    const char *blocked; /* how a setting of the job made a request fail; or NULL */
 };
 
 /* `url` is absolute, and its host has pages. The status lives in `arena` and in the site. */
 bool downloader_get(struct downloaded *out, struct downloader *downloader, const char *url,
                     struct arena *arena);
+/* Gives the jar the cookies of a task that is not downloaded, but copied. */
+bool downloader_take_cookies(struct downloader *downloader, const wds_status *status,
+                             struct arena *arena);
 void downloader_free(struct downloader *downloader);
 
 #endif

@@ -61,7 +61,7 @@ static const struct setting job_config = GROUP_OF("JobConfig",
         PLAIN("SendOvertRequestsOnProxiesFailure", FLAG),
         PLAIN("IterateProxyResponseCodes", CODES),
         LIST_OF("Proxies", GROUP_OF("ProxyConfig",
-            PLAIN("Protocol", TEXT), PLAIN("Host", TEXT), PLAIN("Port", COUNT),
+            ONE_OF("Protocol", "http|https|socks5"), PLAIN("Host", TEXT), PLAIN("Port", COUNT),
             PLAIN("UserName", TEXT), PLAIN("Password", TEXT), PLAIN("ConnectionsLimit", COUNT),
             LIST_OF("AvailableHosts", PLAIN("string", TEXT)),
             PLAIN("RenewalIntervalSec", COUNT)))),
@@ -164,7 +164,9 @@ bool job_config_read_codes(bool is_listed[STATUS_CODE_COUNT], const json_t *valu
     struct span rest = span_of(json_string_value(value));
     struct span piece;
     double code;
-    while (span_split(&rest, ',', &piece)) {
+    while (rest.length) {
+        piece = span_up_to_any(rest, ",;|&");
+        rest = span_from(rest, piece.length ? piece.length : 1);
         piece = span_trim(piece);
         if (piece.length && !(number_parse_real(&code, piece) && list_code(is_listed, code)))
             return false;
@@ -267,6 +269,10 @@ static json_t *tidy_group(struct tidier *tidier, const json_t *object, const str
         if (member->is_required && !has_value)
             *is_good = false;
     }
+
+    bool retries = span_is(span_of(json_string_value(json_object_get(tidy, "Policy"))), "Retry");
+    if (group->inner == error_handling && retries && !json_object_get(tidy, "RetryPolicyParams"))
+        FAIL_AT(diag, "RetryPolicyParams", "is missing, and the Policy Retry requires it");
 
     const char *key;
     json_t *value;

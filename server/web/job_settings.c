@@ -4,9 +4,14 @@
 #include "contract/json/read_records.h"
 #include "server/web/address.h"
 
-enum { DEFAULT_MAX_REDIRECTS = 10 };
+enum {
+    DEFAULT_MAX_REDIRECTS = 10,
+    DEFAULT_MAX_RESPONSE_KB = 1000,
+    DEFAULT_TIMEOUT_SEC = 30,
+    DEFAULT_REINIT_PERIOD_SEC = 604800
+};
 
-/* A record of any of the three maps. */
+/* A record of any of the maps. */
 struct item {
     struct map_link link;
     const char *start_url;
@@ -59,11 +64,29 @@ static void read_headers(struct job_settings *settings, const json_t *config) {
         read_list(&reader, list, &fields_of_header, &settings->headers);
 }
 
-static void read_gates(struct job_settings *settings, const json_t *proxy) {
+static const char *host_in(const json_t *text, struct arena *scratch) {
+    return span_copy_lower(scratch, span_trim(span_of(json_string_value(text))));
+}
+
+static void read_proxies(struct job_settings *settings, const json_t *proxies,
+                         struct arena *scratch) {
+    struct map *maps =
+        arena_array(arena_of_owner(settings), json_array_size(proxies), sizeof *maps);
+    settings->hosts_of_proxies = maps;
+    settings->proxy_count = maps ? json_array_size(proxies) : 0;
+    for (size_t i = 0; i < settings->proxy_count; i++) {
+        const json_t *hosts = json_object_get(json_array_get(proxies, i), "AvailableHosts");
+        for (size_t h = 0; h < json_array_size(hosts); h++)
+            add_item(settings, &maps[i], host_in(json_array_get(hosts, h), scratch),
+                     (struct item){0});
+    }
+}
+
+static void read_gates(struct job_settings *settings, const json_t *proxy, struct arena *scratch) {
     settings->may_go_direct = true;
     if (!json_is_true(json_object_get(proxy, "UseProxy")))
         return;
-    settings->proxy_count = json_array_size(json_object_get(proxy, "Proxies"));
+    read_proxies(settings, json_object_get(proxy, "Proxies"), scratch);
     settings->may_go_direct =
         json_is_true(json_object_get(proxy, "SendOvertRequestsOnProxiesFailure"));
     const json_t *codes = json_object_get(proxy, "IterateProxyResponseCodes");
@@ -85,11 +108,10 @@ static void read_crawl_delays(struct job_settings *settings, const json_t *delay
                               struct arena *scratch) {
     for (size_t i = 0; i < json_array_size(delays); i++) {
         const json_t *delay = json_array_get(delays, i);
-        struct span host = span_of(json_string_value(json_object_get(delay, "Host")));
         struct item item = {0};
         job_config_read_delay(&item.delay_sec, json_object_get(delay, "Delay"));
-        add_item(settings, &settings->crawl_delays, span_copy_lower(scratch, span_trim(host)),
-                 item);
+        add_item(settings, &settings->crawl_delays,
+                 host_in(json_object_get(delay, "Host"), scratch), item);
     }
 }
 
@@ -123,9 +145,13 @@ static bool read_settings(struct job_settings *settings, const json_t *config) {
     read_headers(settings, config);
     settings->uses_cookies =
         json_is_true(json_object_get(json_object_get(config, "Cookies"), "UseCookies"));
-    read_gates(settings, json_object_get(config, "Proxy"));
+    read_gates(settings, json_object_get(config, "Proxy"), &scratch);
     read_retries(settings, either(config, "DownloadErrorHandling", "DownloadErrorHandlingPolicy"));
     settings->max_redirects = count_in(bypass, "MaxRedirectHops", DEFAULT_MAX_REDIRECTS);
+    settings->max_response_kb = count_in(bypass, "MaxResponseSizeKb", DEFAULT_MAX_RESPONSE_KB);
+    settings->timeout_sec = count_in(bypass, "RequestTimeoutSec", DEFAULT_TIMEOUT_SEC);
+    settings->reinit_period_sec =
+        count_in(json_object_get(config, "Host"), "ReinitPeriodSec", DEFAULT_REINIT_PERIOD_SEC);
     read_crawl_delays(settings, json_object_get(bypass, "CrawlDelays"), &scratch);
     read_domain_policy(settings, json_object_get(config, "CrossDomainAccess"));
     read_start_urls(settings, json_object_get(config, "StartUrls"), &scratch);
@@ -152,12 +178,20 @@ void job_settings_free(struct job_settings *settings) {
     map_free(&settings->crawl_delays, NULL);
     map_free(&settings->start_hosts, NULL);
     map_free(&settings->start_urls, NULL);
+    for (size_t i = 0; i < settings->proxy_count; i++)
+        map_free(&settings->hosts_of_proxies[i], NULL);
     arena_owner_free(settings);
 }
 
-int32_t job_settings_crawl_delay(const struct job_settings *settings, const char *host) {
-    const struct item *delay = map_find(&settings->crawl_delays, host);
+int32_t job_settings_crawl_delay(const struct job_settings *settings, const char *host_and_port) {
+    const struct item *delay = map_find(&settings->crawl_delays, host_and_port);
     return delay ? delay->delay_sec : NOT_SET;
+}
+
+bool job_settings_proxy_reaches(const struct job_settings *settings, size_t proxy, const char *host,
+                                const char *host_and_port) {
+    const struct map *hosts = &settings->hosts_of_proxies[proxy];
+    return hosts->count == 0 || map_find(hosts, host) || map_find(hosts, host_and_port);
 }
 
 bool job_settings_follow(const struct job_settings *settings, const char *host,

@@ -5,7 +5,7 @@
 #include "server/web/job_config.h"
 #include "util/map.h"
 
-enum restart_mode { RESTART_START_URLS, RESTART_CONTINUE, RESTART_FROM_SCRATCH };
+enum restart_mode { RESTART_NOT_GIVEN /* so Continue */, RESTART_CONTINUE, RESTART_FROM_SCRATCH };
 enum domain_policy { FOLLOW_ANY_HOST, FOLLOW_SUBDOMAINS, FOLLOW_OWN_HOSTS };
 
 struct job_settings {
@@ -15,19 +15,23 @@ struct job_settings {
     size_t proxy_count; /* 0 without UseProxy */
     bool may_go_direct; /* after the proxies */
     bool tries_next_gate[STATUS_CODE_COUNT];
-    int32_t retries, retry_delay_ms, max_redirects;
+    int32_t retries, retry_delay_ms, max_redirects, max_response_kb, timeout_sec, reinit_period_sec;
 
     /* Read these through the functions below. */
     enum domain_policy domains;
     struct map crawl_delays, start_hosts, start_urls;
+    struct map *hosts_of_proxies; /* an empty one stands for every host */
 };
 
 /* `config` is any JSON object, or NULL for the defaults. NULL without memory. */
 struct job_settings *job_settings_new(const json_t *config);
 void job_settings_free(struct job_settings *settings);
 
-/* NOT_SET if robots.txt decides. Hosts are in lower case. */
-int32_t job_settings_crawl_delay(const struct job_settings *settings, const char *host);
+/* NOT_SET if robots.txt decides. `host_and_port` is as address_host_and_port gives it. */
+int32_t job_settings_crawl_delay(const struct job_settings *settings, const char *host_and_port);
+/* Whether a proxy's AvailableHosts allow the host, by its name alone or with its port. */
+bool job_settings_proxy_reaches(const struct job_settings *settings, size_t proxy, const char *host,
+                                const char *host_and_port);
 /* Whether CrossDomainAccess lets a link on a page of `page_host` lead to `host`. */
 bool job_settings_follow(const struct job_settings *settings, const char *host,
                          const char *page_host);

@@ -39,7 +39,11 @@ def post(connection, path, body):
 
 def start(connection, host):
     urls = [f"https://docs{host}.example/{quote(str(page.relative_to(DOCS)))}" for page in PAGES]
-    return post(connection, "/api/v3/jobs/docs/start", {"StartUrls": urls})
+    return post(
+        connection,
+        "/api/v3/jobs/docs/start",
+        {"StartUrls": urls, "CrawlersProtectionBypass": {"MaxResponseSizeKb": 12_000}},
+    )
 
 
 def cpu_seconds(server):

@@ -54,6 +54,7 @@ static void a_failed_start_leaves_nothing(void **state) {
         {WDSMOCK_OPTIONS_VERSION, .fixtures = &missing, .fixture_count = 1},
         {WDSMOCK_OPTIONS_VERSION, .db = missing},
         {WDSMOCK_OPTIONS_VERSION, .tls_cert = "LICENSE", .tls_key = "LICENSE"},
+        {WDSMOCK_OPTIONS_VERSION - 1},
         {0},
     };
     int descriptors = count_entries("/proc/self/fd");
@@ -195,12 +196,10 @@ static bool serves_the_site(const wdsmock_options *options) {
     return has_heading;
 }
 
-static void sites_are_read_unless_the_options_are_too_old_to_have_them(void **state) {
+static void sites_are_read(void **state) {
     const char *site = "tests/data/site";
     wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .sites = &site, .site_count = 1};
     assert_true(serves_the_site(&options));
-    options.version = 1;
-    assert_false(serves_the_site(&options));
 }
 
 static volatile sig_atomic_t disturbances;
@@ -267,30 +266,25 @@ static void every_tenant_is_reset_at_once(void **state) {
         assert_int_equal(wdsmock_polls(*state, tenants[i], "t"), -1);
 }
 
-static void allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them(void **state) {
+static void allowed_hosts_are_copied(void **state) {
     char host[] = "mock.example.org";
     const char *hosts[] = {host};
-    for (unsigned version = 2; version <= 3; version++) {
-        wdsmock *mock;
-        wdsmock_options options = {version, .allowed_hosts = hosts, .allowed_host_count = 1};
-        host[0] = 'm';
-        assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
-        host[0] = '?'; /* it was copied */
-        assert_int_equal(http_code_of(mock, "GET", "http://mock.example.org/_mock/clock", ""),
-                         version == 3 ? 200 : 403);
-        wdsmock_stop(mock);
-    }
+    wdsmock *mock;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .allowed_hosts = hosts,
+                               .allowed_host_count = 1};
+    assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
+    host[0] = '?';
+    assert_int_equal(http_code_of(mock, "GET", "http://mock.example.org/_mock/clock", ""), 200);
+    assert_int_equal(http_code_of(mock, "GET", "http://other.example.org/_mock/clock", ""), 403);
+    wdsmock_stop(mock);
 }
 
-static void the_zookeeper_is_read_unless_the_options_are_too_old_to_have_it(void **state) {
+static void a_bad_zookeeper_is_refused(void **state) {
     wdsmock *mock;
     wdsmock_error error;
     wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .zookeeper = "127.0.0.1:port"};
     assert_int_equal(wdsmock_start(&mock, &options, &error), -1);
     assert_non_null(strstr(error.message, "is no ZooKeeper's address"));
-    options.version = 3;
-    assert_int_equal(wdsmock_start(&mock, &options, &error), 0);
-    wdsmock_stop(mock);
 }
 
 int main(void) {
@@ -301,9 +295,9 @@ int main(void) {
         cmocka_unit_test(signals_and_limits_are_left_alone),
         MOCK_TEST(the_hosts_locale_changes_nothing),
         cmocka_unit_test(the_report_outlives_the_instance),
-        cmocka_unit_test(sites_are_read_unless_the_options_are_too_old_to_have_them),
-        cmocka_unit_test(allowed_hosts_are_read_unless_the_options_are_too_old_to_have_them),
-        cmocka_unit_test(the_zookeeper_is_read_unless_the_options_are_too_old_to_have_it),
+        cmocka_unit_test(sites_are_read),
+        cmocka_unit_test(allowed_hosts_are_copied),
+        cmocka_unit_test(a_bad_zookeeper_is_refused),
         cmocka_unit_test(a_parser_that_crashes_is_hidden_from_the_host),
         MOCK_TEST(a_forked_child_leaves_the_parents_server_alone),
         MOCK_TEST(every_tenant_is_reset_at_once),

@@ -202,7 +202,7 @@ static bool use_the_client(wdsmock *mock, const char *format) {
               wds_http_header_parse(&header, "Name: a; Values: b", NULL) == WDS_OK;
     if (status) {
         assert_string_equal(status->result->request_cookies.items[0]->value, "1");
-        assert_contains(status->extra, "{\"B\":\"c\"}]}");
+        assert_contains(status->extra, *format == 'x' ? "{\"B\":\"c\"}]}" : "{\"b\":\"c\"}]}");
     }
     wds_http_header_free(header);
     wds_server_config_free(config);
@@ -248,9 +248,12 @@ static bool crawl_a_site(wdsmock *mock, const char *unused) {
     static const char config[] = JSON({"StartUrls": ["http://H"], "CrossDomainAccess": "None", "Typo": 1,
         "Restart": {"RestartMode": "FromScratch"}, "Cookies": {"UseCookies": true},
         "Headers": {"DefaultRequestHeaders": [{"Name": "Cookie", "Values": ["a=b"]}]},
+        "Proxy": {"UseProxy": true, "Proxies": [{"AvailableHosts": ["x"]}, {}]},
         "CrawlersProtectionBypass": {"CrawlDelays": [{"Host": "h", "Delay": "1"}]}});
-    static const char page[] = JSON({"Page": "http://h/", "Content": "<a href=a></a>",
-        "Responses": [{"ResponseHeaders": {"Set-Cookie": "c=1"}}]});
+    static const char page[] =
+        JSON([{"Page": "http://h/", "Content": "<a href=a></a><a href=b></a><a href=//x></a>",
+        "Responses": [{"ResponseHeaders": {"Set-Cookie": "c=1"}}]},
+        {"Page": "http://h/b", "NeedsCookie": "a", "Responses": [{"DownloadTimeSec": 99}]}]);
     const char *sites[] = {"tests/data/site", "tests/data/login.har"};
     wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true, .sites = sites,
                                .site_count = COUNT_OF(sites)};
@@ -307,6 +310,9 @@ static void controlling(void **state) {
         send_requests,
         "GET /_mock/tasks?q=t - GET /_mock/tasks/t - GET /_mock/report - "
         "POST /_mock/clock {\"Frozen\":true} GET /_mock/requests - DELETE /_mock/tasks/t -");
+    fail_each_allocation(
+        send_requests,
+        "PUT /smoothcrawler/node/d/task {\"running_content\":[{\"task_id\":0,\"url\":\"u\"}]}");
     fail_each_allocation(send_requests,
                          "POST /_mock/crawlers/c/takeover {\"By\":\"b\"} "
                          "GET /smoothcrawler/node/b/task - GET /smoothcrawler/node/b/task - "

@@ -57,18 +57,14 @@ static void note_reload(void *has_reloaded, wdsmock_log_level level, const char 
         *(atomic_bool *)has_reloaded = true;
 }
 
-static void files_are_watched_unless_the_options_are_too_old_to_say_so(void **state) {
+static void files_are_watched_only_if_asked(void **state) {
     const char *paths[] = {path};
     atomic_bool has_reloaded = false;
-    wdsmock *old, *mock;
-    wdsmock_options options = {4,
-                               .fixtures = paths,
-                               .fixture_count = 1,
-                               .watch = true,
-                               .log = note_reload,
-                               .log_context = &has_reloaded};
-    assert_int_equal(wdsmock_start(&old, &options, NULL), 0);
-    options.version = WDSMOCK_OPTIONS_VERSION;
+    wdsmock *still, *mock;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .fixtures = paths, .fixture_count = 1,
+                               .log = note_reload, .log_context = &has_reloaded};
+    assert_int_equal(wdsmock_start(&still, &options, NULL), 0);
+    options.watch = true;
     assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
     for (int round = 0; round < 2; round++) {
         has_reloaded = false;
@@ -77,9 +73,9 @@ static void files_are_watched_unless_the_options_are_too_old_to_say_so(void **st
             usleep(10000);
     }
     assert_int_equal(wdsmock_polls(mock, NULL, "v"), 0);
-    assert_int_equal(wdsmock_polls(old, NULL, "t"), 0);
+    assert_int_equal(wdsmock_polls(still, NULL, "t"), 0);
     wdsmock_stop(mock);
-    wdsmock_stop(old);
+    wdsmock_stop(still);
 }
 
 #define FILE_TEST(test) cmocka_unit_test_setup_teardown(test, make_file, remove_file)
@@ -88,7 +84,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         MOCK_TEST(the_base_set_outlasts_a_reset),
         FILE_TEST(a_reload_is_all_or_nothing),
-        FILE_TEST(files_are_watched_unless_the_options_are_too_old_to_say_so),
+        FILE_TEST(files_are_watched_only_if_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,13 +98,28 @@ static void warnings_are_apart_from_findings(void **state) {
     assert_only(findings, NULL);
 }
 
+static void the_keys_can_be_pascal_case(void **state) {
+    wdsmock *mock;
+    assert_int_equal(wdsmock_start(&mock,
+                                   &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .pascal_case = true},
+                                   NULL),
+                     0);
+    seed(mock, JSON({"Id": "t", "State": 0, "Extra": {"Rank": 3}}));
+    wds_client *client = client_of(mock, WDS_API_V3, false);
+    wds_status *status = status_of(client, "t");
+    assert_string_equal(status->extra, "{\"Rank\":3}");
+    wds_status_free(status);
+    wds_client_free(client);
+    wdsmock_stop(mock);
+}
+
 static void the_client_gives_unknown_fields_as_json(void **state) {
     seed(*state, JSON({"Id": "t", "State": 0, "Extra": {"Rank": 3}, "Attempts": [200, {"Extra": {"A": "b"}}]}));
     for (int xml = 0; xml < 2; xml++) {
         wds_client *client = client_of(*state, WDS_API_V3, xml);
         wds_status *status = status_of(client, "t");
-        assert_string_equal(status->extra, xml ? "{\"Rank\":\"3\"}" : "{\"Rank\":3}");
-        assert_string_equal(status->result->extra, "{\"A\":\"b\"}");
+        assert_string_equal(status->extra, xml ? "{\"Rank\":\"3\"}" : "{\"rank\":3}");
+        assert_string_equal(status->result->extra, xml ? "{\"A\":\"b\"}" : "{\"a\":\"b\"}");
         assert_null(status->intermed_results.items[0]->extra);
         wds_status_free(status);
         wds_client_free(client);
@@ -118,6 +133,7 @@ int main(void) {
         MOCK_TEST(each_tenant_has_its_own),
         MOCK_TEST(warnings_are_apart_from_findings),
         MOCK_TEST(the_client_gives_unknown_fields_as_json),
+        cmocka_unit_test(the_keys_can_be_pascal_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,8 +65,9 @@ static void a_job_starts_in_every_generation_and_format(void **state) {
             snprintf(first_id, sizeof first_id, "%s", tasks->items[1]->id);
         assert_string_equal(tasks->items[1]->id, first_id);
         assert_string_equal(poll_state(client, tasks->items[0]->id), "Deleted");
-        assert_string_equal(poll_state(client, first_id), "Created"); /* restarted each time */
+        assert_string_equal(poll_state(client, first_id), "Created");
         assert_string_equal(poll_state(client, first_id), "InProgress");
+        assert_int_equal(wdsmock_reset(*state, NULL, NULL), 0);
         wds_task_list_free(tasks);
         wds_client_free(client);
     }

@@ -9,6 +9,10 @@ import time
 from adapter import task_status
 
 
+def capitalised(record):
+    return {key[:1].upper() + key[1:]: value for key, value in record.items()}
+
+
 def each(status):
     return [
         attempt for attempt in [status["Result"], *(status["IntermedResults"] or [])] if attempt
@@ -48,7 +52,7 @@ IN_THE_STATUS = {
 
 bug, *arguments = sys.argv[1:]
 try:
-    status = task_status(*arguments)
+    status = json.loads(json.dumps(task_status(*arguments)), object_hook=capitalised)
 except Exception:
     if bug != "error-as-handled":
         raise

@@ -140,9 +140,14 @@ class Seeding(Case):
 
 class OtherKinds(Case):
     def effects(self, server, tenant):
-        match, page = server.start("https://m.test/a/b", "https://p.test/dir/", tenant=tenant)
+        match, page = server.start_anew("https://m.test/a/b", "https://p.test/dir/", tenant=tenant)
         ready = server.get(f"/t/{tenant}/ready").code
-        return [*server.poll(match, tenant), server.scrape(page, "css: h1", tenant=tenant), ready]
+        scraped = server.ask("scrape", page, "css: h1", tenant=tenant)
+        return [
+            *server.poll(match, tenant),
+            scraped.json if scraped.code == 200 else scraped.code,
+            ready,
+        ]
 
     def test_a_post_counts_each_kind(self):
         reply = self.serve().control("tasks", [SCRIPT, *OTHERS.values(), {"Page": "http://a.test"}])
@@ -165,7 +170,7 @@ class OtherKinds(Case):
                 self.assertEqual(server.control(path_of(kind), tenant="a"), {"Fixture": exported})
                 server.control(path_of(kind), tenant="a", method="DELETE")
             for _ in "before a restart", "after it":
-                self.assertEqual(self.effects(server, "a"), ["Created", [], 200])
+                self.assertEqual(self.effects(server, "a"), ["Created", 422, 200])
                 for kind in OTHERS:
                     self.assertEqual(server.control(kind, tenant="a")["Total"], 0)
                     self.assert_refused(

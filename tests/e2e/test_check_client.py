@@ -51,16 +51,17 @@ class CheckClient(Case):
         cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
         self.assertIn(f"{len(cases)} passed, 0 failed", done.stdout)
 
-    def test_the_keys_can_be_camel_case(self):
+    def test_the_keys_can_be_pascal_case(self):
         adapter = [
             "--",
             "sh",
             "-c",
-            'curl -fsS "http${0#wds}/api/v3/tasks/$1/download-status" | grep taskState',
+            'curl -fsS "http${0#wds}/api/v3/tasks/$1/download-status" | grep TaskState',
         ]
-        for case, verdict in ("pascal", "FAIL"), ("camel", "ok  "):
-            done = self.mock("check-client", "--json-case", case, *adapter, code=1)
+        for case, verdict in ([], "FAIL"), (["--json-case", "pascal"], "ok  "):
+            done = self.mock("check-client", *case, *adapter, code=1)
             self.assertIn(f"{verdict} state-created", done.stdout)
+            self.assertEqual("camelCase" in done.stderr, not case)
 
     def test_values_are_compared_by_meaning(self):
         respell = (
@@ -83,7 +84,7 @@ class CheckClient(Case):
 
     def test_unknown_fields_only_warn_unless_warnings_are_denied(self):
         raw = 'curl -s "${1/wds/http}/api/v3/tasks/$2/download-status"'
-        fussy = f'{raw} | grep -qE "Priority|BodyBytes" && exit 1'
+        fussy = f'{raw} | grep -qE "priority|bodyBytes" && exit 1'
         adapter = [
             "bash",
             "-c",

@@ -181,7 +181,7 @@ class OurServer(Case):
         return self.client("check-server", server.wds, "--start", url, *flags).stdout
 
     def test_a_page_is_checked_in_full(self):
-        for server in self.serve(), self.serve("--json-case", "camel"):
+        for server in self.serve(), self.serve("--json-case", "pascal"):
             for mode in MODES:
                 printed = self.check(server, "https://shop.wdsmock.test/", *mode)
                 self.assertIn("6 passed", printed)

@@ -19,6 +19,7 @@ CASES = [
 ENDLESS = ["outage", "hang", "never-ends"]
 
 START = '(task,) = client.call("POST", f"/api/v3/jobs/{job}/start", config)'
+AGAIN = 'json.dumps(json.loads(config) | {"restart": {"restartMode": "FromScratch"}})'
 RETRY = 'self.pause(seconds_in(reply.getheader("Retry-After", "0")))'
 # A bug: the example's text and what replaces it, a case that must fail, and what that must say.
 BUGS = {
@@ -87,17 +88,17 @@ BUGS = {
         "start-fails-once",
         "start the job again",
     ),
-    "a start after a failed poll": (
+    "a start from scratch after a failed poll": (
         RETRY,
         RETRY + '\n            self.call("POST", *self.start)',
         "too-many-requests",
         "restarted-job: .*repeat only the poll",
     ),
     "a crash on an unknown field": (
-        'result = status["Result"]',
-        "result = (lambda Url, TaskState, State, Result, IntermedResults: Result)(**status)",
+        'result = status["result"]',
+        "result = (lambda url, taskState, state, result, intermedResults: result)(**status)",
         "unknown-fields",
-        "Ignore those that you do not know.*Priority",
+        "Ignore those that you do not know.*priority",
     ),
     "a crash on a null Result": (
         " and result is not None",
@@ -106,7 +107,7 @@ BUGS = {
         "Result is null.*TypeError",
     ),
     "Handled taken for success": (
-        ' and result["IsSuccess"]',
+        ' and result["isSuccess"]',
         "",
         "handled-404",
         "look at Result.IsSuccess",
@@ -146,21 +147,42 @@ class CheckPoller(Case):
         cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
         self.assertEqual([case.get("name") for case in cases], CASES[: -len(ENDLESS)])
 
-    def test_the_keys_can_be_camel_case(self):
-        flags = ["--json-case", "camel", *only("lifecycle", "unknown-state"), sys.executable]
-        self.grade(*flags, EXAMPLE)
-        text = EXAMPLE.read_text().replace(", object_hook=capitalised", "")
-        printed = self.grade(*flags, self.write("pascal.py", text), code=1)
-        self.assert_has(printed, "KeyError: 'State'", "0 passed, 2 failed")
-        camel = re.sub(
-            r'\["(State|Result|IsSuccess)', lambda key: key[0][:3].lower() + key[0][3:], text
+    def test_a_poller_that_reads_pascal_case_passes_only_with_that(self):
+        text = re.sub(
+            r'"(state|result|isSuccess|startUrls)',
+            lambda key: key[0][:2].upper() + key[0][2:],
+            EXAMPLE.read_text(),
         )
-        self.grade(*flags, self.write("camel.py", camel))
+        poller = [
+            *only("lifecycle", "unknown-state"),
+            sys.executable,
+            self.write("pascal.py", text),
+        ]
+        self.grade("--json-case", "pascal", *poller)
+        done = self.mock("check-poller", *poller, code=1)
+        self.assert_has(done.stdout, "KeyError: 'State'", "0 passed, 2 failed")
+        self.assertIn("the keys of JSON replies are camelCase", done.stderr)
+
+    def test_a_long_pause_does_not_stand_in_for_retry_after(self):
+        def grade(case, retry, code):
+            text = EXAMPLE.read_text().replace(RETRY, retry)
+            poller = self.write(f"{case}{code}.py", text)
+            return self.grade(*only(case), sys.executable, poller, deadline=28, code=code)
+
+        careful = RETRY.replace("pause(", "pause(max(2, ") + ")"
+        with ThreadPoolExecutor() as pool:
+            runs = [
+                (code, pool.submit(grade, case, retry, code))
+                for case in ("retry-after-seconds", "retry-after-date")
+                for retry, code in (("self.pause(2)", 1), (careful, 0))
+            ]
+        for code, run in runs:
+            self.assertEqual("sooner than Retry-After" in run.result(), code == 1)
 
     def plant(self, bug):
         old, new, case, _ = BUGS[bug]
         text = EXAMPLE.read_text().replace(
-            START, f'client.start = f"/api/v3/jobs/{{job}}/start", config; {START}'
+            START, f'client.start = f"/api/v3/jobs/{{job}}/start", {AGAIN}; {START}'
         )
         self.assertEqual(text.count(old), 1, bug)
         poller = self.write(f"{bug}.py", text.replace(old, new))
@@ -184,7 +206,7 @@ class CheckPoller(Case):
         self.assertEqual(printed.count(" s GET "), 14)
 
     def test_all_cases_run_at_one_time(self):
-        all_are_here = f"set -- *.here; [ $# = {len(CASES)} ]"
+        all_are_here = f"set -- *.here; [ $# -ge {len(CASES)} ]"
         barrier = f"touch $$.here; until {all_are_here}; do sleep 0.05; done; echo met"
         self.assertEqual(
             self.grade("sh", "-c", barrier, code=1).count("last line is: met"), len(CASES)

@@ -89,7 +89,7 @@ class CheckServer(Case):
 
     def test_our_server_passes_on_every_route_and_format(self):
         ids = [*STATES, "redirect-chain", "non-ascii", "null-history", "example-crawler.0"]
-        for server in self.serve(), self.serve("--json-case", "camel"):
+        for server in self.serve(), self.serve("--json-case", "pascal"):
             for api in "v1", "v2", "v3":
                 for form in [], ["--xml"]:
                     check = ["check-server", server.wds, "--api", api, *form]

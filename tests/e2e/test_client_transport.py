@@ -1,9 +1,10 @@
 """The client against servers that redirect, or compress unasked."""
 
 import gzip
+import os
 
 from fake_server import fake_server, reply
-from harness import Case
+from harness import Case, free_port
 
 STATUS = b'{"State": "Deleted"}'
 
@@ -25,3 +26,25 @@ class Transport(Case):
         self.assertIn("never asks for", self.client("check-server", server.wds, "t", code=1).stdout)
         bodies.append(gzip.compress(STATUS.ljust(129 * 2**20), 1))
         self.assertIn("128 MiB", self.client("status", server.wds, "t", code=1).stderr)
+
+    def test_v2_repeats_a_request_whose_202_has_no_location(self):
+        link = [{"id": "b", "url": "https://a.test/b"}]
+        server = fake_server(
+            self, lambda _: reply(link) if len(server.requests) == 3 else reply("", 202)
+        )
+        done = self.client("crawl", server.wds, "t", "css: a", "--api", "v2")
+        self.assertEqual(done.stdout, "b\thttps://a.test/b\n")
+        self.assertEqual(server.requests, server.requests[:1] * 3)
+        self.assertIn("no Location", self.client("crawl", server.wds, "t", "css: a", code=1).stderr)
+
+    def test_only_loopback_goes_around_a_proxy(self):
+        proxy = fake_server(self, lambda _: reply("Healthy"))
+        variables = {"PATH": os.environ["PATH"], "http_proxy": proxy.url}
+        for host, code in (
+            ("127.example.com", 0),
+            ("app.localhost", 1),
+            ("127.0.0.2", 1),
+            ("[::1]", 1),
+        ):
+            self.client("ready", f"wds://{host}:{free_port()}", env=variables, code=code)
+        self.assertEqual(len(proxy.requests), 1)

@@ -72,8 +72,8 @@ class Tenants(Case):
         server.seed(task("t", "Created"), tenant="a")
         server.seed(task("t", "Deleted"), tenant="b")
         header = {"X-Tenant-Id": "a"}
-        self.assertEqual(server.get(status_path("t"), header).json["State"], "Created")
-        self.assertEqual(server.get(status_path("t", "b"), header).json["State"], "Deleted")
+        self.assertEqual(server.get(status_path("t"), header).json["state"], "Created")
+        self.assertEqual(server.get(status_path("t", "b"), header).json["state"], "Deleted")
         self.assertEqual(server.poll("t"), [404])
 
     def test_reset_returns_one_tenant_to_the_base_set(self):

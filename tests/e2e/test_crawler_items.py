@@ -19,7 +19,7 @@ class CrawlerItems(Case):
             "in_progressing_id": "49999",
             "running_status": "processing",
         }
-        self.assertEqual(server.request("PUT", NODE, finished).code, 200)
+        server.seed({"Crawler": "c", "Task": finished})
         page = server.control("tasks?limit=25&state=Handled")
         self.assertEqual((len(page["Tasks"]), page["Total"]), (25, 49_999))
 

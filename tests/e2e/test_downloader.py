@@ -1,6 +1,6 @@
 """The reference downloader: a status follows from the site and the JobConfig."""
 
-from harness import Case
+from harness import FROM_SCRATCH, Case
 
 HOST = "https://site.example"
 PROXY = {"Protocol": "http", "Host": "proxy.example", "Port": 3128}
@@ -52,7 +52,9 @@ class Downloader(Case):
         self.server = self.serve()
 
     def download(self, url, settings=None):
-        (task,) = self.server.start_with(settings or {}, url if "//" in url else HOST + url)
+        (task,) = self.server.start_with(
+            FROM_SCRATCH | (settings or {}), url if "//" in url else HOST + url
+        )
         return self.server.final_status(task)
 
     def assert_ends(self, url, settings, state, **fields):
@@ -61,6 +63,12 @@ class Downloader(Case):
         got = {field: [attempt[field] for attempt in attempts(status)] for field in fields}
         self.assertEqual((status["State"], got), (state, fields))
         self.assertEqual(status["Result"] is not None, state == "Handled")
+
+    def blocked(self):
+        warnings = self.server.control("report")["Warnings"]
+        return [
+            warning["Message"] for warning in warnings if warning["Rule"] == "blocked-by-setting"
+        ]
 
     def test_a_page_is_handled_and_a_missing_one_is_a_404(self):
         self.server.seed(page("/a"))
@@ -114,6 +122,10 @@ class Downloader(Case):
         self.assert_ends("/", {}, "AccessDeniedForRobots")
         self.assert_ends("/", headers(User_Agent="other/1"), "AccessDeniedForRobots")
         self.assert_ends("/", headers(user_agent="Mozilla/5.0 (compatible; lampbot/2)"), "Handled")
+        values = {"Name": "User-Agent", "Values": ["Mozilla/5.0", "LampBot/1.0"]}
+        lines = [{"Name": "User-Agent", "Values": [value]} for value in values["Values"]]
+        for listed in [values], lines:
+            self.assert_ends("/", {"Headers": {"DefaultRequestHeaders": listed}}, "Handled")
 
     def test_a_robots_txt_that_is_unavailable_allows_all_and_an_unreachable_one_nothing(self):
         self.server.seed(page("/"), page("/rules", content="User-agent: *\nDisallow: /"))
@@ -146,11 +158,6 @@ class Downloader(Case):
         self.assert_ends("/bare", {}, "Handled", HttpStatusCode=[302])
         self.assert_ends("/ftp", {}, "Handled", HttpStatusCode=[301])
 
-    def test_a_redirect_to_a_host_with_no_pages_gets_an_empty_one(self):
-        self.server.seed(page("/out", moved("https://elsewhere.example/")))
-        (task,) = self.server.start(HOST + "/out")
-        self.assertEqual(self.server.scrape(task, "*"), [""])
-
     def test_the_gates_are_the_proxies_and_then_perhaps_a_direct_request(self):
         self.server.seed(page("/", 0, 0, 200))
         overt = proxies(2, SendOvertRequestsOnProxiesFailure=True)
@@ -172,7 +179,69 @@ class Downloader(Case):
         self.assert_ends("/403", overt, "Handled", HttpStatusCode=[403, 403])
         self.assert_ends("/403", listed, "Handled", HttpStatusCode=[403])
         self.assert_ends("/429", proxies(2), "Handled", HttpStatusCode=[429])
-        self.assert_ends("/429", listed, "Handled", HttpStatusCode=[429, 200])
+        for codes in "429, 500", "500;429", "500|429", "500 & 429;":
+            listed = proxies(2, IterateProxyResponseCodes=codes)
+            self.assert_ends("/429", listed, "Handled", HttpStatusCode=[429, 200])
+
+    def test_a_proxy_is_a_gate_only_for_its_available_hosts(self):
+        def serving(*lists, **settings):
+            return proxies(
+                0, Proxies=[PROXY | {"AvailableHosts": hosts} for hosts in lists], **settings
+            )
+
+        self.server.seed(
+            page("/", 0, 200),
+            page("/out", moved("//b.example:8443/")),
+            {"Page": "https://b.example:8443/"},
+        )
+        other, ours = ["b.example"], ["x.example", " Site.Example"]
+        overt = serving(other, ours, SendOvertRequestsOnProxiesFailure=True)
+        self.assert_ends("/", overt, "Handled", ViaProxy=[True, False])
+        self.assert_ends("/", serving(other, [], ours), "Handled", ViaProxy=[True, True])
+        self.assert_ends("/", serving(other, ours), "AllRequestGatesExhausted", ViaProxy=[True])
+        for hosts in other, ["b.example:8443"]:
+            self.assert_ends("/out", serving(hosts, ours), "Handled", ViaProxy=[True, True])
+        self.assertEqual(self.blocked(), [])
+        self.assert_ends("/out", serving(ours), "AllRequestGatesExhausted", HttpStatusCode=[301])
+        self.assert_has(*self.blocked(), "https://b.example:8443/: ", "AvailableHosts")
+
+    def test_a_page_over_the_size_gives_no_response(self):
+        def sized(size):
+            return {
+                "ResponseHeaders": {"Set-Cookie": "a=1"},
+                "IsSuccess": True,
+                "Content": "é" * (size // 2) + "x" * (size % 2),
+            }
+
+        self.server.seed(
+            page("/fits", sized(1_024_000)),
+            page("/over", sized(1_024_001)),
+            page("/busy", 503, content="x" * 2000),
+        )
+        self.assert_ends("/fits", {}, "Handled", HttpStatusCode=[200])
+        self.assert_ends("/over", bypass(MaxResponseSizeKb=1001), "Handled", HttpStatusCode=[200])
+        self.assert_ends("/busy", bypass(MaxResponseSizeKb=1), "Handled", HttpStatusCode=[503])
+        self.assertEqual(self.blocked(), [])
+        nothing = {
+            "HttpStatusCode": [0, 0],
+            "IsSuccess": [False] * 2,
+            "ResponseHeaders": [[], []],
+            "ResponseCookies": [[], []],
+        }
+        self.assert_ends("/over", retry(1), "AllRequestGatesExhausted", **nothing)
+        self.assert_has(*self.blocked(), "1024001 bytes, over MaxResponseSizeKb, which is 1000")
+
+    def test_a_response_over_the_time_gives_none(self):
+        self.server.seed(
+            page("/fits", {"DownloadTimeSec": 30}), page("/slow", {"DownloadTimeSec": 30.5}, 200)
+        )
+        self.assert_ends("/fits", {}, "Handled", HttpStatusCode=[200])
+        self.assert_ends("/slow", bypass(RequestTimeoutSec=31), "Handled", DownloadTimeSec=[30.5])
+        self.assertEqual(self.blocked(), [])
+        self.assert_ends(
+            "/slow", retry(1), "Handled", HttpStatusCode=[0, 200], DownloadTimeSec=[30, 0]
+        )
+        self.assert_has(*self.blocked(), "longer than RequestTimeoutSec, which is 30")
 
     def test_a_failed_download_is_retried(self):
         self.server.seed(page("/", 503, 0, 200))
@@ -224,25 +293,6 @@ class Downloader(Case):
             self.assertEqual([c["Name"] for c in first["ResponseCookies"]], ["id"])
             self.assertEqual((cookies_sent(first), cookies_sent(second)), ({}, sent))
 
-    def test_a_task_starts_with_the_cookies_that_its_parent_ended_with(self):
-        def setting(*cookies):
-            return {"ResponseHeaders": {"Set-Cookie": cookies}}
-
-        first = setting("deep=1; Path=/deep", "host=1", "wide=1; Domain=site.example", "gone=1")
-        last = "<a href=/deep/x></a><a href=//sub.site.example/></a>"
-        self.server.seed(
-            page("/", first, content="<a href=/next></a>"),
-            page("/next", setting("gone=; Max-Age=0", "host=2"), content=last),
-            {"Page": "https://sub.site.example/"},
-        )
-        (task,) = self.server.start_with({"Cookies": {"UseCookies": True}}, HOST)
-        (task,) = self.server.crawl(task).values()
-        sent = [
-            cookies_sent(self.server.final_status(t)["Result"])
-            for t in self.server.crawl(task).values()
-        ]
-        self.assertEqual(sent, [{"deep": "1", "host": "2", "wide": "1"}, {"wide": "1"}])
-
     def test_the_crawl_delay_is_the_jobs_or_else_that_of_robots_txt(self):
         self.server.seed(robots("User-agent: *\nCrawl-delay: 7"), page("/"))
         for host, delay, seconds in [
@@ -253,6 +303,11 @@ class Downloader(Case):
         ]:
             settings = bypass(CrawlDelays=[{"Host": host, "Delay": delay}])
             self.assert_ends("/", settings, "Handled", CrawlDelaySec=[seconds])
+        for host, seconds in ("site.example:8080", 2), ("site.example", 0):
+            settings = bypass(CrawlDelays=[{"Host": host, "Delay": "2"}])
+            self.assert_ends(
+                "http://u@site.example:8080/", settings, "Handled", CrawlDelaySec=[seconds]
+            )
 
     def test_a_response_may_have_its_own_content_and_fields(self):
         slow = {"Content": "second", "DownloadTimeSec": 2.5, "ReasonPhrase": "Fine"}
@@ -260,7 +315,7 @@ class Downloader(Case):
         self.assert_ends(
             "/", retry(1), "Handled", DownloadTimeSec=[0, 2.5], HttpStatusCode=[500, 200]
         )
-        (task,) = self.server.start_with(retry(1), HOST)
+        (task,) = self.server.start_with(retry(1), HOST, job="other")
         self.assertEqual(self.server.scrape(task, "*"), ["second"])
 
     def test_the_shop_ends_in_each_outcome_and_adds_no_task(self):

@@ -60,7 +60,7 @@ class Extras(Case):
         self.assertEqual(list(root.find("Until").attrib.values()), ["true"])
 
     def test_in_camel_case(self):
-        status = self.serve_task(TASK, "--json-case", "camel").status("t")
+        status = self.serve_task(TASK).get(status_path("t")).json
         self.assertEqual((status["queue"]["name"], status["result"]["bytes"]), ("eu", 2))
 
     def test_a_recording_keeps_them(self):

@@ -9,7 +9,7 @@ import subprocess
 import zipfile
 
 import jsonschema
-from harness import DATA, ROOT, WDSMOCK, Case
+from harness import DATA, ROOT, WDSMOCK, Case, status_path
 
 RESULT = {
     "Method": "GET",
@@ -110,11 +110,15 @@ class SavedFiles(Case):
     def test_one_loader_serves_files_stdin_seed_and_post(self):
         server = self.serve()
         xml = (DATA / "wire/full.xml").read_text()
-        camel = self.serve("--json-case", "camel", "--fixtures", DATA / "wire/full.xml")
+        camel = self.serve("--fixtures", DATA / "wire/full.xml")
         expected = self.export(
             self.write("stdin.json", (DATA / "wire/full.values.json").read_text())
         )
-        for content in xml, "\ufeff" + xml.replace("\n", "\r\n"), json.dumps(camel.status("full")):
+        for content in (
+            xml,
+            "\ufeff" + xml.replace("\n", "\r\n"),
+            camel.get(status_path("full")).text,
+        ):
             self.assertEqual(
                 json.loads(self.mock("export", "-", input=content).stdout)["Tasks"], expected
             )

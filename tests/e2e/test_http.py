@@ -66,7 +66,7 @@ class Leaving(Case):
         server.seed({"Id": "t", "State": "Deleted", "DelayMs": 200})
         with server.socket(raw_request("GET", status_path("t"))) as connection:
             connection.shutdown(socket.SHUT_WR)
-            self.assertEqual(read_reply(connection).json["State"], "Deleted")
+            self.assertEqual(read_reply(connection).json["state"], "Deleted")
         self.assertEqual(replies_of(server), ["200 Deleted"])
 
     def test_it_gets_any_reply_while_other_clients_are_connected(self):

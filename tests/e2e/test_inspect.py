@@ -199,6 +199,7 @@ class Jobs(Inspecting):
         job = self.inspect("job", name="job")
         self.assertEqual([row["End"] for row in job["Rows"]], [None] * 2 + ["Handled 200"] * 3)
         self.assertEqual([tag["Count"] for tag in job["Tags"]], [2, 1, 1, 1, 1])
+        self.server.control(f"tasks/{job['Rows'][0]['Id']}", method="DELETE")
         self.server.start(SHOP)  # which makes the root younger than its children
         self.assertEqual(self.tree(), [(0, "", "Not asked about"), *tree[1:]])
 
@@ -220,7 +221,7 @@ class Jobs(Inspecting):
             self.server.scrape(shop, f"css: x{n}")
         self.assert_has(self.tree()[0], "no match found by css: x1", "more remarks than are kept")
         self.assertLess(len(self.tree()[0]), 50)
-        self.server.start(SHOP)
+        self.server.start_anew(SHOP)
         self.assertEqual(self.tree(), [(0, "", "Not asked about")])
 
     def test_a_request_that_failed_beside_the_script_is_remarked(self):
@@ -244,7 +245,7 @@ class Jobs(Inspecting):
             ("Handled 200", "the client left before a reply"),
         ]
         self.assertEqual([row[2:] for row in self.tree()], outcomes)
-        self.server.start(SHOP + "slow")
+        self.server.start_anew(SHOP + "slow")
         self.assertEqual(self.tree()[-1][2:], ("Not asked about",))
 
     def test_a_ring_an_orphan_and_a_long_chain(self):

@@ -184,5 +184,5 @@ class SideBySide(Case):
                 changing = pool.submit(change, server)
                 while not changing.done():
                     connection.request("GET", status_path("handled"))
-                    self.assertEqual(json.load(connection.getresponse())["State"], "Handled")
+                    self.assertEqual(json.load(connection.getresponse())["state"], "Handled")
                 changing.result()

@@ -24,11 +24,11 @@ class JobSettings(Case):
 
     def test_each_restart_mode(self):
         for settings, states in [
-            ({}, ["Created", "Handled"]),
+            ({}, ["Handled", "Handled"]),
             (restart("Continue"), ["Handled", "Handled"]),
             (restart("FromScratch"), ["Created", None]),
             ({"jobRestart": {"jobRestartMode": 1}}, ["Created", None]),
-            (restart("Sometimes"), ["Created", "Handled"]),
+            (restart("Sometimes"), ["Handled", "Handled"]),
         ]:
             with self.subTest(settings):
                 self.server.control("reset", {})
@@ -95,7 +95,12 @@ class JobSettings(Case):
         delays = [{"Host": "shop.wdsmock.test", "Delay": "soon"}, {"Delay": "5"}]
         config = {
             "Cookies": {"UseCookie": True},
-            "Proxy": {"UseProxy": "yes", "IterateProxyResponseCodes": "4xx"},
+            "Proxy": {
+                "UseProxy": "yes",
+                "IterateProxyResponseCodes": "4xx",
+                "Proxies": [{"Protocol": "socks4"}],
+            },
+            "DownloadErrorHandling": {"Policy": "Retry"},
             "Headers": {
                 "DefaultRequestHeaders": [{"Name": "A", "Values": ["\x01"]}, {"Name": "B"}]
             },
@@ -114,13 +119,15 @@ class JobSettings(Case):
             "$.Proxy.IterateProxyResponseCodes: expected status codes",
             "DefaultRequestHeaders[0].Values[0]: the text holds U+0001",
             "DefaultRequestHeaders[1].Values: is required",
+            "Proxies[0].Protocol: expected http|https|socks5",
+            "$.DownloadErrorHandling.RetryPolicyParams: is missing",
             "$.Restart: expected an object",
             "MaxRedirectHops: must not be negative",
             "CrawlDelays[0].Delay: expected seconds",
             "CrawlDelays[1].Host: is required",
             '$.StartUrls[1]: "shop.wdsmock.test" is not an absolute',
         )
-        self.assertEqual(len(warnings), 10)
+        self.assertEqual(len(warnings), 12)
         self.assertEqual(self.server.control("report")["Findings"], [])
         shown = self.server.control("jobs/job")["Config"]
         self.assertEqual({key: shown[key] for key in config}, config)

@@ -34,6 +34,7 @@ class Serve(Case):
         }
         server = self.serve("--json-case", "pascal", env=os.environ | variables)
         self.assertEqual(sum(map(server.poll, ["a", "b", "handled"]), []), ["Created"] * 2 + [404])
+        self.assertIn("State", server.get("/api/v2/tasks/a/info").json)
 
     def test_a_kubernetes_service_variable_is_ignored(self):
         port_file = self.folder / "port"

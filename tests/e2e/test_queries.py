@@ -82,13 +82,11 @@ class Queries(Case):
         )
         self.assertEqual([self.server.scrape(t, "css: Item") for t in tasks], [["a"]] * 3 + [["b"]])
 
-    def test_a_copy_has_its_originals_page_and_an_unknown_url_an_empty_one(self):
+    def test_a_copy_has_its_originals_page(self):
         self.server.seed({"Match": "*/m", **DONE}, {"Id": "named", **DONE})
-        urls = "https://x.example/m", "https://wdsmock.test/named", "https://x.example/"
+        urls = "https://x.example/m", "https://wdsmock.test/named"
         tasks = self.server.start(*urls)
-        self.assertEqual(
-            [self.server.scrape(t, "css: h1") for t in tasks], [["Done"], ["Done"], []]
-        )
+        self.assertEqual([self.server.scrape(t, "css: h1") for t in tasks], [["Done"], ["Done"]])
         self.assertEqual(list(self.server.crawl(tasks[1])), ["https://wdsmock.test/next"])
 
     def test_a_replaced_page_is_not_served_from_the_cache(self):
@@ -172,7 +170,7 @@ class Queries(Case):
             reply = self.server.request("POST", "/t/x/api/v3/tasks/t%2F1/scrape", asked)
             location = urlsplit(reply.headers["Location"])
             again = self.server.get(f"{location.path}?{location.query}")
-            self.assertEqual(again.json, [{"Name": "a&b", "Values": ["/next"]}])
+            self.assertEqual(again.records, [{"Name": "a&b", "Values": ["/next"]}])
 
     def test_a_call_too_long_for_a_location_waits_instead(self):
         self.script("Created", DONE)

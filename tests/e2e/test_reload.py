@@ -132,7 +132,7 @@ class Reload(Case):
             with server.connect() as connection:
                 while not is_done.is_set():
                     connection.request("GET", status_path(f"t{len(seen) % 2 * (count - 1)}", "a"))
-                    seen.append(states.index(json.load(connection.getresponse())["State"]))
+                    seen.append(states.index(json.load(connection.getresponse())["state"]))
             return seen
 
         def list_tasks():

@@ -132,7 +132,7 @@ class Run(Case):
         self.run_shell(script, "--strict", "--allow", "unknown-task")
         self.run_shell(script, "--strict", "--allow", "expectation", "--junit", "out.xml", code=1)
         suite = ElementTree.parse(self.folder / "out.xml").find("testsuite")
-        self.assertEqual((suite.get("tests"), suite.get("failures")), ("8", "1"))
+        self.assertEqual((suite.get("tests"), suite.get("failures")), ("10", "1"))
         self.assertIn(
             "<&\\x1B>", suite.find("testcase[@name='unknown-task']/failure").get("message")
         )

@@ -86,7 +86,7 @@ class Scripts(Case):
             wait_until(lambda: server.control("tasks/t")["Polls"] == 1)
             self.assertEqual(server.poll("t"), ["Deleted"])
             server.control("reset", {})
-            self.assertEqual(read_reply(slow).json["State"], "Created")
+            self.assertEqual(read_reply(slow).json["state"], "Created")
 
     def test_counts_stay_exact_after_the_journal_wraps(self):
         server = self.serve()

@@ -38,10 +38,10 @@ class Secrets(Case):
         server = self.serve("--db", self.db, "--verbose", *flags)
         status = secret_job.run(server)
         sent = {
-            header["Name"]: header["Values"][0] for header in status["Result"]["RequestHeaders"]
+            header["name"]: header["values"][0] for header in status["result"]["requestHeaders"]
         }
         self.assertEqual(sent, secret_job.HEADERS)
-        self.assertEqual(status["Url"], secret_job.CONFIG["StartUrls"][0])
+        self.assertEqual(status["url"], secret_job.CONFIG["StartUrls"][0])
         self.assertIn("SECRET", server.request("PUT", "/smoothcrawler/node/c/task", BATCH).text)
         server.get("/api/v3/tasks/https%3A%2F%2Fu%3ASECRET%40a.test/download-status")
         yield from self.control_replies(server)

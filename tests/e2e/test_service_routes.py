@@ -3,7 +3,7 @@
 import json
 from xml.etree import ElementTree
 
-from harness import DATA, STATES, Case, read_reply, status_path
+from harness import DATA, STATES, Case, capitalised, read_reply, status_path
 
 ROUTES = {
     "/api/v1/tasks/{}/info": "json",
@@ -22,7 +22,7 @@ class ServiceRoutes(Case):
             for task, state in STATES.items():
                 with self.subTest(route=route, task=task):
                     status = server.get(route.format(task), {"Accept": "application/json"}).json
-                    self.assertEqual((status["State"], status["TaskState"]), (state, state))
+                    self.assertEqual((status["state"], status["taskState"]), (state, state))
                     root = ElementTree.fromstring(server.get(route.format(task), XML).body)
                     self.assertEqual(root.findtext("State"), state)
                     self.assertEqual(root.find("Url") is not None, "v3" in route)
@@ -71,16 +71,30 @@ class ServiceRoutes(Case):
             self.assertEqual(reply.headers.get_content_type(), "text/plain")
             self.assertRegex(reply.headers["X-Trace-Id"], "^[0-9a-f]{16}$")
 
-    def test_camel_case(self):
-        status = self.serve("--json-case", "camel").status("handled")
+    def test_keys_are_camel_case_unless_pascal_is_asked_for(self):
+        status = self.serve().get(status_path("handled")).json
         self.assertEqual(list(status), ["url", "taskState", "state", "result", "intermedResults"])
         self.assertEqual(status["result"]["responseHeaders"][0]["name"], "Content-Type")
+        pascal = self.serve("--json-case", "pascal").get(status_path("handled")).json
+        self.assertEqual(pascal, json.loads(json.dumps(status), object_hook=capitalised))
+
+    def test_the_routes_that_are_not_mocked_blame_no_client(self):
+        server = self.serve()
+        for method, path in [
+            ("POST", "/mcp"),
+            ("GET", "/t/default/MCP/"),
+            ("GET", "/mcp/sse"),
+            ("GET", "/api/retrieval/v1/job/query?q=lamp"),
+        ]:
+            self.assert_refused(server.request(method, path), 501, "not mocked")
+        self.assertEqual(server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(server.get("/mcpx").code, 404)
 
     def test_an_id_may_hold_a_slash_escaped_or_not(self):
         server = self.serve()
         server.seed({"Id": "a/b", "State": "Deleted"}, {"Id": "a%2Fb", "State": "Created"})
         for spelled, state in {"a%2Fb": "Deleted", "a/b": "Deleted", "a%252Fb": "Created"}.items():
-            self.assertEqual(server.get(f"/api/v2/tasks/{spelled}/info").json["State"], state)
+            self.assertEqual(server.get(f"/api/v2/tasks/{spelled}/info").json["state"], state)
 
     def test_head_and_preflight_are_not_polls(self):
         server = self.serve()

@@ -6,8 +6,9 @@ import os
 import threading
 from urllib.parse import unquote
 
-from harness import SANITIZED, Case
+from harness import FROM_SCRATCH, SANITIZED, Case
 
+ANY_SIZE = {"CrawlersProtectionBypass": {"MaxResponseSizeKb": 2**31 - 1}}
 LINKS = [
     "/docs",
     "/docs/",
@@ -65,7 +66,7 @@ def entry(url, status=200, method="GET", headers=(), second=0, **response):
 class Sites(Case):
     def heading(self, server, url):
         """The page's h1, or else the code of the refusal."""
-        reply = server.ask("scrape", server.start(url)[0], "css: h1")
+        reply = server.ask("scrape", server.start_with(ANY_SIZE | FROM_SCRATCH, url)[0], "css: h1")
         return "".join(reply.json) if reply.code == 200 else reply.code
 
     def mirror(self, files):
@@ -171,7 +172,7 @@ class Sites(Case):
             "late.html",
         ):
             self.assertEqual(self.heading(server, f"http://h/{path}"), 403, path)
-        self.assertEqual(self.heading(server, "http://away/"), "")
+        self.assertEqual(self.heading(server, "http://away/"), 422)
         self.assertEqual(self.heading(server, "http://h/same.html"), "In")
         self.assertEqual(server.log().count("leads out of the site's folder"), 3)
 
@@ -201,10 +202,14 @@ class Sites(Case):
             {"h/a.html": b"\x89PNG\0", "h/b.pdf": "%PDF", "h/c.html": "x" * 13 * 2**20}
         )
         for name in "a.html", "b.pdf", "c.html":
-            (task,) = server.start(f"http://h/{name}")
+            (task,) = server.start_with(ANY_SIZE, f"http://h/{name}")
             self.assertEqual(server.final_status(task)["Result"]["HttpStatusCode"], 200)
             reply = server.ask("scrape", task, "*")
             self.assertEqual((reply.code, "12 MiB" in reply.text), (422, True))
+        (task,) = server.start_anew("http://h/c.html")
+        self.assert_refused(
+            server.ask("scrape", task, "*"), 403, f"{13 * 2**20} bytes, over MaxResponseSizeKb"
+        )
         self.assertIn("c.html: is over the limit", server.log())
 
     def test_a_site_does_not_stay_in_memory(self):
@@ -295,7 +300,7 @@ class Sites(Case):
         self.assertEqual(self.heading(server, "http://own/b"), 403)
         server.control("reset", {})
         self.assertEqual(
-            [self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", ""]
+            [self.heading(server, f"http://{h}/a") for h in ("h", "own")], ["Fixture", 422]
         )
 
     def test_any_host_has_its_pages_and_mirror_and_keeps_them_in_an_export(self):

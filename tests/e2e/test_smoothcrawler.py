@@ -128,7 +128,7 @@ class SmoothCrawler(Case):
             seen.append("".join(state[0] for state in self.states("example-crawler")))
         self.assertEqual(seen, ["CCC", "ICC", "HCC", "HIC", "HHC", "HHI", "HHH", "HHH"])
         details = [(detail["state"], detail["status_code"]) for detail in last["result_detail"]]
-        self.assertEqual(details, [("done", 200), ("error", 404), ("done", 200)])
+        self.assertEqual(details, [("done", 200), ("error", 500), ("done", 200)])
         self.assertEqual(self.server.status("example-crawler.1")["Result"]["HttpStatusCode"], 404)
         self.server.seed({"Match": "*", "State": "Deleted"})  # too late to change an outcome
         listed = self.server.control("tasks?q=example-crawler")["Tasks"]

@@ -87,18 +87,36 @@ class Jobs(ReportCase):
     def test_restarted_job(self):
         scratch = {"Restart": {"RestartMode": "FromScratch"}}
         for steps, again, url, expected in [
-            ([{"Http": 503}, "Handled"], {}, URL, 1),
+            ([{"Http": 503}, "Handled"], scratch, URL, 1),
+            ([{"Http": 503}, "Handled"], {}, URL, 0),
             (["Created", "Handled"], scratch, "https://other.test/", 1),
             (["Created", "Handled"], {}, "https://other.test/", 0),
             (["Created", "Handled"], {"Restart": {"RestartMode": "Continue"}}, URL, 0),
-            (["Deleted"], {}, URL, 0),
-            ([{"Http": 404}], {}, URL, 0),
+            (["Deleted"], scratch, URL, 0),
+            ([{"Http": 404}], scratch, URL, 0),
         ]:
             self.server.control("reset", {})
             self.server.seed({"Id": "t", "Steps": steps})
             self.server.poll(*self.server.start(URL))
             self.server.start_with(again, url)
             self.assertEqual(self.rules().count("restarted-job"), expected, (steps, again))
+
+    def test_continued_job(self):
+        task = {"Id": "t", "Steps": ["Created", "Handled"]}
+        for fixture, polls, again, expected in [
+            (task, 2, {}, 1),
+            (task, 2, {"Restart": {}}, 1),
+            (task, 1, {}, 0),
+            ({"Id": "t", "State": "Handled"}, 0, {}, 0),
+            (task, 2, {"Restart": {"RestartMode": "Continue"}}, 0),
+            (task, 2, {"Restart": {"RestartMode": "FromScratch"}}, 0),
+            (task | {"Expect": {"Allow": ["continued-job"]}}, 2, {}, 0),
+        ]:
+            self.server.control("reset", {})
+            self.server.seed(fixture)
+            self.server.poll(*self.server.start(URL), times=polls)
+            self.server.start_with(again, URL)
+            self.assertEqual(self.rules().count("continued-job"), expected, (fixture, polls, again))
 
     def test_a_client_that_retries_a_lost_start_is_spared(self):
         losses = [{"Drop": "reset"}, {"Drop": "close"}, {"Http": 502}, {"CutAfterBytes": 2}]
@@ -126,7 +144,7 @@ class RetryAfter(ReportCase):
     def test_restarting_the_job_hides_nothing(self):
         self.server.seed({"Id": "t", "Steps": [BUSY, "Handled"]})
         for _ in range(10):
-            self.server.poll(*self.server.start(URL))
+            self.server.poll(*self.server.start_anew(URL))
         finding = next(f for f in self.report("Findings") if f["Rule"] == "ignored-retry-after")
         self.assert_has(finding["Message"], "9 of its polls", f'(job "job", {URL})')
         self.assertIn("(9 times)", self.report()[0]["Message"])
@@ -134,7 +152,7 @@ class RetryAfter(ReportCase):
     def test_a_source_that_is_seeded_anew_starts_afresh(self):
         for _ in range(2):
             self.server.seed({"Id": "t"} | BUSY)
-            self.server.poll(*self.server.start(URL))
+            self.server.poll(*self.server.start_anew(URL))
         self.assertEqual(self.rules("Findings"), [])
 
     def test_a_routes_binds_only_the_request_that_got_it(self):
@@ -291,7 +309,7 @@ class CorrectClients(ReportCase):
                         return json.loads(text)
 
             (task,) = call("POST", f"/api/v3/jobs/{job}/start", json.dumps({"StartUrls": [url]}))
-            while (state := call("GET", status_path(task))["State"]) in ("Created", "InProgress"):
+            while (state := call("GET", status_path(task))["state"]) in ("Created", "InProgress"):
                 pass
             return state
 

@@ -130,7 +130,7 @@ class Image(Case):
         self.write("mounted.json", {"State": "Deleted"})
         process, url, pid = self.start("--db", "/data/tasks.db")
         with urllib.request.urlopen(url + status_path("mounted")) as reply:
-            self.assertEqual(json.load(reply)["State"], "Deleted")
+            self.assertEqual(json.load(reply)["state"], "Deleted")
 
         check = self.config["Healthcheck"]["Test"][1:]
         if DOCKER:

@@ -9,7 +9,7 @@ import pytest
 
 def poll(wds, task):
     with urlopen(f"{wds.url}/api/v3/tasks/{task}/download-status") as reply:
-        return json.load(reply)["State"]
+        return json.load(reply)["state"]
 
 
 @pytest.mark.parametrize("end", ["Handled", "Deleted", "AccessDeniedForRobots"] * 4)

@@ -13,14 +13,14 @@ await client.POST("/_mock/tasks", { params: { query: { scope: "base" } }, body: 
 
 const started = await client.POST("/api/v3/jobs/{name}/start", {
   params: { path: { name: "job" } },
-  body: { StartUrls: ["https://a.test/"], CrawlersProtectionBypass: { RequestTimeoutSec: 5 } },
+  body: { startUrls: ["https://a.test/"], crawlersProtectionBypass: { requestTimeoutSec: 5 } },
 });
 const crawl = () =>
-  client.POST("/api/v3/tasks/{id}/crawl", { params: { path: { id: started.data![0] } }, body: { Selector: "css: a" } });
+  client.POST("/api/v3/tasks/{id}/crawl", { params: { path: { id: started.data![0] } }, body: { selector: "css: a" } });
 let crawled = await crawl();
 while (crawled.response.status === 202) crawled = await crawl();
 
-const poll = () => client.GET("/api/v3/tasks/{id}/download-status", { params: { path: { id: crawled.data![0].Id } } });
+const poll = () => client.GET("/api/v3/tasks/{id}/download-status", { params: { path: { id: crawled.data![0].id } } });
 await poll();
 const status = (await poll()).data!;
-console.log(seeded.data!.Counts!.Pages, status.Url, status.State, status.Result?.HttpStatusCode);
+console.log(seeded.data!.Counts!.Pages, status.url, status.state, status.result?.httpStatusCode);

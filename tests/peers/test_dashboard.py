@@ -119,7 +119,7 @@ class Views:
     def test_a_warning_about_a_task_leads_to_a_start_that_names_another(self):
         self.show()
         self.server.start(SHOP + "lamps/")
-        self.server.start(SHOP, SHOP + "lamps/")
+        self.server.start_anew(SHOP, SHOP + "lamps/")
         self.page.wait_for("#findings", "restarted-job")
         self.page.click("#findings a", "Request")
         self.page.wait_for("#requests pre", f'["{SHOP}", ')
@@ -219,7 +219,7 @@ class Views:
         self.page.click("#copy-curl")
         self.page.wait_for("#message", "Copied")
         printed = self.call("sh", "-c", self.page.clipboard()).stdout
-        self.assertEqual(json.loads(printed)["Result"]["Url"], MARKUP)
+        self.assertEqual(json.loads(printed)["result"]["url"], MARKUP)
         hide = (
             "Object.assign(navigator.clipboard, {writeText: null})"  # as on a remote http:// page
         )

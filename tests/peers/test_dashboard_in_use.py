@@ -211,7 +211,7 @@ class Hands:
         self.page.click("#copy-curl")
         self.page.wait_for("#message", "USER:PASSWORD")
         command = self.page.clipboard().replace("USER:PASSWORD", "me:secret")
-        self.assertEqual(json.loads(self.call("sh", "-c", command).stdout)["State"], "Deleted")
+        self.assertEqual(json.loads(self.call("sh", "-c", command).stdout)["state"], "Deleted")
 
     def test_what_matters_comes_first(self):
         self.server = self.serve()

@@ -18,6 +18,8 @@ def test_careless(request):
     poll(request.getfixturevalue("wds"), "lifecycle")
 
 def test_wrong(wds):
+    from urllib.request import urlopen
+    urlopen(wds.url + "/api/v3/jobs/j/start", b'{"startUrls": ["http://a/"]}')
     assert poll(wds, "deleted") == "Handled"
 
 def test_misspelt(wds):
@@ -50,7 +52,7 @@ import { test, type Wds } from "./wds-test";
 
 async function poll(wds: Wds, task: string) {
   const reply = await fetch(`${wds.url}/api/v3/tasks/${task}/download-status`);
-  return ((await reply.json()) as { State: string }).State;
+  return ((await reply.json()) as { state: string }).state;
 }
 """
 PASSING_VITEST = """
@@ -75,7 +77,11 @@ test("jobs and an allowed rule", async ({ wds }) => {
 """
 FAILING_VITEST = """
 test("careless", async ({ wds }) => void (await poll(wds, "lifecycle")));
-test("wrong", async ({ wds }) => expect(await poll(wds, "deleted")).toBe("Handled"));
+test("wrong", async ({ wds }) => {
+  const body = '{"startUrls": ["http://a/"]}';
+  await fetch(`${wds.url}/api/v3/jobs/j/start`, { method: "POST", body });
+  expect(await poll(wds, "deleted")).toBe("Handled");
+});
 test("misspelt", async ({ wds }) => void (await wds.seed({ Stat: 0 })));
 test("quiet", async ({ wds }) => void (await poll(wds, "created")));
 """
@@ -106,7 +112,7 @@ class DropIns(Project):
 
         printed = self.run_tests(*failing, code=1)
         self.assertRegex(printed, r"3 failed\W+1 passed")
-        self.assert_has(printed, "gave-up-early: lifecycle: ", "did you mean")
+        self.assert_has(printed, "gave-up-early: lifecycle: ", "did you mean", "never-polled: ")
         self.assert_has(printed, "download-status -> 200 Created", "download-status -> 200 Deleted")
         self.assertNotIn("tasks/created/", printed)
 

@@ -2,14 +2,13 @@
 
 import json
 import re
-import shutil
 from xml.etree import ElementTree
 
 import jsonschema
 from harness import DATA, ROOT, Case, status_path
 
 TOOLS = ROOT / ".ci/node_modules"
-JOB = {"StartUrls": ["https://example.com/"]}
+JOB = {"startUrls": ["https://example.com/"]}
 # What an operation needs beyond the defaults, which are task `redirect-chain` and no body.
 ARGUMENTS = {
     "putNode": ("c", {"running_content": [{"task_id": 0, "url": "u"}]}),
@@ -27,15 +26,21 @@ ARGUMENTS = {
     **dict.fromkeys(["getRoute", "deleteRoute"], ("ready", None)),
 }
 # The same for crawl and scrape, by the end of the path.
-BODIES = {"crawl": {"Selector": "*"}, "scrape": [{"Name": "a", "Selector": "css: a"}]}
+BODIES = {"crawl": {"selector": "*"}, "scrape": [{"name": "a", "selector": "css: a"}]}
 QUERY = "?selector=*&scrapeParams[0].Name=a&scrapeParams[0].Selector=*"
 INSPECTED = "?id=page&selector=css:a&name=job"
 
 
 class OpenApi(Case):
+    flags = ()
+
+    def spelled(self, text):
+        """A client's source or JSON, in the server's case of keys."""
+        return text
+
     def setUp(self):
         super().setUp()
-        self.server = self.serve()
+        self.server = self.serve(*self.flags)
         self.document = self.server.control("openapi.json")
         self.resolver = jsonschema.RefResolver.from_schema(self.document)
 
@@ -45,6 +50,8 @@ class OpenApi(Case):
     def ask(self, method, path, name, body):
         """Checks one exchange against the document, and gives its code."""
         operation = self.document["paths"][path][method]
+        if path.startswith("/api/"):
+            body = json.loads(self.spelled(json.dumps(body)))
         url = path.replace("{id}", name or "").replace("{name}", name or "")
         url += QUERY if "Pages" in operation["tags"] and body is None else ""
         url += INSPECTED if "/inspect/" in path else ""
@@ -87,7 +94,8 @@ class OpenApi(Case):
             "-o",
             "api.d.ts",
         )
-        good = shutil.copy(ROOT / "tests/peers/generated_client.ts", self.folder / "good.ts")
+        source = (ROOT / "tests/peers/generated_client.ts").read_text()
+        good = self.write("good.ts", self.spelled(source))
         tsc = [TOOLS / ".bin/tsc", *"--strict --module nodenext --types node".split()]
         self.call(*tsc, good)
         printed = self.call("node", "good.js", self.server.url + "/t/a").stdout
@@ -100,7 +108,7 @@ class OpenApi(Case):
             "HttpStatusCode:",
             "Http:",
             '"t", State:',
-            "Selector:",
+            self.spelled(" selector:"),
         ]
         bad = [f"bad{n}.ts" for n in range(len(keys))]
         for name, key in zip(bad, keys, strict=True):
@@ -137,7 +145,12 @@ class OpenApi(Case):
             xml = self.server.get(status_path(task), {"Accept": "application/xml"}).text
             for element in ElementTree.fromstring(xml).iter():
                 name = "DownloadInfo" if element.tag == "Result" else element.tag
-                required = set(schemas.get(name, {}).get("required", ()))
+                schema = schemas.get(name, {})
+                required = {
+                    schema["properties"][key]["xml"]["name"]
+                    for key in schema.get("required", ())
+                    if "xml" in schema
+                }
                 self.assertLessEqual(required, {child.tag for child in element}, name)
 
     def test_every_operation_answers_as_documented(self):
@@ -174,6 +187,17 @@ class OpenApi(Case):
                 self.assertEqual(
                     self.ask("get", "/api/v3/tasks/{id}/download-status", task["Id"], None), 200
                 )
-        with self.assertRaises(jsonschema.ValidationError):
-            status = self.server.status("handled") | {"State": "Paused"}
-            self.assert_fits(status, {"$ref": "#/components/schemas/DownloadTaskStatus"})
+        status = self.server.get(status_path("created")).json
+        other_case = {key[0].swapcase() + key[1:]: value for key, value in status.items()}
+        for wrong in json.loads(json.dumps(status).replace("Created", "Paused")), other_case:
+            with self.assertRaises(jsonschema.ValidationError):
+                self.assert_fits(wrong, {"$ref": "#/components/schemas/DownloadTaskStatus"})
+
+
+class InPascalCase(OpenApi):
+    flags = "--json-case", "pascal"
+
+    def spelled(self, text):
+        keys = "startUrls|crawlersProtectionBypass|requestTimeoutSec|selector|httpStatusCode"
+        pattern = rf'\b({keys})\b|(?<=\]\.)id|(?<=status\.)\w+|(?<=")name'
+        return re.sub(pattern, lambda key: key[0][0].upper() + key[0][1:], text)

@@ -204,7 +204,7 @@ class Selectors(Case):
         ]
         reply = self.server.request("POST", "/api/v3/tasks/p/scrape", items)
         self.assertEqual(reply.code, 200, reply.text)
-        return [item["Values"] for item in reply.json]
+        return [item["values"] for item in reply.json]
 
     def compare(self, queries):
         """Gives the share of the queries that found something."""

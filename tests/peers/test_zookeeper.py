@@ -7,7 +7,8 @@ import re
 import sys
 import textwrap
 
-from cluster import ALIVE, DEAD, NEVER_MS, RUNNER, ClusterCase, batch
+from batches import batch
+from cluster import ALIVE, DEAD, NEVER_MS, RUNNER, ClusterCase
 from harness import ROOT, wait_until
 from kazoo.security import make_acl
 from zookeeper import ZooKeeper
@@ -70,7 +71,7 @@ class Batches(OnZooKeeper):
         watch(lambda data, _: seen.append(data and json.loads(data)))
         expected = [self.read()]
         for pages in ("a", "gone"), ("c",):
-            dispatched = self.read() | batch(*pages)
+            dispatched = batch(*pages, after=self.read())
             expected += [dispatched, *self.expected_writes(dispatched)[1:]]
             self.dispatch(dispatched)
             wait_until(lambda last=expected[-1]: seen[-1] == last)
@@ -138,13 +139,25 @@ class Batches(OnZooKeeper):
         self.wait_for(Items=1, Writes=0)
         self.assertEqual((self.read(), self.stamp("crawler_2")), (batch("a"), ALIVE))
 
-    def test_a_batch_sent_in_mid_run_is_run_from_its_start(self):
-        self.join(RUNNER | {"WriteEveryMs": 5, "Task": batch(*range(2000))})
-        wait_until(lambda: self.crawlers()["crawler_1"]["Writes"] > 2)
-        later = batch("x", "y") | {"running_status": "processing", "in_progressing_id": "1"}
-        self.dispatch(later)
-        self.wait_for(Status="done", Items=2)
-        self.assertEqual([detail["task_id"] for detail in self.read()["result_detail"]], [0, 1])
+    def test_a_batch_sent_in_mid_run_is_lost(self):
+        self.join(RUNNER | {"WriteEveryMs": 300})
+        self.dispatch(batch(*"abcd"))
+        self.wait_for(Status="processing")
+        self.dispatch(batch("x", "y"))
+        self.wait_for(Status="done", Items=4, Writes=9)
+        self.assertEqual(self.read(), self.expected_writes(batch(*"abcd"))[-1])
+        [(rule, message)] = self.reported()
+        self.assertEqual(
+            (rule, "a batch of 2, since it was sent in mid-run" in message), ("lost-items", True)
+        )
+
+    def test_a_batch_starts_at_the_list_index(self):
+        self.join(RUNNER)
+        self.dispatch(batch(*"abc", start="-1"))
+        self.wait_for(Status="done", Writes=3)
+        self.assertEqual([detail["task_id"] for detail in self.read()["result_detail"]], [2])
+        self.assertEqual(self.server.poll("crawler_1.0"), ["Created"])
+        self.assertEqual([rule for rule, _ in self.reported()], ["lost-items"])
 
     def test_a_bad_document_is_a_finding_and_the_runner_goes_on(self):
         self.join(RUNNER)
@@ -190,7 +203,13 @@ class Batches(OnZooKeeper):
         self.wait_for(Status="error", Writes=2)
         self.assertEqual(self.read()["running_content"], [])
         self.assertIn('ends with the status "error"', self.reported()[-1][1])
-        self.dispatch(batch(*range(14_000)))
+        self.dispatch(
+            {
+                "running_content": [
+                    {"task_id": n, "url": f"https://example.com/{n}"} for n in range(14_000)
+                ]
+            }
+        )
         wait_until(lambda: "with all its keys" in self.reported()[-1][1])
         self.dispatch(batch("a"))
         self.wait_for(Status="done", Problem=None)
@@ -328,7 +347,7 @@ class Membership(OnZooKeeper):
         flags = "--db", self.folder / "state.db"
         self.play(*flags)
         earlier = self.expected_writes(batch("a"))[-1]
-        writes = self.expected_writes(earlier | batch("b", "c"))
+        writes = self.expected_writes(batch("b", "c", after=earlier))
         for count in range(len(writes)):
             self.join(RUNNER | {"DieAfterWrites": count}, tenant=f"t{count}")
             self.dispatch(writes[0], root=f"/t/t{count}")
@@ -342,6 +361,14 @@ class Membership(OnZooKeeper):
             wait_until(lambda n=count, e=expected: self.read(root=f"/t/t{n}") == e)
         self.server.control("reset", "", "t5")
         wait_until(lambda: self.read(root="/t/t5") is None)
+
+    def test_after_a_kill_a_fixtures_batch_still_runs_whole(self):
+        for pause_ms in NEVER_MS, 0:
+            role = {"WriteEveryMs": pause_ms, "Task": batch(*"abc", start="-1")}
+            self.play("--fixtures", self.write("f.json", RUNNER | role))
+            self.wait_for(Connection="joined", SuccessCount=0 if pause_ms else 3)
+            self.assertEqual(self.reported(), [])
+            self.server.stop(kill=True)
 
     def test_a_stop_keeps_a_dispatchers_results_only_with_a_database(self):
         fixtures = "--fixtures", self.write("f.json", RUNNER)
@@ -407,6 +434,11 @@ class Membership(OnZooKeeper):
         test = sys.executable, example, "-k", "dispatcher"
         done = self.mock("run", "--strict", "--", *test, env=variables)
         self.assert_has(done.stderr, "Ran 1 test", "OK")
+        careless = self.write(
+            "careless.py", example.read_text().replace(', "in_progressing_id": "0"', "")
+        )
+        done = self.mock("run", "--", sys.executable, careless, *test[2:], env=variables, code=1)
+        self.assert_has(done.stdout, "lost-items", "skips 1 of its 2 items")
         blocks = re.findall(
             r"```python\n(.*?)```", (ROOT / "docs/smoothcrawler.md").read_text(), re.S
         )

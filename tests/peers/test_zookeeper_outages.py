@@ -4,7 +4,8 @@ import contextlib
 import socket
 import threading
 
-from cluster import ALIVE, DEAD, RUNNER, ClusterCase, batch
+from batches import batch
+from cluster import ALIVE, DEAD, RUNNER, ClusterCase
 from harness import wait_until
 from zookeeper import ZooKeeper
 
@@ -140,11 +141,12 @@ class Outages(ClusterCase):
         self.assertIsNone(self.relay.mark)
         self.assertEqual(self.kazoo.exists(self.path("node/crawler_1/task")).version, 5)
 
-    def test_a_batch_that_comes_just_before_a_write_is_not_overwritten(self):
+    def test_a_batch_that_comes_just_before_a_write_in_mid_run_is_lost(self):
         self.play_through_relay(b'"success_count":1', lambda _: self.dispatch(batch(*"xyz")))
         self.server.seed(RUNNER | {"Task": batch("a")})
         self.wait_for(Status="done")
-        self.assertEqual(self.read(), self.expected_writes(batch(*"xyz"))[-1])
+        self.assertEqual(self.read(), self.expected_writes(batch("a"))[-1])
+        self.assertEqual([rule for rule, _ in self.reported()], ["lost-items"])
 
     def test_a_batch_that_comes_just_after_a_put_is_not_overwritten(self):
         self.play_through_relay(b'"of_the_put"', lambda _: self.dispatch(batch("a")))

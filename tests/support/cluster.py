@@ -15,11 +15,6 @@ ALIVE, DEAD = "2999-01-01 00:00:00", "2000-01-01 00:00:00"
 NEVER_MS = 3_600_000
 
 
-def batch(*pages):
-    items = [{"task_id": n, "url": f"https://example.com/{page}"} for n, page in enumerate(pages)]
-    return {"running_content": items}
-
-
 class ClusterCase(Case):
     """Set `zookeeper` first. Each test has a chroot of its own."""
 

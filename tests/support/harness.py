@@ -24,6 +24,7 @@ WDSMOCK, WDSCLIENT = BUILD / "wdsmock", BUILD / "wdsclient"
 SANITIZED = bool(os.environ.get("SANITIZE"))
 PATIENCE = 120  # seconds; only a hang should ever reach it
 
+FROM_SCRATCH = {"Restart": {"RestartMode": "FromScratch"}}
 STATES = {
     "created": "Created",
     "in-progress": "InProgress",
@@ -125,6 +126,10 @@ def suspended(process):
         process.send_signal(signal.SIGCONT)
 
 
+def capitalised(record):
+    return {key[:1].upper() + key[1:]: value for key, value in record.items()}
+
+
 class Reply:
     def __init__(self, response):
         self.code, self.headers, self.body = response.status, response.headers, response.read()
@@ -136,6 +141,11 @@ class Reply:
     @property
     def json(self):
         return json.loads(self.body)
+
+    @property
+    def records(self):
+        """A service route's JSON, with its keys spelled as in a fixture."""
+        return json.loads(self.body, object_hook=capitalised)
 
 
 class Server:
@@ -216,6 +226,9 @@ class Server:
     def start(self, *urls, job="job", tenant="default"):
         return self.start_with({}, *urls, job=job, tenant=tenant)
 
+    def start_anew(self, *urls, job="job", tenant="default"):
+        return self.start_with(FROM_SCRATCH, *urls, job=job, tenant=tenant)
+
     def start_with(self, settings, *urls, job="job", tenant="default"):
         config = {"StartUrls": urls, **settings}
         reply = self.request("POST", f"/t/{tenant}/api/v3/jobs/{job}/start", config)
@@ -231,7 +244,7 @@ class Server:
         """The id of each link's task, by its URL."""
         reply = self.ask("crawl", task, selector, attribute, tenant)
         assert reply.code == 200, reply.text
-        links = {link["Url"]: link["Id"] for link in reply.json}
+        links = {link["Url"]: link["Id"] for link in reply.records}
         assert len(links) == len(reply.json), "a URL came twice"
         return links
 
@@ -248,12 +261,12 @@ class Server:
     def status(self, task, tenant=None):
         reply = self.get(status_path(task, tenant))
         assert reply.code == 200, reply.text
-        return reply.json
+        return reply.records
 
     def poll(self, task, tenant=None, times=1):
         """What each poll got: a state, or else an HTTP code."""
         replies = [self.get(status_path(task, tenant)) for _ in range(times)]
-        return [reply.json["State"] if reply.code == 200 else reply.code for reply in replies]
+        return [reply.records["State"] if reply.code == 200 else reply.code for reply in replies]
 
     def parsers(self):
         return children(self.process.pid)

@@ -57,10 +57,10 @@ class Cluster(unittest.TestCase):
         return self.task_of(crawler)
 
     def dispatch(self, crawler, *urls):
-        """Put your dispatcher here."""
+        """Put your dispatcher here. A Runner starts at the list index in_progressing_id."""
         request = {"method": "GET", "parameters": None, "header": None, "body": None}
         items = [{"task_id": n, "url": url, **request} for n, url in enumerate(urls)]
-        task = {**self.task_of(crawler), "running_content": items}
+        task = {**self.task_of(crawler), "running_content": items, "in_progressing_id": "0"}
         self.zookeeper.set(f"/smoothcrawler/node/{crawler}/task", json.dumps(task).encode())
 
     def start_backup(self):

@@ -2,6 +2,7 @@
 #include "server/http/handlers.h"
 
 #include "server/http/routes.h"
+#include "util/json/parse.h"
 #include "util/text/url.h"
 
 EMBED(fixture_schema, "fixtures/fixture.schema.json");
@@ -78,6 +79,55 @@ static void add_page(struct buffer *out, const struct request *request) {
     buffer_add(out, rest);
 }
 
+/* A property of the service's records has its PascalCase name as its name in XML. */
+static const char *pascal_name(const json_t *properties, const char *name) {
+    const json_t *xml = json_object_get(json_object_get(properties, name), "xml");
+    const json_t *in_xml = json_object_get(xml, "name");
+    return in_xml ? json_string_value(in_xml) : name;
+}
+
+/* False without memory. */
+static bool rename_properties(json_t *schema, json_t *properties) {
+    const json_t *required = json_object_get(schema, "required");
+    json_t *renamed = json_object();
+    const char *name;
+    json_t *value;
+    int failures = 0;
+    for (size_t i = 0; i < json_array_size(required); i++) {
+        value = json_array_get(required, i);
+        failures += json_string_set(value, pascal_name(properties, json_string_value(value)));
+    }
+    json_object_foreach (properties, name, value) {
+        failures += json_object_set(renamed, pascal_name(properties, name), value);
+    }
+    return json_object_set_new(schema, "properties", renamed) == 0 && failures == 0;
+}
+
+/* Of every schema in the tree. False without memory. */
+static bool use_pascal_names(json_t *tree) {
+    const char *key;
+    json_t *member;
+    for (size_t i = 0; i < json_array_size(tree); i++)
+        if (!use_pascal_names(json_array_get(tree, i)))
+            return false;
+    json_object_foreach (tree, key, member) {
+        if (!use_pascal_names(member))
+            return false;
+    }
+    json_t *properties = json_object_get(tree, "properties");
+    return !properties || rename_properties(tree, properties);
+}
+
+static void add_pascal_openapi(struct buffer *out) {
+    struct diagnostics ignored = {0};
+    json_t *document = parse_json(span_of(openapi), 0, &ignored);
+    if (document && use_pascal_names(document))
+        emit_tree(&(struct emitter){.out = out}, document);
+    else
+        out->failed = true;
+    json_decref(document);
+}
+
 bool handler_get_file(const struct request *request, struct reply *reply) {
     const char *name = request->parameter ? request->parameter : request->route->pattern;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -87,6 +137,8 @@ bool handler_get_file(const struct request *request, struct reply *reply) {
         reply_header(reply, "Content-Security-Policy", POLICY);
         if (files[i].text == index_html)
             add_page(reply->body, request);
+        else if (files[i].text == openapi && request->settings->json_format == WIRE_JSON)
+            add_pascal_openapi(reply->body);
         else
             buffer_add(reply->body, files[i].text);
         return true;

@@ -75,9 +75,13 @@ static bool refuse_no_page(const struct request *request, struct reply *reply) {
     const wds_status *status = &reply->poll.step.status;
     struct diagnostics *diag = request->call.diag;
     reply->outcome.code = status->state == WDS_STATE_DELETED ? 404 : 403;
+    size_t attempts = record_attempt_count(status);
+    const wds_download_info *last = attempts ? record_attempt_at(status, attempts - 1) : NULL;
+    const char *why =
+        last && last->http_status_code == 0 && last->reason_phrase ? last->reason_phrase : "";
     if (status->state != WDS_STATE_HANDLED)
-        return FAIL(diag, "%.300s could not be had: its task is %s", status->url,
-                    wds_state_name(status->state));
+        return FAIL(diag, "%.300s could not be had: its task is %s%s%.200s", status->url,
+                    wds_state_name(status->state), *why ? ": " : "", why);
     return FAIL(diag, "%.300s could not be had: its task is Handled, but with %d %s", status->url,
                 status->result->http_status_code,
                 record_reason_phrase(status->result->http_status_code));

@@ -1,6 +1,7 @@
 #include "server/service/cluster/errands.h"
 
 #include "server/service/cluster/roster.h"
+#include "server/service/report.h"
 #include "server/service/runners.h"
 #include "server/service/tenants.h"
 #include "server/smoothcrawler/task_document.h"
@@ -42,7 +43,8 @@ static void show_runner(const struct duty *duty, struct buffer text) {
 }
 
 static void report(const struct duty *duty, const char *message) {
-    runners_report(duty->call, RULE_BAD_TASK_DOCUMENT, message);
+    service_log_finding(duty->call,
+                        (struct finding){.rule = RULE_BAD_TASK_DOCUMENT, .message = message});
     roster_complain(duty->call->service->roster, duty->player, message);
 }
 
@@ -122,14 +124,11 @@ static bool commit(const struct duty *duty) {
 }
 
 /* The dispatcher's Task, and in `text` as we would write it; NULL after an error. */
-static json_t *read_dispatched(struct buffer *text, const struct duty *duty,
+static json_t *read_dispatched(struct buffer *text, const struct duty *duty, const json_t *given,
                                struct diagnostics *diag) {
     struct player *player = duty->player;
-    struct span given = span_of_buffer(&player->dispatched);
     struct reader reader = {duty->call->arena, diag, READ_FIXTURE};
-    json_t *tree = parse_json(span_skip_bom(given), JSON_REJECT_DUPLICATES, diag);
-    json_t *task = tree ? task_document_read(&reader, tree) : NULL;
-    json_decref(tree);
+    json_t *task = given ? task_document_read(&reader, given) : NULL;
     if (task && write_text(text, task, diag) && text->size > room_of(player))
         FAIL_AS(diag, CAUSE_TOO_LARGE,
                 "with all its keys the Task has %zu bytes, and ZooKeeper has room for %zu",
@@ -140,36 +139,50 @@ static json_t *read_dispatched(struct buffer *text, const struct duty *duty,
     return NULL;
 }
 
+/* Takes over `text`, unless it fails. After a restart, the node may hold what this Runner wrote
+ * itself. */
+static bool replace_batch(const struct duty *duty, json_t *task, const json_t *given,
+                          struct buffer *text) {
+    struct player *player = duty->player;
+    struct runner *runner = &duty->progress->runner;
+    const struct call *call = duty->call;
+    bool is_own = player->member.is_resuming &&
+                  (task_document_has_status(task, "processing") || json_equal(task, runner->task));
+    if (!crawler_progress_dispatch(duty->progress, task, call->diag))
+        return false;
+    if (is_own)
+        runner_resume(runner, span_ends_with(span_of_buffer(&player->dispatched), "\n"));
+    else
+        runners_start_as_real(call, duty->progress, given);
+    if (!player->member.is_resuming)
+        roster_complain(call->service->roster, player, "");
+    player->keeps_task = state_of(call)->store != NULL;
+    buffer_free(&player->draft);
+    show_runner(duty, *text);
+    *text = (struct buffer){0};
+    runners_check_numbers(call, player->member.seat.crawler, task);
+    return true;
+}
+
 static bool take(const struct duty *duty) {
     struct player *player = duty->player;
-    const struct call *call = duty->call;
     struct diagnostics refusal = {.file = player->member.task_path};
     struct buffer text = {0};
-    json_t *task = read_dispatched(&text, duty, &refusal);
-    if (!task) {
-        buffer_free(&text);
-        if (refusal.cause == CAUSE_MEMORY)
-            return FAIL_NO_MEMORY(call->diag);
+    json_t *given = parse_json(span_skip_bom(span_of_buffer(&player->dispatched)),
+                               JSON_REJECT_DUPLICATES, &refusal);
+    json_t *task = read_dispatched(&text, duty, given, &refusal);
+    bool ok = true;
+    if (!task && refusal.cause == CAUSE_MEMORY)
+        ok = FAIL_NO_MEMORY(duty->call->diag);
+    else if (!task)
         report(duty, refusal.first);
+    else if (runners_would_take(duty->call, duty->progress, task))
+        ok = replace_batch(duty, task, given, &text);
+    if (ok)
         player->member.is_resuming = false;
-        return true;
-    }
-    bool ok = crawler_progress_dispatch(duty->progress, task, call->diag);
-    if (ok) {
-        if (player->member.is_resuming)
-            runner_resume(&duty->progress->runner,
-                          span_ends_with(span_of_buffer(&player->dispatched), "\n"));
-        else
-            roster_complain(call->service->roster, player, "");
-        player->member.is_resuming = false;
-        player->keeps_task = state_of(call)->store != NULL;
-        buffer_free(&player->draft);
-        show_runner(duty, text);
-        runners_check_numbers(call, player->member.seat.crawler, task);
-    } else {
-        buffer_free(&text);
-    }
+    buffer_free(&text);
     json_decref(task);
+    json_decref(given);
     return ok;
 }
 

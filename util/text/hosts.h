@@ -1,9 +1,11 @@
-/* Which host names belong to the user, and which could be anybody's. */
-#ifndef SERVER_HTTP_HOSTS_H
-#define SERVER_HTTP_HOSTS_H
+/* Host names: which belong to the user, which could be anybody's, and which are alike. */
+#ifndef UTIL_TEXT_HOSTS_H
+#define UTIL_TEXT_HOSTS_H
 
 #include "util/diagnostics.h"
 #include "util/text/span.h"
+
+#include <stdint.h>
 
 /* The name in "name:port", without a final dot. */
 struct span host_name_of(struct span authority);
@@ -17,5 +19,9 @@ bool host_is_allowed(struct span name, struct strings allowed);
 
 /* Whether the text can be an item of `allowed`. */
 bool host_check_allowed(const char *item, struct diagnostics *diag);
+
+/* How many edits apart two names in lower case are, if one may be a mistake for the other. */
+#define HOSTS_UNRELATED SIZE_MAX
+size_t host_distance(const char *a, const char *b);
 
 #endif
