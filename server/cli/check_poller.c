@@ -94,14 +94,15 @@ static void end_case(struct grader *grader, size_t index) {
 }
 
 /* A Retry-After proves nothing if the poller pauses that long anyway. So such a case is first
- * played with 0, to measure the pause, and then with more. A date may be up to 1 s short. */
+ * played with 1 s, to measure the pause, and then with more. A date may be up to 1 s short. */
 static bool play_with_longer_wait(struct grader *grader, size_t index) {
     if (!strstr(grader->cases.items[index].fixtures, POLLER_CASE_WAIT) ||
         grader->trials[index].state != TRIAL_EXITED)
         return true;
     double pause_sec = timeline_longest_gap(&grader->stages[index].timeline);
+    double margin_sec = strstr(grader->cases.items[index].fixtures, "{now+") ? 1.5 : 0.5;
     end_case(grader, index);
-    return start_case(grader, index, (int)ceil(pause_sec + 1.5)) &&
+    return start_case(grader, index, (int)ceil(pause_sec + margin_sec)) &&
            trial_await_first(&grader->trials[index], grader->cases.count - index, &grader->diag);
 }
 
@@ -143,7 +144,7 @@ static bool grade(struct grader *grader) {
     child_prepare();
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = start_case(grader, i, 0);
+        ok = start_case(grader, i, 1);
     for (size_t i = 0; ok && i < count; i++) {
         ok = trial_await_first(&grader->trials[i], count - i, &grader->diag) &&
              play_with_longer_wait(grader, i);

@@ -29,7 +29,7 @@ subcommand command_serve, command_health, command_validate, command_seed, comman
 /* Starts a server as the flags say, and writes its port file. Returns the exit code so far. */
 int serve_start(wdsmock **out, const struct settings *settings, int default_port);
 void serve_stop(wdsmock *mock, const struct settings *settings);
-/* For a command that has failed: says that the keys were camelCase, if it may not have known. */
+/* For a command that has failed: says that the keys were camelCase, if it got any JSON. */
 void serve_hint_at_json_case(const wdsmock *mock);
 /* Starts a server for a check. It has only these fixtures, and logs each request. */
 bool serve_cases(wdsmock **out, wdsmock_options options, const char *fixtures,

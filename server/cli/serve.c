@@ -117,7 +117,7 @@ void serve_stop(wdsmock *mock, const struct settings *settings) {
 }
 
 void serve_hint_at_json_case(const wdsmock *mock) {
-    if (mock->json_use.got_camel_case && !mock->json_use.sent_camel_case)
+    if (mock->has_served_camel_case)
         fputs("wdsmock: hint: the keys of JSON replies are camelCase, so a program must read "
               "\"state\" and \"id\", not \"State\" and \"Id\"\n",
               stderr);

@@ -160,8 +160,8 @@ enum wire_format request_reply_format(const struct request *request) {
     bool xml = negotiate_prefers_xml(request_header_list(request, "Accept"),
                                      request->route->traits & PREFERS_XML);
     enum wire_format format = xml ? WIRE_XML : request->settings->json_format;
-    if (format == WIRE_JSON_CAMEL && !request->settings->json_use->got_camel_case)
-        request->settings->json_use->got_camel_case = true;
+    if (format == WIRE_JSON_CAMEL && !*request->settings->has_served_camel_case)
+        *request->settings->has_served_camel_case = true;
     return format;
 }
 

@@ -7,14 +7,9 @@
 
 #include <inttypes.h>
 
-/* What the server has seen of its clients, to tell whether they may read the wrong case of keys. */
-struct json_use {
-    atomic_bool got_camel_case, sent_camel_case;
-};
-
 struct http_settings {
     enum wire_format json_format;
-    struct json_use *json_use;
+    atomic_bool *has_served_camel_case;
     const char *auth, *admin_token; /* or NULL */
     bool tls, keeps_secrets;
     int port;

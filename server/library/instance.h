@@ -24,7 +24,7 @@ struct wdsmock {
     struct arena texts;
     const char *url;
     bool keeps_secrets;
-    struct json_use json_use;
+    atomic_bool has_served_camel_case;
     void (*log)(void *log_context, wdsmock_log_level level, const char *line);
     void *log_context;
 };

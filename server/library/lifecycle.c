@@ -100,7 +100,7 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
 static struct http_settings settings_from(const wdsmock_options *options, wdsmock *mock) {
     struct strings hosts = {(const char **)options->allowed_hosts, options->allowed_host_count};
     return (struct http_settings){.json_format = options->pascal_case ? WIRE_JSON : WIRE_JSON_CAMEL,
-                                  .json_use = &mock->json_use,
+                                  .has_served_camel_case = &mock->has_served_camel_case,
                                   .auth = arena_text(&mock->texts, options->auth),
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,

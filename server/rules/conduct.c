@@ -46,7 +46,8 @@ void conduct_check_excess(const struct polling *polling, const struct script *sc
     int32_t max_polls = script->expect.max_polls;
     pacing_check(&polling->pacing, "its polls", sink);
     sink = finding_at(sink, polling->last_poll);
-    if (script->has_steps_key && tells_the_end(last_served) && served > 1 + POLLS_ALLOWED_AFTER_END)
+    bool is_too_many = served > 1 + POLLS_ALLOWED_AFTER_END + polling->times_given_again;
+    if (script->has_steps_key && tells_the_end(last_served) && is_too_many)
         finding_report(sink, RULE_POLLED_AFTER_TERMINAL,
                        "polled %" PRIu64 " more times after it was %s, which is terminal",
                        served - 1, wds_state_name(last_served->state));

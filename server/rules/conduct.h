@@ -9,7 +9,8 @@
 struct polling {
     struct script_position position;
     uint64_t polls;
-    uint64_t polls_at_end; /* those that the last step answered */
+    uint64_t polls_at_end;      /* those that the last step answered */
+    uint64_t times_given_again; /* by a start or a crawl, after which a poll is due */
     struct request_mark last_poll;
     struct pacing pacing;
 };

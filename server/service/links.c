@@ -43,7 +43,7 @@ static bool add_task(struct list *tasks, struct follower *follower, const char *
     if (!task)
         return false;
     field_list_append(call->arena, tasks, task);
-    if (!follower->links->makes_tasks || starter_has_task(&follower->starter, task))
+    if (!follower->links->makes_tasks || starter_give_again(&follower->starter, task))
         return true;
     return starter_add(&follower->starter, task);
 }

@@ -58,19 +58,21 @@ static struct crawler_parts with_document(const struct call *call, const char *n
         .name = name, .task = task, .role = crawler ? crawler->as_crawler->role : NO_ROLE};
 }
 
-static bool start_as_real(const struct call *call, const char *name, const json_t *given) {
-    struct crawler_progress *progress = runners_start(call, name);
+static bool dispatch(const struct call *call, const struct crawler_parts *node,
+                     const json_t *given) {
+    if (!runners_would_take(call, runners_find(call, node->name), node->task))
+        return true;
+    struct crawler_progress *progress =
+        store_nodes(call, node, 1) ? runners_start(call, node->name) : NULL;
     if (progress)
-        runners_start_as_real(call, progress, given);
+        runners_start_dispatched(call, progress, given);
     return progress != NULL;
 }
 
 bool service_put_node(const struct call *call, const char *name, const json_t *document) {
     struct reader reader = {call->arena, call->diag, READ_FIXTURE};
     struct crawler_parts node = with_document(call, name, task_document_read(&reader, document));
-    bool ok = node.task != NULL;
-    if (ok && runners_would_take(call, runners_find(call, name), node.task))
-        ok = store_nodes(call, &node, 1) && start_as_real(call, name, document);
+    bool ok = node.task && dispatch(call, &node, document);
     json_decref(node.task);
     return ok;
 }
@@ -90,9 +92,12 @@ static bool hand_over(const struct call *call, const struct crawler_parts *submi
     struct crawler_parts nodes[] = {*submitted, with_document(call, by, backup)};
     nodes[0].task = dead->task;
     nodes[0].is_stopped = true;
-    bool ok = store_nodes(call, nodes, COUNT_OF(nodes)) && start_as_real(call, by, backup);
+    struct crawler_progress *progress =
+        store_nodes(call, nodes, COUNT_OF(nodes)) ? runners_start(call, by) : NULL;
+    if (progress)
+        runners_start_backup(call, progress);
     json_decref(backup);
-    return ok;
+    return progress != NULL;
 }
 
 bool service_take_over(const struct call *call, const char *name, const char *by) {

@@ -94,7 +94,7 @@ bool runners_would_take(const struct call *call, const struct crawler_progress *
         return true;
     char message[DIAGNOSTIC_SIZE];
     snprintf(message, sizeof message,
-             "\"%.80s\" never runs a batch of %zu, since %s; wait until running_content is empty "
+             "\"%.80s\" loses a Task of %zu items, since %s; wait until running_content is empty "
              "before you write the Task again",
              progress->link.key, json_array_size(is_in_mid_run ? items : earlier),
              is_in_mid_run ? "it was sent in mid-run" : "another overwrote it before it began");
@@ -102,27 +102,39 @@ bool runners_would_take(const struct call *call, const struct crawler_progress *
     return !is_in_mid_run;
 }
 
-void runners_start_as_real(const struct call *call, struct crawler_progress *progress,
-                           const json_t *given) {
-    const struct batch *batch = progress->runner.batch;
-    const json_t *task = progress->runner.task;
-    struct diagnostics faults = {.task = progress->link.key};
-    progress->is_from_dispatcher = true;
-    if (!task_document_check_as_real(given, task, &faults))
-        report(call, RULE_BAD_TASK_DOCUMENT, faults.first);
-    if (!parse_find_member(given, IN_PROGRESSING_ID))
-        return;
-    progress->runner.position = batch->real_start;
-    if (batch->skipped == 0)
+/* The items before `first_due` have been run already. */
+static void start_at_list_index(const struct call *call, struct crawler_progress *progress,
+                                size_t first_due) {
+    struct runner *runner = &progress->runner;
+    size_t index = runner->batch->real_start;
+    runner->position = (struct batch_position){.at = index, .first_run = index};
+    if (index <= first_due)
         return;
     char message[DIAGNOSTIC_SIZE];
     snprintf(message, sizeof message,
              "\"%.80s\" skips %zu of its %zu items, since a Runner starts at the list index "
              "in_progressing_id, here \"%.40s\"; send each batch with \"0\", and number its items "
              "from 0",
-             progress->link.key, batch->skipped, batch->count,
-             json_string_value(json_object_get(task, IN_PROGRESSING_ID)));
+             progress->link.key, index - first_due, runner->batch->count,
+             json_string_value(json_object_get(runner->task, IN_PROGRESSING_ID)));
     report(call, RULE_LOST_ITEMS, message);
+}
+
+void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
+                              const json_t *given) {
+    struct diagnostics faults = {.task = progress->link.key};
+    progress->is_from_dispatcher = true;
+    if (!task_document_check_as_real(given, progress->runner.task, &faults))
+        report(call, RULE_BAD_TASK_DOCUMENT, faults.first);
+    if (parse_find_member(given, IN_PROGRESSING_ID))
+        start_at_list_index(call, progress, 0);
+}
+
+void runners_start_backup(const struct call *call, struct crawler_progress *progress) {
+    const struct batch *batch = progress->runner.batch;
+    if (batch->real_start != batch->start.at)
+        start_at_list_index(call, progress,
+                            batch->start.phase == ITEM_RUNNING ? batch->start.at : 0);
 }
 
 void runners_check_numbers(const struct call *call, const char *name, const json_t *task) {

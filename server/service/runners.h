@@ -25,10 +25,11 @@ bool runners_write(struct entry **match, struct runner *runner, const struct cal
  * reports what is lost. `progress` may be NULL. */
 bool runners_would_take(const struct call *call, const struct crawler_progress *progress,
                         const json_t *task);
-/* The Runner has just got a dispatcher's or a dead Runner's document, which was written as `given`.
- * Starts where a real one would, and reports what that loses. */
-void runners_start_as_real(const struct call *call, struct crawler_progress *progress,
-                           const json_t *given);
+/* These two start a Runner that has just got its document where a real one would, and report what
+ * that loses. The first is for a dispatcher's document, which was written as `given`. */
+void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
+                              const json_t *given);
+void runners_start_backup(const struct call *call, struct crawler_progress *progress);
 /* Gives a warning if the batch is misnumbered. */
 void runners_check_numbers(const struct call *call, const char *name, const json_t *task);
 

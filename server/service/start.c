@@ -126,11 +126,12 @@ static bool start_url(struct list *tasks, struct start *start, size_t index) {
         return false;
     tasks->items[tasks->count++] = task;
     enum restart_mode restart = starter->downloader.settings->restart;
-    struct entry *earlier = tenant_find(state_of(call), starter->view.tenant, KIND_TASK, task->id);
-    if (!earlier || restart == RESTART_FROM_SCRATCH)
+    struct entry *earlier =
+        restart == RESTART_FROM_SCRATCH ? NULL : starter_give_again(starter, task);
+    if (!earlier)
         return starter_add(starter, task);
-    if (restart == RESTART_NOT_GIVEN && !start->stale && earlier->was_used &&
-        !waives(earlier, RULE_CONTINUED_JOB) && !is_under_way(start, earlier))
+    if (restart == RESTART_NOT_GIVEN && !start->stale && !waives(earlier, RULE_CONTINUED_JOB) &&
+        (earlier->is_from_earlier_run || (earlier->was_used && !is_under_way(start, earlier))))
         start->stale = entry_hold(earlier);
     return true;
 }

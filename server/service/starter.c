@@ -3,6 +3,7 @@
 #include "server/fixtures/task_reader.h"
 #include "server/service/report.h"
 #include "server/state/entry_content.h"
+#include "server/state/progress.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 
@@ -71,8 +72,17 @@ static struct entry *find_task(const struct starter *starter, const char *id) {
     return tenant_find(starter->view.state, starter->view.tenant, KIND_TASK, id);
 }
 
-bool starter_has_task(const struct starter *starter, const wds_download_task *task) {
-    return find_task(starter, task->id) != NULL;
+struct entry *starter_give_again(const struct starter *starter, const wds_download_task *task) {
+    struct entry *entry = find_task(starter, task->id);
+    if (!entry || !entry->was_used)
+        return entry;
+    struct state *state = state_of(starter->change.call);
+    lock_acquire(&state->lock);
+    struct progress *progress = progress_find(starter->view.tenant, entry);
+    if (progress)
+        progress->polling.times_given_again++;
+    lock_release(&state->lock);
+    return entry;
 }
 
 /* The task that https://wdsmock.test/{id} names, with the id as written or else decoded; or NULL.

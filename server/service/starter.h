@@ -29,7 +29,8 @@ bool starter_begin(struct starter *starter, const struct call *call, struct line
                    const struct job_settings *settings, bool keeps_cookies);
 /* The job's task for this URL, which need not exist; NULL without memory. */
 wds_download_task *starter_name_task(const struct starter *starter, const char *url);
-bool starter_has_task(const struct starter *starter, const wds_download_task *task);
+/* The task, if the job has it already; else NULL. The client may then poll it once more. */
+struct entry *starter_give_again(const struct starter *starter, const wds_download_task *task);
 /* Makes the task, in place of any of that id. */
 bool starter_add(struct starter *starter, const wds_download_task *task);
 /* As change_end, but a change that is empty succeeds without being stored. */

@@ -28,20 +28,12 @@ static struct batch_position find_start(const struct batch *batch, const json_t 
                                    .phase = died_after_item ? ITEM_FINISHED : ITEM_RUNNING};
 }
 
-static void find_real_start(struct batch *batch, const json_t *task) {
+static size_t find_real_start(const struct batch *batch, const json_t *task) {
     int64_t number;
     task_document_item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
     int64_t count = (int64_t)batch->count;
     int64_t from_start = number < 0 ? count + number : number;
-    size_t index = from_start < 0 ? 0 : (size_t)(from_start < count ? from_start : count);
-    /* A Task that is taken over from a Runner has a detail for each item that has been run. */
-    bool goes_on = batch->start.phase == ITEM_RUNNING &&
-                   json_array_size(json_object_get(task, RESULT_DETAIL)) >= batch->start.at;
-    size_t already_run = goes_on ? batch->start.at : 0;
-    batch->real_start = (struct batch_position){.at = index, .first_run = index};
-    if (index == already_run && goes_on)
-        batch->real_start = batch->start;
-    batch->skipped = index > already_run ? index - already_run : 0;
+    return from_start < 0 ? 0 : (size_t)(from_start < count ? from_start : count);
 }
 
 struct batch *batch_new(const json_t *task, bool is_stopped) {
@@ -62,7 +54,7 @@ struct batch *batch_new(const json_t *task, bool is_stopped) {
         return NULL;
     }
     batch->start = find_start(batch, task, is_stopped);
-    find_real_start(batch, task);
+    batch->real_start = find_real_start(batch, task);
     return batch;
 }
 

@@ -20,9 +20,8 @@ struct batch_position {
 struct batch {
     struct batch_position
         start; /* of a fixture: at the task_id in_progressing_id, else at the first */
-    /* Of a real Runner or Backup, which takes in_progressing_id for an index of a Python list. */
-    struct batch_position real_start;
-    size_t skipped; /* the items before that which have not been run */
+    size_t
+        real_start; /* of a real Runner or Backup, which takes that for an index of a Python list */
     size_t count;
     struct batch_item {
         int64_t number; /* its task_id */

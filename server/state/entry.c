@@ -216,6 +216,7 @@ struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
     if (entry) {
         entry->store = store;
         entry->key = row->key;
+        entry->is_from_earlier_run = true;
     }
     if (entry && is_download)
         entry->page = (struct content_place){entry_hold(source), (size_t)row->page_response};

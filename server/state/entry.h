@@ -56,9 +56,10 @@ struct entry {
     struct lineage lineage;
     struct cache_list replies, parsed_pages;
     enum fixture_kind kind;
-    bool is_removed;      /* it only hides the base set's fixture of this id */
-    bool is_large;        /* some reply takes too long to make on the HTTP thread */
-    atomic_bool was_used; /* it was polled, or copied by a job */
+    bool is_removed;          /* it only hides the base set's fixture of this id */
+    bool is_large;            /* some reply takes too long to make on the HTTP thread */
+    bool is_from_earlier_run; /* of the server, which stored it */
+    atomic_bool was_used;     /* it was polled, or copied by a job */
     /* These three are under the state's lock. */
     bool was_announced;              /* its client got the reply to the start that made it */
     bool was_asked_about;            /* by a request that failed before it came to the task */

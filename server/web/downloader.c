@@ -149,6 +149,9 @@ static bool request(struct response *out, struct session *session, const char *u
     const struct fixture *page = &visit->fixture;
     if (page->needs_cookie && !sends_cookie(session, page->needs_cookie, url)) {
         out->attempt.http_status_code = 401;
+        out->attempt.reason_phrase = arena_format(
+            session->arena, "Unauthorized without the cookie \"%s\"", page->needs_cookie);
+        out->given |= ATTEMPT_FIELD(reason_phrase);
         if (!session->downloader->jar)
             note_blocked(session, url,
                          arena_format(session->arena,

@@ -42,10 +42,10 @@ class Programs(Case):
         text = 'call("/api/v2/tasks/handled/info")["State"]'
         self.assert_fails_until_mended(text, '"State"', '"state"', "JSON replies are camelCase")
 
-    def test_one_that_writes_camel_case_gets_no_hint(self):
-        text = PROGRAM.replace("StartUrls", "startUrls") + f"heading({TEAPOT!r}); exit(3)"
-        done = self.mock("run", "--", sys.executable, "-c", text, code=3)
-        self.assertEqual(done.stderr, "wdsmock: 0 findings\n")
+    def test_one_that_got_no_camel_case_gets_no_hint(self):
+        text = PROGRAM + 'call("/api/v2/tasks/handled/info")["state"]'
+        done = self.mock("run", "--json-case", "pascal", "--", sys.executable, "-c", text, code=1)
+        self.assertNotIn("hint", done.stderr)
 
     def test_one_with_a_mistyped_host(self):
         text = 'heading("https://shop.wsdmock.test/products/teapot")'
@@ -152,6 +152,14 @@ class Dispatchers(Case):
                 lost = f'lost-items: "c" skips {count - len(run)} of its {count} items'
                 self.assertEqual(found[: len(lost)], lost if len(run) < count else "")
 
+    def test_only_a_backup_is_taken_to_go_on_with_a_batch(self):
+        task = batch(*"abc", start="2") | {"running_status": "processing"}
+        self.put(task | {"result_detail": [{"task_id": n} for n in range(3)]})
+        self.assertIn("skips 2 of its 3", self.outcome()[1])
+        self.server.seed({"Crawler": "c", "Task": task})
+        self.server.control("crawlers/c/takeover", {"By": "b"})
+        self.assertEqual(self.outcome("b"), ([2], ""))
+
     def test_a_fixtures_batch_runs_whole_and_may_be_replaced(self):
         self.server.seed({"Crawler": "c", "Task": batch(*"abc", start="-1")})
         self.assertEqual(self.outcome(), ([0, 1, 2], ""))
@@ -167,7 +175,7 @@ class Dispatchers(Case):
             self.put(batch(*"abc"))
             run, found = self.outcome()
             self.assertEqual(run, [0, 1])
-            self.assert_has(found, "lost-items", "a batch of 3, since it was sent in mid-run")
+            self.assert_has(found, "lost-items", "a Task of 3 items, since it was sent in mid-run")
 
     def test_a_waiting_batch_may_grow_but_not_be_overwritten(self):
         self.put(batch(*"ab"))
@@ -175,7 +183,7 @@ class Dispatchers(Case):
         self.assertEqual(self.outcome(), ([0, 1, 2], ""))
         self.put(batch(*"ab"))
         self.put(batch("a"))
-        self.assertIn("a batch of 2, since another overwrote it", self.outcome()[1])
+        self.assertIn("a Task of 2 items, since another overwrote it", self.outcome()[1])
 
     def test_a_backup_starts_at_the_list_index_too(self):
         for first_id, expected, lost in (0, [0, 1, 2], ""), (1, [1, 3], "skips 1 of its 3"):

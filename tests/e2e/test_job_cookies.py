@@ -55,7 +55,10 @@ class JobCookies(Case):
 
     def test_without_the_cookie_a_page_answers_401(self):
         self.server.seed(page("/other", "SID=1", "sid=1; Path=/other"))
-        self.assertEqual(self.code_of(self.start("/other", "/account", job="a")[1]), 401)
+        _, task = self.start("/other", "/account", job="a")
+        self.assert_refused(
+            self.server.ask("scrape", task, "*"), 403, '401 Unauthorized without the cookie "sid"'
+        )
         self.assertEqual(self.code_of(self.start("/login", "/account", job="b")[1]), 200)
         for job, value, code in ("c", "a=b; sid=7", 200), ("d", "xsid=7", 401):
             header = {"Headers": {"DefaultRequestHeaders": [{"Name": "cookie", "Values": [value]}]}}

@@ -118,6 +118,24 @@ class Jobs(ReportCase):
             self.server.start_with(again, URL)
             self.assertEqual(self.rules().count("continued-job"), expected, (fixture, polls, again))
 
+    def test_continued_job_after_a_restart_of_the_server(self):
+        for expected in 0, 1:
+            self.server = self.serve("--db", self.folder / "f.db")
+            self.server.start("https://a.test/")
+            self.assertEqual(self.rules().count("continued-job"), expected)
+            self.server.stop()
+
+    def test_a_task_that_is_given_again_may_be_polled_again(self):
+        settings = {"Restart": {"RestartMode": "Continue"}}
+        for polls in 3, *[1] * 5:
+            (home,) = self.server.start_with(settings, "https://shop.wdsmock.test/")
+            self.server.poll(home, times=polls)
+            for link in self.server.crawl(home, "css: .categories a").values():
+                self.server.poll(link, times=polls)
+        self.assertEqual(self.rules("Findings"), [])
+        self.server.poll(link, times=4)
+        self.assertEqual(self.rules("Findings"), ["polled-after-terminal"])
+
     def test_a_client_that_retries_a_lost_start_is_spared(self):
         losses = [{"Drop": "reset"}, {"Drop": "close"}, {"Http": 502}, {"CutAfterBytes": 2}]
         steps = [loss | {"Pass": True} for loss in losses]

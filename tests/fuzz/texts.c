@@ -30,12 +30,12 @@ static void fuzz_dates(struct span text) {
 
 static void fuzz_cookies(struct arena *arena, struct span text, const char *address) {
     struct url url = url_split(address);
-    struct cookie_jar jar = {arena};
+    struct cookie_jar jar = {.has_caps = true};
     enum cookie_origin origin;
     const wds_cookie *cookie = cookie_parse(arena, text, &url, WDS_UNIX_EPOCH, &origin);
     if (cookie)
-        cookie_jar_store(&jar, cookie, origin, &url);
-    cookie_jar_select(&jar, &url, WDS_UNIX_EPOCH);
+        cookie_jar_store(&jar, cookie, origin, &url, arena);
+    cookie_jar_select(&jar, &url, WDS_UNIX_EPOCH, arena);
     cookie_jar_free(&jar);
 }
 

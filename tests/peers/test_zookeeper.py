@@ -148,7 +148,8 @@ class Batches(OnZooKeeper):
         self.assertEqual(self.read(), self.expected_writes(batch(*"abcd"))[-1])
         [(rule, message)] = self.reported()
         self.assertEqual(
-            (rule, "a batch of 2, since it was sent in mid-run" in message), ("lost-items", True)
+            (rule, "a Task of 2 items, since it was sent in mid-run" in message),
+            ("lost-items", True),
         )
 
     def test_a_batch_starts_at_the_list_index(self):

@@ -77,14 +77,14 @@ static bool refuse_no_page(const struct request *request, struct reply *reply) {
     reply->outcome.code = status->state == WDS_STATE_DELETED ? 404 : 403;
     size_t attempts = record_attempt_count(status);
     const wds_download_info *last = attempts ? record_attempt_at(status, attempts - 1) : NULL;
-    const char *why =
-        last && last->http_status_code == 0 && last->reason_phrase ? last->reason_phrase : "";
-    if (status->state != WDS_STATE_HANDLED)
-        return FAIL(diag, "%.300s could not be had: its task is %s%s%.200s", status->url,
-                    wds_state_name(status->state), *why ? ": " : "", why);
-    return FAIL(diag, "%.300s could not be had: its task is Handled, but with %d %s", status->url,
-                status->result->http_status_code,
-                record_reason_phrase(status->result->http_status_code));
+    const char *reason = last && last->reason_phrase ? last->reason_phrase : "";
+    if (status->state == WDS_STATE_HANDLED)
+        return FAIL(diag, "%.300s could not be had: its task is Handled, but with %d %.200s",
+                    status->url, status->result->http_status_code, reason);
+    bool is_explained = *reason && last->http_status_code == 0;
+    return FAIL(diag, "%.300s could not be had: its task is %s%s%.200s", status->url,
+                wds_state_name(status->state), is_explained ? ": " : "",
+                is_explained ? reason : "");
 }
 
 static bool reply_unfinished(const struct request *request, const struct asking *asking,

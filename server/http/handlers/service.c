@@ -73,8 +73,6 @@ bool handler_start_job(const struct request *request, struct reply *reply) {
                        "a JobConfig is over the limit of %zu MiB", MAX_JOB_BYTES / MIB);
     if (!message_read(&reader, request->body, &fields_of_job_config, false, &job))
         return false;
-    if (memmem(request->body.start, request->body.length, "\"startUrls\"", strlen("\"startUrls\"")))
-        request->settings->json_use->sent_camel_case = true;
     if (request->parameter)
         job.job_name = request->parameter;
     if (!service_start_job(&tasks, &request->call, &job, request->body))

@@ -153,7 +153,7 @@ static bool replace_batch(const struct duty *duty, json_t *task, const json_t *g
     if (is_own)
         runner_resume(runner, span_ends_with(span_of_buffer(&player->dispatched), "\n"));
     else
-        runners_start_as_real(call, duty->progress, given);
+        runners_start_dispatched(call, duty->progress, given);
     if (!player->member.is_resuming)
         roster_complain(call->service->roster, player, "");
     player->keeps_task = state_of(call)->store != NULL;
