@@ -59,10 +59,10 @@ class Service:
         return self.ask("/jobs/start", json.dumps(job).encode())[0]
 
     def crawl(self, task, selector):
-        return self.ask(f"/tasks/{task['Id']}/crawl?" + urlencode({"selector": selector}))
+        return self.ask(f"/tasks/{task['id']}/crawl?" + urlencode({"selector": selector}))
 
     def scrape(self, task, selector):
-        return self.ask(f"/tasks/{task['Id']}/scrape?" + urlencode({"selector": selector}))
+        return self.ask(f"/tasks/{task['id']}/scrape?" + urlencode({"selector": selector}))
 
 
 def descendants(pid):
@@ -167,14 +167,14 @@ class Image(Case):
             page = pages.pop()
             pages += service.crawl(page, "css: .pages a[rel=next]")
             for product in service.crawl(page, "css: .product a"):
-                rows.append((product["Url"], *service.scrape(product, "css: h1, .price")))
+                rows.append((product["url"], *service.scrape(product, "css: h1, .price")))
         self.assertCountEqual(rows, shop.PRODUCTS)
 
     def test_a_page_that_ends_the_parser_does_not_end_the_server(self):
         self.write("bad.json", {"State": "Handled", "Content": "<table><math><mi><![CDATA[1]]>2"})
         service = Service(self.start()[1])
         with self.assertRaisesRegex(urllib.error.HTTPError, "422"):
-            service.scrape({"Id": "bad"}, "css: p")
+            service.scrape({"id": "bad"}, "css: p")
         self.assertTrue(service.scrape(service.start(shop.HOME), "css: h1"))
 
     def test_a_mounted_site_is_read_in_the_charsets_that_it_declares(self):
