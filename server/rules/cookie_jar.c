@@ -2,6 +2,7 @@
 
 #include "contract/text/dates.h"
 #include "util/map.h"
+#include "util/text/hosts.h"
 
 #include <stdlib.h>
 
@@ -108,13 +109,10 @@ static bool is_ip_address(struct span host) {
 
 /* RFC 6265, 5.1.3: the host is the cookie's domain, or a subdomain of it. */
 static bool domain_matches(const struct entry *entry, struct span host) {
-    size_t length = strlen(entry->domain);
     if (span_is(host, entry->domain))
         return true;
-    if (entry->host_only || host.length <= length || !span_ends_with(host, entry->domain))
-        return false;
-    bool is_subdomain = host.start[host.length - length - 1] == '.';
-    return is_subdomain && strchr(entry->domain, '.') && !is_ip_address(host);
+    return !entry->host_only && host_is_subdomain(host, entry->domain) &&
+           strchr(entry->domain, '.') && !is_ip_address(host);
 }
 
 /* RFC 6265, 5.1.4: the path is the cookie's, or lies below it. */

@@ -18,13 +18,12 @@ struct starter {
     struct downloader downloader;
     struct job_jar *jar;  /* a copy, until the change takes effect; NULL without UseCookies */
     struct list copied;   /* the entries that URLs named, each held */
-    struct list warnings; /* of struct finding, to be logged then */
+    struct list warnings; /* of struct finding, logged once the change takes effect */
     struct arena scratch;
     size_t size;
 };
 
-/* starter_end must follow, whatever this returns. Unless `keeps_cookies`, the job's jar is emptied.
- */
+/* starter_end must follow, whatever this returns. Without `keeps_cookies`, the jar starts empty. */
 bool starter_begin(struct starter *starter, const struct call *call, struct lineage lineage,
                    const struct job_settings *settings, bool keeps_cookies);
 /* The job's task for this URL, which need not exist; NULL without memory. */

@@ -18,10 +18,10 @@ struct batch_position {
 };
 
 struct batch {
-    struct batch_position
-        start; /* of a fixture: at the task_id in_progressing_id, else at the first */
-    size_t
-        real_start; /* of a real Runner or Backup, which takes that for an index of a Python list */
+    /* A fixture starts at the item whose task_id is in_progressing_id, or else at its first. */
+    struct batch_position start;
+    /* A real Runner or Backup takes in_progressing_id for an index of a Python list. */
+    size_t real_start;
     size_t count;
     struct batch_item {
         int64_t number; /* its task_id */

@@ -74,14 +74,6 @@ const char *address_normalise(struct arena *arena, const char *url) {
     return address_of_link(arena, "", url);
 }
 
-const char *address_host_and_port(struct arena *arena, const char *url) {
-    const char *normal = address_normalise(arena, url);
-    if (!normal)
-        return NULL;
-    struct url parts = url_split(normal);
-    return arena_copy(arena, parts.host.start, (size_t)(parts.path.start - parts.host.start));
-}
-
 const char *address_host(struct arena *arena, const char *url) {
     const char *clean = clean_link(arena, url);
     struct span host = url_split(clean ? clean : "").host;
@@ -96,7 +88,7 @@ const char *address_page_key(struct arena *arena, const char *url) {
         return NULL;
     struct url parts = url_split(normal);
     struct buffer out = {0};
-    struct span host_and_port = {parts.host.start, (size_t)(parts.path.start - parts.host.start)};
+    struct span host_and_port = address_host_and_port(&parts);
     buffer_format(&out, "%.*s://%.*s", SPAN_ARGS(parts.scheme), SPAN_ARGS(host_and_port));
     for (struct span rest = span_of(parts.path.start); rest.length;) {
         bool was_escaped;

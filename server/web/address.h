@@ -12,8 +12,10 @@ const char *address_normalise(struct arena *arena, const char *url);
 const char *address_of_link(struct arena *arena, const char *base, const char *link);
 /* As in that form, without the port. */
 const char *address_host(struct arena *arena, const char *url);
-/* The same, with the port unless that is the default. */
-const char *address_host_and_port(struct arena *arena, const char *url);
+/* Of a URL that is in that form already, so it has a port only if that is not the default. */
+static inline struct span address_host_and_port(const struct url *normal) {
+    return (struct span){normal->host.start, (size_t)(normal->path.start - normal->host.start)};
+}
 
 /* The same for every spelling of one URL. */
 const char *address_page_key(struct arena *arena, const char *url);

@@ -128,6 +128,20 @@ static bool sends_cookie(const struct session *session, const char *name, const 
     return false;
 }
 
+static void refuse_without_cookie(struct response *out, struct session *session, const char *name,
+                                  const char *url) {
+    struct arena *arena = session->arena;
+    out->attempt.http_status_code = 401;
+    out->attempt.reason_phrase =
+        arena_format(arena, "Unauthorized without the cookie \"%s\"", name);
+    out->given |= ATTEMPT_FIELD(reason_phrase);
+    if (!session->downloader->jar)
+        note_blocked(session, url,
+                     arena_format(arena,
+                                  "the page needs the cookie \"%.100s\", and UseCookies is off",
+                                  name));
+}
+
 /* A host with no pages at all, which only a redirect leads to, answers 200. */
 static bool request(struct response *out, struct session *session, const char *url) {
     const struct site *site = session->downloader->site;
@@ -148,15 +162,7 @@ static bool request(struct response *out, struct session *session, const char *u
         return false;
     const struct fixture *page = &visit->fixture;
     if (page->needs_cookie && !sends_cookie(session, page->needs_cookie, url)) {
-        out->attempt.http_status_code = 401;
-        out->attempt.reason_phrase = arena_format(
-            session->arena, "Unauthorized without the cookie \"%s\"", page->needs_cookie);
-        out->given |= ATTEMPT_FIELD(reason_phrase);
-        if (!session->downloader->jar)
-            note_blocked(session, url,
-                         arena_format(session->arena,
-                                      "the page needs the cookie \"%.100s\", and UseCookies is off",
-                                      page->needs_cookie));
+        refuse_without_cookie(out, session, page->needs_cookie, url);
         return true;
     }
     out->index = visit->requests < page->step_count ? visit->requests : page->step_count - 1;
@@ -319,19 +325,14 @@ static bool make_attempt(struct run *run, const char *url, bool via_proxy,
     return attempts_check_size(download, downloader->diag) && charge_cookies(downloader, attempt);
 }
 
-static bool is_forbidden(const struct robots *robots, const char *url, struct arena *arena) {
-    const char *normal = address_normalise(arena, url);
-    return normal && !robots_allow(robots, span_of(url_split(normal).path.start), arena);
-}
-
 static bool has_room(const struct run *run) { return run->attempts.count < MAX_ATTEMPTS; }
 
 /* The first gate that reaches the host and has not failed; false if there is none. */
-static bool choose_gate(size_t *out, struct run *run, const char *url, const char *host_and_port) {
+static bool choose_gate(size_t *out, struct run *run, const char *url, const char *host,
+                        const char *host_and_port) {
     const struct job_settings *settings = run->session.downloader->settings;
-    const char *host = address_host(run->session.arena, url);
     bool has_any_gate = false;
-    for (*out = 0; host && *out < settings->proxy_count + settings->may_go_direct; ++*out) {
+    for (*out = 0; *out < settings->proxy_count + settings->may_go_direct; ++*out) {
         bool is_proxy = *out < settings->proxy_count;
         if (is_proxy && !job_settings_proxy_reaches(settings, *out, host, host_and_port))
             continue;
@@ -350,20 +351,26 @@ static bool choose_gate(size_t *out, struct run *run, const char *url, const cha
 static bool try_once(wds_state *state, struct run *run, const char *url) {
     struct downloader *downloader = run->session.downloader;
     const struct job_settings *settings = downloader->settings;
+    struct arena *arena = run->session.arena;
     memset(run->has_gate_failed, 0, settings->proxy_count + 1);
     for (int32_t redirects = 0;;) {
-        const char *host_and_port = address_host_and_port(run->session.arena, url);
-        if (!host_and_port)
+        const char *normal = address_normalise(arena, url);
+        if (!normal)
+            return FAIL_NO_MEMORY(downloader->diag);
+        struct url parts = url_split(normal);
+        const char *host = span_copy(arena, parts.host);
+        const char *host_and_port = span_copy(arena, address_host_and_port(&parts));
+        if (arena->failed)
             return FAIL_NO_MEMORY(downloader->diag);
         const struct robots *robots = robots_for(&run->session, url);
         if (!robots || !charge(downloader, robots->rule_count + settings->proxy_count, url))
             return false;
-        if (is_forbidden(robots, url, run->session.arena)) {
+        if (!robots_allow(robots, span_of(parts.path.start), arena)) {
             *state = WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;
             return true;
         }
         size_t gate;
-        if (!has_room(run) || !choose_gate(&gate, run, url, host_and_port)) {
+        if (!has_room(run) || !choose_gate(&gate, run, url, host, host_and_port)) {
             *state = WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED;
             return true;
         }
@@ -378,7 +385,7 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
             run->has_gate_failed[gate] = true;
             continue;
         }
-        url = redirect_target(&run->last.attempt, url, run->session.arena);
+        url = redirect_target(&run->last.attempt, url, arena);
         if (!url || redirects == settings->max_redirects || !has_room(run)) {
             *state = WDS_STATE_HANDLED;
             return true;
@@ -418,7 +425,7 @@ bool downloader_get(struct downloaded *out, struct downloader *downloader, const
     if (!try_with_retries(&out->status.state, &run, url) ||
         !attempts_check_size(&run.session.download, downloader->diag))
         return false;
-    /* The next download's time starts afresh, which must not bring them back. */
+    /* The next download's time starts afresh, which must not revive an expired cookie. */
     cookie_jar_drop_expired(jar, run.session.download.now);
     out->blocked = run.session.blocked;
     attempts_into_status(&out->status, run.attempts);

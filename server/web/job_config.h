@@ -18,7 +18,7 @@ json_t *job_config_tidy(const json_t *config, enum bad_settings bad, struct diag
 enum { STATUS_CODE_COUNT = 1000 };
 
 /* These two are false for a value that job_config_tidy would report. */
-/* Sets the flag of each status code in a list such as "401, 403", or "401|403" or with ; or &. */
+/* Sets the flag of each status code in a list such as "401, 403". Any of ,;|& separates them. */
 bool job_config_read_codes(bool is_listed[STATUS_CODE_COUNT], const json_t *value);
 /* "2", the low end of "1-5", or NOT_SET for "robots". */
 bool job_config_read_delay(int32_t *seconds, const json_t *value);

@@ -5,7 +5,8 @@
 #include "server/web/job_config.h"
 #include "util/map.h"
 
-enum restart_mode { RESTART_NOT_GIVEN /* so Continue */, RESTART_CONTINUE, RESTART_FROM_SCRATCH };
+/* RESTART_NOT_GIVEN continues too, but may get a warning. */
+enum restart_mode { RESTART_NOT_GIVEN, RESTART_CONTINUE, RESTART_FROM_SCRATCH };
 enum domain_policy { FOLLOW_ANY_HOST, FOLLOW_SUBDOMAINS, FOLLOW_OWN_HOSTS };
 
 struct job_settings {

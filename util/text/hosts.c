@@ -59,16 +59,17 @@ bool host_check_allowed(const char *item, struct diagnostics *diag) {
                 item ? item : "");
 }
 
-static bool is_subdomain(const char *name, const char *domain) {
+bool host_is_subdomain(struct span name, const char *domain) {
     size_t length = strlen(domain);
-    return strlen(name) > length && span_ends_with(span_of(name), domain) &&
-           name[strlen(name) - length - 1] == '.';
+    return name.length > length && span_ends_with(name, domain) &&
+           name.start[name.length - length - 1] == '.';
 }
 
 /* A third of the longer name may differ, as may www. and the like. */
 size_t host_distance(const char *a, const char *b) {
     size_t longer = strlen(a) > strlen(b) ? strlen(a) : strlen(b);
     size_t distance = strcmp(a, b) == 0 ? 0 : ascii_edit_distance(a, b);
-    bool is_near = distance <= longer / 3 || is_subdomain(a, b) || is_subdomain(b, a);
+    bool is_near = distance <= longer / 3 || host_is_subdomain(span_of(a), b) ||
+                   host_is_subdomain(span_of(b), a);
     return is_near ? distance : HOSTS_UNRELATED;
 }

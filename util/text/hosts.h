@@ -14,6 +14,7 @@ struct span host_name_of(struct span authority);
 bool host_is_loopback(struct span name);
 /* An address, or a name that no stranger can register and then point at this machine. */
 bool host_is_private(struct span name);
+bool host_is_subdomain(struct span name, const char *domain);
 /* An item that starts with a dot allows that domain and all below it. */
 bool host_is_allowed(struct span name, struct strings allowed);
 
