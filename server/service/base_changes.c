@@ -49,7 +49,7 @@ static void move_in(struct state *state, struct base *change, struct map *replac
     state->base.incoming = NULL;
 }
 
-void base_changes_show(struct service *service, struct base *change, struct cast *cast,
+void base_changes_show(struct service *service, struct base *change, struct new_members *cast,
                        struct map *replaced) {
     struct state *state = &service->state;
     if (base_count(change) == 0)
@@ -61,9 +61,9 @@ void base_changes_show(struct service *service, struct base *change, struct cast
         watch_settle_requests(state, tenant);
     }
     struct view of_default = {state, tenant_view(state, DEFAULT_TENANT), change};
-    roster_enter(service->roster, cast, DEFAULT_TENANT, changes_crawler, &of_default);
+    members_commit(service->members, cast, DEFAULT_TENANT, changes_crawler, &of_default);
     move_in(state, change, replaced);
     lock_release(&state->lock);
-    roster_note_base(service->roster, &state->base);
+    members_note_base(service->members, &state->base);
     workers_resume(service->workers);
 }

@@ -11,10 +11,10 @@
 
 static bool cast(struct change *change, const struct entry *crawler) {
     const struct call *call = change->call;
-    struct roster *roster = call->service->roster;
+    struct members *members = call->service->members;
     const char *tenant = is_for_base_set(call) ? DEFAULT_TENANT : call->tenant;
-    return roster_cast(roster, &change->cast, tenant, crawler, call->diag) &&
-           roster_check_room(roster, &change->cast, call->diag);
+    return members_prepare(members, &change->cast, tenant, crawler, call->diag) &&
+           members_check_room(members, &change->cast, call->diag);
 }
 
 bool change_add(struct change *change, struct entry *entry) {
@@ -111,7 +111,7 @@ static void apply_to_tenant(struct change *change, struct tenant *tenant, struct
     MAP_EACH (struct entry, job, &change->entries.of[KIND_JOB]) {
         job_jar_forget(tenant, job->link.key);
     }
-    roster_enter_layer(call->service->roster, &change->cast, call->tenant, &change->entries);
+    members_commit_layer(call->service->members, &change->cast, call->tenant, &change->entries);
     show(change, tenant, replaced);
 }
 
@@ -138,7 +138,7 @@ bool change_end(struct change *change, bool keep) {
         apply(change, tenant);
     layer_free(&change->entries);
     layer_free(&change->unwritten);
-    roster_free_cast(&change->cast);
+    members_discard(&change->cast);
     return takes_effect;
 }
 
@@ -152,14 +152,14 @@ void change_forget_refusals(const struct call *call) {
 }
 
 bool change_base_set(const struct call *call, struct base *change) {
-    struct roster *roster = call->service->roster;
-    struct cast cast = {0};
+    struct members *members = call->service->members;
+    struct new_members cast = {0};
     struct map replaced = {0};
-    bool ok = roster_cast_base(roster, &cast, change, call->diag) &&
-              roster_check_room(roster, &cast, call->diag);
+    bool ok = members_prepare_base(members, &cast, change, call->diag) &&
+              members_check_room(members, &cast, call->diag);
     if (ok)
         base_changes_show(call->service, change, &cast, &replaced);
     discard(state_of(call)->store, &replaced);
-    roster_free_cast(&cast);
+    members_discard(&cast);
     return ok;
 }

@@ -4,14 +4,14 @@
 #ifndef SERVER_SERVICE_CHANGES_H
 #define SERVER_SERVICE_CHANGES_H
 
-#include "server/service/cluster/roster.h"
+#include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 
 /* Set `call`; the rest starts at zero. */
 struct change {
     const struct call *call;
     struct layer entries;
-    struct cast cast; /* its crawlers that will play on ZooKeeper */
+    struct new_members cast; /* its crawlers that will play on ZooKeeper */
 
     /* With a database, entries wait here until there are enough to write. */
     struct layer unwritten;

@@ -1,6 +1,6 @@
 #include "server/service/crawlers.h"
 
-#include "server/service/cluster/roster.h"
+#include "server/service/cluster/members.h"
 #include "server/service/runners.h"
 #include "server/smoothcrawler/task_document.h"
 
@@ -20,7 +20,7 @@ static bool summarise(struct crawler_summary *out, const struct call *call,
                                     .writes = runner->writes,
                                     .is_dead = runner_is_dead(runner)};
     if (out->group)
-        roster_describe(out, call->service->roster, call->tenant, call->arena);
+        members_describe(out, call->service->members, call->tenant, call->arena);
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return true;
@@ -74,6 +74,6 @@ bool service_kill_crawler(struct crawler_summary *out, const struct call *call, 
     if (!progress)
         return false;
     progress->runner.last_write = progress->runner.writes;
-    roster_kill(call->service->roster, call->tenant, name);
+    members_kill(call->service->members, call->tenant, name);
     return summarise(out, call, crawler, &progress->runner);
 }

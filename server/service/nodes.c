@@ -5,7 +5,7 @@
 #include "server/smoothcrawler/task_document.h"
 
 static bool is_played(const struct call *call, const char *name) {
-    return roster_has(call->service->roster, call->tenant, name);
+    return members_have(call->service->members, call->tenant, name);
 }
 
 static bool make_next_write(const struct call *call, struct crawler_progress *progress) {

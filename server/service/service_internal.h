@@ -10,7 +10,7 @@ struct service {
     struct state state;
     struct workers *workers;
     struct parsers *parsers;
-    struct roster *roster; /* NULL without a ZooKeeper */
+    struct members *members; /* NULL without a ZooKeeper */
     atomic_bool is_stopping;
     bool keeps_secrets;
     struct loader_paths paths; /* in the service's own arena */

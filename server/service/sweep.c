@@ -1,6 +1,6 @@
 #include "server/service/sweep.h"
 
-#include "server/service/cluster/roster.h"
+#include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 #include "server/service/tenants.h"
 
@@ -59,10 +59,10 @@ static void run_sweep(void *context) {
 
 void sweep_idle_tenants(struct sweep *sweep) {
     struct state *state = &sweep->service->state;
-    const struct roster *roster = sweep->service->roster;
+    const struct members *members = sweep->service->members;
     lock_acquire(&state->lock);
     /* A reset would make the base set's Runners leave their groups and run their batches again. */
-    if (roster && roster->plays_base)
+    if (members && members->base_has_members)
         tenant_touch(state, DEFAULT_TENANT);
     bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
     lock_release(&state->lock);

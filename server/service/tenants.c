@@ -1,7 +1,7 @@
 #include "server/service/tenants.h"
 
 #include "server/service/admission.h"
-#include "server/service/cluster/roster.h"
+#include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry_content.h"
 #include "server/state/subject.h"
@@ -89,14 +89,14 @@ static bool remove_tenant(const struct call *call) {
 }
 
 bool service_reset(const struct call *call) {
-    struct roster *roster = call->service->roster;
-    struct cast cast = {0};
+    struct members *members = call->service->members;
+    struct new_members cast = {0};
     bool ok = strcmp(call->tenant, DEFAULT_TENANT) != 0 ||
-              roster_cast_base(roster, &cast, &state_of(call)->base, call->diag);
+              members_prepare_base(members, &cast, &state_of(call)->base, call->diag);
     ok = ok && remove_tenant(call);
     if (ok)
-        roster_enter(roster, &cast, call->tenant, NULL, NULL);
-    roster_free_cast(&cast);
+        members_commit(members, &cast, call->tenant, NULL, NULL);
+    members_discard(&cast);
     return ok;
 }
 

@@ -5,6 +5,16 @@
 #include "contract/fixture.h"
 #include "server/smoothcrawler/batch.h"
 
+enum { NOT_GIVEN = -1, DEFAULT_WRITE_EVERY_MS = 50 };
+
+/* What a fixture says of its Runner, beside the Task document. */
+struct role {
+    const char *group;                        /* which it joins on ZooKeeper, or NULL */
+    int32_t die_after_writes, write_every_ms; /* or NOT_GIVEN */
+};
+
+#define NO_ROLE ((struct role){.die_after_writes = NOT_GIVEN, .write_every_ms = NOT_GIVEN})
+
 struct runner {
     const struct batch *batch;
     struct batch_position position;

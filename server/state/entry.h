@@ -10,7 +10,7 @@
 #include "server/rules/glob_index.h"
 #include "server/rules/script.h"
 #include "server/smoothcrawler/batch.h"
-#include "server/smoothcrawler/role.h"
+#include "server/smoothcrawler/runner.h"
 #include "server/state/cache.h"
 #include "server/state/host_index.h"
 #include "server/state/spool.h"

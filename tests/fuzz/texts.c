@@ -8,7 +8,7 @@
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"
 #include "server/smoothcrawler/names.h"
-#include "server/smoothcrawler/zookeeper/ensemble.h"
+#include "server/smoothcrawler/zookeeper/session.h"
 #include "server/web/address.h"
 #include "util/masking/masking.h"
 
@@ -77,7 +77,7 @@ static void fuzz_masking(struct span text) {
 /* Any tenant's name can be part of a node's path. */
 static void fuzz_zookeeper(struct arena *arena, const char *text) {
     struct buffer part = {0};
-    ensemble_parse(&(struct ensemble){0}, text, arena, &(struct diagnostics){0});
+    session_parse_ensemble(&(struct ensemble){0}, text, arena, &(struct diagnostics){0});
     names_add_escaped(&part, text);
     assert(!*text || names_check_node(buffer_text(&part), &(struct diagnostics){0}));
     buffer_free(&part);

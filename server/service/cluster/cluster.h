@@ -1,4 +1,4 @@
-/* Plays each crawler that has a Group as a Runner on a real ZooKeeper, on a thread of its own. */
+/* Runs each crawler that has a Group as a Runner on a real ZooKeeper, on a thread of its own. */
 #ifndef SERVER_SERVICE_CLUSTER_CLUSTER_H
 #define SERVER_SERVICE_CLUSTER_CLUSTER_H
 

@@ -1,8 +1,75 @@
 #include "server/smoothcrawler/zookeeper/session.h"
 
-#ifdef HAVE_ZOOKEEPER
-
+#include "server/smoothcrawler/names.h"
+#include "server/stated_limits.h"
 #include "util/stopwatch.h"
+#include "util/text/numbers.h"
+
+#define DEFAULT_PORT "2181"
+
+static bool is_port(struct span text) {
+    int port;
+    return number_parse_port(&port, text) && ascii_is_digit(text.start[0]) && port > 0;
+}
+
+static bool add_server(struct buffer *hosts, struct span server) {
+    bool has_brackets = span_starts_with(server, "[");
+    struct span host =
+        has_brackets ? span_up_to_any(span_from(server, 1), "]") : span_up_to_any(server, ": ");
+    size_t host_end = host.length + (has_brackets ? 2 : 0);
+    if (host.length == 0 || host_end > server.length)
+        return false;
+    struct span rest = span_from(server, host_end);
+    struct span port = rest.length ? span_from(rest, 1) : span_of(DEFAULT_PORT);
+    buffer_format(hosts, "%s%.*s:%.*s", hosts->size ? "," : "", SPAN_ARGS(host), SPAN_ARGS(port));
+    return (rest.length == 0 || rest.start[0] == ':') && is_port(port);
+}
+
+static bool add_servers(struct buffer *hosts, struct span servers) {
+    for (struct span server; span_split(&servers, ',', &server);)
+        if (!add_server(hosts, span_trim(server)))
+            return false;
+    return true;
+}
+
+static bool check_chroot(struct span chroot, struct arena *arena, struct diagnostics *diag) {
+    struct span name;
+    span_split(&chroot, '/', &name);
+    while (span_split(&chroot, '/', &name)) {
+        const char *text = span_copy(arena, name);
+        if (!text)
+            return FAIL_NO_MEMORY(diag);
+        struct diagnostics why = {0};
+        if (!names_check_node(text, &why))
+            return FAIL(diag, "in the ZooKeeper's chroot, %s", why.first);
+    }
+    return true;
+}
+
+bool session_parse_ensemble(struct ensemble *out, const char *text, struct arena *arena,
+                            struct diagnostics *diag) {
+    struct span whole = span_trim(span_of(text));
+    if (whole.length > MAX_ZOOKEEPER_ADDRESS_BYTES)
+        return FAIL(diag, "the ZooKeeper's address is over the limit of %d bytes",
+                    MAX_ZOOKEEPER_ADDRESS_BYTES);
+    struct span servers = span_up_to_any(whole, "/");
+    struct span chroot = span_from(whole, servers.length);
+    if (span_ends_with(chroot, "/"))
+        chroot.length--;
+    struct buffer hosts = {0};
+    bool is_valid = add_servers(&hosts, servers);
+    *out = (struct ensemble){arena_take(arena, &hosts), span_copy(arena, chroot)};
+    if (!is_valid)
+        return FAIL(diag,
+                    "\"%.200s\" is no ZooKeeper's address; write HOST[:PORT], or several with "
+                    "commas, and then any /chroot",
+                    text);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(diag);
+    return check_chroot(chroot, arena, diag);
+}
+
+#ifdef HAVE_ZOOKEEPER
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,7 +82,7 @@ enum {
     TIMEOUT_MS = 4000, /* the least that a ZooKeeper grants by default */
     LOOKUP_PAUSE_MS = 1000,
     REOPEN_PAUSE_SEC = 1,
-    PATIENCE_SEC = 10,
+    CONNECT_TIMEOUT_SEC = 10,
     SEQUENCE_DIGITS = 10
 };
 
@@ -81,7 +148,7 @@ unsigned session_connect(struct session *session) {
     if (session->has_connected && !session->is_lost)
         return session->number;
     double age_sec = stopwatch_seconds() - session->opened_at;
-    if (session->handle && (session->is_lost || age_sec > PATIENCE_SEC))
+    if (session->handle && (session->is_lost || age_sec > CONNECT_TIMEOUT_SEC))
         close_handle(session);
     if (!session->handle && age_sec >= REOPEN_PAUSE_SEC)
         open_handle(session);
@@ -91,37 +158,37 @@ unsigned session_connect(struct session *session) {
 /* NULL data would make the library's real members throw. */
 static const char *bytes_of(struct span data) { return data.start ? data.start : ""; }
 
-static int line_up(zhandle_t *handle, struct operation *operation, struct arena *arena) {
-    size_t size = strlen(operation->path) + SEQUENCE_DIGITS + 2;
+static int create_sequential(zhandle_t *handle, struct zk_request *request, struct arena *arena) {
+    size_t size = strlen(request->path) + SEQUENCE_DIGITS + 2;
     char *made = arena_alloc(arena, size);
     if (!made)
         return ZSYSTEMERROR;
-    int code = zoo_create(handle, operation->path, "", 0, &ZOO_OPEN_ACL_UNSAFE,
+    int code = zoo_create(handle, request->path, "", 0, &ZOO_OPEN_ACL_UNSAFE,
                           ZOO_EPHEMERAL_SEQUENTIAL, made, (int)size);
     if (code == ZOK)
-        operation->path = made;
+        request->path = made;
     return code;
 }
 
 /* The client cuts data that does not fit, and calls that success. */
-static int get(zhandle_t *handle, struct operation *operation, struct Stat *stat,
+static int get(zhandle_t *handle, struct zk_request *request, struct Stat *stat,
                struct arena *arena) {
     for (int room = 4096;; room = stat->dataLength) {
         int length = room;
         char *bytes = arena_alloc(arena, (size_t)room + 1);
-        int code = bytes ? zoo_get(handle, operation->path, 0, bytes, &length, stat) : ZSYSTEMERROR;
-        operation->data = (struct span){bytes, length < 0 ? 0 : (size_t)length};
+        int code = bytes ? zoo_get(handle, request->path, 0, bytes, &length, stat) : ZSYSTEMERROR;
+        request->data = (struct span){bytes, length < 0 ? 0 : (size_t)length};
         if (code != ZOK || stat->dataLength <= room)
             return code;
     }
 }
 
-static int list(zhandle_t *handle, struct operation *operation, struct arena *arena) {
+static int list(zhandle_t *handle, struct zk_request *request, struct arena *arena) {
     struct String_vector names;
-    int code = zoo_get_children(handle, operation->path, 0, &names);
+    int code = zoo_get_children(handle, request->path, 0, &names);
     if (code != ZOK)
         return code;
-    struct strings *copy = &operation->children;
+    struct strings *copy = &request->children;
     *copy = (struct strings){arena_array(arena, (size_t)names.count, sizeof(char *)), 0};
     for (; copy->items && copy->count < (size_t)names.count; copy->count++)
         copy->items[copy->count] = arena_text(arena, names.data[copy->count]);
@@ -129,25 +196,25 @@ static int list(zhandle_t *handle, struct operation *operation, struct arena *ar
     return arena->failed ? ZSYSTEMERROR : ZOK;
 }
 
-static int call_client(zhandle_t *handle, struct operation *operation, struct Stat *stat,
+static int call_client(zhandle_t *handle, struct zk_request *request, struct Stat *stat,
                        struct arena *arena) {
-    const char *path = operation->path;
-    const char *bytes = bytes_of(operation->data);
-    int length = (int)operation->data.length;
-    int version = operation->expected ? operation->expected->version : -1;
-    switch (operation->verb) {
+    const char *path = request->path;
+    const char *bytes = bytes_of(request->data);
+    int length = (int)request->data.length;
+    int version = request->expected ? request->expected->number : -1;
+    switch (request->verb) {
     case NODE_CREATE:
         return zoo_create2(handle, path, bytes, length, &ZOO_OPEN_ACL_UNSAFE, ZOO_PERSISTENT, NULL,
                            0, stat);
-    case NODE_LINE_UP:
-        return line_up(handle, operation, arena);
+    case NODE_CREATE_SEQUENTIAL:
+        return create_sequential(handle, request, arena);
     case NODE_STAT:
     case NODE_WATCH:
-        return zoo_exists(handle, path, operation->verb == NODE_WATCH, stat);
+        return zoo_exists(handle, path, request->verb == NODE_WATCH, stat);
     case NODE_GET:
-        return get(handle, operation, stat, arena);
+        return get(handle, request, stat, arena);
     case NODE_LIST:
-        return list(handle, operation, arena);
+        return list(handle, request, arena);
     case NODE_SET:
         return zoo_set2(handle, path, bytes, length, version, stat);
     default:
@@ -155,44 +222,44 @@ static int call_client(zhandle_t *handle, struct operation *operation, struct St
     }
 }
 
-static enum answer answer_of(int code) {
+static enum zk_result result_of(int code) {
     switch (code) {
     case ZOK:
-        return ANSWER_OK;
+        return ZK_OK;
     case ZNONODE:
-        return ANSWER_NO_NODE;
+        return ZK_NO_NODE;
     case ZNODEEXISTS:
     case ZBADVERSION:
     case ZNOTEMPTY:
-        return ANSWER_CONFLICT;
+        return ZK_CONFLICT;
     case ZCONNECTIONLOSS:
     case ZOPERATIONTIMEOUT:
     case ZINVALIDSTATE:
     case ZSESSIONEXPIRED:
     case ZSESSIONMOVED:
     case ZCLOSING:
-        return ANSWER_AWAY;
+        return ZK_AWAY;
     default:
-        return ANSWER_FAILED;
+        return ZK_FAILED;
     }
 }
 
-enum answer session_perform(const struct visit *visit, struct operation *operation) {
-    struct session *session = visit->session;
-    if (!visit->connection || session->is_lost)
-        return ANSWER_AWAY;
+enum zk_result session_perform(const struct zk_context *zk, struct zk_request *request) {
+    struct session *session = zk->session;
+    if (!zk->connection || session->is_lost)
+        return ZK_AWAY;
     struct Stat stat = {0};
-    int code = operation->data.length + strlen(operation->path) > MAX_NODE_BYTES
+    int code = request->data.length + strlen(request->path) > MAX_NODE_BYTES
                    ? ZBADARGUMENTS
-                   : call_client(session->handle, operation, &stat, visit->arena);
-    operation->stamp = (struct stamp){stat.ctime, stat.version};
-    enum answer answer = answer_of(code);
-    if (answer == ANSWER_AWAY)
+                   : call_client(session->handle, request, &stat, zk->arena);
+    request->version = (struct node_version){stat.ctime, stat.version};
+    enum zk_result result = result_of(code);
+    if (result == ZK_AWAY)
         session->is_lost = true;
-    if (answer == ANSWER_FAILED)
-        FAIL_AS(visit->diag, CAUSE_SYSTEM, "ZooKeeper refused %.400s: %s", operation->path,
+    if (result == ZK_FAILED)
+        FAIL_AS(zk->diag, CAUSE_SYSTEM, "ZooKeeper refused %.400s: %s", request->path,
                 zerror(code));
-    return answer;
+    return result;
 }
 
 #else
@@ -215,10 +282,10 @@ unsigned session_connect(struct session *session) {
     return 0;
 }
 
-enum answer session_perform(const struct visit *visit, struct operation *operation) {
-    (void)visit;
-    (void)operation;
-    return ANSWER_AWAY;
+enum zk_result session_perform(const struct zk_context *zk, struct zk_request *request) {
+    (void)zk;
+    (void)request;
+    return ZK_AWAY;
 }
 
 #endif

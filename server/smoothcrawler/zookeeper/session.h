@@ -1,5 +1,5 @@
-/* The connection to ZooKeeper, and the only file that knows Apache's client. Its calls may block
- * for seconds, and are all for one thread. */
+/* The session with ZooKeeper, and the only file that knows Apache's client. Its calls may block for
+ * seconds, and are all for one thread. */
 #ifndef SERVER_SMOOTHCRAWLER_ZOOKEEPER_SESSION_H
 #define SERVER_SMOOTHCRAWLER_ZOOKEEPER_SESSION_H
 
@@ -7,8 +7,17 @@
 #include "util/map.h"
 #include "util/text/span.h"
 
-/* Of a set's data and path together. ZooKeeper drops a client that sends more. */
+/* Of a write's data and path together. ZooKeeper drops a client that sends more. */
 enum { MAX_NODE_BYTES = 1048555 };
+
+struct ensemble {
+    const char *hosts;  /* as Apache's client takes them: each with a port, and without brackets */
+    const char *chroot; /* "", or a path that does not end in a slash */
+};
+
+/* Reads the usual "HOST:PORT,HOST:PORT/chroot". */
+bool session_parse_ensemble(struct ensemble *out, const char *text, struct arena *arena,
+                            struct diagnostics *diag);
 
 struct session;
 
@@ -26,49 +35,49 @@ void session_free(struct session *session);
  * their connection. */
 unsigned session_connect(struct session *session);
 
-/* What all calls to ZooKeeper in one step share. */
-struct visit {
+/* What a series of requests to ZooKeeper shares. */
+struct zk_context {
     struct session *session;
     unsigned connection;
-    struct map *own_nodes; /* see own_nodes.h */
-    struct arena *arena;
-    struct diagnostics *diag; /* what the user should hear of, even if the step succeeds */
+    struct map *own_nodes;    /* the nodes that this server made; free() releases a record */
+    struct arena *arena;      /* for what is read */
+    struct diagnostics *diag; /* problems to show the user, even if the requests succeed */
 };
 
 /* Tells one content of a path from any other, even after ZooKeeper has restarted empty. */
-struct stamp {
+struct node_version {
     int64_t created_ms;
-    int32_t version;
+    int32_t number;
 };
 
-struct operation {
+struct zk_request {
     enum node_verb {
         NODE_CREATE,
-        NODE_LINE_UP, /* creates an ephemeral, sequential node; `path` becomes that node's */
+        NODE_CREATE_SEQUENTIAL, /* also ephemeral; `path` becomes the new node's */
         NODE_STAT,
-        NODE_WATCH, /* as NODE_STAT, and the listener hears of its next change */
+        NODE_WATCH, /* as NODE_STAT, and the listener is told of the node's next change */
         NODE_GET,
         NODE_LIST,
         NODE_SET,
         NODE_DELETE
     } verb;
     const char *path;
-    struct span data;             /* to write, or as read */
-    const struct stamp *expected; /* by a set; NULL for any */
+    struct span data;                    /* to write, or as read */
+    const struct node_version *expected; /* by NODE_SET; NULL for any */
 
-    struct stamp stamp;
+    /* Results. */
+    struct node_version version;
     struct strings children;
 };
 
-enum answer {
-    ANSWER_OK,
-    ANSWER_NO_NODE,
-    ANSWER_CONFLICT, /* it exists already, has changed, or has children */
-    ANSWER_AWAY,
-    ANSWER_FAILED /* only this one comes with an error */
+enum zk_result {
+    ZK_OK,
+    ZK_NO_NODE,
+    ZK_CONFLICT, /* the node exists already, has changed, or has children */
+    ZK_AWAY,     /* there is no connection */
+    ZK_FAILED    /* the only result that comes with an error */
 };
 
-/* What it reads is in the visit's arena. */
-enum answer session_perform(const struct visit *visit, struct operation *operation);
+enum zk_result session_perform(const struct zk_context *zk, struct zk_request *request);
 
 #endif
