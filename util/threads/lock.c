@@ -12,8 +12,7 @@ void lock_destroy(struct lock *lock) {
     pthread_mutex_destroy(&lock->mutex);
 }
 
-void lock_acquire(struct lock *lock) {
-    unsigned ticket = lock->next_ticket++;
+static void wait_for_ticket(struct lock *lock, unsigned ticket) {
     for (int i = 0; i < CHECKS_BEFORE_SLEEP; i++)
         if (lock->serving == ticket)
             return;
@@ -23,7 +22,15 @@ void lock_acquire(struct lock *lock) {
     pthread_mutex_unlock(&lock->mutex);
 }
 
+void lock_acquire(struct lock *lock) {
+    assert(!lock_is_held(lock));
+    wait_for_ticket(lock, lock->next_ticket++);
+    atomic_store_explicit(&lock->holder, pthread_self(), memory_order_relaxed);
+}
+
 void lock_release(struct lock *lock) {
+    assert(lock_is_held(lock));
+    atomic_store_explicit(&lock->holder, 0, memory_order_relaxed);
     unsigned serving = ++lock->serving;
     if (lock->next_ticket == serving)
         return;

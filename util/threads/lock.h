@@ -3,13 +3,15 @@
 #ifndef UTIL_THREADS_LOCK_H
 #define UTIL_THREADS_LOCK_H
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 struct lock {
     atomic_uint next_ticket, serving;
-    pthread_mutex_t mutex; /* only for sleeping */
+    _Atomic(pthread_t) holder; /* 0 while nobody has it */
+    pthread_mutex_t mutex;     /* only for sleeping */
     pthread_cond_t served;
 };
 
@@ -18,6 +20,11 @@ void lock_destroy(struct lock *lock);
 
 void lock_acquire(struct lock *lock);
 void lock_release(struct lock *lock);
+
+/* Whether this thread has it. For assertions. */
+static inline bool lock_is_held(const struct lock *lock) {
+    return atomic_load_explicit(&lock->holder, memory_order_relaxed) == pthread_self();
+}
 
 /* These two are for the holder. */
 bool lock_has_waiters(struct lock *lock);

@@ -68,6 +68,7 @@ static void perform(struct worker *worker, struct work *work) {
         pthread_cond_wait(&pool->resumed, &pool->mutex);
     if (!pool->is_stopping) {
         pool->running++;
+        work->thread = pthread_self();
         pthread_mutex_unlock(&pool->mutex);
         work->run(work->context);
         pool->running--;
@@ -120,6 +121,7 @@ static bool find_thread(struct workers *pool, struct diagnostics *diag) {
 bool workers_submit(struct workers *pool, struct work *work, struct diagnostics *diag) {
     bool ok = true;
     work->followers = (struct queue){0};
+    work->thread = 0;
     pthread_mutex_lock(&pool->mutex);
     struct work *first = map_find(&pool->first_by_key, work->link.key);
     if (first)
@@ -172,7 +174,7 @@ bool workers_run(struct workers *pool, const char *key, void (*run)(void *contex
 bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *context),
                       void *context, struct diagnostics *diag) {
     pthread_cond_t has_key = PTHREAD_COND_INITIALIZER;
-    struct work work = {.link.key = key, .waiter = &has_key};
+    struct work work = {.link.key = key, .waiter = &has_key, .thread = pthread_self()};
     pthread_mutex_lock(&pool->mutex);
     struct work *first = map_find(&pool->first_by_key, key);
     if (first && pool->count == 1) { /* no thread could be started for that work */
@@ -227,6 +229,14 @@ bool workers_have_work(struct workers *pool, const char *key) {
     bool has_work = map_find(&pool->first_by_key, key) != NULL;
     pthread_mutex_unlock(&pool->mutex);
     return has_work;
+}
+
+bool workers_is_running(struct workers *pool, const char *key) {
+    pthread_mutex_lock(&pool->mutex);
+    const struct work *work = map_find(&pool->first_by_key, key);
+    bool is_running = work && work->thread == pthread_self();
+    pthread_mutex_unlock(&pool->mutex);
+    return is_running;
 }
 
 void workers_free(struct workers *pool) {

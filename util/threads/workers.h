@@ -22,6 +22,7 @@ struct work {
     struct queue_link in_line;
     struct queue followers; /* later work with the same key */
     pthread_cond_t *waiter; /* in workers_run_here */
+    pthread_t thread;       /* 0 until it runs */
 };
 
 struct workers;
@@ -46,5 +47,7 @@ void workers_pause(struct workers *pool);
 void workers_resume(struct workers *pool);
 /* Whether any work of this key is running or waiting. */
 bool workers_have_work(struct workers *pool, const char *key);
+/* Whether this thread is running work of this key. For assertions. */
+bool workers_is_running(struct workers *pool, const char *key);
 
 #endif
