@@ -1,15 +1,23 @@
-"""Runs cmocka programs and Python suites, and ends with `N passed, N failed`."""
+"""Runs cmocka programs and Python tests side by side, and ends with `N passed, N failed`."""
 
 import argparse
+import collections
+import io
+import json
+import multiprocessing
 import os
 import re
 import subprocess
 import sys
+import time
 import unittest
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
+# The seconds that each job took in the last whole run. The longest jobs start first.
+DURATIONS = BUILD / "test-durations.json"
 CMOCKA_VARIABLES = {
     "CMOCKA_MESSAGE_OUTPUT": "TAP",
     "TEST_LOCALES": str(BUILD / "locales"),
@@ -18,68 +26,120 @@ CMOCKA_VARIABLES = {
 }
 CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|[A-Z]+_TEST)\(\s*(\w+)")
 
-
-def cmocka_filters(source, words):
-    """The filter for each run of a program. cmocka takes only one, so each name gets a run."""
-    path = str(source.relative_to(TESTS.parent))
-    if not words or any(word in path for word in words):
-        return ["*"]
-    names = CMOCKA_TEST_NAME.findall(source.read_text())
-    return [name for name in names if any(word in name for word in words)]
+# Workers inherit the jobs by fork, since not every test can be pickled. A job's `run` gives the
+# numbers of tests that passed and failed, and its output. Jobs with one `label` share a total.
+jobs = []
 
 
-def run_cmocka(source, test_filter):
-    program = BUILD / "tests" / source.parent.name / source.stem
-    done = subprocess.run(
-        [program],
-        env=os.environ | CMOCKA_VARIABLES | {"TEST_FILTER": test_filter},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        timeout=900,
-    )
-    lines = [line for line in done.stdout.splitlines() if " # SKIP " not in line]
-    passed = sum(line.startswith("ok ") for line in lines)
-    failed = sum(line.startswith("not ok ") for line in lines) or int(
-        done.returncode != 0 or passed == 0
-    )
-    label = str(program.relative_to(BUILD))
-    if test_filter != "*":
-        label += f" {test_filter}"
-    print(done.stdout if failed else f"{label}: {passed} ok", flush=True)
-    return passed, failed
+class CmockaJob:
+    def __init__(self, program, test_filter="*"):
+        self.program, self.test_filter = program, test_filter
+        self.name = self.label = f"{program} {test_filter}".removesuffix(" *")
+
+    def run(self):
+        done = subprocess.run(
+            [BUILD / self.program],
+            env=os.environ | CMOCKA_VARIABLES | {"TEST_FILTER": self.test_filter},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            timeout=900,
+        )
+        lines = [line for line in done.stdout.splitlines() if " # SKIP " not in line]
+        passed = sum(line.startswith("ok ") for line in lines)
+        failed = sum(line.startswith("not ok ") for line in lines)
+        return passed, failed or int(done.returncode != 0 or passed == 0), done.stdout
 
 
-def run_python(folders, words):
-    sys.path.insert(0, str(TESTS / "support"))
-    suite = unittest.TestSuite()
-    for folder in folders:
-        loader = unittest.TestLoader()
-        loader.testNamePatterns = [f"*{word}*" for word in words] or None
-        suite.addTest(loader.discover(TESTS / folder))
-    result = unittest.TextTestRunner(sys.stdout).run(suite)
-    bad = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
-    return max(result.testsRun - len(bad) - len(result.skipped), 0), len(bad)
+class PythonJob:
+    def __init__(self, folder, name, tests):
+        self.name, self.tests = name, tests
+        self.label = f"tests/{folder}/{name.split('.')[0]}"
+
+    def run(self):
+        output = io.StringIO()
+        result = unittest.TextTestRunner(output, verbosity=0).run(unittest.TestSuite(self.tests))
+        bad = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
+        return max(result.testsRun - len(bad) - len(result.skipped), 0), len(bad), output.getvalue()
+
+
+def cmocka_jobs(folder, words):
+    """A job for each program. cmocka takes only one filter, so each picked name gets a job."""
+    for source in sorted((TESTS / folder).glob("test_*.c")):
+        program = f"tests/{folder}/{source.stem}"
+        if not words or any(word in f"{program}.c" for word in words):
+            yield CmockaJob(program)
+        else:
+            for name in CMOCKA_TEST_NAME.findall(source.read_text()):
+                if any(word in name for word in words):
+                    yield CmockaJob(program, name)
+
+
+def flattened(suite):
+    for member in suite:
+        yield from flattened(member) if isinstance(member, unittest.TestSuite) else [member]
+
+
+def python_jobs(folder, words):
+    """A job for each test, except that the tests of a class with a setUpClass stay together."""
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{word}*" for word in words] or None
+    groups = collections.defaultdict(list)
+    for test in flattened(loader.discover(TESTS / folder)):
+        shares_setup = test.setUpClass.__func__ is not unittest.TestCase.setUpClass.__func__
+        groups[test.id().rsplit(".", 1)[0] if shares_setup else test.id()].append(test)
+    return [PythonJob(folder, name, tests) for name, tests in groups.items()]
+
+
+def run_job(index):
+    start = time.monotonic()
+    return *jobs[index].run(), round(time.monotonic() - start, 2)
+
+
+def run_jobs(workers):
+    """Gives each job as it ends, with its result and its seconds."""
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        futures = {pool.submit(run_job, index): job for index, job in enumerate(jobs)}
+        try:
+            for future in as_completed(futures):
+                yield futures[future], *future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="append", required=True, help="a folder of tests/")
+    parser.add_argument("--workers", type=int, default=2 * len(os.sched_getaffinity(0)))
     parser.add_argument("words", nargs="*", help="run only tests with one in their name or file")
     arguments = parser.parse_args()
-    folders = arguments.suite
     os.chdir(TESTS.parent)
+    sys.path.insert(0, str(TESTS / "support"))
 
-    counts = [
-        run_cmocka(source, test_filter)
-        for folder in folders
-        for source in sorted((TESTS / folder).glob("test_*.c"))
-        for test_filter in cmocka_filters(source, arguments.words)
-    ]
-    counts.append(run_python(folders, arguments.words))
-    passed, failed = map(sum, zip(*counts, strict=True))
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed or not passed else 0
+    for folder in arguments.suite:
+        jobs.extend([*cmocka_jobs(folder, arguments.words), *python_jobs(folder, arguments.words)])
+    durations = json.loads(DURATIONS.read_text()) if DURATIONS.exists() else {}
+    jobs.sort(key=lambda job: -durations.get(job.name, float("inf")))
+
+    remaining = collections.Counter(job.label for job in jobs)
+    passed, failed, failures = collections.Counter(), collections.Counter(), []
+    for job, good, bad, output, seconds in run_jobs(arguments.workers):
+        durations[job.name] = seconds
+        passed[job.label] += good
+        failed[job.label] += bad
+        remaining[job.label] -= 1
+        if bad:
+            failures.append(job.name)
+            print(f"\n{job.name} FAILED\n{output}", flush=True)
+        if not remaining[job.label] and not failed[job.label]:
+            print(f"{job.label}: {passed[job.label]} ok", flush=True)
+
+    if BUILD.exists() and not arguments.words:
+        DURATIONS.write_text(json.dumps(durations, indent=0))
+    for name in sorted(failures):
+        print(f"FAILED: {name}")
+    print(f"{passed.total()} passed, {failed.total()} failed")
+    return 1 if failures or not passed.total() else 0
 
 
 if __name__ == "__main__":

@@ -24,13 +24,18 @@ $(BUILD)/locales/tr_TR.UTF-8:
 test-programs: all $(TEST_PROGRAMS) $(BUILD)/locales/tr_TR.UTF-8
 
 # Folders of tests/. Those that are left out need larger tools, and have targets of their own.
-SUITES ?= unit contract e2e $(if $(SANITIZE),,packaging)
+SUITES ?= unit contract e2e
 RUN_TESTS = BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTHON) tests/run.py $(ONLY)
 
 test:
 	@.ci/install build test
 	@$(SUBMAKE) test-programs
 	@$(RUN_TESTS) $(SUITES:%=--suite %)
+
+test-packaging:
+	@.ci/install build test
+	@$(SUBMAKE) all
+	@$(RUN_TESTS) --suite packaging
 
 .ci/node_modules: .ci/package.json
 	@.ci/install node
@@ -43,7 +48,7 @@ build/geckodriver:
 test-peers: .ci/node_modules $(if $(shell command -v geckodriver),,build/geckodriver)
 	@.ci/install build test peers zookeeper
 	@$(SUBMAKE) all
-	@$(RUN_TESTS) --suite peers
+	@$(RUN_TESTS) --suite peers --workers 2
 
 YARDSTICKS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/bench))
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
