@@ -54,11 +54,15 @@ YARDSTICKS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/bench)
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(SERVER_LIBS) -o $@
+$(BUILD)/tests/bench/bare_http: $(COMMON)
 
-bench:
-	@.ci/install build bench node
+$(BUILD)/wiremock/node_modules:
+	@.ci/install node
+	npm install --silent --prefix $(@D) wiremock@3.13.2
+
+bench: $(if $(filter wiremock,$(or $(ONLY),wiremock)),$(BUILD)/wiremock/node_modules)
+	@.ci/install build bench
 	@$(SUBMAKE) all $(YARDSTICKS)
-	@test -d $(BUILD)/wiremock/node_modules || npm install --silent --prefix $(BUILD)/wiremock wiremock@3.13.2
 	@BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) tests/bench/bench.py $(ONLY)
 
 # Each target is linked by clang, with libFuzzer.

@@ -65,8 +65,9 @@ class Contender(contextlib.AbstractContextManager):
         return resident_megabytes(self.process.pid)
 
     def cpu_seconds(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        """Of the threads that it has now, to the nanosecond."""
+        files = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+        return sum(int(file.read_text().split()[0]) for file in files) / 1e9
 
     def load(self, tasks=1000, tenants=1, accept="application/json", connections=64, seconds=1):
         script = Path(__file__).with_name("polls.lua")
@@ -89,6 +90,11 @@ class Contender(contextlib.AbstractContextManager):
 
 def wdsmock(program, *flags):
     return Contender(lambda port: [program, "serve", "--port", str(port), *flags])
+
+
+def bare_http(body, content_type):
+    program = BUILD / "tests/bench/bare_http"
+    return Contender(lambda port: [program, str(port), content_type, body])
 
 
 def nginx(folder, body, content_type):

@@ -3,7 +3,7 @@
 import contextlib
 from statistics import median
 
-from contenders import nginx, wdsmock, wiremock
+from contenders import bare_http, nginx, wdsmock, wiremock
 from harness import WDSMOCK, status_path
 from setting import FOLDER, PROGRAMS, STATUS, database, show, tasks_file
 
@@ -24,13 +24,17 @@ def with_db(count):
     return [wdsmock(program, "--db", database(program, count)) for program in PROGRAMS]
 
 
+def cpu_ratio(loads, yardsticks):
+    pairs = zip(loads, yardsticks, strict=True)
+    return median(ours.cpu_per_reply / theirs.cpu_per_reply for ours, theirs in pairs)
+
+
 def compare(loads, yardsticks):
-    pairs = list(zip(loads, yardsticks, strict=True))
+    pairs = zip(loads, yardsticks, strict=True)
     rate = median(ours.rate / theirs.rate for ours, theirs in pairs)
-    cpu = median(ours.cpu_per_reply / theirs.cpu_per_reply for ours, theirs in pairs)
     return (
         f"{rate:.2f} × nginx's {median(theirs.rate for theirs in yardsticks):,.0f}/s; "
-        f"CPU a reply {cpu:.2f} ×; "
+        f"CPU a reply {cpu_ratio(loads, yardsticks):.2f} ×; "
         f"{sum(ours.errors for ours in loads):.0f} errors; "
         f"slowest {max(ours.slowest_ms for ours in loads):.0f} ms"
     )
@@ -48,6 +52,22 @@ def against_nginx(measure, servers, accept=JSON, warm_up=2, **load):
         ]
     *ours, theirs = zip(*rounds, strict=True)
     show(measure, [compare(loads, theirs) for loads in ours])
+
+
+def measure_poll():
+    """A poll's CPU, beside that of libmicrohttpd alone and of nginx."""
+    body = reply_of_ours(JSON)
+    servers = [*in_memory(tasks_file(1000)), bare_http(body, JSON), nginx(FOLDER, body, JSON)]
+    with contextlib.ExitStack() as running:
+        for server in servers:
+            assert running.enter_context(server).ask("GET", status_path("t1")) == body
+            server.load()
+        rounds = [[server.load() for server in servers] for _ in range(ROUNDS)]
+    *ours, bare, theirs = zip(*rounds, strict=True)
+    for name, yardsticks in ("bare libmicrohttpd's", bare), ("nginx's", theirs):
+        ratios = [f"{cpu_ratio(loads, yardsticks):.2f} × {name}" for loads in ours]
+        show("A poll's CPU at 1,000 tasks", ratios)
+    show("Bare libmicrohttpd's CPU", [f"{cpu_ratio(bare, theirs):.2f} × nginx's"])
 
 
 def measure_statuses():
