@@ -1,8 +1,8 @@
 /* The public calls that change an instance, or count. */
 #include "server/library/public_call.h"
 
+#include "server/service/fixtures.h"
 #include "server/service/reload.h"
-#include "server/service/seed.h"
 #include "server/service/tasks.h"
 #include "server/service/tenants.h"
 

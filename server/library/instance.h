@@ -5,8 +5,8 @@
 #include "server/http/daemon.h"
 #include "server/http/listener.h"
 #include "server/service/cluster/cluster.h"
+#include "server/service/reload.h"
 #include "server/service/sweep.h"
-#include "server/service/watcher.h"
 #include "server/wdsmock.h"
 #include "util/masking/masking.h"
 

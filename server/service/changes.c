@@ -2,7 +2,7 @@
 
 #include "server/service/base_changes.h"
 #include "server/state/crawler_progress.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/job_jars.h"
 #include "server/state/progress.h"
 #include "server/state/watch.h"

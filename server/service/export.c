@@ -2,7 +2,7 @@
 
 #include "server/fixtures/writer.h"
 #include "server/service/service.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/startup.h"
 #include "server/state/tenants.h"
 #include "util/masking/masking.h"

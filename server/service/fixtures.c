@@ -2,9 +2,9 @@
 
 #include "server/fixtures/page_reader.h"
 #include "server/service/changes.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/progress.h"
-#include "server/state/tenant_site.h"
+#include "server/state/tenants.h"
 
 static struct entry *find_by_id(const struct call *call, enum fixture_kind kind, const char *id) {
     const struct state *state = state_of(call);

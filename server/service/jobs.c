@@ -2,7 +2,7 @@
 
 #include "server/fixtures/job_reader.h"
 #include "server/service/service_internal.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "util/json/emit.h"
 
 struct counted_job {

@@ -2,7 +2,7 @@
 
 #include "contract/records.h"
 #include "server/service/report.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 #include "server/web/page.h"

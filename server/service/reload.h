@@ -26,4 +26,30 @@ bool reload_by_plan(struct reload_counts *out, const struct call *call, struct r
 /* Fails if one is stdin or a pipe. */
 bool reload_check_paths(struct loader_paths paths, struct diagnostics *diag);
 
+enum { WATCHER_TICK_MS = 100 };
+
+/* The sites, or the fixtures. */
+struct watched {
+    struct fingerprint fingerprint; /* at the last look */
+    bool is_settled;                /* the last two looks agreed */
+    bool is_stale;                  /* they may have changed since they were last loaded */
+    double next_look;               /* by stopwatch_seconds */
+};
+
+/* It starts zeroed, and must outlast the service's workers. */
+struct watcher {
+    struct service *service;
+    void (*on_reload)(void *context, struct reload_counts counts);
+    void *context;
+    struct watched sites, fixtures;
+    bool has_failed;     /* and nothing has changed since */
+    bool has_complained; /* so the next success is logged, even if nothing differs */
+    struct chore chore;
+};
+
+/* Call it before the files are first loaded, so that no change is missed. */
+bool watcher_begin(struct watcher *watcher, struct loader_paths paths, struct diagnostics *diag);
+/* Set the first three members, and then call it every WATCHER_TICK_MS. It is quick. */
+void watcher_tick(struct watcher *watcher);
+
 #endif

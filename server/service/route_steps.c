@@ -2,7 +2,7 @@
 
 #include "server/service/admission.h"
 #include "server/service/service_internal.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 
 /* With the lock. */
 static bool take_step(struct poll **out, const struct call *call, struct entry *entry,

@@ -3,7 +3,7 @@
 #include "server/service/report.h"
 #include "server/smoothcrawler/task_document.h"
 #include "server/state/crawler_item.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "util/json/parse.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "server/service/seed.h"
+#include "server/service/fixtures.h"
 
 #include "server/fixtures/loader.h"
 #include "server/service/changes.h"

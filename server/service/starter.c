@@ -2,7 +2,7 @@
 
 #include "server/fixtures/task_reader.h"
 #include "server/service/report.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/progress.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"

@@ -5,7 +5,7 @@
 
 #include "server/service/changes.h"
 #include "server/state/job_jars.h"
-#include "server/state/tenant_site.h"
+#include "server/state/tenants.h"
 #include "server/web/downloader.h"
 
 /* It must stay where it is. */

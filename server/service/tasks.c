@@ -1,7 +1,7 @@
 #include "server/service/tasks.h"
 
 #include "server/service/service_internal.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "util/text/span.h"
 
 static struct task_summary summarise(const struct call *call, const struct tenant *tenant,

@@ -3,7 +3,7 @@
 #include "server/service/admission.h"
 #include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/subject.h"
 #include "server/state/verdicts.h"
 

@@ -1,4 +1,4 @@
-#include "server/service/watcher.h"
+#include "server/service/reload.h"
 
 #include "server/service/service_internal.h"
 #include "util/stopwatch.h"

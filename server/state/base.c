@@ -1,4 +1,4 @@
-#include "server/state/base.h"
+#include "server/state/layer.h"
 
 struct entry *base_find(const struct base *base, enum fixture_kind kind, const char *id) {
     for (size_t level = BASE_LEVELS; level-- > 0;) {

@@ -1,7 +1,7 @@
 #include "server/state/crawler_item.h"
 
 #include "server/state/crawler_progress.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/tenants.h"
 
 struct entry *crawler_item_choose_match(const struct state *state, const struct tenant *tenant,

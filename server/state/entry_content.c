@@ -1,4 +1,4 @@
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 
 #include "server/fixtures/page_reader.h"
 #include "server/fixtures/writer.h"

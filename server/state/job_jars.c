@@ -1,7 +1,7 @@
 #include "server/state/job_jars.h"
 
 #include "server/rules/attempts.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/tenants.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "server/state/rereading.h"
 
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 
 static bool take_fixture(void *context, const struct fixture *fixture) {
     struct rereading *rereading = context;

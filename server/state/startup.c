@@ -1,7 +1,7 @@
 #include "server/state/startup.h"
 
 #include "server/fixtures/loader.h"
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
 #include "server/web/select/dom.h"

@@ -9,8 +9,8 @@
 
 #include "server/rules/clock.h"
 #include "server/rules/conduct.h"
-#include "server/state/base.h"
 #include "server/state/journal.h"
+#include "server/state/layer.h"
 #include "util/queue.h"
 #include "util/threads/lock.h"
 

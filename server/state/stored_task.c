@@ -1,6 +1,6 @@
 #include "server/state/stored_task.h"
 
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/progress.h"
 #include "server/state/tenants.h"
 

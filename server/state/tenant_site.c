@@ -1,6 +1,5 @@
-#include "server/state/tenant_site.h"
 
-#include "server/state/entry_content.h"
+#include "server/state/entry.h"
 #include "server/state/tenants.h"
 
 static void *find_page(void *context, const char *key) {

@@ -3,6 +3,7 @@
 #define SERVER_STATE_TENANTS_H
 
 #include "server/state/state.h"
+#include "server/web/site.h"
 
 /* These need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
 
@@ -44,5 +45,16 @@ const char *tenant_nearest_host(const struct state *state, const struct tenant *
 /* Visits every fixture that the tenant sees, in load order, until `visit` is false. */
 bool tenant_each_entry(const struct state *state, const struct tenant *tenant,
                        bool (*visit)(void *context, struct entry *entry), void *context);
+
+/* A tenant's pages as a struct site, in which a page is a struct entry. */
+struct tenant_site {
+    struct site site;
+    const struct state *state;
+    const struct tenant *tenant;
+};
+
+/* `out` must stay where it is. */
+void tenant_site_init(struct tenant_site *out, const struct state *state,
+                      const struct tenant *tenant);
 
 #endif

@@ -4,7 +4,6 @@
 #include "server/http/routes.h"
 #include "server/service/fixtures.h"
 #include "server/service/reload.h"
-#include "server/service/seed.h"
 
 static void emit_texts(struct emitter *json, const struct buffer *texts) {
     emit_open(json, '[');

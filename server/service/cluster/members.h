@@ -7,7 +7,7 @@
 
 #include "server/service/crawlers.h"
 #include "server/smoothcrawler/zookeeper/znodes.h"
-#include "server/state/base.h"
+#include "server/state/layer.h"
 #include "util/threads/workers.h"
 
 #include <stdatomic.h>
