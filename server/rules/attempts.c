@@ -16,10 +16,6 @@ static size_t size_of_cookie(const wds_cookie *cookie) {
            span_of(cookie->domain).length + span_of(cookie->path).length;
 }
 
-static void count_cookie(struct download *download, const wds_cookie *cookie) {
-    download->added_bytes += size_of_cookie(cookie);
-}
-
 static wds_cookie_list receive_cookies(struct download *download, wds_header_list headers,
                                        const struct url *url) {
     size_t most = 0;
@@ -38,7 +34,7 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
                 continue;
             cookies.items[cookies.count++] = cookie;
             cookie_jar_store(download->jar, cookie, origin, url, download->arena);
-            count_cookie(download, cookie);
+            download->added_bytes += size_of_cookie(cookie);
         }
     }
     return cookies;
@@ -57,13 +53,12 @@ static void exchange_cookies(struct download *download, wds_download_info *attem
         attempt->request_cookies =
             cookie_jar_select(download->jar, &url, download->now, download->arena);
         for (size_t i = 0; i < attempt->request_cookies.count; i++)
-            count_cookie(download, attempt->request_cookies.items[i]);
+            download->added_bytes += size_of_cookie(attempt->request_cookies.items[i]);
     }
-    if (!(given & ATTEMPT_FIELD(response_cookies))) {
+    if (given & ATTEMPT_FIELD(response_cookies))
+        store_cookies(download, attempt->response_cookies, &url);
+    else
         attempt->response_cookies = receive_cookies(download, attempt->response_headers, &url);
-        return;
-    }
-    store_cookies(download, attempt->response_cookies, &url);
 }
 
 /* The target of the attempt's Location header; without one, its own URL again. */

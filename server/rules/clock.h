@@ -2,7 +2,7 @@
 #ifndef SERVER_RULES_CLOCK_H
 #define SERVER_RULES_CLOCK_H
 
-#include "contract/wdscontract.h"
+#include "contract/fixture.h"
 
 struct clock {
     bool frozen;
@@ -13,10 +13,8 @@ struct clock {
 
 /* One instant, as a tenant has it. */
 struct moment {
-    wds_date now; /* by its clock */
-    /* The real time plus every advance: what has passed for a client, even if its sleeps are fake.
-     */
-    wds_date felt;
+    wds_date now;         /* by its clock */
+    wds_date client_time; /* the real time plus every advance, which stands for a sleep */
     bool clock_runs;
 };
 
@@ -27,5 +25,9 @@ wds_date clock_after_delay(struct moment moment, int32_t delay_ms);
 /* When unfrozen, a clock runs on from the time at which it was frozen. */
 void clock_set_frozen(struct clock *clock, bool frozen, wds_date real_now);
 void clock_advance(struct clock *clock, double seconds, wds_date real_now);
+
+/* In the Headers of an Http step, replaces {now+30} by the HTTP date 30 seconds after the reply.
+ * The step's lists must be writable. False without memory. */
+bool clock_fill_header_dates(const struct step *step, struct moment moment, struct arena *arena);
 
 #endif

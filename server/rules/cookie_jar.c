@@ -9,7 +9,7 @@
 /* A larger cookie is ignored. Past either count, the oldest goes. */
 enum { MOST_COOKIES = 3000, MOST_COOKIES_OF_DOMAIN = 180, MOST_COOKIE_BYTES = 4096 };
 
-struct entry {
+struct stored_cookie {
     wds_cookie cookie;
     const char *domain, *path;
     bool host_only;
@@ -20,7 +20,7 @@ static struct span default_path(const struct url *url) {
     if (!span_starts_with(url->path, "/"))
         return span_of("/");
     const char *slash = memrchr(url->path.start, '/', url->path.length);
-    if (!slash || slash == url->path.start)
+    if (slash == url->path.start)
         return span_of("/");
     return (struct span){url->path.start, (size_t)(slash - url->path.start)};
 }
@@ -108,7 +108,7 @@ static bool is_ip_address(struct span host) {
 }
 
 /* RFC 6265, 5.1.3: the host is the cookie's domain, or a subdomain of it. */
-static bool domain_matches(const struct entry *entry, struct span host) {
+static bool domain_matches(const struct stored_cookie *entry, struct span host) {
     if (span_is(host, entry->domain))
         return true;
     return !entry->host_only && host_is_subdomain(host, entry->domain) &&
@@ -127,16 +127,18 @@ static bool path_matches(const char *cookie_path, struct span path) {
 
 size_t cookie_jar_count(const struct cookie_jar *jar) { return jar->entries.size / sizeof(void *); }
 
-static struct entry **entries_of(const struct cookie_jar *jar) { return (void *)jar->entries.data; }
+static struct stored_cookie **entries_of(const struct cookie_jar *jar) {
+    return (void *)jar->entries.data;
+}
 
 /* With its texts, as one block for free(). */
-static struct entry *copy_entry(struct entry entry, struct arena *arena) {
+static struct stored_cookie *copy_entry(struct stored_cookie entry, struct arena *arena) {
     const char **members[] = {&entry.cookie.name, &entry.cookie.value, &entry.cookie.domain,
                               &entry.cookie.path, &entry.domain,       &entry.path};
     const char *texts[COUNT_OF(members)];
     for (size_t i = 0; i < COUNT_OF(members); i++)
         texts[i] = *members[i];
-    struct entry *copy = map_new_with_texts(sizeof *copy, texts, COUNT_OF(texts));
+    struct stored_cookie *copy = map_new_with_texts(sizeof *copy, texts, COUNT_OF(texts));
     for (size_t i = 0; i < COUNT_OF(members); i++)
         *members[i] = texts[i];
     if (copy)
@@ -147,7 +149,7 @@ static struct entry *copy_entry(struct entry entry, struct arena *arena) {
 }
 
 /* Takes over `entry`, which is NULL without memory. */
-static void append(struct cookie_jar *jar, struct entry *entry, struct arena *arena) {
+static void append(struct cookie_jar *jar, struct stored_cookie *entry, struct arena *arena) {
     if (entry)
         buffer_append(&jar->entries, &entry, sizeof(void *));
     if (jar->entries.failed) {
@@ -157,15 +159,15 @@ static void append(struct cookie_jar *jar, struct entry *entry, struct arena *ar
 }
 
 static void remove_at(struct cookie_jar *jar, size_t index) {
-    struct entry **entries = entries_of(jar);
+    struct stored_cookie **entries = entries_of(jar);
     free(entries[index]);
     jar->entries.size -= sizeof(void *);
     memmove(entries + index, entries + index + 1, jar->entries.size - index * sizeof(void *));
 }
 
-/* Takes over `entry`. One that replaces another keeps that one's age. */
-static void put(struct cookie_jar *jar, struct entry *entry, struct arena *arena) {
-    struct entry **entries = entries_of(jar);
+/* Takes over `entry`. A cookie that replaces another keeps the other's age. */
+static void put(struct cookie_jar *jar, struct stored_cookie *entry, struct arena *arena) {
+    struct stored_cookie **entries = entries_of(jar);
     size_t of_domain = 0;
     size_t oldest_of_domain = 0;
     for (size_t i = 0; i < cookie_jar_count(jar); i++) {
@@ -195,13 +197,13 @@ void cookie_jar_store(struct cookie_jar *jar, const wds_cookie *cookie, enum coo
     if (origin == COOKIE_AS_LISTED)
         domain = without_leading_dot(domain);
     bool has_path = cookie->path && cookie->path[0] == '/';
-    struct entry entry = {.cookie = *cookie,
-                          .host_only = origin == COOKIE_FOR_HOST || domain.length == 0};
+    struct stored_cookie entry = {.cookie = *cookie,
+                                  .host_only = origin == COOKIE_FOR_HOST || domain.length == 0};
     entry.domain = span_copy_lower(arena, domain.length ? domain : url->host);
     entry.path = has_path ? cookie->path : span_copy(arena, default_path(url));
     if (arena->failed || !domain_matches(&entry, url->host))
         return;
-    struct entry *copy = copy_entry(entry, arena);
+    struct stored_cookie *copy = copy_entry(entry, arena);
     if (copy)
         put(jar, copy, arena);
 }
@@ -210,7 +212,7 @@ static bool has_expired(const wds_cookie *cookie, wds_date now) {
     return cookie->expires != WDS_NO_DATE && cookie->expires <= now;
 }
 
-static bool is_sent(const struct entry *entry, const struct url *url, wds_date now) {
+static bool is_sent(const struct stored_cookie *entry, const struct url *url, wds_date now) {
     if (has_expired(&entry->cookie, now))
         return false;
     if (entry->cookie.secure && !span_is(url->scheme, "https"))
@@ -228,7 +230,7 @@ static wds_cookie copy_cookie(wds_cookie cookie, struct arena *arena) {
 
 wds_cookie_list cookie_jar_select(const struct cookie_jar *jar, const struct url *url, wds_date now,
                                   struct arena *arena) {
-    struct entry **entries = entries_of(jar);
+    struct stored_cookie **entries = entries_of(jar);
     size_t count = cookie_jar_count(jar);
     size_t sent = 0;
     for (size_t i = 0; i < count; i++)

@@ -20,8 +20,8 @@ void pacing_note_ask(struct pacing *pacing, struct moment moment, struct request
 
 void pacing_note_unfinished(struct pacing *pacing, struct moment moment,
                             struct request_mark request) {
-    if (moment.felt - pacing->second_began >= WDS_TICKS_PER_SEC - TIMER_SLACK) {
-        pacing->second_began = moment.felt;
+    if (moment.client_time - pacing->second_began >= WDS_TICKS_PER_SEC - TIMER_SLACK) {
+        pacing->second_began = moment.client_time;
         pacing->polls_in_second = 0;
     }
     pacing->polls_in_second++;

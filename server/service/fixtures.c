@@ -21,7 +21,7 @@ static struct entry *find_page(const struct call *call, const char *written) {
         return page;
     struct tenant_site view;
     tenant_site_init(&view, state_of(call), service_view_tenant(call));
-    return site_find_page(&view.site, written, call->arena);
+    return page_find(&view.site, written, call->arena);
 }
 
 /* NULL after an error. */

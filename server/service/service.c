@@ -1,6 +1,6 @@
 #include "server/service/service_internal.h"
 
-#include "server/rules/reply_dates.h"
+#include "server/rules/clock.h"
 #include "server/service/admission.h"
 #include "server/state/progress.h"
 #include "server/state/startup.h"
@@ -137,7 +137,7 @@ struct tenant *service_get_tenant(const struct call *call) {
 bool service_fill_dates(const struct call *call, const struct step *step) {
     const struct state *state = state_of(call);
     struct moment moment = clock_moment(&tenant_view(state, call->tenant)->clock, state_now(state));
-    if (!reply_dates_fill(step, moment, call->arena))
+    if (!clock_fill_header_dates(step, moment, call->arena))
         return FAIL_NO_MEMORY(call->diag);
     return true;
 }

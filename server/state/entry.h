@@ -7,14 +7,14 @@
 #define SERVER_STATE_ENTRY_H
 
 #include "db/store.h"
-#include "server/rules/glob_index.h"
+#include "server/rules/glob.h"
 #include "server/rules/script.h"
 #include "server/smoothcrawler/batch.h"
 #include "server/smoothcrawler/runner.h"
 #include "server/state/cache.h"
 #include "server/state/host_index.h"
 #include "server/state/spool.h"
-#include "server/web/job_settings.h"
+#include "server/web/job_config.h"
 
 #include <stdatomic.h>
 

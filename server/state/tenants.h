@@ -3,7 +3,7 @@
 #define SERVER_STATE_TENANTS_H
 
 #include "server/state/state.h"
-#include "server/web/site.h"
+#include "server/web/page.h"
 
 /* These need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
 

@@ -4,7 +4,6 @@
 #include "server/rules/attempts.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
-#include "server/web/page.h"
 #include "server/web/robots.h"
 #include "util/text/numbers.h"
 
@@ -43,49 +42,53 @@ struct response {
     size_t index;        /* among the page's responses */
 };
 
-/* A page that one download has asked for. */
-struct visit {
-    struct visit *next;
+/* A page that a download has asked for. Successive requests get its successive responses. */
+struct read_page {
+    struct read_page *next;
     void *page;
     struct fixture fixture;
     size_t requests;
 };
 
-/* The requests of one download. */
-struct session {
+/* One download, as it goes through its tries, gates and redirects. */
+struct run {
     struct downloader *downloader;
     struct arena *arena;
-    struct visit *visits;
+    struct read_page *pages;
     struct download download; /* for robots.txt, only its jar is used */
     const char *blocked;      /* the first request that a setting made fail, and how */
+    bool *has_gate_failed;    /* in this try: each proxy, and then the direct gate */
+    wds_download_info_list attempts;
+    double wait_sec; /* before the next request */
+    struct response last;
 };
 
-static void note_blocked(struct session *session, const char *url, const char *how) {
-    if (!session->blocked && how)
-        session->blocked = arena_format(session->arena, "%.300s: %s", url, how);
+static void note_blocked(struct run *run, const char *url, const char *how) {
+    if (!run->blocked && how)
+        run->blocked = arena_format(run->arena, "%.300s: %s", url, how);
 }
 
-static struct visit *visit_page(struct session *session, void *page) {
-    struct visit *visit = session->visits;
-    while (visit && visit->page != page)
-        visit = visit->next;
-    if (visit)
-        return visit;
-    struct downloader *downloader = session->downloader;
-    visit = arena_alloc(session->arena, sizeof *visit);
-    if (!visit) {
+static struct read_page *read_page_once(struct run *run, void *page) {
+    struct read_page *known = run->pages;
+    while (known && known->page != page)
+        known = known->next;
+    if (known)
+        return known;
+    struct downloader *downloader = run->downloader;
+    known = arena_alloc(run->arena, sizeof *known);
+    if (!known) {
         FAIL_NO_MEMORY(downloader->diag);
         return NULL;
     }
-    if (!downloader->site->read(&visit->fixture, page, session->arena, downloader->diag))
+    if (!downloader->site->read(&known->fixture, page, run->arena, downloader->diag))
         return NULL;
     /* Many URLs may redirect to one large page, which may have been read from a file. */
-    if (!charge(downloader, span_of(visit->fixture.content).length / BYTES_PER_STEP, ""))
+    if (!charge(downloader, span_of(known->fixture.content).length / BYTES_PER_STEP, ""))
         return NULL;
-    visit->page = page;
-    visit->next = session->visits;
-    session->visits = visit;
-    return visit;
+    known->page = page;
+    known->next = run->pages;
+    run->pages = known;
+    return known;
 }
 
 /* A response that names no Content-Type gets the one that a web server would send. */
@@ -100,8 +103,8 @@ static void add_content_type(struct response *response, const char *key, struct 
 }
 
 /* Every value of the job's headers of this name, with `separator` between them. */
-static struct span header_values(const struct session *session, const char *name, char separator) {
-    wds_header_list headers = session->downloader->settings->headers;
+static struct span header_values(const struct run *run, const char *name, char separator) {
+    wds_header_list headers = run->downloader->settings->headers;
     struct buffer all = {0};
     for (size_t i = 0; i < headers.count; i++) {
         if (!ascii_same_word(headers.items[i]->name, name))
@@ -109,18 +112,18 @@ static struct span header_values(const struct session *session, const char *name
         for (size_t v = 0; v < headers.items[i]->values.count; v++)
             buffer_format(&all, "%s%c", headers.items[i]->values.items[v], separator);
     }
-    return span_of(arena_take(session->arena, &all));
+    return span_of(arena_take(run->arena, &all));
 }
 
 /* From the jar, or in a Cookie header of the job. */
-static bool sends_cookie(const struct session *session, const char *name, const char *url) {
+static bool sends_cookie(const struct run *run, const char *name, const char *url) {
     struct url parts = url_split(url);
     wds_cookie_list sent =
-        cookie_jar_select(session->download.jar, &parts, session->download.now, session->arena);
+        cookie_jar_select(run->download.jar, &parts, run->download.now, run->arena);
     for (size_t i = 0; i < sent.count; i++)
         if (strcmp(sent.items[i]->name, name) == 0)
             return true;
-    struct span rest = header_values(session, "Cookie", ';');
+    struct span rest = header_values(run, "Cookie", ';');
     struct span pair;
     while (span_split(&rest, ';', &pair))
         if (span_is_exactly(span_trim(span_up_to_any(pair, "=")), name))
@@ -128,49 +131,49 @@ static bool sends_cookie(const struct session *session, const char *name, const 
     return false;
 }
 
-static void refuse_without_cookie(struct response *out, struct session *session, const char *name,
-                                  const char *url) {
-    struct arena *arena = session->arena;
-    out->attempt.http_status_code = 401;
-    out->attempt.reason_phrase =
+static void refuse_without_cookie(struct run *run, const char *name, const char *url) {
+    struct arena *arena = run->arena;
+    run->last.attempt.http_status_code = 401;
+    run->last.attempt.reason_phrase =
         arena_format(arena, "Unauthorized without the cookie \"%s\"", name);
-    out->given |= ATTEMPT_FIELD(reason_phrase);
-    if (!session->downloader->jar)
-        note_blocked(session, url,
+    run->last.given |= ATTEMPT_FIELD(reason_phrase);
+    if (!run->downloader->jar)
+        note_blocked(run, url,
                      arena_format(arena,
                                   "the page needs the cookie \"%.100s\", and UseCookies is off",
                                   name));
 }
 
-/* A host with no pages at all, which only a redirect leads to, answers 200. */
-static bool request(struct response *out, struct session *session, const char *url) {
-    const struct site *site = session->downloader->site;
-    *out = (struct response){.page = site_find_page(site, url, session->arena),
+/* Sets run->last. A host with no pages at all, which only a redirect leads to, answers 200. */
+static bool request(struct run *run, const char *url) {
+    struct response *out = &run->last;
+    const struct site *site = run->downloader->site;
+    *out = (struct response){.page = page_find(site, url, run->arena),
                              .given = ATTEMPT_FIELD(http_status_code)};
-    const char *host = out->page ? NULL : address_host(session->arena, url);
-    if (session->arena->failed)
-        return FAIL_NO_MEMORY(session->downloader->diag);
-    if (!charge(session->downloader, STEPS_OF_REQUEST, url))
+    const char *host = out->page ? NULL : address_host(run->arena, url);
+    if (run->arena->failed)
+        return FAIL_NO_MEMORY(run->downloader->diag);
+    if (!charge(run->downloader, STEPS_OF_REQUEST, url))
         return false;
     if (!out->page) {
         out->attempt.http_status_code = site->has_host(site->context, host) ? 404 : 200;
         return true;
     }
 
-    struct visit *visit = visit_page(session, out->page);
-    if (!visit)
+    struct read_page *known = read_page_once(run, out->page);
+    if (!known)
         return false;
-    const struct fixture *page = &visit->fixture;
-    if (page->needs_cookie && !sends_cookie(session, page->needs_cookie, url)) {
-        refuse_without_cookie(out, session, page->needs_cookie, url);
+    const struct fixture *page = &known->fixture;
+    if (page->needs_cookie && !sends_cookie(run, page->needs_cookie, url)) {
+        refuse_without_cookie(run, page->needs_cookie, url);
         return true;
     }
-    out->index = visit->requests < page->step_count ? visit->requests : page->step_count - 1;
-    visit->requests++;
+    out->index = known->requests < page->step_count ? known->requests : page->step_count - 1;
+    known->requests++;
     out->attempt = *page->steps[out->index].short_form.items[0];
     out->given = page->steps[out->index].short_form_given[0];
     out->content = page_content(page, out->index);
-    add_content_type(out, page->id, session->arena);
+    add_content_type(out, page->id, run->arena);
     return true;
 }
 
@@ -187,18 +190,18 @@ static const char *redirect_target(const wds_download_info *response, const char
 static bool fetch_robots(struct robots *out, struct downloader *downloader, const char *url) {
     struct arena scratch = {0};
     struct cookie_jar no_cookies = {0};
-    struct session session = {downloader, &scratch, .download = {.jar = &no_cookies}};
-    struct response response;
+    struct run run = {downloader, &scratch, .download = {.jar = &no_cookies}};
+    const struct response *response = &run.last;
     bool ok = true;
     for (int hops = 0; ok && url && hops <= ROBOTS_REDIRECTS; hops++) {
-        ok = request(&response, &session, url);
-        url = ok ? redirect_target(&response.attempt, url, &scratch) : NULL;
+        ok = request(&run, url);
+        url = ok ? redirect_target(&response->attempt, url, &scratch) : NULL;
     }
-    int32_t code = response.attempt.http_status_code;
-    const char *text = is_success_code(code) && response.content ? response.content : "";
+    int32_t code = response->attempt.http_status_code;
+    const char *text = is_success_code(code) && response->content ? response->content : "";
     if (code == 0 || code >= 500)
         text = "User-agent: *\nDisallow: /";
-    const char *user_agent = header_values(&session, "User-Agent", ' ').start;
+    const char *user_agent = header_values(&run, "User-Agent", ' ').start;
     *out = robots_read(&downloader->arena, span_of(text), user_agent);
     if (ok)
         ok = charge(downloader, STEPS_OF_ROBOTS_BYTE * strnlen(text, MAX_ROBOTS_BYTES), "");
@@ -214,9 +217,9 @@ struct origin {
 };
 
 /* NULL after an error. */
-static const struct robots *robots_for(struct session *session, const char *url) {
-    struct downloader *downloader = session->downloader;
-    const char *key = address_of_link(session->arena, url, "/robots.txt");
+static const struct robots *robots_for(struct run *run, const char *url) {
+    struct downloader *downloader = run->downloader;
+    const char *key = address_of_link(run->arena, url, "/robots.txt");
     struct origin *origin = key ? map_find(&downloader->origins, key) : NULL;
     if (origin)
         return &origin->robots;
@@ -227,15 +230,6 @@ static const struct robots *robots_for(struct session *session, const char *url)
     }
     return fetch_robots(&origin->robots, downloader, key) ? &origin->robots : NULL;
 }
-
-/* One download, as it goes through its tries, gates and redirects. */
-struct run {
-    struct session session;
-    bool *has_gate_failed; /* in this try: each proxy, and then the direct gate */
-    wds_download_info_list attempts;
-    double wait_sec; /* before the next request */
-    struct response last;
-};
 
 static size_t size_of_headers(wds_header_list headers) {
     enum { OVERHEAD = 16 };
@@ -250,7 +244,7 @@ static size_t size_of_headers(wds_header_list headers) {
 
 /* Sets what the downloader decides of an attempt, unless the page's response gives it. */
 static void describe_request(struct run *run, bool via_proxy, int32_t crawl_delay_sec) {
-    const struct job_settings *settings = run->session.downloader->settings;
+    const struct job_settings *settings = run->downloader->settings;
     wds_download_info *attempt = &run->last.attempt;
     field_set given = run->last.given;
     if (!(given & ATTEMPT_FIELD(request_headers)))
@@ -276,8 +270,8 @@ static int64_t size_of_body(const struct response *response) {
 
 /* A response that is too slow or too large becomes none, whose ReasonPhrase says why. */
 static void apply_limits(struct run *run, const char *url) {
-    const struct job_settings *settings = run->session.downloader->settings;
-    struct arena *arena = run->session.arena;
+    const struct job_settings *settings = run->downloader->settings;
+    struct arena *arena = run->arena;
     wds_download_info *attempt = &run->last.attempt;
     int64_t size = is_success_code(attempt->http_status_code) ? size_of_body(&run->last) : 0;
     if (attempt->download_time_sec > settings->timeout_sec) {
@@ -297,18 +291,18 @@ static void apply_limits(struct run *run, const char *url) {
     run->last.given |= ATTEMPT_FIELD(reason_phrase);
     run->last.given &= ~(ATTEMPT_FIELD(is_success) | ATTEMPT_FIELD(response_headers) |
                          ATTEMPT_FIELD(response_cookies));
-    note_blocked(&run->session, url, attempt->reason_phrase);
+    note_blocked(run, url, attempt->reason_phrase);
 }
 
 /* Asks for the URL, and adds that attempt to the history. */
 static bool make_attempt(struct run *run, const char *url, bool via_proxy,
                          int32_t crawl_delay_sec) {
-    struct downloader *downloader = run->session.downloader;
-    struct download *download = &run->session.download;
-    wds_download_info *attempt = arena_alloc(run->session.arena, sizeof *attempt);
+    struct downloader *downloader = run->downloader;
+    struct download *download = &run->download;
+    wds_download_info *attempt = arena_alloc(run->arena, sizeof *attempt);
     if (!attempt)
         return FAIL_NO_MEMORY(downloader->diag);
-    if (!request(&run->last, &run->session, url))
+    if (!request(run, url))
         return false;
     apply_limits(run, url);
     describe_request(run, via_proxy, crawl_delay_sec);
@@ -321,7 +315,7 @@ static bool make_attempt(struct run *run, const char *url, bool via_proxy,
     run->last.attempt = *attempt;
     download->added_bytes +=
         size_of_headers(attempt->request_headers) + size_of_headers(attempt->response_headers);
-    field_list_append(run->session.arena, &run->attempts, attempt);
+    field_list_append(run->arena, &run->attempts, attempt);
     return attempts_check_size(download, downloader->diag) && charge_cookies(downloader, attempt);
 }
 
@@ -330,7 +324,7 @@ static bool has_room(const struct run *run) { return run->attempts.count < MAX_A
 /* The first gate that reaches the host and has not failed; false if there is none. */
 static bool choose_gate(size_t *out, struct run *run, const char *url, const char *host,
                         const char *host_and_port) {
-    const struct job_settings *settings = run->session.downloader->settings;
+    const struct job_settings *settings = run->downloader->settings;
     bool has_any_gate = false;
     for (*out = 0; *out < settings->proxy_count + settings->may_go_direct; ++*out) {
         bool is_proxy = *out < settings->proxy_count;
@@ -341,7 +335,7 @@ static bool choose_gate(size_t *out, struct run *run, const char *url, const cha
         has_any_gate = true;
     }
     if (!has_any_gate)
-        note_blocked(&run->session, url,
+        note_blocked(run, url,
                      "UseProxy is on, no proxy has this host among its AvailableHosts, and "
                      "SendOvertRequestsOnProxiesFailure is off");
     return false;
@@ -349,9 +343,9 @@ static bool choose_gate(size_t *out, struct run *run, const char *url, const cha
 
 /* One try, through each gate in turn. Sets *state to how it ended. */
 static bool try_once(wds_state *state, struct run *run, const char *url) {
-    struct downloader *downloader = run->session.downloader;
+    struct downloader *downloader = run->downloader;
     const struct job_settings *settings = downloader->settings;
-    struct arena *arena = run->session.arena;
+    struct arena *arena = run->arena;
     memset(run->has_gate_failed, 0, settings->proxy_count + 1);
     for (int32_t redirects = 0;;) {
         const char *normal = address_normalise(arena, url);
@@ -362,7 +356,7 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
         const char *host_and_port = span_copy(arena, address_host_and_port(&parts));
         if (arena->failed)
             return FAIL_NO_MEMORY(downloader->diag);
-        const struct robots *robots = robots_for(&run->session, url);
+        const struct robots *robots = robots_for(run, url);
         if (!robots || !charge(downloader, robots->rule_count + settings->proxy_count, url))
             return false;
         if (!robots_allow(robots, span_of(parts.path.start), arena)) {
@@ -399,7 +393,7 @@ static bool has_succeeded(const struct run *run, wds_state state) {
 }
 
 static bool try_with_retries(wds_state *state, struct run *run, const char *url) {
-    const struct job_settings *settings = run->session.downloader->settings;
+    const struct job_settings *settings = run->downloader->settings;
     for (int32_t retries = 0;; retries++) {
         if (!try_once(state, run, url))
             return false;
@@ -415,19 +409,19 @@ bool downloader_get(struct downloaded *out, struct downloader *downloader, const
                     struct arena *arena) {
     struct cookie_jar unkept = {0};
     struct cookie_jar *jar = downloader->jar ? downloader->jar : &unkept;
-    struct run run = {
-        .session = {downloader, arena, .download = attempts_begin_download(arena, url, jar)},
-        .has_gate_failed = arena_array(arena, downloader->settings->proxy_count + 1, sizeof(bool)),
-        .attempts.items = arena_alloc(arena, 0)};
+    struct run run = {downloader, arena, .download = attempts_begin_download(arena, url, jar),
+                      .has_gate_failed =
+                          arena_array(arena, downloader->settings->proxy_count + 1, sizeof(bool)),
+                      .attempts.items = arena_alloc(arena, 0)};
     *out = (struct downloaded){.status.url = url};
     if (!run.has_gate_failed)
         return FAIL_NO_MEMORY(downloader->diag);
     if (!try_with_retries(&out->status.state, &run, url) ||
-        !attempts_check_size(&run.session.download, downloader->diag))
+        !attempts_check_size(&run.download, downloader->diag))
         return false;
     /* The next download's time starts afresh, which must not revive an expired cookie. */
-    cookie_jar_drop_expired(jar, run.session.download.now);
-    out->blocked = run.session.blocked;
+    cookie_jar_drop_expired(jar, run.download.now);
+    out->blocked = run.blocked;
     attempts_into_status(&out->status, run.attempts);
     if (has_succeeded(&run, out->status.state)) {
         out->page = run.last.page;

@@ -4,8 +4,8 @@
 #define SERVER_WEB_DOWNLOADER_H
 
 #include "server/rules/cookie_jar.h"
-#include "server/web/job_settings.h"
-#include "server/web/site.h"
+#include "server/web/job_config.h"
+#include "server/web/page.h"
 
 /* For any number of downloads, during which the site must not change. Set the first four members;
  * the others start at zero. */

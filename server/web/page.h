@@ -1,9 +1,10 @@
-/* A Page fixture's responses, and what kind of text a page is. Each response is a step whose short
- * form is one attempt. */
+/* A Page fixture's responses, what kind of text a page is, and finding a URL's page in a site. Each
+ * response is a step whose short form is one attempt. */
 #ifndef SERVER_WEB_PAGE_H
 #define SERVER_WEB_PAGE_H
 
 #include "contract/fixture.h"
+#include "util/diagnostics.h"
 
 /* Of a response: its own Content, else the page's; or NULL. */
 const char *page_content(const struct fixture *page, size_t response);
@@ -22,5 +23,19 @@ const char *page_type(const char *url, const char *content);
 bool page_type_is_binary(const char *content_type);
 /* Whether to parse it as XML rather than HTML. `content_type` may be NULL. */
 bool page_is_xml(const char *content_type, const char *content);
+
+/* The web as one tenant sees it. A page is whatever `find` gives, and means nothing to this folder.
+ */
+struct site {
+    void *(*find)(void *context, const char *key); /* NULL if there is none */
+    bool (*has_responses)(void *page);             /* of its own, as a folder's redirect has */
+    bool (*has_host)(void *context, const char *host);
+    bool (*read)(struct fixture *out, void *page, struct arena *arena, struct diagnostics *diag);
+    void *context;
+};
+
+/* The page of exactly this URL, else the file that wget would have saved it as; or NULL. `arena`
+ * records any lack of memory. */
+void *page_find(const struct site *site, const char *url, struct arena *arena);
 
 #endif

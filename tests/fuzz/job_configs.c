@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "server/fixtures/job_reader.h"
-#include "server/web/job_settings.h"
+#include "server/web/job_config.h"
 #include "util/masking/masking.h"
 
 /* A job's Config is served as masked, so that must still be JSON. */

@@ -3,7 +3,7 @@
 
 #include "server/web/parse/builder.h"
 #include "server/web/parse/parsers.h"
-#include "server/web/select/select_limits.h"
+#include "server/web/select/search.h"
 #include "server/web/select/selector.h"
 
 #include <stdlib.h>
@@ -25,7 +25,7 @@ static void parse_again(const struct dom *dom, struct span page) {
     builder_begin_page(&builder, 0);
     builder_run(&builder, dom->is_xml ? xml_read_page : html_read_page, span_skip_bom(page));
     assert(builder.result.outcome == PARSE_DONE);
-    assert(builder.nodes.size == dom->count * sizeof(struct node));
+    assert(builder.nodes.size == dom->count * sizeof(struct dom_node));
     assert(memcmp(builder.nodes.start, dom->nodes, builder.nodes.size) == 0);
 }
 

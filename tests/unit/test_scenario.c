@@ -3,7 +3,6 @@
 
 #include "server/rules/clock.h"
 #include "server/rules/glob.h"
-#include "server/rules/glob_index.h"
 #include "server/rules/script.h"
 
 #define SEC WDS_TICKS_PER_SEC

@@ -3,7 +3,8 @@
 
 #include "server/stated_limits.h"
 #include "server/web/parse/parsers.h"
-#include "server/web/select/select_limits.h"
+#include "server/web/select/cursor.h"
+#include "server/web/select/search.h"
 #include "server/web/select/selector.h"
 #include "util/threads/thread.h"
 
@@ -214,7 +215,7 @@ static void test_a_damaged_dom_is_refused_or_harmless(void **state) {
         selector_compile("css: :has(+ *), :nth-last-of-type(1) ~ :lang(e), .d:checked", &diag),
         selector_compile("xpath: //node()[name()]/preceding::node() | //@*/ancestor::*", &diag)};
     unsigned char *bytes = (unsigned char *)dom->nodes;
-    size_t size = dom->count * sizeof(struct node), refused = 0;
+    size_t size = dom->count * sizeof(struct dom_node), refused = 0;
     for (size_t bit = 0; bit < size * 8; bit++) {
         struct arena arena = {0};
         bytes[bit / 8] ^= 1 << bit % 8;

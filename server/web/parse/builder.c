@@ -1,7 +1,5 @@
 #include "server/web/parse/builder.h"
 
-#include "server/web/select/select_limits.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -81,15 +79,15 @@ void builder_check_attributes(struct builder *builder, size_t count) {
                        MAX_ELEMENT_ATTRIBUTES);
 }
 
-static struct node *node_at(const struct builder *builder, node_id id) {
-    return (struct node *)(void *)builder->nodes.start + id;
+static struct dom_node *node_at(const struct builder *builder, node_id id) {
+    return (struct dom_node *)(void *)builder->nodes.start + id;
 }
 
 static node_id node_count(const struct builder *builder) {
-    return (node_id)(builder->nodes.size / sizeof(struct node));
+    return (node_id)(builder->nodes.size / sizeof(struct dom_node));
 }
 
-static void add_node(struct builder *builder, struct node node) {
+static void add_node(struct builder *builder, struct dom_node node) {
     if (node_count(builder) > MAX_PAGE_NODES)
         builder_refuse(builder, "the page has more than the limit of %d nodes", MAX_PAGE_NODES);
     node.parent = builder->open;
@@ -97,7 +95,7 @@ static void add_node(struct builder *builder, struct node node) {
     memcpy(take(builder, &builder->nodes, sizeof node), &node, sizeof node);
 }
 
-static void add_child(struct builder *builder, struct node node) {
+static void add_child(struct builder *builder, struct dom_node node) {
     node.previous = builder->last;
     builder->last = node_count(builder);
     add_node(builder, node);
@@ -114,29 +112,29 @@ uint32_t builder_string(struct builder *builder, struct span text) {
     return offset;
 }
 
-static struct node node_with_value(struct builder *builder, enum node_kind kind,
-                                   struct span value) {
-    return (struct node){.kind = (uint8_t)kind,
-                         .value = builder_string(builder, value),
-                         .length = (uint32_t)value.length};
+static struct dom_node node_with_value(struct builder *builder, enum node_kind kind,
+                                       struct span value) {
+    return (struct dom_node){.kind = (uint8_t)kind,
+                             .value = builder_string(builder, value),
+                             .length = (uint32_t)value.length};
 }
 
 void builder_open(struct builder *builder, struct node_name name, bool is_html) {
     builder->depth++;
     builder_check_depth(builder, builder->depth);
-    add_child(builder, (struct node){.kind = NODE_ELEMENT,
-                                     .is_html = is_html,
-                                     .name = name,
-                                     .value = (uint32_t)builder->text.size});
+    add_child(builder, (struct dom_node){.kind = NODE_ELEMENT,
+                                         .is_html = is_html,
+                                         .name = name,
+                                         .value = (uint32_t)builder->text.size});
     builder->open = builder->last;
     builder->last = 0;
 }
 
 void builder_attribute(struct builder *builder, struct node_name name, struct span value) {
-    struct node attribute = node_with_value(builder, NODE_ATTRIBUTE, value);
+    struct dom_node attribute = node_with_value(builder, NODE_ATTRIBUTE, value);
     attribute.name = name;
     add_node(builder, attribute);
-    struct node *element = node_at(builder, builder->open);
+    struct dom_node *element = node_at(builder, builder->open);
     element->attribute_count++;
     builder_check_attributes(builder, element->attribute_count);
 }
@@ -145,7 +143,8 @@ void builder_text(struct builder *builder, struct span text) {
     if (text.length == 0)
         return;
     if (node_at(builder, builder->last)->kind != NODE_TEXT)
-        add_child(builder, (struct node){.kind = NODE_TEXT, .value = (uint32_t)builder->text.size});
+        add_child(builder,
+                  (struct dom_node){.kind = NODE_TEXT, .value = (uint32_t)builder->text.size});
     append(builder, &builder->text, text);
     node_at(builder, builder->last)->length += (uint32_t)text.length;
 }
@@ -155,14 +154,14 @@ void builder_comment(struct builder *builder, struct span text) {
 }
 
 void builder_instruction(struct builder *builder, struct span target, struct span text) {
-    struct node instruction = node_with_value(builder, NODE_INSTRUCTION, text);
+    struct dom_node instruction = node_with_value(builder, NODE_INSTRUCTION, text);
     instruction.name.qualified = builder_string(builder, target);
     instruction.name.local = instruction.name.qualified;
     add_child(builder, instruction);
 }
 
 void builder_close(struct builder *builder) {
-    struct node *element = node_at(builder, builder->open);
+    struct dom_node *element = node_at(builder, builder->open);
     element->end = node_count(builder);
     element->length = (uint32_t)builder->text.size - element->value;
     builder->last = builder->open;
@@ -182,7 +181,7 @@ void builder_run(struct builder *builder, page_reader *read, struct span page) {
     if (setjmp(builder->escape))
         return;
     builder_string(builder, span_of(""));
-    add_node(builder, (struct node){.kind = NODE_DOCUMENT});
+    add_node(builder, (struct dom_node){.kind = NODE_DOCUMENT});
     read(builder, page);
     builder_close(builder);
     struct dom_shape *shape = &builder->result.shape;

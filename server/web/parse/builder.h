@@ -6,7 +6,7 @@
 #ifndef SERVER_WEB_PARSE_BUILDER_H
 #define SERVER_WEB_PARSE_BUILDER_H
 
-#include "server/web/select/tree.h"
+#include "server/web/select/dom.h"
 
 #include <setjmp.h>
 

@@ -1,18 +1,33 @@
+/* Pages are parsed in child processes, so that nothing a parser does can reach the server.
+ *
+ * The program that embeds us never hears of a child: it sends no SIGCHLD, wait() does not see it,
+ * and no pthread_atfork handler runs. That rules out exec, which would bring SIGCHLD back. So the
+ * child is a copy of one thread of the server, and must not call malloc, whose lock another thread
+ * may have held at that moment. */
 #include "server/web/parse/parsers.h"
 
 #include "server/stated_limits.h"
 #include "server/web/parse/builder.h"
-#include "server/web/parse/process.h"
-#include "server/web/select/select_limits.h"
 #include "util/stopwatch.h"
 #include "util/threads/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
+/* The processor time that parsing may take: so much for any page, and more for each MiB. */
+#define MAX_PARSE_SECONDS 1.0
+#define MAX_PARSE_SECONDS_PER_MIB 0.75
 
 /* A sanitizer slows honest work several times over. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -26,12 +41,168 @@
 #define SLOWNESS 1
 #endif
 
+/* The child reads this and then the page from its socket. It answers with a struct parse_result
+ * and, if that is PARSE_DONE, with the dom's nodes, text and strings. */
+struct parse_request {
+    size_t size;
+    double seconds; /* of processor time, after which SIGPROF ends the child */
+    bool is_xml;
+};
+
+/* Zeroed: there is none. */
+struct process {
+    pid_t pid;
+    int socket;
+};
+
+/* The child's side */
+
+struct child {
+    int socket;
+    size_t memory_limit;
+};
+
+/* The host's handlers must not run here, and a crash must not dump the host's memory. Other signals
+ * stay blocked, so that Ctrl-C is the host's alone to act on. */
+static void reset_signals(void) {
+    static const int fatal[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGPROF};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        signal(fatal[i], SIG_DFL);
+        sigdelset(&blocked, fatal[i]);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* Leaves only the socket open, as descriptor 0. */
+static void close_descriptors(int socket) {
+    dup2(socket, 0);
+    if (syscall(SYS_close_range, 1, ~0U, 0) != 0) /* before Linux 5.9 */
+        for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor > 0; descriptor--)
+            close((int)descriptor);
+}
+
+/* `line` is of /proc/self/maps, and starts like "7f10a000-7f10c000 rw-s". */
+static void unmap_if_shared(char *line) {
+    uintptr_t start = strtoul(line, &line, 16);
+    uintptr_t end = strtoul(line + 1, &line, 16);
+    if (line[2] == 'w' && line[4] == 's')
+        munmap((void *)start, end - start); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* A wild write there, as to the index of SQLite's log, would be the server's too. */
+static void unmap_shared_memory(void) {
+    char text[4096], line[64] = "";
+    size_t length = 0;
+    int maps = open("/proc/self/maps", O_RDONLY);
+    for (ssize_t count; (count = read(maps, text, sizeof text)) > 0;) {
+        for (ssize_t i = 0; i < count; i++) {
+            if (text[i] == '\n') {
+                unmap_if_shared(line);
+                length = 0;
+            } else if (length + 1 < sizeof line) {
+                line[length++] = text[i];
+            }
+        }
+    }
+    close(maps);
+}
+
+/* `direction` is POLLOUT to send and POLLIN to receive. */
+static bool child_transfer(short direction, void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        char *rest = (char *)bytes + done;
+        ssize_t count =
+            direction == POLLIN ? read(0, rest, size - done) : write(0, rest, size - done);
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static void limit_time(double seconds) {
+    long microseconds = (long)(seconds * 1e6);
+    struct itimerval limit = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
+    setitimer(ITIMER_PROF, &limit, NULL);
+}
+
+/* False once the server has gone. */
+static bool answer_request(struct builder *builder) {
+    struct parse_request request;
+    if (!child_transfer(POLLIN, &request, sizeof request))
+        return false;
+    limit_time(request.seconds);
+    char *page = builder_begin_page(builder, request.size);
+    if (!page || !child_transfer(POLLIN, page, request.size))
+        return false;
+    builder_run(builder, request.is_xml ? xml_read_page : html_read_page,
+                (struct span){page, request.size});
+    limit_time(0);
+    if (!child_transfer(POLLOUT, &builder->result, sizeof builder->result))
+        return false;
+    return builder->result.outcome != PARSE_DONE ||
+           (child_transfer(POLLOUT, builder->nodes.start, builder->nodes.size) &&
+            child_transfer(POLLOUT, builder->text.start, builder->text.size) &&
+            child_transfer(POLLOUT, builder->strings.start, builder->strings.size));
+}
+
+static int run_child(void *context) {
+    const struct child *child = context;
+    struct builder builder;
+    reset_signals();
+    close_descriptors(child->socket);
+    unmap_shared_memory();
+    prctl(PR_SET_NAME, "wdsmock-parser");
+    if (builder_init(&builder, child->memory_limit))
+        while (answer_request(&builder))
+            continue;
+    return EXIT_FAILURE;
+}
+
+/* The server's side */
+
+/* On failure, errno says why. */
+static bool process_start(struct process *process, size_t memory_limit) {
+    /* The child runs on its own copy of this. It needs enough for the deepest page. */
+    _Alignas(16) char stack[MIB / 2];
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    /* No signal is named for its exit. Without CLONE_UNTRACED, gdb would take it for a thread. */
+    struct child child = {ends[1], memory_limit};
+    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_UNTRACED, &child);
+    int error = errno;
+    close(ends[1]);
+    if (pid < 0)
+        close(ends[0]);
+    else
+        *process = (struct process){pid, ends[0]};
+    errno = error;
+    return pid > 0;
+}
+
+/* Kills the process if need be. Returns its status, as from waitpid; 0 if there was none. */
+static int process_end(struct process *process) {
+    int status = 0;
+    if (!process->pid)
+        return 0;
+    kill(process->pid, SIGKILL);
+    while (waitpid(process->pid, &status, (int)__WCLONE) < 0 && errno == EINTR)
+        continue;
+    close(process->socket);
+    *process = (struct process){0};
+    return status;
+}
+
 enum {
     /* A process holds the memory of its largest parse, and the server's as it was at its start. So
      * each is ended this often, once it is between two pages. */
     LIFETIME_SEC = 2,
     /* A process that hangs uses no processor time. It gets so many times its limit in real time. */
-    PATIENCE = 20,
+    REAL_TIME_FACTOR = 20,
     STOP_CHECK_MS = 50
 };
 
@@ -166,7 +337,7 @@ static bool transfer(const struct parse *parse, short direction, void *bytes, si
 /* Nothing that the process sends is trusted. Without memory this is true, and leaves no dom. */
 static bool receive_dom(struct parse *parse) {
     struct dom_shape shape = parse->result.shape;
-    uint64_t size = (uint64_t)shape.node_count * sizeof(struct node) + shape.text_size;
+    uint64_t size = (uint64_t)shape.node_count * sizeof(struct dom_node) + shape.text_size;
     if (size + shape.strings_size > MAX_LARGE_PARSER_BYTES)
         return false;
     struct dom *dom = dom_new(shape, parse->request.is_xml);
@@ -175,7 +346,7 @@ static bool receive_dom(struct parse *parse) {
         process_end(parse->process);
         return true;
     }
-    if (transfer(parse, POLLIN, dom->nodes, shape.node_count * sizeof(struct node)) &&
+    if (transfer(parse, POLLIN, dom->nodes, shape.node_count * sizeof(struct dom_node)) &&
         transfer(parse, POLLIN, dom->text, shape.text_size) &&
         transfer(parse, POLLIN, dom->strings, shape.strings_size) && dom_finish(dom))
         parse->dom = dom;
@@ -187,7 +358,7 @@ static bool receive_dom(struct parse *parse) {
 /* False if the process gave no sound answer. */
 static bool ask_process(struct parse *parse) {
     struct parse_result *result = &parse->result;
-    parse->deadline = stopwatch_seconds() + PATIENCE * parse->request.seconds;
+    parse->deadline = stopwatch_seconds() + REAL_TIME_FACTOR * parse->request.seconds;
     if (!transfer(parse, POLLOUT, &parse->request, sizeof parse->request) ||
         !transfer(parse, POLLOUT, (void *)parse->text.start, parse->text.length) ||
         !transfer(parse, POLLIN, result, sizeof *result))

@@ -1,6 +1,5 @@
 #include "server/web/select/cursor.h"
 
-#include "server/web/select/select_limits.h"
 #include "util/text/unicode.h"
 
 #include <stdarg.h>
@@ -10,6 +9,8 @@ bool cursor_fail(struct cursor *cursor, const char *place, const char *format, .
     if (cursor->failed)
         return false;
     cursor->failed = true;
+    if (cursor->arena && cursor->arena->failed)
+        return FAIL_NO_MEMORY(cursor->diag);
     size_t character = 1;
     for (const char *at = cursor->text; at < place; unicode_next(&at))
         character++;
@@ -28,12 +29,6 @@ bool cursor_fail_expected(struct cursor *cursor, const char *wanted) {
     const char *next = at;
     unicode_next(&next);
     return cursor_fail(cursor, at, "expected %s, but found '%.*s'", wanted, (int)(next - at), at);
-}
-
-void cursor_fail_memory(struct cursor *cursor) {
-    if (!cursor->failed)
-        FAIL_NO_MEMORY(cursor->diag);
-    cursor->failed = true;
 }
 
 bool cursor_take(struct cursor *cursor, const char *symbol) {
@@ -61,22 +56,4 @@ bool cursor_close_bracket(struct cursor *cursor, const char *opening) {
         return cursor_fail_expected(cursor, is_round ? "')'" : "']'");
     cursor->depth--;
     return !cursor->failed;
-}
-
-static void *checked(struct cursor *cursor, void *memory) {
-    if (!memory)
-        cursor_fail_memory(cursor);
-    return memory;
-}
-
-void *cursor_alloc(struct cursor *cursor, size_t size) {
-    return checked(cursor, arena_alloc(cursor->arena, size));
-}
-
-const char *cursor_copy_lower(struct cursor *cursor, struct span text) {
-    return checked(cursor, span_copy_lower(cursor->arena, text));
-}
-
-const char *cursor_copy(struct cursor *cursor, struct span text) {
-    return checked(cursor, span_copy(cursor->arena, text));
 }

@@ -1,7 +1,5 @@
 #include "server/web/select/dom.h"
 
-#include "server/web/select/select_limits.h"
-
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -19,7 +17,7 @@ static void *allocate(size_t size) {
 }
 
 struct dom *dom_new(struct dom_shape shape, bool is_xml) {
-    size_t nodes_size = shape.node_count * sizeof(struct node);
+    size_t nodes_size = shape.node_count * sizeof(struct dom_node);
     size_t size = sizeof(struct dom) + nodes_size + shape.text_size + 1 + shape.strings_size + 1;
     struct dom *dom = allocate(size);
     if (!dom)
@@ -44,29 +42,29 @@ void dom_free(struct dom *dom) {
         free(dom);
 }
 
-static bool has_sound_offsets(const struct dom *dom, const struct node *node) {
+static bool has_sound_offsets(const struct dom *dom, const struct dom_node *node) {
     size_t text_size = (size_t)(dom->strings - dom->text);
     size_t strings_size = (size_t)((const char *)dom + dom->size - dom->strings);
     return node->name.qualified < strings_size && node->name.local < strings_size &&
            node->name.uri < strings_size &&
-           (size_t)node->value + node->length < (tree_has_text(node) ? text_size : strings_size);
+           (size_t)node->value + node->length < (dom_has_text(node) ? text_size : strings_size);
 }
 
 /* `open` is the element that the node must be in, and `last` that element's latest child. */
 static bool has_sound_links(const struct dom *dom, node_id id, node_id open, node_id last) {
-    const struct node *node = &dom->nodes[id];
-    bool is_attribute = id < tree_content_start(dom, open);
+    const struct dom_node *node = &dom->nodes[id];
+    bool is_attribute = id < dom_content_start(dom, open);
     if (node->kind == NODE_DOCUMENT || node->kind > NODE_INSTRUCTION ||
         (node->kind == NODE_ATTRIBUTE) != is_attribute || node->parent != open ||
         node->previous != last)
         return false;
     if (node->kind != NODE_ELEMENT)
         return node->end == id + 1 && node->attribute_count == 0 && !node->is_html;
-    return node->end >= tree_content_start(dom, id) && node->end <= dom->nodes[open].end;
+    return node->end >= dom_content_start(dom, id) && node->end <= dom->nodes[open].end;
 }
 
 static bool is_sound(const struct dom *dom) {
-    const struct node *root = dom->nodes;
+    const struct dom_node *root = dom->nodes;
     if (dom->count == 0 || root->kind != NODE_DOCUMENT || root->end != dom->count || root->parent ||
         root->previous || root->attribute_count || root->is_html || !has_sound_offsets(dom, root))
         return false;
@@ -79,7 +77,7 @@ static bool is_sound(const struct dom *dom) {
         }
         if (!has_sound_links(dom, id, open, last) || !has_sound_offsets(dom, &dom->nodes[id]))
             return false;
-        if (tree_is_element(dom, id)) {
+        if (dom_is_element(dom, id)) {
             open = id;
             last = 0;
             if (++depth > MAX_PAGE_DEPTH)
@@ -95,7 +93,7 @@ bool dom_finish(struct dom *dom) {
     if (!is_sound(dom))
         return false;
     for (node_id id = 1; id < dom->count && !dom->base; id++)
-        if (tree_is_html(dom, id, "base"))
-            dom->base = tree_attribute(dom, id, "href").start;
+        if (dom_is_html(dom, id, "base"))
+            dom->base = dom_attribute(dom, id, "href").start;
     return true;
 }

@@ -1,8 +1,10 @@
 #include "server/web/select/selector.h"
 
-#include "server/web/select/css/css.h"
-#include "server/web/select/xpath/xpath.h"
+#include "server/web/select/css.h"
+#include "server/web/select/xpath.h"
 #include "util/text/unicode.h"
+
+#include <stdlib.h>
 
 /* It owns an arena. One of the two languages is NULL. */
 struct selector {
@@ -11,13 +13,13 @@ struct selector {
 };
 
 /* Gathers the values of one selector. */
-struct harvest {
-    const struct dom *dom;
+struct results {
+
     const char *attribute, *lower_attribute;
     wds_string_list values;
     struct selector_cost *cost;
     struct arena *arena;
-    struct meter meter;
+    struct search search;
 };
 
 static bool check_text(struct cursor *cursor) {
@@ -51,103 +53,103 @@ struct selector *selector_compile(const char *text, struct diagnostics *diag) {
         return NULL;
     }
     struct cursor cursor = {.arena = arena_of_owner(selector), .diag = diag};
-    cursor.text = cursor_copy(&cursor, span_of(text)); /* the parsed form points into it */
+    cursor.text = arena_text(cursor.arena, text); /* the parsed form points into it */
     if (cursor.text && check_text(&cursor))
         parse(selector, &cursor);
-    if (cursor.failed) {
-        selector_free(selector);
-        return NULL;
-    }
-    return selector;
+    if (!cursor.failed && !cursor.arena->failed)
+        return selector;
+    if (!cursor.failed)
+        FAIL_NO_MEMORY(diag);
+    selector_free(selector);
+    return NULL;
 }
 
 void selector_free(struct selector *selector) { arena_owner_free(selector); }
 
-static bool make_room(struct harvest *harvest, size_t count) {
-    if (harvest->meter.failed)
+static bool make_room(struct results *results, size_t count) {
+    if (results->search.failed)
         return false;
-    harvest->values.items = arena_array(harvest->arena, count, sizeof(char *));
-    if (!harvest->values.items)
-        meter_fail_memory(&harvest->meter);
-    return meter_charge(&harvest->meter, count * sizeof(char *));
+    results->values.items = arena_array(results->arena, count, sizeof(char *));
+    if (!results->values.items)
+        search_fail_memory(&results->search);
+    return search_charge(&results->search, count * sizeof(char *));
 }
 
-static void add_value(struct harvest *harvest, struct span value) {
-    struct selector_cost *cost = harvest->cost;
+static void add_value(struct results *results, struct span value) {
+    struct selector_cost *cost = results->cost;
     cost->values++;
     cost->bytes += value.length;
     if (cost->values > MAX_RESULT_VALUES || cost->bytes > MAX_RESULT_BYTES) {
-        meter_fail_size(&harvest->meter);
+        search_fail_size(&results->search);
         return;
     }
-    const char *copy = span_copy(harvest->arena, value);
+    const char *copy = span_copy(results->arena, value);
     if (copy)
-        harvest->values.items[harvest->values.count++] = copy;
+        results->values.items[results->values.count++] = copy;
     else
-        meter_fail_memory(&harvest->meter);
+        search_fail_memory(&results->search);
 }
 
 /* Its start is NULL if the node gives no value. */
-static struct span value_of(struct harvest *harvest, node_id id) {
-    const struct dom *dom = harvest->dom;
-    const struct node *node = &dom->nodes[id];
+static struct span value_of(struct results *results, node_id id) {
+    const struct dom *dom = results->search.dom;
+    const struct dom_node *node = &dom->nodes[id];
     if (node->kind == NODE_ATTRIBUTE)
-        return tree_value(dom, id);
-    if (harvest->attribute && (node->kind == NODE_ELEMENT || node->kind == NODE_DOCUMENT)) {
-        meter_charge(&harvest->meter, 2 * (size_t)node->attribute_count);
-        bool folds = tree_folds_case(dom, id);
-        return tree_attribute(dom, id, folds ? harvest->lower_attribute : harvest->attribute);
+        return dom_value(dom, id);
+    if (results->attribute && (node->kind == NODE_ELEMENT || node->kind == NODE_DOCUMENT)) {
+        bool folds = dom_folds_case(dom, id);
+        return search_attribute(&results->search, id,
+                                folds ? results->lower_attribute : results->attribute);
     }
-    struct span trimmed = span_trim(tree_value(dom, id));
-    meter_charge(&harvest->meter, node->length - trimmed.length);
+    struct span trimmed = span_trim(dom_value(dom, id));
+    search_charge(&results->search, node->length - trimmed.length);
     return trimmed;
 }
 
-static void add_nodes(struct harvest *harvest, const struct node_list *nodes) {
-    if (!make_room(harvest, nodes->count))
+static void add_nodes(struct results *results, const struct node_list *nodes) {
+    if (!make_room(results, nodes->count))
         return;
-    for (size_t i = 0; i < nodes->count && !harvest->meter.failed; i++) {
-        struct span value = value_of(harvest, nodes->items[i]);
+    for (size_t i = 0; i < nodes->count && !results->search.failed; i++) {
+        struct span value = value_of(results, nodes->items[i]);
         if (value.start)
-            add_value(harvest, value);
+            add_value(results, value);
     }
 }
 
-static void select_by_css(struct harvest *harvest, const struct css_selector *css) {
-    struct node_list nodes = css_select(css, harvest->dom, &harvest->meter);
-    add_nodes(harvest, &nodes);
-    node_list_free(&nodes);
+static void select_by_css(struct results *results, const struct css_selector *css) {
+    struct node_list nodes = css_select(css, &results->search);
+    add_nodes(results, &nodes);
+    free(nodes.items);
 }
 
-static void select_by_xpath(struct harvest *harvest, const struct xpath *xpath) {
-    struct value result = xpath_evaluate(xpath, harvest->dom, &harvest->meter);
+static void select_by_xpath(struct results *results, const struct xpath *xpath) {
+    struct value result = xpath_evaluate(xpath, &results->search);
     if (result.type == VALUE_NODES)
-        add_nodes(harvest, &result.nodes);
-    else if (make_room(harvest, 1))
-        add_value(harvest, result.text);
+        add_nodes(results, &result.nodes);
+    else if (make_room(results, 1))
+        add_value(results, result.text);
     value_free(&result);
 }
 
 bool selector_select(wds_string_list *out, const struct selector *selector, const struct dom *dom,
                      const char *attribute, struct selector_cost *cost, struct arena *arena,
                      struct diagnostics *diag) {
-    struct harvest harvest = {.dom = dom,
-                              .attribute = attribute,
+    struct results results = {.attribute = attribute,
                               .cost = cost,
                               .arena = arena,
-                              .meter = {.steps = cost->steps, .diag = diag}};
+                              .search = {.dom = dom, .steps = cost->steps, .diag = diag}};
     if (attribute) {
-        harvest.lower_attribute = span_copy_lower(arena, span_of(attribute));
-        if (!harvest.lower_attribute)
+        results.lower_attribute = span_copy_lower(arena, span_of(attribute));
+        if (!results.lower_attribute)
             return FAIL_NO_MEMORY(diag);
     }
     if (selector->css)
-        select_by_css(&harvest, selector->css);
+        select_by_css(&results, selector->css);
     else
-        select_by_xpath(&harvest, selector->xpath);
-    cost->steps = harvest.meter.steps;
-    if (harvest.meter.failed)
+        select_by_xpath(&results, selector->xpath);
+    cost->steps = results.search.steps;
+    if (results.search.failed)
         return false;
-    *out = harvest.values;
+    *out = results.values;
     return true;
 }

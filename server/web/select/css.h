@@ -1,11 +1,12 @@
-/* A parsed CSS selector. In "a.b > c, d" there are two selectors; the first has the compounds "a.b"
- * and "> c"; and "a.b" has two tests. */
-#ifndef SERVER_WEB_SELECT_CSS_SYNTAX_H
-#define SERVER_WEB_SELECT_CSS_SYNTAX_H
+/* CSS selectors: Level 3, with :is, :where, :has and :not as in Level 4. */
+#ifndef SERVER_WEB_SELECT_CSS_H
+#define SERVER_WEB_SELECT_CSS_H
 
-#include "util/text/span.h"
+#include "server/web/select/cursor.h"
+#include "server/web/select/search.h"
 
-#include <stdint.h>
+/* In "a.b > c, d" there are two selectors; the first has the compounds "a.b" and "> c"; and "a.b"
+ * has two tests. */
 
 enum css_test_kind {
     CSS_TYPE,
@@ -75,5 +76,17 @@ struct css_selector {
     struct css_selector *next;
     struct css_compound *first, *last;
 };
+
+/* Reads the rest of the text, into the cursor's arena. The result is of use only if neither the
+ * cursor nor its arena has failed. */
+const struct css_selector *css_parse(struct cursor *cursor);
+/* The matching elements in document order. The caller frees them, also if the search has failed. */
+struct node_list css_select(const struct css_selector *list, struct search *search);
+
+/* For css_select. Each takes out of a set of elements those that fail its test. */
+void css_keep_language(struct search *search, bool *set, struct span language);
+void css_keep_checked(struct search *search, bool *set);
+/* Keeps the form controls that are disabled, or else those that are not. */
+void css_keep_controls(struct search *search, bool *set, bool disabled);
 
 #endif

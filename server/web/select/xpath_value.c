@@ -1,4 +1,4 @@
-#include "server/web/select/xpath/value.h"
+#include "server/web/select/xpath.h"
 
 #include "util/text/numbers.h"
 
@@ -7,9 +7,9 @@
 
 enum { STEPS_TO_READ_A_NUMBER = 24, STEPS_TO_WRITE_A_NUMBER = 500 };
 
-struct value value_of_buffer(struct buffer *text, struct meter *meter) {
+struct value value_of_buffer(struct buffer *text, struct search *search) {
     if (text->failed)
-        meter_fail_memory(meter);
+        search_fail_memory(search);
     struct value value = value_of_text(span_of_buffer(text));
     value.owned = text->data;
     return value;
@@ -17,8 +17,7 @@ struct value value_of_buffer(struct buffer *text, struct meter *meter) {
 
 void value_free(struct value *value) {
     free(value->owned);
-    value->owned = NULL;
-    node_list_free(&value->nodes);
+    free(value->nodes.items);
 }
 
 double value_parse_number(struct span text) {
@@ -55,45 +54,45 @@ static void add_without_exponent(struct buffer *out, const char *text) {
         buffer_put(out, '0');
 }
 
-static struct value text_of_number(double number, struct meter *meter) {
+static struct value text_of_number(double number, struct search *search) {
     if (isnan(number))
         return value_of_text(span_of("NaN"));
     if (isinf(number))
         return value_of_text(span_of(number > 0 ? "Infinity" : "-Infinity"));
-    meter_charge(meter, STEPS_TO_WRITE_A_NUMBER);
+    search_charge(search, STEPS_TO_WRITE_A_NUMBER);
     struct buffer shortest = {0};
     number_write_real(&shortest, number);
     if (shortest.failed || !strchr(buffer_text(&shortest), 'E'))
-        return value_of_buffer(&shortest, meter);
+        return value_of_buffer(&shortest, search);
     struct buffer plain = {0};
     add_without_exponent(&plain, buffer_text(&shortest));
     buffer_free(&shortest);
-    return value_of_buffer(&plain, meter);
+    return value_of_buffer(&plain, search);
 }
 
 /* For a string or nodes. */
 static struct span text_in(const struct value *value, const struct dom *dom) {
     if (value->type == VALUE_STRING)
         return value->text;
-    return value->nodes.count ? tree_value(dom, value->nodes.items[0]) : span_of("");
+    return value->nodes.count ? dom_value(dom, value->nodes.items[0]) : span_of("");
 }
 
-static struct value to_string(const struct value *value, const struct dom *dom,
-                              struct meter *meter) {
+static struct value to_string(const struct value *value, struct search *search) {
     if (value->type == VALUE_NUMBER)
-        return text_of_number(value->number, meter);
+        return text_of_number(value->number, search);
     if (value->type == VALUE_BOOLEAN)
         return value_of_text(span_of(value->truth ? "true" : "false"));
-    return value_of_text(text_in(value, dom));
+    return value_of_text(text_in(value, search->dom));
 }
 
-static double to_number(const struct value *value, const struct dom *dom, struct meter *meter) {
+static double to_number(const struct value *value, struct search *search) {
     if (value->type == VALUE_NUMBER)
         return value->number;
     if (value->type == VALUE_BOOLEAN)
         return value->truth ? 1 : 0;
-    struct span text = text_in(value, dom);
-    return meter_charge(meter, STEPS_TO_READ_A_NUMBER + text.length) ? value_parse_number(text) : 0;
+    struct span text = text_in(value, search->dom);
+    return search_charge(search, STEPS_TO_READ_A_NUMBER + text.length) ? value_parse_number(text)
+                                                                       : 0;
 }
 
 static bool to_boolean(const struct value *value) {
@@ -104,15 +103,14 @@ static bool to_boolean(const struct value *value) {
     return value->nodes.count > 0;
 }
 
-void value_convert(struct value *value, enum value_type type, const struct dom *dom,
-                   struct meter *meter) {
+void value_convert(struct value *value, enum value_type type, struct search *search) {
     if (value->type == type || type == VALUE_NODES)
         return;
     struct value old = *value;
     if (type == VALUE_STRING)
-        *value = to_string(&old, dom, meter);
+        *value = to_string(&old, search);
     else if (type == VALUE_NUMBER)
-        *value = value_of_number(to_number(&old, dom, meter));
+        *value = value_of_number(to_number(&old, search));
     else
         *value = value_of_boolean(to_boolean(&old));
     value_free(&old);
@@ -139,37 +137,37 @@ static bool is_equality(enum xpath_operator relation) {
     return relation == XPATH_EQUAL || relation == XPATH_UNEQUAL;
 }
 
-static bool same_text(struct span a, struct span b, struct meter *meter) {
-    return a.length == b.length && meter_charge(meter, 1 + a.length / BYTES_PER_STEP) &&
+static bool same_text(struct span a, struct span b, struct search *search) {
+    return a.length == b.length && search_charge(search, 1 + a.length / BYTES_PER_STEP) &&
            memcmp(a.start, b.start, a.length) == 0;
 }
 
 /* Nodes compare true if the text of any one of them does. */
 static bool compare_any(const struct value *left, enum xpath_operator relation,
-                        const struct value *right, const struct dom *dom, struct meter *meter) {
+                        const struct value *right, struct search *search) {
     bool left_has_nodes = left->type == VALUE_NODES;
     if (left_has_nodes || right->type == VALUE_NODES) {
         const struct node_list *nodes = left_has_nodes ? &left->nodes : &right->nodes;
-        for (size_t i = 0; i < nodes->count && meter_charge(meter, 4); i++) {
-            struct value one = value_of_text(tree_value(dom, nodes->items[i]));
-            if (left_has_nodes ? compare_any(&one, relation, right, dom, meter)
-                               : compare_any(left, relation, &one, dom, meter))
+        for (size_t i = 0; i < nodes->count && search_charge(search, 4); i++) {
+            struct value one = value_of_text(dom_value(search->dom, nodes->items[i]));
+            if (left_has_nodes ? compare_any(&one, relation, right, search)
+                               : compare_any(left, relation, &one, search))
                 return true;
         }
         return false;
     }
     if (is_equality(relation) && left->type == VALUE_STRING && right->type == VALUE_STRING)
-        return same_text(left->text, right->text, meter) == (relation == XPATH_EQUAL);
-    return compare_numbers(to_number(left, dom, meter), relation, to_number(right, dom, meter));
+        return same_text(left->text, right->text, search) == (relation == XPATH_EQUAL);
+    return compare_numbers(to_number(left, search), relation, to_number(right, search));
 }
 
 bool value_compare(struct value *left, enum xpath_operator relation, struct value *right,
-                   const struct dom *dom, struct meter *meter) {
+                   struct search *search) {
     bool has_boolean = left->type == VALUE_BOOLEAN || right->type == VALUE_BOOLEAN;
     bool has_nodes = left->type == VALUE_NODES || right->type == VALUE_NODES;
     if (has_boolean && (has_nodes || is_equality(relation))) {
-        value_convert(left, VALUE_BOOLEAN, dom, meter);
-        value_convert(right, VALUE_BOOLEAN, dom, meter);
+        value_convert(left, VALUE_BOOLEAN, search);
+        value_convert(right, VALUE_BOOLEAN, search);
     }
-    return compare_any(left, relation, right, dom, meter);
+    return compare_any(left, relation, right, search);
 }

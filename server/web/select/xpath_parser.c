@@ -1,7 +1,205 @@
-/* Each function here gives NULL or false once it has failed the cursor. */
-#include "server/web/select/xpath/functions.h"
-#include "server/web/select/xpath/tokens.h"
-#include "server/web/select/xpath/xpath.h"
+/* Each reader skips the white space after what it takes, and gives NULL or false once it has failed
+ * the cursor, or its arena. */
+#include "server/web/select/xpath.h"
+
+#define DIGITS "0123456789"
+
+static const char *const axis_names[] = {
+    [AXIS_ANCESTOR] = "ancestor",
+    [AXIS_ANCESTOR_OR_SELF] = "ancestor-or-self",
+    [AXIS_ATTRIBUTE] = "attribute",
+    [AXIS_CHILD] = "child",
+    [AXIS_DESCENDANT] = "descendant",
+    [AXIS_DESCENDANT_OR_SELF] = "descendant-or-self",
+    [AXIS_FOLLOWING] = "following",
+    [AXIS_FOLLOWING_SIBLING] = "following-sibling",
+    [AXIS_NAMESPACE] = "namespace",
+    [AXIS_PARENT] = "parent",
+    [AXIS_PRECEDING] = "preceding",
+    [AXIS_PRECEDING_SIBLING] = "preceding-sibling",
+    [AXIS_SELF] = "self",
+};
+
+static const struct kind_test {
+    const char *name;
+    struct node_test test;
+} kind_tests[] = {
+    {"node", {.any_kind = true}},
+    {"text", {.kind = NODE_TEXT}},
+    {"comment", {.kind = NODE_COMMENT}},
+    {"processing-instruction", {.kind = NODE_INSTRUCTION}},
+};
+
+static const char *past_space(const char *at) {
+    while (ascii_is_space(*at))
+        at++;
+    return at;
+}
+
+/* The name, without a colon, that starts here. It may be empty. */
+static struct span name_at(const char *at) {
+    const char *end = at;
+    if (cursor_is_name_start(*at))
+        while (cursor_is_name_start(*end) || ascii_is_digit(*end) || *end == '-' || *end == '.')
+            end++;
+    return (struct span){at, (size_t)(end - at)};
+}
+
+/* Moves past `symbol` if it comes next. A word must be whole. */
+static bool take(struct cursor *cursor, const char *symbol) {
+    if (cursor_is_name_start(*symbol) && !span_is_exactly(name_at(cursor->at), symbol))
+        return false;
+    if (!cursor_take(cursor, symbol))
+        return false;
+    cursor->at = past_space(cursor->at);
+    return true;
+}
+
+static bool open_bracket(struct cursor *cursor) {
+    bool ok = cursor_open_bracket(cursor);
+    cursor->at = past_space(cursor->at);
+    return ok;
+}
+
+static bool close_bracket(struct cursor *cursor, const char *opening) {
+    bool ok = cursor_close_bracket(cursor, opening);
+    cursor->at = past_space(cursor->at);
+    return ok;
+}
+
+static bool is_quote(char c) { return c == '"' || c == '\''; }
+
+static bool starts_constant(const char *at) {
+    return is_quote(at[0]) || ascii_is_digit(at[0]) || (at[0] == '.' && ascii_is_digit(at[1]));
+}
+
+/* A number or a quoted string. */
+static bool read_constant(struct value *out, struct cursor *cursor) {
+    const char *start = cursor->at;
+    if (is_quote(*start)) {
+        const char *end = strchr(start + 1, *start);
+        if (!end)
+            return cursor_fail(cursor, start, "this string is never closed");
+        *out = value_of_text((struct span){start + 1, (size_t)(end - start - 1)});
+        cursor->at = end + 1;
+    } else {
+        cursor->at += strspn(cursor->at, DIGITS);
+        if (cursor_take(cursor, "."))
+            cursor->at += strspn(cursor->at, DIGITS);
+        struct span digits = {start, (size_t)(cursor->at - start)};
+        *out = value_of_number(value_parse_number(digits));
+    }
+    cursor->at = past_space(cursor->at);
+    return true;
+}
+
+static const struct kind_test *find_kind_test(struct span name) {
+    for (size_t i = 0; i < COUNT_OF(kind_tests); i++)
+        if (span_is_exactly(name, kind_tests[i].name))
+            return &kind_tests[i];
+    return NULL;
+}
+
+/* The name of the function that is called here; empty if this is no call. */
+static struct span called_name(const char *at) {
+    struct span name = name_at(at);
+    if (name.length > 0 && at[name.length] == ':' && cursor_is_name_start(at[name.length + 1]))
+        name.length += 1 + name_at(at + name.length + 1).length;
+    if (*past_space(at + name.length) != '(' || find_kind_test(name))
+        name.length = 0;
+    return name;
+}
+
+static bool starts_step(const char *at) {
+    return cursor_is_name_start(*at) || *at == '*' || *at == '@' || *at == '.';
+}
+
+static bool read_axis(enum axis *out, struct cursor *cursor) {
+    struct span name = name_at(cursor->at);
+    if (name.length == 0 || strncmp(past_space(name.start + name.length), "::", 2) != 0) {
+        *out = take(cursor, "@") ? AXIS_ATTRIBUTE : AXIS_CHILD;
+        return true;
+    }
+    for (enum axis axis = 0; axis < COUNT_OF(axis_names); axis++) {
+        if (take(cursor, axis_names[axis])) {
+            *out = axis;
+            return take(cursor, "::");
+        }
+    }
+    return cursor_fail(cursor, name.start, "%.*s is not an axis", SPAN_ARGS(name));
+}
+
+static void set_name(struct node_test *test, struct span name, struct cursor *cursor) {
+    test->name = span_copy(cursor->arena, name);
+    test->lower_name = span_copy_lower(cursor->arena, name);
+    test->name_length = name.length;
+}
+
+static bool read_kind_test(struct node_test *test, struct span name, struct cursor *cursor) {
+    const struct kind_test *known = find_kind_test(name);
+    if (!known)
+        return cursor_fail(cursor, name.start, "%.*s() cannot be a step of a path in XPath 1.0",
+                           SPAN_ARGS(name));
+    *test = known->test;
+    take(cursor, known->name);
+    const char *opening = cursor->at;
+    if (!open_bracket(cursor))
+        return false;
+    struct value target = {0};
+    bool has_target = test->kind == NODE_INSTRUCTION && is_quote(*cursor->at);
+    if (has_target && read_constant(&target, cursor))
+        set_name(test, target.text, cursor);
+    return close_bracket(cursor, opening);
+}
+
+static bool read_prefix(struct node_test *test, struct xpath *xpath, struct cursor *cursor) {
+    struct span name = name_at(cursor->at);
+    if (name.length == 0 || name.start[name.length] != ':')
+        return true;
+    struct xpath_prefix *prefix = arena_alloc(cursor->arena, sizeof *prefix);
+    if (!prefix)
+        return false;
+    *prefix = (struct xpath_prefix){xpath->prefixes, name, xpath->prefix_count++};
+    xpath->prefixes = prefix;
+    test->prefix = prefix;
+    cursor->at += name.length + 1;
+    return true;
+}
+
+static bool read_name_test(struct node_test *test, struct xpath *xpath, struct cursor *cursor) {
+    if (!read_prefix(test, xpath, cursor))
+        return false;
+    if (take(cursor, "*"))
+        return true;
+    struct span name = name_at(cursor->at);
+    if (name.length == 0)
+        return cursor_fail_expected(cursor, "a name, * or a test such as text()");
+    cursor->at = past_space(name.start + name.length);
+    set_name(test, name, cursor);
+    return true;
+}
+
+/* The axis and the node test. A prefix is added to those of `xpath`. */
+static bool read_step(struct xpath_step *out, struct xpath *xpath, struct cursor *cursor) {
+    bool is_parent = take(cursor, "..");
+    if (is_parent || take(cursor, ".")) {
+        out->axis = is_parent ? AXIS_PARENT : AXIS_SELF;
+        out->test.any_kind = true;
+        if (*cursor->at == '[')
+            return cursor_fail(cursor, cursor->at, "a predicate cannot follow a dot; write %s::*",
+                               axis_names[out->axis]);
+        return true;
+    }
+    if (!read_axis(&out->axis, cursor))
+        return false;
+    struct span name = name_at(cursor->at);
+    if (name.length > 0 && *past_space(name.start + name.length) == '(')
+        return read_kind_test(&out->test, name, cursor);
+    out->test.kind = out->axis == AXIS_ATTRIBUTE ? NODE_ATTRIBUTE : NODE_ELEMENT;
+    return read_name_test(&out->test, xpath, cursor);
+}
+
+/* Expressions. */
 
 struct parser {
     struct cursor *cursor;
@@ -30,7 +228,7 @@ static struct expression *parse_chain(struct parser *parser, const struct level 
 
 static struct expression *make(struct parser *parser, enum expression_kind kind,
                                enum value_type type, struct expression *operands) {
-    struct expression *expression = cursor_alloc(parser->cursor, sizeof *expression);
+    struct expression *expression = arena_alloc(parser->cursor->arena, sizeof *expression);
     if (expression)
         *expression = (struct expression){.kind = kind, .type = type, .operands = operands};
     return expression;
@@ -45,8 +243,8 @@ static bool require_nodes(struct parser *parser, const struct expression *expres
 
 static struct expression *parse_bracketed(struct parser *parser) {
     const char *opening = parser->cursor->at;
-    struct expression *inner = xpath_open(parser->cursor) ? parse_chain(parser, levels) : NULL;
-    return inner && xpath_close(parser->cursor, opening) ? inner : NULL;
+    struct expression *inner = open_bracket(parser->cursor) ? parse_chain(parser, levels) : NULL;
+    return inner && close_bracket(parser->cursor, opening) ? inner : NULL;
 }
 
 static bool parse_predicates(struct expression **out, bool *counts_places, struct parser *parser) {
@@ -66,7 +264,7 @@ static bool parse_predicates(struct expression **out, bool *counts_places, struc
 static bool parse_arguments(struct expression *call, struct parser *parser) {
     struct cursor *cursor = parser->cursor;
     const char *opening = cursor->at;
-    if (!xpath_open(cursor))
+    if (!open_bracket(cursor))
         return false;
     bool needs_nodes = call->function->first == VALUE_NODES && call->type != VALUE_NODES;
     bool has_more = *cursor->at && *cursor->at != ')';
@@ -77,9 +275,9 @@ static bool parse_arguments(struct expression *call, struct parser *parser) {
         bool is_surplus = call->operand_count > call->function->most;
         if (!*last || (needs_nodes && !is_surplus && !require_nodes(parser, *last, start)))
             return false;
-        has_more = xpath_take(cursor, ",");
+        has_more = take(cursor, ",");
     }
-    return xpath_close(cursor, opening);
+    return close_bracket(cursor, opening);
 }
 
 static struct expression *parse_call(struct parser *parser, struct span name) {
@@ -93,7 +291,7 @@ static struct expression *parse_call(struct parser *parser, struct span name) {
     if (!call)
         return NULL;
     call->function = function;
-    xpath_take(cursor, function->name);
+    take(cursor, function->name);
     if (!parse_arguments(call, parser))
         return NULL;
     if (call->operand_count < function->fewest || call->operand_count > function->most) {
@@ -108,9 +306,10 @@ static struct expression *parse_call(struct parser *parser, struct span name) {
 }
 
 /* Reads one step into *last. After "//" that may take two. Gives the final one. */
-static struct step *parse_step(struct step **last, struct parser *parser, bool at_any_depth) {
-    struct step *step = cursor_alloc(parser->cursor, sizeof *step);
-    if (!step || !xpath_read_step(step, parser->xpath, parser->cursor) ||
+static struct xpath_step *parse_step(struct xpath_step **last, struct parser *parser,
+                                     bool at_any_depth) {
+    struct xpath_step *step = arena_alloc(parser->cursor->arena, sizeof *step);
+    if (!step || !read_step(step, parser->xpath, parser->cursor) ||
         !parse_predicates(&step->predicates, &step->counts_places, parser))
         return NULL;
     *last = step;
@@ -120,20 +319,21 @@ static struct step *parse_step(struct step **last, struct parser *parser, bool a
         step->axis = AXIS_DESCENDANT;
         return step;
     }
-    *last = cursor_alloc(parser->cursor, sizeof *step);
+    *last = arena_alloc(parser->cursor->arena, sizeof *step);
     if (!*last)
         return NULL;
-    **last = (struct step){.next = step, .axis = AXIS_DESCENDANT_OR_SELF, .test.any_kind = true};
+    **last =
+        (struct xpath_step){.next = step, .axis = AXIS_DESCENDANT_OR_SELF, .test.any_kind = true};
     return step;
 }
 
 /* Steps with slashes between them, and perhaps before them. */
-static bool parse_steps(struct step **last, struct parser *parser) {
+static bool parse_steps(struct xpath_step **last, struct parser *parser) {
     do {
-        bool at_any_depth = xpath_take(parser->cursor, "//");
+        bool at_any_depth = take(parser->cursor, "//");
         if (!at_any_depth)
-            xpath_take(parser->cursor, "/");
-        struct step *step = parse_step(last, parser, at_any_depth);
+            take(parser->cursor, "/");
+        struct xpath_step *step = parse_step(last, parser, at_any_depth);
         if (!step)
             return false;
         last = &step->next;
@@ -147,8 +347,8 @@ static struct expression *parse_location(struct parser *parser) {
     struct expression *origin =
         make(parser, is_absolute ? EXPRESSION_ROOT : EXPRESSION_CONTEXT, VALUE_NODES, NULL);
     if (is_absolute && cursor->at[1] != '/') {
-        xpath_take(cursor, "/");
-        if (!xpath_starts_step(cursor->at))
+        take(cursor, "/");
+        if (!starts_step(cursor->at))
             return origin;
     }
     struct expression *path = origin ? make(parser, EXPRESSION_PATH, VALUE_NODES, origin) : NULL;
@@ -157,7 +357,7 @@ static struct expression *parse_location(struct parser *parser) {
 
 static struct expression *parse_constant(struct parser *parser) {
     struct value value;
-    if (!xpath_read_constant(&value, parser->cursor))
+    if (!read_constant(&value, parser->cursor))
         return NULL;
     struct expression *constant = make(parser, EXPRESSION_CONSTANT, value.type, NULL);
     if (constant)
@@ -183,14 +383,14 @@ static struct expression *parse_filter(struct parser *parser, struct expression 
 
 static struct expression *parse_term(struct parser *parser) {
     const char *start = parser->cursor->at;
-    struct span called = xpath_called_name(start);
+    struct span called = called_name(start);
     if (called.length > 0)
         return parse_filter(parser, parse_call(parser, called), start);
     if (*start == '(')
         return parse_filter(parser, parse_bracketed(parser), start);
-    if (xpath_starts_constant(start))
+    if (starts_constant(start))
         return parse_filter(parser, parse_constant(parser), start);
-    if (*start == '/' || xpath_starts_step(start))
+    if (*start == '/' || starts_step(start))
         return parse_location(parser);
     if (*start == '$')
         cursor_fail(parser->cursor, start, "there are no variables; write the value itself");
@@ -202,7 +402,7 @@ static struct expression *parse_term(struct parser *parser) {
 /* Any number of minus signs comes to one or two, since two still make a number. */
 static struct expression *parse_negated(struct parser *parser, const struct level *level) {
     int signs = 0;
-    while (xpath_take(parser->cursor, "-"))
+    while (take(parser->cursor, "-"))
         signs = signs == 1 ? 2 : 1;
     struct expression *expression = parse_chain(parser, level);
     for (; expression && signs > 0; signs--)
@@ -221,7 +421,7 @@ static struct expression *parse_operand(struct parser *parser, const struct leve
 static bool take_operator(enum xpath_operator *out, struct cursor *cursor,
                           const struct level *level) {
     for (*out = level->first; *out <= level->last; (*out)++)
-        if (xpath_take(cursor, operator_symbols[*out]))
+        if (take(cursor, operator_symbols[*out]))
             return true;
     return false;
 }
@@ -247,13 +447,13 @@ static struct expression *parse_chain(struct parser *parser, const struct level 
 }
 
 const struct xpath *xpath_parse(struct cursor *cursor) {
-    struct xpath *xpath = cursor_alloc(cursor, sizeof *xpath);
+    struct xpath *xpath = arena_alloc(cursor->arena, sizeof *xpath);
     if (!xpath)
         return NULL;
     xpath->text = cursor->text;
-    xpath_skip_space(cursor);
+    cursor->at = past_space(cursor->at);
     xpath->expression = parse_chain(&(struct parser){.cursor = cursor, .xpath = xpath}, levels);
     if (*cursor->at)
         cursor_fail_expected(cursor, "an operator or the end");
-    return cursor->failed ? NULL : xpath;
+    return xpath;
 }
