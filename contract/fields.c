@@ -110,6 +110,13 @@ const struct field *field_named(const struct record_type *type, const char *name
     return NULL;
 }
 
+const struct field *field_of_extras(const struct record_type *type) {
+    for (const struct field *field = type->fields; field < type->fields + type->count; field++)
+        if (field->flags & EXTRAS)
+            return field;
+    return NULL;
+}
+
 static bool is_pointer(const struct field *field) {
     return field->kind == FIELD_TEXT || field->kind == FIELD_RECORD || field->kind == FIELD_LIST;
 }

@@ -120,6 +120,8 @@ void field_list_append(struct arena *arena, void *member, const void *item);
 
 /* The field that has this name on the wire, in any case; or NULL. */
 const struct field *field_named(const struct record_type *type, const char *name);
+/* The field that holds the fields that the contract lacks; or NULL. */
+const struct field *field_of_extras(const struct record_type *type);
 bool field_can_be_null(const struct field *field);
 bool field_is_null(const struct field *field, const void *member);
 

@@ -2,8 +2,7 @@
 
 #include "contract/json/read_records.h"
 #include "contract/json/write.h"
-#include "contract/xml/to_json.h"
-#include "contract/xml/write.h"
+#include "contract/xml.h"
 #include "util/json/parse.h"
 
 const char *message_content_type(enum wire_format format) {

@@ -2,7 +2,11 @@
 
 #include "util/text/numbers.h"
 
-const struct state_info state_table[STATE_COUNT] = {
+static const struct state_info {
+    const char *name;
+    wds_state state;
+    bool terminal;
+} states[] = {
     {"Handled", WDS_STATE_HANDLED, .terminal = true},
     {"AccessDeniedForRobots", WDS_STATE_ACCESS_DENIED_FOR_ROBOTS, .terminal = true},
     {"AllRequestGatesExhausted", WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED, .terminal = true},
@@ -12,9 +16,9 @@ const struct state_info state_table[STATE_COUNT] = {
 };
 
 static const struct state_info *find(int64_t number) {
-    for (size_t i = 0; i < STATE_COUNT; i++)
-        if (state_table[i].state == number)
-            return &state_table[i];
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (states[i].state == number)
+            return &states[i];
     return NULL;
 }
 
@@ -38,8 +42,8 @@ bool state_from_number(wds_state *out, int64_t number) {
 
 bool state_parse(wds_state *out, struct span text) {
     int64_t number;
-    for (size_t i = 0; i < STATE_COUNT; i++)
-        if (span_is(text, state_table[i].name))
-            return state_from_number(out, state_table[i].state);
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (span_is(text, states[i].name))
+            return state_from_number(out, states[i].state);
     return number_parse_whole(&number, text) && state_from_number(out, number);
 }

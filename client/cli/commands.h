@@ -3,7 +3,6 @@
 #define CLIENT_CLI_COMMANDS_H
 
 #include "client/wdsclient.h"
-#include "contract/fields.h"
 #include "util/program/program.h"
 
 /* What the flags set. */
@@ -30,10 +29,5 @@ enum { JOB_NAME_SIZE = 64 };
 const char *command_new_job_name(char name[JOB_NAME_SIZE], const char *prefix);
 /* Prints and frees the text; false if it ran out of memory. */
 bool command_print(struct buffer *text);
-/* The same for any wds_*_list of records of `type`, or of strings if that is NULL, as JSON. */
-bool command_print_json_list(const struct record_type *type, const void *list);
-/* The same for tasks: as JSON, or else a line each. */
-enum task_columns { IDS_ONLY, IDS_AND_URLS };
-bool command_print_tasks(const wds_task_list *tasks, bool as_json, enum task_columns columns);
 
 #endif

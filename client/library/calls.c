@@ -2,9 +2,8 @@
 
 #include "client/library/routes.h"
 #include "contract/errors.h"
-#include "contract/json/extras.h"
 #include "contract/json/read_records.h"
-#include "contract/text/server_config.h"
+#include "contract/text/forms.h"
 #include "util/json/parse.h"
 #include "util/text/unicode.h"
 
@@ -26,7 +25,7 @@ static bool set_up(wds_client *client, const char *server, const wds_client_opti
     client->timeout_sec = options->timeout_sec > 0 ? options->timeout_sec : DEFAULT_CALL_SEC;
     client->tenant = arena_text(arena, options->tenant);
     client->cacert = arena_text(arena, options->cacert);
-    if (!server_config_read(&client->server, arena, server, true, diag))
+    if (!text_read_server(&client->server, arena, server, true, diag))
         return false;
     if (arena->failed || !transport_open(client))
         return FAIL_NO_MEMORY(diag);
@@ -57,8 +56,9 @@ wds_error_kind wds_server_ready(wds_client *client, wds_error *error) {
     return transport_fetch(client, route_ready(client), error);
 }
 
-wds_error_kind call_bad_reply(const wds_client *client, const struct diagnostics *diag,
-                              wds_error *error) {
+/* What `diag` found wrong with client->reply, as an error. */
+static wds_error_kind bad_reply(const wds_client *client, const struct diagnostics *diag,
+                                wds_error *error) {
     if (diag->cause == CAUSE_MEMORY)
         return error_no_memory(error);
     error_set(error, WDS_ERROR_REPLY, "the reply breaks the contract: %s", diag->first);
@@ -88,10 +88,10 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     if (task_error) {
         error_set(error, WDS_ERROR_TASK, "%s", task_error);
         kind = transport_describe_reply(client, WDS_ERROR_TASK, error);
-    } else if (!extras_gather(tree, &fields_of_status, READ_MESSAGE, (struct strings){0})) {
+    } else if (!read_gather_extras(tree, &fields_of_status, READ_MESSAGE, (struct strings){0})) {
         kind = error_no_memory(error);
     } else if (!tree || !read_record(&reader, tree, &fields_of_status, status) || diag.count) {
-        kind = call_bad_reply(client, &diag, error);
+        kind = bad_reply(client, &diag, error);
     } else {
         kind = error_clear(error);
     }
@@ -103,7 +103,8 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     return kind;
 }
 
-wds_error_kind call_check_task(const wds_download_task *task, wds_error *error) {
+/* WDS_OK if a request can be made about the task. */
+static wds_error_kind check_task(const wds_download_task *task, wds_error *error) {
     if (task->error)
         return error_set(error, WDS_ERROR_TASK, "%s", task->error);
     if (!task->id || !*task->id)
@@ -113,19 +114,20 @@ wds_error_kind call_check_task(const wds_download_task *task, wds_error *error) 
     return WDS_OK;
 }
 
-const wds_server_config *call_server_of(const wds_client *client, const wds_download_task *task) {
+static const wds_server_config *server_of(const wds_client *client, const wds_download_task *task) {
     return task->server ? task->server : &client->server;
 }
 
-wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
-                                double deadline, wds_error *error) {
+/* wds_task_status, ending by `deadline` at the latest. */
+static wds_error_kind get_status(wds_status **out, wds_client *client,
+                                 const wds_download_task *task, double deadline, wds_error *error) {
     *out = NULL;
     if (!task)
         return error_clear(error);
-    wds_error_kind kind = call_check_task(task, error);
+    wds_error_kind kind = check_task(task, error);
     if (kind != WDS_OK)
         return kind;
-    struct http_request request = route_status(client, call_server_of(client, task), task->id);
+    struct http_request request = route_status(client, server_of(client, task), task->id);
     request.deadline = fmin(request.deadline, deadline);
     kind = transport_fetch(client, request, error);
     if (kind != WDS_OK)
@@ -135,7 +137,7 @@ wds_error_kind call_task_status(wds_status **out, wds_client *client, const wds_
 
 wds_error_kind wds_task_status(wds_status **out, wds_client *client, const wds_download_task *task,
                                wds_error *error) {
-    return call_task_status(out, client, task, INFINITY, error);
+    return get_status(out, client, task, INFINITY, error);
 }
 
 /* Gives each task a copy of the server. With `urls` the list holds ids, one for each URL, and each
@@ -166,9 +168,10 @@ static bool complete_tasks(wds_task_list *tasks, const wds_server_config *server
     return true;
 }
 
-wds_error_kind call_read_tasks(wds_task_list **out, wds_client *client,
-                               const wds_server_config *server, const wds_string_list *urls,
-                               wds_error *error) {
+/* Reads client->reply as tasks of `server`. With `urls`, the reply has only an id for each URL. */
+static wds_error_kind read_tasks(wds_task_list **out, wds_client *client,
+                                 const wds_server_config *server, const wds_string_list *urls,
+                                 wds_error *error) {
     wds_task_list *tasks = arena_owner_new(sizeof *tasks);
     if (!tasks)
         return error_no_memory(error);
@@ -178,13 +181,14 @@ wds_error_kind call_read_tasks(wds_task_list **out, wds_client *client,
     if (!message_read(&reader, transport_reply_body(client), item_type, true, tasks) ||
         !complete_tasks(tasks, server, urls, &diag)) {
         arena_owner_free(tasks);
-        return call_bad_reply(client, &diag, error);
+        return bad_reply(client, &diag, error);
     }
     *out = tasks;
     return WDS_OK;
 }
 
-bool call_can_send(const char *text) {
+/* Whether the text is not NULL or empty, and both formats can carry it. */
+static bool can_send(const char *text) {
     int32_t offender;
     return text && *text && unicode_text_fits_xml(text, strlen(text), &offender);
 }
@@ -193,10 +197,10 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
                              const char *const *urls, size_t url_count, wds_error *error) {
     struct job_config job = {.job_name = job_name,
                              .start_urls = {.items = (const char **)urls, .count = url_count}};
-    bool is_valid = call_can_send(job_name) && url_count > 0;
+    bool is_valid = can_send(job_name) && url_count > 0;
     *out = NULL;
     for (size_t i = 0; is_valid && i < url_count; i++)
-        is_valid = call_can_send(urls[i]);
+        is_valid = can_send(urls[i]);
     if (!is_valid)
         return error_set(
             error, WDS_ERROR_ARGUMENT,
@@ -205,7 +209,162 @@ wds_error_kind wds_job_start(wds_task_list **out, wds_client *client, const char
     if (kind != WDS_OK)
         return kind;
     bool only_ids = client->api == WDS_API_V3;
-    return call_read_tasks(out, client, &client->server, only_ids ? &job.start_urls : NULL, error);
+    return read_tasks(out, client, &client->server, only_ids ? &job.start_urls : NULL, error);
 }
 
 void wds_task_list_free(wds_task_list *tasks) { arena_owner_free(tasks); }
+
+/* Polling a task to its end */
+
+/* A poll with less time than this would only time out, and hide the last real answer. */
+#define SHORTEST_POLL_SEC 0.02
+
+bool call_is_worth_retrying(wds_error_kind kind, int http_code) {
+    static const int codes[] = {202, 408, 429, 500, 502, 503, 504};
+    for (size_t i = 0; kind == WDS_ERROR_HTTP && i < COUNT_OF(codes); i++)
+        if (codes[i] == http_code)
+            return true;
+    return kind == WDS_ERROR_CONNECT || kind == WDS_ERROR_TIMEOUT || kind == WDS_ERROR_TRANSPORT;
+}
+
+static double or_default(double value, double by_default) { return value > 0 ? value : by_default; }
+
+static wds_error_kind time_out(const wds_client *client, const wds_error *last, const char *state,
+                               wds_error *error) {
+    if (last->kind == WDS_OK)
+        return error_set(error, WDS_ERROR_TIMEOUT, "timed out; the task is still %s", state);
+    error_set(error, WDS_ERROR_TIMEOUT, "timed out%s%s; the last poll failed: %s",
+              state ? " with the task " : "", state ? state : "", last->message);
+    return transport_describe_reply(client, WDS_ERROR_TIMEOUT, error);
+}
+
+wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_download_task *task,
+                             const wds_wait_options *options, wds_error *error) {
+    static const wds_wait_options defaults = WDS_WAIT_OPTIONS_INIT;
+    *out = NULL;
+    if (!options)
+        options = &defaults;
+    if (options->version != WDS_WAIT_OPTIONS_VERSION)
+        return error_set(error, WDS_ERROR_ARGUMENT,
+                         "the options have version %u; start them from WDS_WAIT_OPTIONS_INIT",
+                         options->version);
+    double deadline = stopwatch_seconds() + or_default(options->timeout_sec, DEFAULT_WAIT_SEC);
+    double first_pause = or_default(options->first_pause_sec, 0.05);
+    double max_pause = or_default(options->max_pause_sec, 2);
+    double pause = first_pause;
+    const char *state = NULL; /* the name of the last state seen */
+    for (;;) {
+        wds_status *status;
+        wds_error last;
+        wds_error_kind kind = get_status(&status, client, task, deadline, &last);
+        if (status && wds_state_name(status->state) != state) {
+            state = wds_state_name(status->state);
+            pause = first_pause;
+            if (options->on_change)
+                options->on_change(options->context, status);
+        }
+        bool is_final = status ? wds_state_is_terminal(status->state)
+                               : !call_is_worth_retrying(kind, last.http_code);
+        if (is_final) {
+            *out = status;
+            if (error)
+                *error = last;
+            return kind;
+        }
+        wds_status_free(status);
+        double left = deadline - stopwatch_seconds() - SHORTEST_POLL_SEC;
+        if (left <= 0 || client->reply.retry_after_sec > left)
+            return time_out(client, &last, state, error);
+        pause = fmin(pause, max_pause);
+        transport_sleep(fmax(fmin(pause, left), client->reply.retry_after_sec));
+        pause *= 1.5;
+    }
+}
+
+/* Crawling and scraping a task's page */
+
+typedef struct http_request page_route(wds_client *client, const wds_server_config *server,
+                                       const char *id, const struct selection *selection);
+
+/* Leaves a reply of 200 in client->reply, if the task can be asked about and the texts can be sent.
+ */
+static wds_error_kind ask(page_route *route, wds_client *client, const wds_download_task *task,
+                          const char *selector, const char *attribute, wds_error *error) {
+    struct selection selection = {.selector = selector,
+                                  .attribute = attribute && *attribute ? attribute : NULL};
+    wds_error_kind kind = check_task(task, error);
+    if (kind != WDS_OK)
+        return kind;
+    if (!can_send(selector))
+        return error_set(error, WDS_ERROR_ARGUMENT,
+                         "a selector must be UTF-8 without control characters, and not empty");
+    if (selection.attribute && !can_send(attribute))
+        return error_set(error, WDS_ERROR_ARGUMENT,
+                         "an attribute's name must be UTF-8 without control characters");
+    return transport_fetch(client, route(client, server_of(client, task), task->id, &selection),
+                           error);
+}
+
+wds_error_kind wds_task_crawl(wds_task_list **out, wds_client *client,
+                              const wds_download_task *task, const char *selector,
+                              const char *attribute, wds_error *error) {
+    *out = NULL;
+    if (!task)
+        return error_clear(error);
+    wds_error_kind kind = ask(route_crawl, client, task, selector, attribute, error);
+    if (kind != WDS_OK)
+        return kind;
+    return read_tasks(out, client, server_of(client, task), NULL, error);
+}
+
+/* v3 answers with named results. As in the vendor's client, a missing name means no match. */
+static bool read_sole_result(struct reader *reader, struct span body, wds_string_list *values) {
+    struct list results = {0};
+    if (!message_read(reader, body, &fields_of_scrape_result, true, &results))
+        return false;
+    for (size_t i = 0; i < results.count; i++) {
+        const struct scrape_result *result = results.items[i];
+        if (strcmp(result->name, SOLE_SCRAPE_NAME) == 0) {
+            *values = result->values;
+            return true;
+        }
+    }
+    values->items = arena_array(reader->arena, 0, sizeof *values->items);
+    if (!values->items)
+        return FAIL_NO_MEMORY(reader->diag);
+    return true;
+}
+
+static wds_error_kind read_values(wds_string_list **out, wds_client *client, wds_error *error) {
+    wds_string_list *values = arena_owner_new(sizeof *values);
+    if (!values)
+        return error_no_memory(error);
+    struct diagnostics diag = {0};
+    struct reader reader = {.arena = arena_of_owner(values), .diag = &diag, .mode = READ_MESSAGE};
+    struct span body = transport_reply_body(client);
+    bool ok;
+    if (client->api == WDS_API_V3)
+        ok = read_sole_result(&reader, body, values);
+    else
+        ok = message_read(&reader, body, NULL, true, values);
+    if (!ok) {
+        arena_owner_free(values);
+        return bad_reply(client, &diag, error);
+    }
+    *out = values;
+    return WDS_OK;
+}
+
+wds_error_kind wds_task_scrape(wds_string_list **out, wds_client *client,
+                               const wds_download_task *task, const char *selector,
+                               const char *attribute, wds_error *error) {
+    *out = NULL;
+    if (!task)
+        return error_clear(error);
+    wds_error_kind kind = ask(route_scrape, client, task, selector, attribute, error);
+    if (kind != WDS_OK)
+        return kind;
+    return read_values(out, client, error);
+}
+
+void wds_string_list_free(wds_string_list *values) { arena_owner_free(values); }

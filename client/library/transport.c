@@ -1,6 +1,5 @@
 #include "client/library/transport.h"
 
-#include "client/library/sigpipe.h"
 #include "contract/errors.h"
 #include "contract/records.h"
 #include "contract/text/dates.h"
@@ -11,6 +10,7 @@
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -28,6 +28,32 @@ void transport_sleep(double seconds) {
     struct timespec left = {(time_t)seconds, (long)((seconds - floor(seconds)) * 1e9)};
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
     }
+}
+
+/* Some releases of libcurl let their TLS library raise SIGPIPE, and their only remedy changes how
+ * the whole process handles it. So while a guard is held, a SIGPIPE that this thread causes is
+ * thrown away. */
+struct sigpipe_guard {
+    sigset_t sigpipe, mask_before;
+    bool was_pending;
+};
+
+static bool sigpipe_is_pending(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
+}
+
+static void sigpipe_hold(struct sigpipe_guard *guard) {
+    sigemptyset(&guard->sigpipe);
+    sigaddset(&guard->sigpipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &guard->sigpipe, &guard->mask_before);
+    guard->was_pending = sigpipe_is_pending();
+}
+
+static void sigpipe_release(const struct sigpipe_guard *guard) {
+    if (!guard->was_pending && sigpipe_is_pending())
+        sigtimedwait(&guard->sigpipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &guard->mask_before, NULL);
 }
 
 /* Before 7.84, libcurl's own first-use set-up is not safe across threads. */
@@ -315,8 +341,7 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
 
 wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error) {
     struct http_reply *reply = &client->reply;
-    struct span body = span_trim(span_of(buffer_text(&reply->body)));
-    body = span_first(body, 500);
+    struct span body = span_first(span_trim(span_of(buffer_text(&reply->body))), 500);
     char trace[128] = "";
     if (reply->trace_id)
         snprintf(trace, sizeof trace, " (trace id %.100s)", reply->trace_id);

@@ -3,6 +3,7 @@
 #define CONTRACT_JSON_READ_RECORDS_H
 
 #include "contract/json/read_values.h"
+#include "util/text/strings.h"
 
 /* Fills the zeroed `record` from an object. */
 bool read_record(struct reader *reader, const json_t *object, const struct record_type *type,
@@ -17,5 +18,11 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
  * fixture, headers may also be an object, or the contract's header texts. */
 bool read_list(struct reader *reader, const json_t *array, const struct record_type *type,
                void *list);
+
+/* Moves the unknown members of a reply's tree, and of its attempts, under Extra. `own_keys` stay
+ * where they are, and in a fixture so does what looks like a misspelled field. False without
+ * memory. */
+bool read_gather_extras(json_t *tree, const struct record_type *type, enum read_mode mode,
+                        struct strings own_keys);
 
 #endif

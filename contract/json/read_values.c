@@ -176,6 +176,22 @@ bool read_int(struct reader *reader, const json_t *value, int32_t least, int32_t
     return true;
 }
 
+void read_optional_text(struct reader *reader, const char *key, const json_t *value,
+                        const char **out) {
+    diagnostics_enter(reader->diag, key);
+    if (!is_absent(value))
+        read_raw_text(reader, value, out);
+    diagnostics_leave(reader->diag);
+}
+
+void read_optional_int(struct reader *reader, const char *key, const json_t *value, int32_t least,
+                       int32_t most, int32_t *out) {
+    diagnostics_enter(reader->diag, key);
+    if (!is_absent(value))
+        read_int(reader, value, least, most, out);
+    diagnostics_leave(reader->diag);
+}
+
 bool read_seconds(struct reader *reader, const json_t *value, double *out) {
     if (!json_is_number(value))
         return read_wrong_type(reader, value, "a number of seconds");

@@ -46,4 +46,10 @@ bool read_seconds(struct reader *reader, const json_t *value, double *out);
 bool read_date(struct reader *reader, const json_t *value, wds_date *out);
 bool read_state(struct reader *reader, const json_t *value, wds_state *out);
 
+/* For the value of `key`, below the reader's path. They leave *out alone if it is absent. */
+void read_optional_text(struct reader *reader, const char *key, const json_t *value,
+                        const char **out);
+void read_optional_int(struct reader *reader, const char *key, const json_t *value, int32_t least,
+                       int32_t most, int32_t *out);
+
 #endif

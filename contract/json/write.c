@@ -1,6 +1,6 @@
 #include "contract/json/write.h"
 
-#include "contract/json/extras.h"
+#include "util/json/parse.h"
 
 void write_json_date(struct emitter *json, wds_date date) {
     char text[WDS_DATE_TEXT_SIZE];
@@ -37,7 +37,7 @@ void write_json_field(struct emitter *json, const struct field *field, const voi
 }
 
 static void write_extras(struct emitter *json, const char *key, const char *text) {
-    json_t *extras = text ? extras_parse(text, json->out) : NULL;
+    json_t *extras = text ? parse_own_json(text, json->out) : NULL;
     if (extras)
         emit_members(json, key, extras);
     json_decref(extras);

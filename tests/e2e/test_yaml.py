@@ -153,8 +153,7 @@ class Meaning(Case):
         )
         self.assertIn("$.version: unknown key", self.mock("validate", "f/1.yaml", code=1).stderr)
         for ours in (
-            "Taks: []",
-            "Sate: 0",
+            "Tasks: [{Sate: 0}]",
             "taks: [{id: a}]",
             "a: b\n---\nstate: 0",
             "a: [",

@@ -3,7 +3,7 @@
 
 #include "server/fixtures/loader.h"
 #include "server/fixtures/writer.h"
-#include "server/fixtures/yaml/recognise.h"
+#include "server/fixtures/yaml/documents.h"
 #include "util/text/unicode.h"
 
 static bool write_out(void *context, const struct fixture *fixture) {
@@ -34,6 +34,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct loader_options options = {check_round_trip, NULL, &diag, .find_every_error = true};
     loader_read_text(&options, (struct span){(const char *)data, size}, "fuzz");
     assert(diag.depth == 0);
-    recognise_foreign_yaml((struct span){(const char *)data, size});
+    documents_are_foreign((struct span){(const char *)data, size});
     return 0;
 }

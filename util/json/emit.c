@@ -115,10 +115,7 @@ void emit_text(struct emitter *json, const char *text) {
         emit_null(json);
 }
 
-void emit_bool(struct emitter *json, bool value) {
-    begin_value(json);
-    buffer_add(json->out, value ? "true" : "false");
-}
+void emit_bool(struct emitter *json, bool value) { emit_raw(json, value ? "true" : "false"); }
 
 void emit_int(struct emitter *json, int64_t value) {
     begin_value(json);

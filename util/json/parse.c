@@ -141,6 +141,13 @@ json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag) {
     return NULL;
 }
 
+json_t *parse_own_json(const char *text, struct buffer *out) {
+    json_t *tree = parse_json(span_of(text), ALLOW_ONE_MORE_LEVEL, &(struct diagnostics){0});
+    if (!tree)
+        out->failed = true;
+    return tree;
+}
+
 json_t *parse_find_member(const json_t *object, const char *name) {
     json_t *value = json_object_get(object, name);
     const char *key;

@@ -19,6 +19,8 @@ enum {
 /* Parses any one JSON value; `flags` are Jansson's. Strings may hold NULs. An error's place counts
  * from diag->line and diag->column, if they are set. */
 json_t *parse_json(struct span text, size_t flags, struct diagnostics *diag);
+/* For valid text that we wrote, on its way to `out`. NULL without memory, which `out` records. */
+json_t *parse_own_json(const char *text, struct buffer *out);
 
 /* The member whose key is `name` in any case, or NULL. */
 json_t *parse_find_member(const json_t *object, const char *name);

@@ -2,7 +2,6 @@
 
 #include "util/masking/scanner.h"
 #include "util/masking/secret_names.h"
-#include "util/masking/view.h"
 #include "util/text/url.h"
 
 #include <stdint.h>
@@ -15,10 +14,118 @@ enum {
     DEEPEST_DOCUMENT = 200 /* the same for objects and elements */
 };
 
-/* Under these keys stands a page's text, an id by which a reply is followed up, or what describes a
- * cookie. */
-static const char *const public_keys[] = {"Content", "Id", "Next"};
-static const char *const cookie_keys[] = {"Name", "Domain", "Path", "Expires"};
+/* Copying a text and replacing parts of it. A part may be found in a decoded view of the text; then
+ * the bytes that it was decoded from are replaced. */
+
+/* The source is copied to `out` up to each secret in turn. */
+struct masker {
+    struct buffer *out;
+    struct span source;
+    size_t copied;
+};
+
+/* The source, or a part of it with its escapes decoded. */
+struct view {
+    struct masker *masker;
+    const char *start;
+    const size_t *origins; /* each byte's offset in the source; NULL for the source itself */
+    int depth, nesting;    /* how many texts it is within, and how many objects or elements */
+    int json_depth;        /* how many JSON strings it is within */
+};
+
+static struct view view_begin(struct masker *masker, struct buffer *out, struct span source) {
+    *masker = (struct masker){out, source, 0};
+    return (struct view){.masker = masker, .start = source.start};
+}
+
+/* Copies what is left of the source. */
+static void view_finish(const struct masker *masker) {
+    struct span rest = span_from(masker->source, masker->copied);
+    buffer_append(masker->out, rest.start, rest.length);
+}
+
+static size_t origin_of(struct view view, const char *byte) {
+    size_t offset = (size_t)(byte - view.start);
+    return view.origins ? view.origins[offset] : offset;
+}
+
+/* Parts must come in the order of the source. One that starts in an earlier one is ignored. */
+static void view_replace(struct view view, struct span secret, const char *replacement) {
+    struct masker *masker = view.masker;
+    size_t start = origin_of(view, secret.start);
+    if (start < masker->copied)
+        return;
+    buffer_append(masker->out, masker->source.start + masker->copied, start - masker->copied);
+    buffer_add(masker->out, replacement);
+    masker->copied = origin_of(view, secret.start + secret.length);
+}
+
+/* These three take one byte or escape off a text. Any character beyond ASCII may come out wrong. */
+
+static char take_json_byte(struct span *text) {
+    const char *at = text->start;
+    size_t length = at[0] != '\\' ? 1 : span_starts_with(*text, "\\u") ? 6 : 2;
+    bool is_whole = length <= text->length;
+    *text = span_from(*text, is_whole ? length : text->length);
+    if (length == 1 || !is_whole)
+        return at[0];
+    if (length == 2)
+        return (char)(strchr("nrt", at[1]) ? '\n' : at[1]);
+    bool is_ascii = at[2] == '0' && at[3] == '0';
+    return (char)(is_ascii ? ascii_hex_value(at[4]) * 16 + ascii_hex_value(at[5]) : 'x');
+}
+
+static char take_xml_byte(struct span *text) {
+    /* Each is a byte, and then its escape. */
+    static const char *const escapes[] = {"&&amp;", "&&#38;",   "<&lt;",
+                                          ">&gt;",  "\"&quot;", "'&apos;"};
+    const char *byte = text->start;
+    size_t length = 1;
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        if (span_starts_with(*text, escapes[i] + 1)) {
+            byte = escapes[i];
+            length = strlen(escapes[i] + 1);
+        }
+    }
+    *text = span_from(*text, length);
+    return *byte;
+}
+
+static char take_byte(struct span *text, char escape) {
+    bool was_escaped;
+    if (escape == '&')
+        return take_xml_byte(text);
+    if (escape == '\\')
+        return take_json_byte(text);
+    char byte = url_next_byte(text, &was_escaped);
+    return (char)(byte == '+' && !was_escaped ? ' ' : byte);
+}
+
+/* Decodes a part in which `escape` (a backslash, & or %; or 0 for none) starts each escape, and
+ * makes the view one of that. Free *memory when done with both. False without memory. */
+static bool view_decode(struct view *view, struct span *part, char escape, void **memory) {
+    *memory = NULL;
+    view->json_depth += escape == '\\';
+    if (!escape || !memchr(part->start, escape, part->length))
+        return true;
+    size_t *origins = malloc((part->length + 1) * (sizeof *origins + 1));
+    if (!origins) {
+        view->masker->out->failed = true;
+        return false;
+    }
+    char *decoded = (char *)(origins + part->length + 1);
+    size_t length = 0;
+    for (; part->length; length++) {
+        origins[length] = origin_of(*view, part->start);
+        decoded[length] = take_byte(part, escape);
+    }
+    origins[length] = origin_of(*view, part->start);
+    *part = (struct span){decoded, length};
+    view->start = decoded;
+    view->origins = origins;
+    *memory = origins;
+    return true;
+}
 
 static bool is_one_of(struct span word, const char *const *words, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -319,8 +426,9 @@ static void mask_members(struct view view, struct scanner *scanner, struct conta
     for (struct token token = scanner_next(scanner);
          token.kind == TOKEN_OPEN || token.kind == TOKEN_VALUE; token = scanner_next(scanner)) {
         struct span name = token.name.length ? token.name : outer.name;
+        /* These keys only describe a cookie. */
         bool is_secret =
-            outer.is_secret && !is_one_of(token.name, cookie_keys, COUNT_OF(cookie_keys));
+            outer.is_secret && !IS_ONE_OF(token.name, "Name", "Domain", "Path", "Expires");
         if (IS_ONE_OF(token.name, "Value", "Values"))
             name = label = label.start ? label : find_label(at_start);
         else if (outer.has_pairs && !token.name.length && secret_names_include(previous, SIZE_MAX))
@@ -341,7 +449,8 @@ static void mask_members(struct view view, struct scanner *scanner, struct conta
                          (struct container){name, secret_names_include(name, SIZE_MAX), has_pairs,
                                             .is_top = false});
         } else if (!scanner->is_in_tag || !span_starts_with(token.name, "xml")) {
-            if (is_secret || !is_one_of(token.name, public_keys, COUNT_OF(public_keys)))
+            /* These keys hold a page's text, or an id by which a reply is followed up. */
+            if (is_secret || !IS_ONE_OF(token.name, "Content", "Id", "Next"))
                 mask_token(view, name, token, scanner->is_xml);
         }
     }

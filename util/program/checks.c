@@ -5,7 +5,7 @@
 #include "util/stopwatch.h"
 #include "util/text/span.h"
 #include "util/text/unicode.h"
-#include "util/xml/escape.h"
+#include "util/xml/document.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -128,9 +128,7 @@ bool checks_finish(struct checks *checks) {
         printf("%zu warning%s\n", checks->warned, program_plural(checks->warned));
     if (!checks->is_quiet)
         printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
-    bool ok = true;
-    if (checks->junit_path)
-        ok = write_junit(checks);
+    bool ok = !checks->junit_path || write_junit(checks);
     buffer_free(&checks->cases);
     buffer_free(&checks->lines);
     buffer_free(&checks->first_error);

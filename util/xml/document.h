@@ -1,5 +1,5 @@
-/* UTF-8 or UTF-16 text to a tree of elements, on expat. A DOCTYPE is refused, so entities never
- * expand. */
+/* XML's syntax: UTF-8 or UTF-16 text to a tree of elements, on expat, and escaping. A DOCTYPE is
+ * refused, so entities never expand. */
 #ifndef UTIL_XML_DOCUMENT_H
 #define UTIL_XML_DOCUMENT_H
 
@@ -22,5 +22,10 @@ bool xml_starts_here(struct span text);
 /* The root element, or NULL. An error's line counts from diag->line, if that is set. */
 const struct xml_element *xml_parse(struct arena *arena, struct span text,
                                     struct diagnostics *diag);
+
+#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>"
+
+/* Escapes text for an element or an attribute. What XML cannot carry becomes U+FFFD. */
+void xml_escape(struct buffer *out, const char *text, bool in_attribute);
 
 #endif

@@ -1,9 +1,63 @@
-#include "contract/text/server_config.h"
+#include "contract/text/forms.h"
 
 #include "contract/errors.h"
 #include "util/map.h"
 #include "util/text/numbers.h"
 #include "util/text/url.h"
+
+static wds_string_list split_values(struct arena *arena, struct span text) {
+    size_t most = span_count_byte(text, ',') + 1;
+    wds_string_list values = {.items = arena_array(arena, most, sizeof(char *))};
+    struct span piece;
+    while (values.items && span_split(&text, ',', &piece))
+        if (piece.length) /* before trimming, as the vendor does: " " is a value, "" is none */
+            values.items[values.count++] = span_copy(arena, span_trim(piece));
+    return values;
+}
+
+bool text_read_header(wds_http_header *out, struct arena *arena, const char *text,
+                      struct diagnostics *diag) {
+    struct span rest = span_of(text);
+    struct span name = {0};
+    struct span values = {0};
+    struct span key, value;
+    while (span_split(&rest, ';', &value)) {
+        span_split(&value, ':', &key);
+        if (!value.start)
+            continue;
+        key = span_trim(key);
+        if (span_is(key, "Name"))
+            name = span_trim(value);
+        else if (span_is(key, "Values"))
+            values = span_trim(value);
+        else
+            return FAIL(diag,
+                        "unknown key \"%.*s\" in header text; write \"Name: name; Values: a, b;\"",
+                        SPAN_ARGS(span_first(key, 60)));
+    }
+    if (name.length == 0 || !values.start)
+        return FAIL(diag, "header text has no %s; write \"Name: name; Values: a, b;\"",
+                    name.length ? "Values" : "Name");
+    out->name = span_copy(arena, name);
+    out->values = split_values(arena, values);
+    if (arena->failed)
+        return FAIL_NO_MEMORY(diag);
+    return true;
+}
+
+wds_error_kind wds_http_header_parse(wds_http_header **out, const char *text, wds_error *error) {
+    struct diagnostics diag = {0};
+    *out = arena_owner_new(sizeof **out);
+    if (!*out)
+        return error_no_memory(error);
+    if (text_read_header(*out, arena_of_owner(*out), text, &diag))
+        return error_clear(error);
+    arena_owner_free(*out);
+    *out = NULL;
+    return error_from_diagnostics(error, WDS_ERROR_ARGUMENT, &diag);
+}
+
+void wds_http_header_free(wds_http_header *header) { arena_owner_free(header); }
 
 static const char *decoded(struct arena *arena, struct span text, struct diagnostics *diag) {
     char *out = arena_alloc(arena, text.length + 1);
@@ -17,15 +71,11 @@ static const char *decoded(struct arena *arena, struct span text, struct diagnos
 /* Adds the key to `seen`, and refuses one that is already there in any case. */
 static bool add_query_key(struct map *seen, struct arena *arena, struct span key,
                           struct diagnostics *diag) {
-    struct map_link *link = arena_alloc(arena, sizeof *link);
-    if (!link)
+    const char *lower = span_copy_lower(arena, key);
+    if (lower && map_find(seen, lower))
+        return FAIL(diag, "the server address repeats the query key \"%.60s\"", lower);
+    if (!map_find_or_add(seen, lower, sizeof(struct map_link), arena))
         return FAIL_NO_MEMORY(diag);
-    link->key = span_copy_lower(arena, key);
-    if (!link->key)
-        return FAIL_NO_MEMORY(diag);
-    if (map_find(seen, link->key))
-        return FAIL(diag, "the server address repeats the query key \"%.60s\"", link->key);
-    map_add(seen, link);
     return true;
 }
 
@@ -60,19 +110,9 @@ static bool is_host(struct span host) {
     return true;
 }
 
-static bool parse_port(int *out, struct span text) {
-    return ascii_is_digit(text.start[0]) && number_parse_port(out, text);
-}
-
-static void add_path(struct buffer *out, struct span path) {
-    while (span_ends_with(path, "/"))
-        path.length--;
-    url_escape_unsafe(out, path, "");
-}
-
 /* No message repeats the text, which may hold a password. */
-bool server_config_read(wds_server_config *out, struct arena *arena, const char *text,
-                        bool plain_too, struct diagnostics *diag) {
+bool text_read_server(wds_server_config *out, struct arena *arena, const char *text, bool plain_too,
+                      struct diagnostics *diag) {
     size_t errors_before = diag->count;
     const char *trimmed = span_copy(arena, span_trim(span_of(text)));
     if (!trimmed)
@@ -91,7 +131,8 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
     if (is_wds && !read_query(&https, arena, url.query, diag))
         return false;
     int port = https ? 443 : 80;
-    if (url.port.length && !parse_port(&port, url.port))
+    if (url.port.length &&
+        !(ascii_is_digit(url.port.start[0]) && number_parse_port(&port, url.port)))
         return FAIL(diag, "the server address has a port that is not from 0 to 65535");
 
     *out = (wds_server_config){0};
@@ -103,7 +144,9 @@ bool server_config_read(wds_server_config *out, struct arena *arena, const char 
         out->password = decoded(arena, password, diag);
     struct buffer uri = {0};
     buffer_format(&uri, "%s://%.*s:%d", https ? "https" : "http", SPAN_ARGS(url.host), port);
-    add_path(&uri, url.path);
+    while (span_ends_with(url.path, "/"))
+        url.path.length--;
+    url_escape_unsafe(&uri, url.path, "");
     out->uri = arena_take(arena, &uri);
     if (!out->uri)
         FAIL_NO_MEMORY(diag);
@@ -116,7 +159,7 @@ wds_error_kind wds_server_config_parse(wds_server_config **out, const char *text
     *out = arena_owner_new(sizeof **out);
     if (!*out)
         return error_no_memory(error);
-    if (server_config_read(*out, arena_of_owner(*out), text, false, &diag))
+    if (text_read_server(*out, arena_of_owner(*out), text, false, &diag))
         return error_clear(error);
     arena_owner_free(*out);
     *out = NULL;
