@@ -1,4 +1,4 @@
-/* Pages and selectors. tests/peers/test_selectors.py compares many more with a browser. */
+/* Pages and selectors. Most cases are in tests/data/selectors, whose README.md gives their form. */
 #include "tests/support/testing.h"
 
 #include "server/stated_limits.h"
@@ -39,8 +39,8 @@ static const char *page_of(const char *before, const char *unit, size_t times, c
     return buffer_text(&page);
 }
 
-/* The values with "|" between them; or "400: ..." or "422: ..." for an error. A page that starts
- * with "<?xml" after any space is XML. */
+/* The values with "|" between them, or "(none)"; or "400 at N: ..." or "422: ..." for an error. A
+ * page that starts with "<?xml" after any space is XML. */
 static const char *scrape_at_cost(const char *text, const char *selector_text,
                                   const char *attribute, struct selector_cost *cost) {
     struct diagnostics diag = {0};
@@ -52,14 +52,20 @@ static const char *scrape_at_cost(const char *text, const char *selector_text,
     outcome.size = 0;
     if (dom && selector_select(&values, selector, dom, attribute, cost, &arena, &diag)) {
         assert_non_null(values.items);
+        buffer_add(&outcome, values.count ? "" : "(none)");
         for (size_t i = 0; i < values.count; i++) {
             buffer_add(&outcome, i ? "|" : "");
             buffer_add(&outcome, values.items[i]);
         }
     } else {
         assert_int_equal(diag.count, 1);
-        assert_true(diag.cause == CAUSE_INPUT || diag.cause == CAUSE_UNPROCESSABLE);
-        buffer_format(&outcome, "%d: %s", diag.cause == CAUSE_INPUT ? 400 : 422, diag.first);
+        const char *lead = "bad selector at character ";
+        bool is_bad_selector = span_starts_with(span_of(diag.first), lead);
+        assert_int_equal(diag.cause, is_bad_selector ? CAUSE_INPUT : CAUSE_UNPROCESSABLE);
+        if (is_bad_selector)
+            buffer_format(&outcome, "400 at %s", diag.first + strlen(lead));
+        else
+            buffer_format(&outcome, "422: %s", diag.first);
     }
     arena_free(&arena);
     dom_free(dom);
@@ -82,83 +88,155 @@ static void assert_refused(const char *text, const char *selector, const char *c
 
 #define XML "<?xml version='1.0'?>"
 
-static void test_values_are_trimmed_text_or_an_attribute_as_written(void **state) {
-    const char *text = "<a HREF=' x '> one <b>1</b>\n</a><a>two</a><!-- c --><svg viewBox=v>";
-    assert_scrapes(text, " CSS :a", "one 1|two");
-    assert_scrapes(text, "css: b, a, a[href]", "one 1|1|two");
-    assert_scrapes(text, "css: i", "");
-    assert_string_equal(scrape(text, "css: a", "Href"), " x ");
-    assert_string_equal(scrape(text, "css: svg", "viewBox"), "v");
-    assert_string_equal(scrape(text, "XPath://@href | //a/text() | //comment()", "id"),
-                        " x |one||two|c");
-    assert_string_equal(scrape(text, "xpath: count(//a) = 2", "id"), "true");
-    assert_scrapes("", "xpath: name(/*)", "html");
+/* The file's text, with its continued lines joined. */
+static const char *read_cases(const char *name, struct arena *arena) {
+    char *text = read_text_file(arena_format(arena, "tests/data/selectors/%s", name));
+    struct buffer joined = {0};
+    for (const char *at = text; *at; at++) {
+        if (strncmp(at, "\n  ", 3) == 0)
+            at += 3;
+        buffer_put(&joined, *at);
+    }
+    free(text);
+    return arena_take(arena, &joined);
 }
 
-static void test_css(void **state) {
-    const char *text = "<!DOCTYPE html><ul lang=en-GB><li class='a b'>1<li id=é>2<!-- c --><li "
-                       "type=Disc title=Ab>3</ul><p>4</p><p></p><a href>5</a>";
-    static const char *const cases[][2] = {
-        {"css: UL > .b + *", "2"},
-        {"css: .a ~ li", "2|3"},
-        {"css: .A", ""},
-        {"css: #\\e9", "2"},
-        {"css: [type=disc]", "3"},
-        {"css: [title=ab]", ""},
-        {"css: [title$='B' i]", "3"},
-        {"css: li:nth-last-child(-n + 2)", "2|3"},
-        {"css: body > :only-of-type", "123|5"},
-        {"css: li:not(ul > :first-child, #é)", "3"},
-        {"css: :has(> #é + li), :where(p):has(+ :empty)", "123|4"},
-        {"css: li:lang(en):nth-child(odd), :link", "1|3|5"},
-        {"css: a:hover, p::before", ""},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_scrapes(text, cases[i][0], cases[i][1]);
-    assert_scrapes("<a>1</a> <!-- c --><b>2</b><b>3</b>", "css: a + b", "2");
-    assert_scrapes("<p class=a>quirks", "css: .A", "quirks");
-    const char *form = "<select><option disabled>1<option>2</select>"
-                       "<fieldset disabled><legend><button>3</button></legend><button>4</button>";
-    assert_scrapes(form, "css: :checked, button:disabled", "2|4");
+/* U+2400 to U+241F are pictures of the control characters, and stand for them. */
+static const char *without_pictures(struct span text, struct arena *arena) {
+    struct buffer out = {0};
+    for (size_t i = 0; i < text.length; i++) {
+        bool is_picture = span_starts_with(span_from(text, i), "\xE2\x90");
+        i += is_picture ? 2 : 0;
+        buffer_put(&out, is_picture ? text.start[i] & 0x1F : text.start[i]);
+    }
+    return arena_take(arena, &out);
 }
 
-static void test_xpath(void **state) {
-    const char *text = "<ul><li id=x>1<li>2</ul><ul><li>3<li> é  4 </ul><svg>5</svg>";
-    static const char *const cases[][2] = {
-        {"xpath: //LI[1]", "1|3"},
-        {"xpath: (//li)[last()]/preceding::li[2]", "2"},
-        {"xpath: //li[. > 1]/.. | id('x')", "12|1|3 é  4"},
-        {"xpath: //ul[2]/li/preceding::ul", "12"},
-        {"xpath: //svg", ""},
-        {"xpath: //*[name() = 'svg']", "5"},
-        {"xpath: substring(normalize-space((//li)[4]), 1, 2)", "é "},
-        {"xpath: translate('größe', 'öße', 'os')", "gros"},
-        {"xpath: sum(//ul[1]/li) div -2", "-1.5"},
-        {"xpath: concat(1 div 0, 0 div 0, -0, round(-2.5))", "InfinityNaN0-2"},
-        {"xpath: 1 div 8000000", "0.000000125"},
-        {"xpath: 1500000000000 * 1000000000", "1500000000000000000000"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_scrapes(text, cases[i][0], cases[i][1]);
+static void run_cases(const char *name) {
+    struct arena arena = {0};
+    const char *text = NULL, *attribute = NULL;
+    size_t count = 0, failures = 0;
+    struct span rest = span_of(read_cases(name, &arena)), written;
+    while (span_split(&rest, '\n', &written)) {
+        const char *line = without_pictures(written, &arena);
+        if (span_starts_with(written, "page:")) {
+            text = line + strlen("page:") + (line[strlen("page:")] == ' ');
+            attribute = NULL;
+        } else if (span_starts_with(written, "attribute: ")) {
+            attribute = line + strlen("attribute: ");
+        } else if (*line && *line != '#' && !span_starts_with(written, "differs: ")) {
+            const char *arrow = strstr(line, " => "), *expected = arrow + strlen(" => ");
+            const char *got = scrape(text, arena_copy(&arena, line, arrow - line), attribute);
+            bool is_error = span_starts_with(span_of(expected), "400 at ");
+            count++;
+            if (strncmp(got, expected, strlen(expected) + !is_error) != 0) {
+                print_error("%s: %s, but got %s\n", name, line, got);
+                failures++;
+            }
+        }
+    }
+    arena_free(&arena);
+    assert_true(count > 0);
+    assert_int_equal(failures, 0);
 }
 
-static void test_html_is_read_as_a_browser_reads_it(void **state) {
-    assert_scrapes("<table><td>1", "xpath: //table/tbody/tr/td", "1");
-    assert_scrapes("<template><p>1</template>", "css: p", "");
-    assert_scrapes("<form>1</form>2", "css: form", "1");
-    assert_scrapes("<x-a><X-b/>1</x-A>2", "css: x-a, x-b", "1|1");
-    assert_scrapes("<svg>1</svg\n>2", "css: svg", "1");
-    assert_scrapes("<p a a b>1", "css: [b]", "1");
-    assert_scrapes("<script>a ]]> </form></script>", "css: script", "a ]]> </form>");
-    assert_scrapes("<p>1</x-y>2", "xpath: //p/node()", "12");
+static void test_css(void **state) { run_cases("css.txt"); }
+
+static void test_xpath(void **state) { run_cases("xpath.txt"); }
+
+static void test_pages(void **state) {
+    run_cases("pages.txt");
+    assert_scrapes("\xEF\xBB\xBF\n" XML "<a>1</a>", "css: a", "1");
+}
+
+static void test_errors(void **state) {
+    run_cases("errors.txt");
+    assert_scrapes("", "css: \xFF", "400 at 6: it is not UTF-8");
+}
+
+/* Checks one case for each of the words, which stands for each %1$s in the page and the selector.
+ */
+static void check_each(const char *words, const char *page_form, const char *selector_form,
+                       const char *expected_part) {
+    struct span rest = span_of(words), word;
+    while (span_split(&rest, ',', &word)) {
+        char name[100], text[200], selector[200];
+        snprintf(name, sizeof name, "%.*s", SPAN_ARGS(word));
+        snprintf(text, sizeof text, page_form, name);
+        snprintf(selector, sizeof selector, selector_form, name);
+        if (!strstr(scrape(text, selector, NULL), expected_part))
+            fail_msg("%s on %s gave %s", selector, text, buffer_text(&outcome));
+    }
+}
+
+static void test_the_names_that_css_knows(void **state) {
+    check_each("active,focus,focus-visible,focus-within,hover,target,visited,after,before,"
+               "first-letter,first-line,:after,:backdrop,:cue,:file-selector-button,:marker,"
+               ":placeholder,:selection",
+               "<a href>", "css: a:%1$s", "(none)");
+    check_each("marker", "", "css: a:%1$s", "is not a known");
+    check_each("eq,even,first,gt,last,lt,nth,odd", "", "css: a:%1$s", "use :nth-child()");
+    check_each("button,checkbox,file,header,image,input,password,radio,reset,submit", "",
+               "css: a:%1$s", "use the element's name");
+    /* "Case-sensitivity of selectors" in the HTML standard. */
+    check_each(
+        "accept,accept-charset,align,alink,axis,bgcolor,charset,checked,clear,codetype,color,"
+        "compact,declare,defer,dir,direction,disabled,enctype,face,frame,hreflang,http-equiv,"
+        "lang,language,link,media,method,multiple,nohref,noresize,noshade,nowrap,readonly,"
+        "rel,rev,rules,scope,scrolling,selected,shape,target,text,type,valign,valuetype,vlink",
+        "<p %1$s=A>found", "css: [%1$s=a]", "found");
+}
+
+static void test_how_many_arguments_each_function_of_xpath_takes(void **state) {
+    static const struct {
+        const char *names;
+        size_t fewest, most;
+    } functions[] = {
+        {"last,position,true,false", 0, 0},
+        {"local-name,name,namespace-uri,string,string-length,normalize-space,number", 0, 1},
+        {"count,id,boolean,not,lang,sum,floor,ceiling,round", 1, 1},
+        {"starts-with,contains,substring-before,substring-after", 2, 2},
+        {"substring", 2, 3},
+        {"translate", 3, 3},
+        {"concat", 2, SIZE_MAX}};
+    static const char *const arguments[] = {"", ".", ".,.", ".,.,.", ".,.,.,."};
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        for (size_t count = 0; count < COUNT_OF(arguments); count++) {
+            char call[64];
+            snprintf(call, sizeof call, "xpath: concat('taken', %%1$s(%s))", arguments[count]);
+            const char *expected = count > functions[i].most ? "too many" : "taken";
+            check_each(functions[i].names, "", call,
+                       count < functions[i].fewest ? "too few" : expected);
+        }
+    }
+}
+
+/* Only in quirks mode does a class match in any case. */
+static void test_the_doctypes_that_mean_quirks(void **state) {
+    const char *text = "<!doctype html PUBLIC \"%1$s//EN\"><p class=a>quirks";
+    check_each("+//Silmaril//dtd html Pro v0r11 19970101,-//AS//DTD HTML 3.0 asWedit + extensions,"
+               "-//AdvaSoft Ltd//DTD HTML 3.0 asWedit + extensions,-//IETF//DTD HTML 2.0,"
+               "-//Metrius//DTD Metrius Presentational,-//Netscape Comm. Corp.//DTD HTML,"
+               "-//Microsoft//DTD Internet Explorer 2.0 HTML,-//Spyglass//DTD HTML 2.0 Extended,"
+               "-//O'Reilly and Associates//DTD HTML 2.0,-//SQ//DTD HTML 2.0 HoTMetaL + extensions,"
+               "-//SoftQuad//DTD HoTMetaL PRO 4.0::19971010::extensions to HTML 4.0,"
+               "-//Sun Microsystems Corp.//DTD HotJava HTML,-//W3C//DTD HTML 3.2 Final,"
+               "-//W3C//DTD HTML 4.0 Frameset,-//W3C//DTD HTML 4.0 Transitional,"
+               "-//W3C//DTD HTML 4.01 Frameset,-//W3C//DTD HTML 4.01 Transitional,"
+               "-//W3C//DTD HTML Experimental 970421,-//W3C//DTD W3 HTML,-//W3O//DTD W3 HTML 3.0,"
+               "-//WebTechs//DTD Mozilla HTML",
+               text, "css: .A", "quirks");
+    check_each("-//W3C//DTD HTML 4.0,-//W3C//DTD HTML 4.01,-//W3C//DTD XHTML 1.0 Transitional",
+               text, "css: .A", "(none)");
+    check_each("Frameset,Transitional",
+               "<!DOCTYPE html PUBLIC '-//W3C//DTD HTML 4.01 %1$s//EN' 'a.dtd'><p class=a>",
+               "css: .A", "(none)");
     assert_scrapes("<!DOCTYPE HTML PUBLIC '-//W3C//DTD HTML 3.2 Final//EN'><p>1<table><td>2",
                    "css: p", "12");
+    assert_scrapes("<p><!other '-//AS//'>", "xpath: //comment()", "other '-//AS//'");
 }
 
-static void test_unknown_elements_are_closed_by_their_own_end_tags(void **state) {
-    assert_scrapes("<x-a><x-b><x-c/>1</x-b>2</x-stray>3</x-a>4", "css: x-a, x-b, x-c", "123|1|1");
-    assert_scrapes("<x-a><x-b/>1</x-a><nextid>2</nextid>", "css: x-b, nextid", "1|2");
-    assert_scrapes("<x-a><x-b/></x-a><svg><x-b>1</x-b>2</svg>", "css: svg x-b", "1");
+static void test_many_unknown_elements_are_closed_by_their_own_end_tags(void **state) {
     const char *icons = page_of("<x-list>", "<x-card><x-icon/>1</x-card>", 3000, "</x-list>2");
     assert_scrapes(icons, "xpath: count(/html/body/x-list/x-card/x-icon)", "3000");
     page_of("<x-bar>", "", 0, "");
@@ -166,43 +244,28 @@ static void test_unknown_elements_are_closed_by_their_own_end_tags(void **state)
         buffer_format(&page, "<x-icon%d/>", kind);
     buffer_add(&page, "</x-bar><h1>1");
     assert_scrapes(buffer_text(&page), "css: body > h1", "1");
-}
-
-static void test_a_reference_past_the_last_character_is_replaced(void **state) {
-    assert_scrapes("<h1>a&#xD83DDE00;b</h1>", "css: h1", "a\uFFFDb");
-    assert_scrapes("<h1 title='&#xFFFFFFFF;'>a</h1><h1>b</h1>", "css: h1", "a|b");
-    assert_scrapes("<p a=&#4294967361x>", "xpath: //@a", "\uFFFDx");
-    assert_scrapes("<svg><style>&#xFFFFFFFF;</style>1", "css: svg", "\uFFFD1");
-    assert_scrapes("<title>&#X100000041;</title>", "css: title", "\uFFFD");
-    assert_scrapes("<p>&#x10FFFF;&#00000000000065;&#x;&#", "css: p", "\U0010FFFFA&#x;&#");
+    page.size = 0;
+    for (int kind = 0; kind < 25; kind++)
+        buffer_format(&page, "<x-%061d><x-icon/></x-%061d>", kind, kind);
+    assert_scrapes(buffer_text(&page), "xpath: count(//body/*[string-length(name()) = 63])", "25");
 }
 
 static void test_what_is_not_markup_stays_as_it_is_written(void **state) {
-    static const char *const places[][2] = {
-        {"<script>", "</script>"}, {"<script><!--<script></script>", "--></script>"},
-        {"<style>", "</style>"},   {"<svg><![CDATA[>", "]]></svg>"},
-        {"<!-- > ", "-->"},        {"<plaintext>", ""}};
-    const char *text = "</form></a ><x-b>&#xFFFFFFFF;";
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        page_of("<x-a><x-b/></x-a>", places[i][0], 1, text);
-        buffer_add(&page, places[i][1]);
-        assert_contains(scrape(buffer_text(&page), "xpath: //text() | //comment()", NULL), text);
-    }
-    assert_scrapes("<p a=\"1>\" b=c</x-y>>d", "xpath: //@b", "c</x-y");
-    assert_scrapes("<p a='></form>'><textarea></form></textarea>", "xpath: //@a | //textarea",
-                   "></form>|</form>");
-    assert_scrapes("<form><!><!--a--></form>", "xpath: //comment()", "|a");
-    assert_scrapes("<svg><title/><style/></svg><form>1</form>2", "css: form", "1");
-    assert_scrapes("<svg><title>0</svg><form>1</form>2", "css: form", "1");
-    assert_scrapes("<div><svg></div><textarea/></form></textarea>", "css: textarea", "</form>");
-    assert_scrapes("<svg><p><title></form></title>", "css: title", "</form>");
-    assert_scrapes("<a><svg></a><script>&#99999999;</script>", "css: script", "&#99999999;");
+    const char *text = "<x-a><x-b/></x-a>%1$s</form></a ><x-b>&#xFFFFFFFF;";
+    check_each("<script>,<script><!--<script></script>,<style>,<iframe>,<xmp>,<noembed>,<noframes>,"
+               "<plaintext></plaintext>,<svg><![CDATA[>,<!-- > ",
+               text, "xpath: //text() | //comment()", "</form></a ><x-b>&#xFFFFFFFF;");
+    /* None of these ends the <svg> or <math>, where alone CDATA counts. */
+    check_each("g,title,desc,style,script,image,foreignObject",
+               "<svg><%1$s></%1$s><![CDATA[></form>]]>", "css: svg", "></form>");
+    check_each("mi,mo,mn,ms,mtext", "<math><%1$s></%1$s><![CDATA[></form>]]>", "css: math",
+               "></form>");
 }
 
 static void test_a_page_on_which_gumbo_aborts_is_refused(void **state) {
     assert_refused("<table><math><mi><![CDATA[1]]>2", "css: mi",
                    "failed on this page, with signal 6");
-    assert_scrapes("<table><td><svg><title><![CDATA[1]]>2", "css: title", "12");
+    assert_scrapes("<p>the next page", "css: p", "the next page");
 }
 
 /* As if a parser had gone wild. Under a sanitizer this also shows that a dom which passes is safe.
@@ -243,63 +306,6 @@ static void test_the_base_and_the_size(void **state) {
     dom = parsers_parse(parsers, span_of("<base href='a'/>"), true, &diag);
     assert_null(dom->base);
     dom_free(dom);
-}
-
-static void test_xml(void **state) {
-    const char *text = "\xEF\xBB\xBF\n <?xml version='1.0' encoding='latin1'?><set xmlns='urn:s' "
-                       "xmlns:i='urn:i'><loc>é<![CDATA[<]]></loc><i:loc Id='1'>2</i:loc></set>";
-    assert_scrapes(text, "css: loc", "é<|2");
-    assert_scrapes(text, "css: LOC, [id]", "");
-    assert_scrapes(text, "xpath: //loc", "");
-    assert_scrapes(text, "xpath: //*[local-name() = 'loc']", "é<|2");
-    assert_scrapes(text, "xpath: //i:loc | //@*", "2|1");
-    assert_refused("\n" XML "\n<a>\n</b>", "css: a", "line 4: mismatched tag");
-    assert_refused(XML "<b:a/>", "css: a", "line 1: a prefix is not declared");
-}
-
-static void test_xml_uses_no_dtd(void **state) {
-    assert_scrapes(XML "<!DOCTYPE a SYSTEM 'a.dtd' [<!ATTLIST a b CDATA 'c'>]><a>&nbsp;</a>",
-                   "xpath: //a | //@b", "&nbsp;");
-    assert_refused(XML "<!DOCTYPE a [<!ENTITY e 'f'>]><a b='&e;'/>", "css: a", "never expanded");
-}
-
-static void test_a_bad_selector_is_told_its_place_and_cause(void **state) {
-    static const char *const cases[][2] = {
-        {"a:hover", "1: it must start with \"css:\" or \"xpath:\""},
-        {"css: ", "6: expected a selector, but the selector ends"},
-        {"css: é >> b", "9: expected a selector, but found '>'"},
-        {"css: a,", "8: expected a selector"},
-        {"css: a)", "7: expected a combinator"},
-        {"css: #1", "7: expected an id"},
-        {"css: a[b", "7: this '[' is never closed"},
-        {"css: a[b='c]", "10: this string is never closed"},
-        {"css: a[b!=c]", "9: != is not CSS"},
-        {"css: :not(a", "10: this '(' is never closed"},
-        {"css: a:contains(b)", "7: :contains is not CSS; to match by text"},
-        {"css: a::text", "7: ::text is not CSS"},
-        {"css: a:odder", "7: :odder is not a known"},
-        {"css: :nth-child(2n+)", "20: expected a whole number"},
-        {"css: :has(:has(a))", "11: :has cannot stand within :has"},
-        {"css: a::after b", "15: nothing may follow"},
-        {"css: m|a", "6: a namespace prefix"},
-        {"css: \xFF", "6: it is not UTF-8"},
-        {"xpath: //", "10: expected a name"},
-        {"xpath: //a[1", "11: this '[' is never closed"},
-        {"xpath: //a[@b='c]", "15: this string is never closed"},
-        {"xpath: //a b", "12: expected an operator"},
-        {"xpath: //z[ends-with(., 'a')]", "12: ends-with() is not a function"},
-        {"xpath: contains(.)", "8: contains() is given too few"},
-        {"xpath: count(1)", "14: this must give nodes"},
-        {"xpath: //a | 1", "14: this must give nodes"},
-        {"xpath: //z[$v]", "12: there are no variables"},
-        {"xpath: up::a", "8: up is not an axis"},
-        {"xpath: //z/m:a/n:b", "12: the page does not declare the prefix m"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char expected[200];
-        snprintf(expected, sizeof expected, "400: bad selector at character %s", cases[i][1]);
-        assert_contains(scrape("<a>", cases[i][0], NULL), expected);
-    }
 }
 
 static void test_the_limits_on_a_selector(void **state) {
@@ -456,19 +462,18 @@ static void test_threads_share_a_page_and_a_selector(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_values_are_trimmed_text_or_an_attribute_as_written),
         cmocka_unit_test(test_css),
         cmocka_unit_test(test_xpath),
-        cmocka_unit_test(test_html_is_read_as_a_browser_reads_it),
-        cmocka_unit_test(test_unknown_elements_are_closed_by_their_own_end_tags),
-        cmocka_unit_test(test_a_reference_past_the_last_character_is_replaced),
+        cmocka_unit_test(test_pages),
+        cmocka_unit_test(test_errors),
+        cmocka_unit_test(test_the_names_that_css_knows),
+        cmocka_unit_test(test_how_many_arguments_each_function_of_xpath_takes),
+        cmocka_unit_test(test_the_doctypes_that_mean_quirks),
+        cmocka_unit_test(test_many_unknown_elements_are_closed_by_their_own_end_tags),
         cmocka_unit_test(test_what_is_not_markup_stays_as_it_is_written),
         cmocka_unit_test(test_a_page_on_which_gumbo_aborts_is_refused),
         cmocka_unit_test(test_a_damaged_dom_is_refused_or_harmless),
         cmocka_unit_test(test_the_base_and_the_size),
-        cmocka_unit_test(test_xml),
-        cmocka_unit_test(test_xml_uses_no_dtd),
-        cmocka_unit_test(test_a_bad_selector_is_told_its_place_and_cause),
         cmocka_unit_test(test_the_limits_on_a_selector),
         cmocka_unit_test(test_the_deepest_page_and_selector_fit_a_workers_stack),
         cmocka_unit_test(test_the_limits_on_the_shape_of_a_page),
