@@ -110,7 +110,8 @@ def run_jobs(workers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="append", required=True, help="a folder of tests/")
-    parser.add_argument("--workers", type=int, default=2 * len(os.sched_getaffinity(0)))
+    # Many tests wait more than they compute.
+    parser.add_argument("--workers", type=int, default=3 * len(os.sched_getaffinity(0)))
     parser.add_argument("words", nargs="*", help="run only tests with one in their name or file")
     arguments = parser.parse_args()
     os.chdir(TESTS.parent)

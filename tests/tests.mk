@@ -17,11 +17,11 @@ $(BUILD)/tests/contract/%: $(BUILD)/obj/tests/contract/%.o $(TEST_SUPPORT) $(BUI
 $(BUILD)/tests/contract/test_no_memory: LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
 $(BUILD)/tests/contract/test_sigpipe: LDFLAGS += -Wl,--wrap=curl_easy_perform,--wrap=curl_easy_cleanup
 
-$(BUILD)/locales/tr_TR.UTF-8:
+$(BUILD)/locales/tr_TR.ISO-8859-9:
 	@mkdir -p $(@D)
-	@localedef -i tr_TR -f UTF-8 $@
+	@localedef -i tr_TR -f ISO-8859-9 $@
 
-test-programs: all $(TEST_PROGRAMS) $(BUILD)/locales/tr_TR.UTF-8
+test-programs: all $(TEST_PROGRAMS) $(BUILD)/locales/tr_TR.ISO-8859-9
 
 # Folders of tests/. Those that are left out need larger tools, and have targets of their own.
 SUITES ?= unit contract e2e

@@ -1,6 +1,7 @@
 /* libwdsmock as a guest in someone else's process. */
 #include "tests/support/testing.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -142,7 +143,8 @@ static void signals_and_limits_are_left_alone(void **state) {
 static void the_hosts_locale_changes_nothing(void **state) {
     assert_non_null(getenv("TEST_LOCALES"));
     setenv("LOCPATH", getenv("TEST_LOCALES"), 1); /* only here: with it, glibc's newlocale leaks */
-    assert_non_null(setlocale(LC_ALL, "tr_TR.UTF-8"));
+    assert_non_null(setlocale(LC_ALL, "tr_TR.ISO-8859-9"));
+    assert_int_not_equal(tolower('I'), 'i');
     unsetenv("LOCPATH");
     seed(*state, JSON({"id": "t", "state": "inprogress", "Attempts": [{"WAITTIMESEC": 1.5e-9}]}));
     for (int xml = 0; xml < 2; xml++) {

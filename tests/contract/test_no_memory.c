@@ -62,28 +62,41 @@ static const char tasks[] = JSON([
 /* True if it did all its work. `mock` has `tasks`. */
 typedef bool action(wdsmock *mock, const char *argument);
 
-static void fail_each_allocation(action *act, const char *argument) {
+static wdsmock *start_with_tasks(void) {
+    wdsmock *mock;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .no_builtins = true};
+    assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
+    seed(mock, tasks);
+    return mock;
+}
+
+static void take_turns(action *act, const char *argument, bool needs_mock) {
     size_t in_use = 0;
     long errors = 0, turn = 0;
     for (bool has_failed = true; has_failed; turn++) {
-        wdsmock *mock;
-        assert_int_equal(
-            wdsmock_start(&mock, &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .no_builtins = true},
-                          NULL),
-            0);
-        seed(mock, tasks);
+        wdsmock *mock = needs_mock ? start_with_tasks() : NULL;
         countdown = turn; /* turn 0 fails nothing, and lets the libraries set themselves up */
         bool ok = act(mock, argument);
         has_failed = atomic_exchange(&countdown, 0) == 0;
         errors += !ok;
         assert_true(ok || (has_failed && turn > 0));
-        seed(mock, tasks); /* it is still sound */
+        if (mock)
+            seed(mock, tasks); /* it is still sound */
         wdsmock_stop(mock);
         if (turn == 0)
             in_use = heap_in_use();
     }
     assert_true(errors > 0);
     assert_between(heap_in_use(), 0, in_use + 1024);
+}
+
+static void fail_each_allocation(action *act, const char *argument) {
+    take_turns(act, argument, true);
+}
+
+/* For an action that starts a server of its own, and is given none. */
+static void fail_each_allocation_from_the_start(action *act, const char *argument) {
+    take_turns(act, argument, false);
 }
 
 static bool start_with_a_database(wdsmock *mock, const char *path) {
@@ -105,7 +118,7 @@ static void starting(void **state) {
         wdsmock_start(&mock, &(wdsmock_options){WDSMOCK_OPTIONS_VERSION, .db = path}, NULL), 0);
     seed(mock, tasks);
     wdsmock_stop(mock);
-    fail_each_allocation(start_with_a_database, path);
+    fail_each_allocation_from_the_start(start_with_a_database, path);
     unlink(path);
 }
 
@@ -182,7 +195,7 @@ static void playing(void **state) {
     char address[32];
     snprintf(address, sizeof address, "127.0.0.1:%d/root", ntohs(port.sin_port));
     wait_until_it_has_tried(address);
-    fail_each_allocation(play_on_zookeeper, address);
+    fail_each_allocation_from_the_start(play_on_zookeeper, address);
     close(holder);
 }
 
@@ -268,7 +281,7 @@ static bool crawl_a_site(wdsmock *mock, const char *unused) {
     return ok;
 }
 
-static void sites(void **state) { fail_each_allocation(crawl_a_site, NULL); }
+static void sites(void **state) { fail_each_allocation_from_the_start(crawl_a_site, NULL); }
 
 static void asking(void **state) {
     fail_each_allocation(use_the_client, "json");

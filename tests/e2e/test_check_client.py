@@ -1,34 +1,54 @@
 """wdsmock check-client passes right clients, and leads to the bug in wrong ones."""
 
+import json
 import os
 import re
 import socket
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 from harness import ROOT, WDSCLIENT, Case
 
 EXAMPLES = ROOT / "docs/examples"
+CASES = [
+    task["Id"] for task in json.loads((ROOT / "server/grading/cases.json").read_text())["Tasks"]
+]
+# For each bug, a case that must fail, and what the failure must say.
 BUGS = {
-    "dropped-field": "$.Result.CrawlDelaySec: expected 7, got no such key",
-    "truncated-double": "$.Result.WaitTimeSec: expected 2.75, got 2\n",
-    "single-precision": "DownloadTimeSec: expected 0.30000000000000004, got 0.3\n",
-    "swapped-flags": "$.Result.RequestCookies[0].HttpOnly: expected true, got false",
-    "swapped-headers": '$.Result.RequestHeaders[0].Name: expected "X-Zulu", got "Vary"',
-    "first-value-only": "$.Result.RequestHeaders[0].Values: expected 3 items, got 1",
-    "sorted-values": '$.Result.RequestHeaders[0].Values[0]: expected "z2", got "z1"',
-    "computed-success": "FAIL is-success-as-sent\n     $.Result.IsSuccess: expected true",
-    "local-time": '$.Result.RequestDateUtc: expected "2025-05-13T18:21:40.125Z"',
-    "latin-1": 'FAIL text-unicode\n     $.Result.ReasonPhrase: expected "Très',
-    "null-as-empty": "FAIL null-history\n     $.IntermedResults: expected null, got []",
-    "short-history": "$.IntermedResults: expected 299 items, got 255",
-    "state-by-index": '$.State: expected "Created", got 3',
-    "chatter": "as JSON and nothing else",
-    "hang": "FAIL state-deleted\n     the command timed out",
-    "crash": "FAIL state-deleted\n     the command crashed",
-    "error-as-handled": "FAIL error-reset\n     expected an error and a non-zero exit",
+    "dropped-field": ("every-field", "$.Result.CrawlDelaySec: expected 7, got no such key"),
+    "truncated-double": ("every-field", "$.Result.WaitTimeSec: expected 2.75, got 2\n"),
+    "single-precision": ("numbers", "DownloadTimeSec: expected 0.30000000000000004, got 0.3\n"),
+    "swapped-flags": (
+        "every-field",
+        "$.Result.RequestCookies[0].HttpOnly: expected true, got false",
+    ),
+    "swapped-headers": (
+        "every-field",
+        '$.Result.RequestHeaders[0].Name: expected "X-Zulu", got "Vary"',
+    ),
+    "first-value-only": (
+        "every-field",
+        "$.Result.RequestHeaders[0].Values: expected 3 items, got 1",
+    ),
+    "sorted-values": (
+        "every-field",
+        '$.Result.RequestHeaders[0].Values[0]: expected "z2", got "z1"',
+    ),
+    "computed-success": ("is-success-as-sent", "$.Result.IsSuccess: expected true"),
+    "local-time": ("every-field", '$.Result.RequestDateUtc: expected "2025-05-13T18:21:40.125Z"'),
+    "latin-1": ("text-unicode", '$.Result.ReasonPhrase: expected "Très'),
+    "null-as-empty": ("null-history", "$.IntermedResults: expected null, got []"),
+    "short-history": ("long-history", "$.IntermedResults: expected 299 items, got 255"),
+    "state-by-index": ("state-created", '$.State: expected "Created", got 3'),
+    "chatter": ("state-created", "as JSON and nothing else"),
+    "hang": ("state-deleted", "the command timed out"),
+    "crash": ("state-deleted", "the command crashed"),
+    "error-as-handled": ("error-reset", "expected an error and a non-zero exit"),
 }
+
+
+def only(*names):
+    return [flag for name in CASES if name not in names for flag in ("--skip", name)]
 
 
 class CheckClient(Case):
@@ -71,16 +91,13 @@ class CheckClient(Case):
         self.mock("check-client", "bash", "-c", script, WDSCLIENT)
 
     def test_each_broken_adapter_fails_with_a_message_that_leads_to_its_bug(self):
-        def grade(bug):
-            adapter = [sys.executable, "-S", ROOT / "tests/e2e/broken_adapter.py", bug]
-            variables = os.environ | {"PYTHONPATH": str(EXAMPLES)}
-            return self.mock(
-                "check-client", "--timeout", "5", *adapter, env=variables, code=1
-            ).stdout
-
-        with ThreadPoolExecutor(3) as pool:
-            for bug, printed in zip(BUGS, pool.map(grade, BUGS), strict=True):
-                self.assertIn(BUGS[bug], printed, bug)
+        variables = os.environ | {"PYTHONPATH": str(EXAMPLES)}
+        for bug, (case, message) in BUGS.items():
+            with self.subTest(bug):
+                flags = *only(case), "--timeout", "0.5" if bug == "hang" else "60"
+                adapter = sys.executable, "-S", ROOT / "tests/e2e/broken_adapter.py", bug
+                done = self.mock("check-client", *flags, *adapter, env=variables, code=1)
+                self.assert_has(done.stdout, f"FAIL {case}\n", message)
 
     def test_unknown_fields_only_warn_unless_warnings_are_denied(self):
         raw = 'curl -s "${1/wds/http}/api/v3/tasks/$2/download-status"'
@@ -107,7 +124,7 @@ class CheckClient(Case):
             port = str(taken.getsockname()[1])
             adapter = ["sh", "-c", f'"$0" status --json wds://127.0.0.1:{port} "$2"', WDSCLIENT]
             self.assertIn(port, self.mock("check-client", "--port", port, *adapter, code=1).stderr)
-        self.mock("check-client", "--port", port, *adapter)
+        self.mock("check-client", "--port", port, *only("state-created"), *adapter)
 
     def test_a_command_that_only_fails_passes_nothing(self):
         done = self.mock("check-client", "sh", "-c", "echo why >&2; exit 1", code=1)

@@ -17,16 +17,19 @@ CASES = [
 ]
 # These last until the poller's own deadline, so the tests give them a short one.
 ENDLESS = ["outage", "hang", "never-ends"]
+FINITE = [name for name in CASES if name not in ENDLESS]
 
 START = '(task,) = client.call("POST", f"/api/v3/jobs/{job}/start", config)'
 AGAIN = 'json.dumps(json.loads(config) | {"restart": {"restartMode": "FromScratch"}})'
 RETRY = 'self.pause(seconds_in(reply.getheader("Retry-After", "0")))'
+# Ends a hot loop after some hundred polls.
+HURRY = "self.deadline -= 0.05"
 # A bug: the example's text and what replaces it, a case that must fail, and what that must say.
 BUGS = {
-    "no back-off": ("time.sleep(seconds)", "pass", "never-ends", "hot-loop: .* pause between"),
+    "no back-off": ("time.sleep(seconds)", HURRY, "never-ends", "hot-loop: .* pause between"),
     "no back-off after an error": (
         RETRY,
-        "time.monotonic() < self.deadline or self.pause()",
+        f"{HURRY}; time.monotonic() < self.deadline or self.pause()",
         "outage",
         "hot-loop",
     ),
@@ -131,21 +134,21 @@ class CheckPoller(Case):
         return self.mock("check-poller", *arguments, env=variables, code=code).stdout
 
     def test_our_client_passes_in_every_generation_and_format(self):
-        def grade(flags):
-            fetch = [WDSCLIENT, "fetch", *flags]
-            self.grade(*only(*set(CASES) - set(ENDLESS)), *fetch)
-            return self.grade(*only(*ENDLESS), *fetch, "--timeout", "4")
-
         variants = [[], ["--xml", "--tenant", "z"], ["--api", "v1", "--xml"], ["--api", "v2"]]
-        with ThreadPoolExecutor(2) as pool:
-            for printed in pool.map(grade, variants):
-                self.assertIn("3 passed, 0 failed", printed)
+        with ThreadPoolExecutor(2 * len(variants)) as pool:
+            runs = [
+                (cases, pool.submit(self.grade, *only(*cases), WDSCLIENT, "fetch", *flags, *limit))
+                for flags in variants
+                for cases, limit in ((FINITE, []), (ENDLESS, ["--timeout", "4"]))
+            ]
+        for cases, run in runs:
+            self.assertIn(f"\n{len(cases)} passed, 0 failed", run.result())
 
     def test_the_python_example_passes(self):
         self.grade(*only(*ENDLESS), sys.executable, EXAMPLE, deadline=4)
-        self.grade(*only(*set(CASES) - set(ENDLESS)), "--junit", "out.xml", sys.executable, EXAMPLE)
+        self.grade(*only(*FINITE), "--junit", "out.xml", sys.executable, EXAMPLE)
         cases = ElementTree.parse(self.folder / "out.xml").findall("testsuite/testcase")
-        self.assertEqual([case.get("name") for case in cases], CASES[: -len(ENDLESS)])
+        self.assertEqual([case.get("name") for case in cases], FINITE)
 
     def test_a_poller_that_reads_pascal_case_passes_only_with_that(self):
         text = re.sub(
@@ -186,8 +189,9 @@ class CheckPoller(Case):
         )
         self.assertEqual(text.count(old), 1, bug)
         poller = self.write(f"{bug}.py", text.replace(old, new))
-        timeout = "5" if case == "hang" else "60"
-        deadline = 20 if case == "long-lifecycle" else 4
+        timeout = "2" if case == "hang" else "60"
+        waits_for_its_deadline = case in ("not-found", "deleted", "too-many-requests")
+        deadline = 4 if waits_for_its_deadline else 20
         return self.grade(
             *only(case), "--timeout", timeout, sys.executable, poller, deadline=deadline, code=1
         )

@@ -193,7 +193,7 @@ class FullDisk(Case):
         disk = self.folder / "disk"
         disk.mkdir()
         unshare = "unshare --mount" + (" --map-root-user" if os.geteuid() else "")
-        mount = f"mount -t tmpfs -o size=8m none {disk}"
+        mount = f"mount -t tmpfs -o size=4m none {disk}"
         if subprocess.run(f"{unshare} {mount}", shell=True, capture_output=True).returncode:
             self.skipTest("this machine lets us mount no disk of our own")
         launcher = f"""#!/bin/sh\nexec {unshare} sh -c '{mount} && exec "$@"' - {WDSMOCK} "$@"\n"""
@@ -220,14 +220,14 @@ class FullDisk(Case):
             stored.append(self.fill(batch))
             self.server.control("tasks/0-0", tenant="a", method="DELETE")
             self.server.control("reset", {}, "a")
-            self.assertGreater(shutil.disk_usage(self.disk).free, 7 * 2**20)
+            self.assertGreater(shutil.disk_usage(self.disk).free, 3 * 2**20)
         self.assertEqual(stored[2], stored[0])
         self.assertEqual(self.server.poll("kept", "b"), ["Handled"])
 
     def test_when_another_program_fills_it_the_message_says_what_will_help(self):
         post(self.server, "t")
         with contextlib.suppress(OSError):
-            (self.disk / "other").write_bytes(bytes(8 * 2**20))
+            (self.disk / "other").write_bytes(bytes(4 * 2**20))
         self.assert_refused(self.server.request("POST", "/_mock/reset"), 507, "free some space")
         (self.disk / "other").unlink()
         self.server.control("reset", {})

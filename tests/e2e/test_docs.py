@@ -9,10 +9,15 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 
 from harness import BUILD, PATIENCE, ROOT, Case
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+VARIABLES = {
+    "PATH": f"{BUILD}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}",
+    "POLLER_DEADLINE_SEC": "12",  # the example poller waits this long for a task that never ends
+}
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ ((?:.*[\\,]\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
@@ -38,7 +43,7 @@ class Manual(Case):
             stderr=subprocess.STDOUT,
             text=True,
             cwd=self.folder,
-            env=os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"},
+            env=os.environ | VARIABLES,
             timeout=PATIENCE,
         )
         pattern = ".*".join(map(re.escape, without_spacing(expected).split("...")))
@@ -59,9 +64,12 @@ class Manual(Case):
                 commands += 1
         return commands
 
-    def test_the_examples_do_what_they_say(self):
+    def test_the_readmes_examples_do_what_they_say(self):
+        self.assertGreater(self.run_page(PAGES[0]), 0)
+
+    def test_the_other_examples_do_what_they_say(self):
         commands = 0
-        for page in PAGES:
+        for page in PAGES[1:]:
             with self.subTest(page=page.name):
                 commands += self.run_page(page)
         self.assertGreater(commands, 10)

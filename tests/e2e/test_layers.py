@@ -42,11 +42,15 @@ def files(suffix):
     )
 
 
-def symbols(source, *flags):
-    path = (BUILD / "obj" / source).with_suffix(".o")
-    listed = subprocess.run(["nm", "-P", *flags, path], capture_output=True, text=True, check=True)
-    names = (line.split()[0] for line in listed.stdout.splitlines())
-    return {name for name in names if name != "main" and not name.startswith("_")}
+def symbols(*flags):
+    """The names that nm lists for each source."""
+    sources = {source.removesuffix(".c") + ".o": source for source in files("*.c")}
+    listed = subprocess.check_output(["nm", "-AP", *flags, *sources], cwd=BUILD / "obj", text=True)
+    names = {source: set() for source in sources.values()}
+    for path, name in re.findall(r"^(\S+): (\S+)", listed, re.M):
+        if name != "main" and not name.startswith("_"):
+            names[sources[path]].add(name)
+    return names
 
 
 def included_by(path):
@@ -67,13 +71,14 @@ class Layers(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.defined = {source: symbols(source, "-g", "--defined-only") for source in files("*.c")}
+        cls.defined = symbols("-g", "--defined-only")
+        cls.undefined = symbols("-u")
         homes = defaultdict(set)
         for source, names in cls.defined.items():
             for name in names:
                 homes[name].add(source)
         cls.calls = {
-            source: {home for name in symbols(source, "-u") for home in homes[name]}
+            source: {home for name in cls.undefined[source] for home in homes[name]}
             for source in cls.defined
         }
         cls.includes = {path: included_by(path) for path in files("*.[ch]")}
@@ -97,7 +102,7 @@ class Layers(unittest.TestCase):
     def test_nothing_changes_the_environment(self):
         """Other threads read it at any time, as within getaddrinfo."""
         changers = {"setenv", "unsetenv", "putenv", "clearenv"}
-        self.assertEqual([s for s in self.defined if symbols(s, "-u") & changers], [])
+        self.assertEqual([s for s in self.defined if self.undefined[s] & changers], [])
 
     def reached_from(self, path):
         """The headers that it includes, directly or not."""

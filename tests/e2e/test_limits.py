@@ -1,9 +1,11 @@
 """Each limit is refused by name under a cap on memory, and just below it all works."""
 
+import fcntl
 import json
 import resource
+from subprocess import PIPE, Popen
 
-from harness import WDSMOCK, Case, capped, read_reply, status_path, wait_until
+from harness import PATIENCE, WDSMOCK, Case, capped, read_reply, status_path, wait_until
 
 MIB = 2**20
 
@@ -40,7 +42,7 @@ class Limits(Case):
         def history(steps):
             return {"Id": "t", "Steps": [{"State": 0, "Attempts": [200] * 1000}] * steps}
 
-        self.write("site/example.com/index.html", '"' * 9 * MIB)
+        self.write("site/example.com/index.html", "\x01" * 3 * MIB)  # six times as long in JSON
         for source, is_marked in [
             ([self.write("30.json", history(30))], False),
             ([self.write("49.json", history(49) | {"Description": "x" * 9 * MIB})], True),
@@ -78,10 +80,14 @@ class Limits(Case):
             (lines, 520 * MIB, 0),
             (self.mock("export", self.write("t.jsonl", lines)).stdout, 520 * MIB, 0),
         ):
-            spaces = f'head -c {size - len(start)} /dev/zero | tr "\\0" " "'
-            script = f'(printf %s "$1"; {spaces}) | "$0" validate -'
-            done = self.call("sh", "-c", script, WDSMOCK, start, code=code, **capped(64))
-            self.assertEqual("512 MiB" in done.stderr, bool(code))
+            with self.subTest(start=start[:9], size=size):
+                command = [WDSMOCK, "validate", "-"]
+                with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, **capped(64)) as process:
+                    fcntl.fcntl(process.stdin, fcntl.F_SETPIPE_SZ, MIB)
+                    process.stdin.write(start.encode().ljust(MIB + size % MIB))
+                    process.stdin.writelines([b" " * MIB] * (size // MIB - 1))
+                    _, errors = process.communicate(timeout=PATIENCE)
+                self.assertEqual((process.returncode, b"512 MiB" in errors), (code, bool(code)))
 
     def test_deep_nesting(self):
         server = self.serve(**capped())

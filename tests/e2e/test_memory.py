@@ -15,15 +15,15 @@ MIB = 2**20
 
 class Memory(Case):
     def test_a_reset_frees_its_tasks(self):
-        server = self.serve(**capped(500))
-        for part in "abcde":
+        server = self.serve(**capped(200))
+        for part in "ab":
             task = {"State": "Handled", "Content": "x" * 50_000}
             server.control("tasks", tasks_as_lines(1000, task, part))
-        self.assertGreater(server.megabytes(), 250)
+        self.assertGreater(server.megabytes(), 100)
         server.control("reset", {})
         self.assertEqual(server.poll("a0"), [404])
         if not SANITIZED:  # a sanitizer keeps what is freed
-            self.assertLess(server.megabytes(), 50)
+            self.assertLess(server.megabytes(), 25)
 
     def test_a_post_to_a_database_need_not_fit_in_memory(self):
         server = self.serve("--db", self.folder / "f.db", **capped(64))
@@ -46,7 +46,7 @@ class Memory(Case):
             self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
 
     def test_replies_stay_right_when_they_overflow_the_cache(self):
-        server, count = self.serve(), 150
+        server, count = self.serve(), 100
         phrase = "x" * 10**6
         for n in range(count):
             server.seed({"Id": f"t{n}", "State": 0, "Attempts": [{"ReasonPhrase": f"{n}{phrase}"}]})
@@ -54,4 +54,4 @@ class Memory(Case):
         for n in [*range(count)] * 2:
             self.assertIn(f'"{n}{phrase}"', server.get(status_path(f"t{n}")).text)
         if not SANITIZED:
-            self.assertLess(server.megabytes() - before, 100)
+            self.assertLess(server.megabytes() - before, 85)

@@ -91,15 +91,7 @@ class Scripts(Case):
     def test_counts_stay_exact_after_the_journal_wraps(self):
         server = self.serve()
         server.poll("deleted", times=3)
-        with server.socket() as connection, connection.makefile("rb") as replies:
-            for _ in range(1001):
-                connection.sendall(raw_poll("created").encode() * 100)
-                for _ in range(100):
-                    length = 0
-                    while (line := replies.readline()) != b"\r\n":
-                        if line.startswith(b"Content-Length"):
-                            length = int(line.split()[1])
-                    replies.read(length)
+        server.pipeline([raw_poll("created").encode()] * 100_100)
         journal = server.control("requests?task=deleted")
         self.assertEqual((journal["Requests"], journal["Dropped"]), ([], 103))
         self.assertEqual(server.control("tasks/created")["Polls"], 100_100)

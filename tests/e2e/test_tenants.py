@@ -1,32 +1,18 @@
 """A server that runs for long, and whose tests never clean up."""
 
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Case, capped, count_rows, status_path, wait_until
+from harness import Case, capped, count_rows, raw_request, status_path, wait_until
 
 LIMIT = 10_000
 TASK = {"Id": "t", "State": "Deleted"}
-CROWD = """
-import http.client, os
-connection = http.client.HTTPConnection(os.environ["WDS_URL"].removeprefix("http://"))
-for path in ["/t/first/nope"] + [f"/t/{n}/ready" for n in range(10_000)]:
-    connection.request("GET", path)
-    connection.getresponse().read()
-"""
+CROWD = 'curl -s "$WDS_URL/t/first/nope" "$WDS_URL/t/[1-10000]/ready" >/dev/null'
 
 
-def crowd(server, method, path, body=None):
+def crowd(server, method, path, body=""):
     """Makes the request for as many tenants as may live, and gives the codes."""
-    codes = set()
-    with server.connect() as connection:
-        for n in range(LIMIT):
-            connection.request(method, f"/t/t{n}{path}", body)
-            reply = connection.getresponse()
-            reply.read()
-            codes.add(reply.status)
-    return codes
+    return set(server.pipeline([raw_request(method, f"/t/t{n}{path}", body) for n in range(LIMIT)]))
 
 
 def live(server):
@@ -60,7 +46,7 @@ class AtTheLimit(Case):
         self.assertEqual(server.poll("created", "more"), ["Created"])
 
     def test_run_keeps_the_findings_of_a_tenant_that_gave_way(self):
-        done = self.mock("run", "--strict", sys.executable, "-c", CROWD, code=1)
+        done = self.mock("run", "--strict", "sh", "-c", CROWD, code=1)
         self.assertIn("[first] unknown-route", done.stdout)
 
     def test_a_refused_request_makes_no_tenant(self):

@@ -220,10 +220,6 @@ class Faults(Case):
 
         self.mock("validate", self.write("t.yaml", tasks(2, 15)))
         deep = "x-a: &a " + "[" * 100 + "]" * 100 + "\nTasks: [" + "[" * 50 + "*a" + "]" * 51
-        anchors = "".join(
-            f"- &a{n} {{Id: t{n}, State: 0, Extra: {{<<: *wide}}}}\n" for n in range(5)
-        )
-        wide = ", ".join(f"k{n}: 0" for n in range(900_000))
         server = self.serve()
         for text, code, cause in [
             (bomb(30), 413, "one task is over the limit of 16 MiB, with its aliases"),
@@ -237,7 +233,9 @@ class Faults(Case):
         self.assertIn("over the limit of 512 MiB", self.faults(tasks(40, 15)))
         self.assert_refused(server.request("POST", "/_mock/tasks", tasks(5, 15)), 413, "64 MiB")
         self.assertEqual(server.poll("t0"), [404])
-        many = f"x-wide: &wide {{{wide}}}\nTasks:\n{anchors}".replace("State: 0", "Http: 1")
+        wide = ", ".join(f"k{n}: 0" for n in range(1000))
+        task = "- {<<: &a%d {Extra: {<<: *wide}}, Id: t%d, State: 0, Extra: {}}\n"
+        many = f"x-wide: &wide {{{wide}}}\nTasks:\n" + "".join(task % (n, n) for n in range(4000))
         self.assertIn("limit of 4000000 values", self.faults(many))
 
     def test_a_long_list_is_read_one_task_at_a_time(self):

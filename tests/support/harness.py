@@ -1,5 +1,6 @@
 """What the Python suites share: running the two programs, and talking to a real server."""
 
+import collections
 import contextlib
 import http.client
 import json
@@ -198,6 +199,22 @@ class Server:
                 method, path, body if body is None else as_bytes(body), headers or {}
             )
             return Reply(connection.getresponse())
+
+    def pipeline(self, requests):
+        """Sends raw requests in batches on one connection, which is fast. Counts each code."""
+        codes = collections.Counter()
+        with self.socket() as connection, connection.makefile("rb") as replies:
+            for start in range(0, len(requests), 100):
+                batch = requests[start : start + 100]
+                connection.sendall(b"".join(batch))
+                for _ in batch:
+                    codes[int(replies.readline().split()[1])] += 1
+                    length = 0
+                    while line := replies.readline().strip():
+                        if line.startswith(b"Content-Length:"):
+                            length = int(line.split()[1])
+                    replies.read(length)
+        return codes
 
     def replay(self, file, path=None):
         """Sends a saved request as the vendor's client does: any body waits for a 100."""
