@@ -1,7 +1,11 @@
-/* The codecs, against XML that the vendor's serializer wrote. */
-#include "tests/support/testing.h"
+/* The codecs: against XML that the vendor's serializer wrote, and by the cases in tests/cases. */
+#include "tests/support/cases.h"
 
+#include "contract/json/read_records.h"
 #include "contract/message.h"
+#include "util/json/emit.h"
+#include "util/json/parse.h"
+#include "util/xml/document.h"
 
 static struct arena arena;
 
@@ -75,52 +79,130 @@ static void start_replies_go_both_ways(void **state) {
     }
 }
 
-static void awkward_text_is_escaped_for_dotnet(void **state) {
-    assert_contains(rewrite(JSON({"State" : "Created", "Url" : "a\r\n]]>&"}), WIRE_XML, ALL_FIELDS),
-                            "<Url>a&#xD;\n]]&gt;&amp;</Url>");
-    assert_contains(rewrite(JSON({"State" : "Created", "Url" : " "}), WIRE_XML, ALL_FIELDS),
-                            "<Url xml:space=\"preserve\"> </Url>");
+static void print_line(void *out, bool is_warning, const char *line) { fprintf(out, "%s\n", line); }
+
+static struct diagnostics printing(const struct test_case *test) {
+    return (struct diagnostics){.listener = print_line, .context = test->out};
 }
 
-#define STATUS(inside) "<DownloadTaskStatus>" inside "</DownloadTaskStatus>"
+static void print_and_free(const struct test_case *test, struct buffer *text) {
+    fputs(buffer_text(text), test->out);
+    buffer_free(text);
+}
 
-static void a_bad_reply_is_never_a_status(void **state) {
-    static const char *const cases[][2] = {
-        {"", "empty"},
-        {"{}", "$.State: is required"},
-        {STATUS("<TaskState>Handled</TaskState>"), "$.State: is required"},
-        {STATUS("<State>Paused</State>"), "unknown state"},
-        {JSON({"State" : "Handled", "TaskState" : "Created"}), "must not differ"},
-         {JSON({"State" : 0, "Result" : {"Url" : "u"}}), "$.Result.Method: is required"},
-          {"<!DOCTYPE a [<!ENTITY e \"x\">]>" STATUS("<State>Handled</State>"), "DOCTYPE"},
-          {STATUS("<State>Handled</State><IntermedResults><item/></IntermedResults>"), "<item>"},
-          {"<html></html>", "root element"},
-        };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct diagnostics diag = {0};
-        read_status(cases[i][0], READ_MESSAGE, &diag);
-        assert_contains(diag.first, cases[i][1]);
+static bool has_option(const struct test_case *test, const char *word) {
+    return strstr(test->option, word);
+}
+
+/* Parses the input, and writes it again. With "placed", it starts at line 5, column 10. */
+static void json(const struct test_case *test) {
+    struct diagnostics diag = printing(test);
+    struct buffer text = {0};
+    if (has_option(test, "placed")) {
+        diag.line = 5;
+        diag.column = 10;
     }
+    size_t flags = (has_option(test, "mend") ? MEND_SURROGATES : 0) |
+                   (has_option(test, "wrapped") ? ALLOW_ONE_MORE_LEVEL : 0);
+    json_t *tree = parse_json(test->input, flags, &diag);
+    if (tree)
+        emit_tree(&(struct emitter){&text, has_option(test, "camel"), has_option(test, "pretty")},
+                  tree);
+    json_decref(tree);
+    print_and_free(test, &text);
 }
 
-static void unknown_fields_are_ignored(void **state) {
-    static const char *const texts[] = {JSON({"state" : "Deleted", "New" : [1]}),
-                                              STATUS("<New><a/></New><State>Deleted</State>")};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        struct diagnostics diag = {0};
-        assert_int_equal(read_status(texts[i], READ_MESSAGE, &diag).state, WDS_STATE_DELETED);
-        assert_string_equal(diag.first, "");
-    }
+static void escaped(const struct test_case *test) {
+    struct buffer text = {0};
+    if (has_option(test, "json"))
+        emit_text(&(struct emitter){&text}, test->first);
+    else
+        xml_escape(&text, test->first, has_option(test, "attribute"));
+    print_and_free(test, &text);
 }
+
+static void print_element(FILE *out, const struct xml_element *element) {
+    fprintf(out, "%s:%zu%s%s%s%s(%s", element->name, element->line,
+            element->has_namespace ? "+namespace" : "", element->is_nil ? "+nil" : "",
+            element->keeps_space ? "+space" : "", element->has_raw_cr ? "+cr" : "", element->text);
+    for (const struct xml_element *child = element->first_child; child; child = child->next)
+        print_element(out, child);
+    fputc(')', out);
+}
+
+static void xml(const struct test_case *test) {
+    struct diagnostics diag = printing(test);
+    diag.line = has_option(test, "placed") ? 5 : 0;
+    if (!xml_starts_here(test->input))
+        fputs("not XML\n", test->out);
+    const struct xml_element *root = xml_parse(&arena, test->input, &diag);
+    if (root)
+        print_element(test->out, root);
+    assert_int_equal(diag.depth + diag.column, 0);
+}
+
+/* The option names the record, as XML does, and may add "list", a mode of reading ("strict" or
+ * "fixture") and a format to write ("xml" or "camel"). */
+static void message(const struct test_case *test) {
+    static const struct record_type *const types[] = {
+        &fields_of_status,       &fields_of_attempt,       &fields_of_header,
+        &fields_of_cookie,       &fields_of_task,          &fields_of_job_config,
+        &fields_of_crawl_params, &fields_of_scrape_params, &fields_of_scrape_result};
+    const struct record_type *type = NULL;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (span_is(span_up_to_any(span_of(test->option), " "), types[i]->name))
+            type = types[i];
+    struct diagnostics diag = printing(test);
+    struct reader reader = {&arena, &diag, has_option(test, "strict") ? READ_STRICT : READ_MESSAGE};
+    if (has_option(test, "fixture"))
+        reader.mode = READ_FIXTURE;
+    enum wire_format format = has_option(test, "camel") ? WIRE_JSON_CAMEL : WIRE_JSON;
+    if (has_option(test, "xml"))
+        format = WIRE_XML;
+    bool is_list = has_option(test, "list");
+    void *value = arena_alloc(&arena, sizeof(wds_download_info));
+    struct buffer text = {0};
+    json_t *fixture = reader.mode == READ_FIXTURE ? parse_json(test->input, 0, &diag) : NULL;
+    bool ok = fixture ? read_record(&reader, fixture, type, value)
+                      : message_read(&reader, test->input, type, is_list, value);
+    json_decref(fixture);
+    assert_int_equal(ok, diag.count == 0);
+    if (ok && is_list)
+        message_write_list(&text, format, type, value);
+    else if (ok)
+        message_write_record(&text, format, type, value, ALL_FIELDS);
+    print_and_free(test, &text);
+}
+
+/* The unknown fields of a status, as a client gets them. */
+static void extras(const struct test_case *test) {
+    struct diagnostics diag = printing(test);
+    struct reader reader = {&arena, &diag, READ_MESSAGE};
+    wds_status status = {0};
+    json_t *tree = message_parse(&reader, test->input, &fields_of_status, false);
+    assert_true(read_gather_extras(tree, &fields_of_status, READ_MESSAGE, (struct strings){0}));
+    assert_true(read_record(&reader, tree, &fields_of_status, &status));
+    json_decref(tree);
+    fputs(status.extra ? status.extra : "none", test->out);
+    if (status.result)
+        fprintf(test->out, " %s", status.result->extra);
+    for (size_t i = 0; i < status.intermed_results.count; i++)
+        fprintf(test->out, " %s", status.intermed_results.items[i]->extra);
+}
+
+static const struct case_kind kinds[] = {CASE_KIND(json),    CASE_KIND(escaped), CASE_KIND(xml),
+                                         CASE_KIND(message), CASE_KIND(extras),  {0}};
+
+static void json_and_xml_syntax(void **state) { run_cases("syntax.txt", kinds); }
+static void records_are_read_and_written(void **state) { run_cases("wire.txt", kinds); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_give_the_vendors_bytes),
         cmocka_unit_test(the_vendors_bytes_give_the_values),
         cmocka_unit_test(start_replies_go_both_ways),
-        cmocka_unit_test(awkward_text_is_escaped_for_dotnet),
-        cmocka_unit_test(a_bad_reply_is_never_a_status),
-        cmocka_unit_test(unknown_fields_are_ignored),
+        cmocka_unit_test(json_and_xml_syntax),
+        cmocka_unit_test(records_are_read_and_written),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }
