@@ -57,10 +57,8 @@ class Reports(Inspecting):
         self.assertEqual(places, expected)
 
     def test_a_hot_loop_leads_to_the_first_poll_too_many(self):
-        with self.server.socket() as connection:
-            for n in range(1, 30):
-                connection.sendall(raw_request("GET", f"{status_path('in-progress')}?{n}"))
-                read_reply(connection)
+        path = status_path("in-progress")
+        self.server.pipeline([raw_request("GET", f"{path}?{n}") for n in range(1, 30)])
         self.assertEqual(self.culprits()["hot-loop"][0]["Query"], "21")
 
     def test_requests_that_run_side_by_side_are_told_apart(self):

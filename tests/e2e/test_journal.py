@@ -4,7 +4,7 @@ import gzip
 import json
 from urllib.parse import urlencode
 
-from harness import DATA, SANITIZED, Case, read_reply, status_path
+from harness import DATA, SANITIZED, Case, raw_request, read_reply, status_path
 
 START = "/api/v3/jobs/job/start"
 URLS = {"StartUrls": ["https://a.test/"]}
@@ -194,10 +194,7 @@ class Secrets(JournalCase):
 
 class Budget(JournalCase):
     def flood(self, server, tenant, count):
-        with server.connect() as connection:
-            for _ in range(count):
-                connection.request("POST", f"/t/{tenant}{START}", b" " * 100_000)
-                connection.getresponse().read()
+        server.pipeline([raw_request("POST", f"/t/{tenant}{START}", b" " * 100_000)] * count)
 
     def held(self, server, tenant, sent):
         return sent - server.control("requests?limit=1", tenant=tenant)["Dropped"]

@@ -31,8 +31,7 @@ class ReportCase(Case):
 
     def poll_hotly(self, task):
         """Sends 50 polls at once, so that no slow machine can spread them out."""
-        with self.server.socket(raw_request("GET", status_path(task)) * 50):
-            wait_until(lambda: len(self.server.control(f"requests?task={task}")["Requests"]) >= 50)
+        self.server.pipeline([raw_request("GET", status_path(task))] * 50)
 
     def try_to_start(self):
         with self.server.socket(raw_request("POST", START, CONFIG)) as connection:
@@ -57,8 +56,7 @@ class HotLoop(ReportCase):
 
     def test_against_a_start_that_fails(self):
         self.server.seed({"Route": "start", "Http": 503})
-        with self.server.socket(raw_request("POST", START, CONFIG) * 50):
-            wait_until(lambda: len(self.server.control("requests")["Requests"]) == 50)
+        self.server.pipeline([raw_request("POST", START, CONFIG)] * 50)
         self.assertEqual(self.rules(), ["hot-loop"])
 
     def test_a_client_whose_sleep_moves_the_clock_is_spared(self):

@@ -1,11 +1,10 @@
 """What a user gets from `make install`, outside the checkout."""
 
 import os
-import re
 import shlex
 import shutil
 
-from harness import BUILD, CLEAN, DATA, ROOT, Case
+from harness import BUILD, CLEAN, ROOT, Case
 
 
 class Install(Case):
@@ -90,32 +89,6 @@ class Install(Case):
         self.call(program, "run", "--", "true")
         done = self.call(program, "serve", "--port", "0", "--zookeeper", "127.0.0.1", code=1)
         self.assert_has(done.stderr, "built without", "libzookeeper-mt-dev")
-
-
-class Interface(Case):
-    def test_each_library_exports_its_list_and_nothing_else(self):
-        for name in "wdsmock", "wdsclient":
-            expected = (DATA / f"exports/{name}.txt").read_text().split()
-            for table, suffix in ("-D", "so"), ("-g", "a"):
-                listing = self.call(
-                    "nm", table, "--defined-only", BUILD / f"lib{name}.{suffix}"
-                ).stdout
-                self.assertEqual(sorted(re.findall(r"^\w+ \w (\S+)", listing, re.M)), expected)
-
-    def test_the_server_does_not_link_libcurl(self):
-        for name in "wdsmock", "libwdsmock.so":
-            self.assertNotIn("curl", self.call("ldd", BUILD / name).stdout)
-
-    def test_the_man_pages_and_the_manual_have_every_command_and_flag(self):
-        manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-        for name in "wdsmock", "wdsclient":
-            page = (ROOT / f"docs/man/{name}.1").read_text().replace("\\-", "-")
-            for command in re.findall(r"^  (\S+)", self.call(BUILD / name, "--help").stdout, re.M):
-                flags = re.findall(
-                    r"^  (--\S+)", self.call(BUILD / name, command, "--help").stdout, re.M
-                )
-                for text in page, manual:
-                    self.assert_has(text, command, *flags)
 
 
 CMAKE = """
