@@ -102,6 +102,7 @@ static void section_5_4_a_request_carries_the_cookies_that_match(void **state) {
         /* Longer paths come first, and then older cookies. A replacement keeps the age. */
         {"http://a/", "a=1\nb=2\na=3; Path=/p\nc=4; Path=/p/\na=5", "http://a/p/",
          "c=4 a=3 a=5 b=2"},
+        {"http://a/", "a=1; Path=/p\nb=2; Path=/p/\nc=3", "http://a/p/", "b=2 a=1 c=3"},
         {"http://b.a.test/", "a=1\na=2; Domain=a.test\nA=3", "http://b.a.test/", "a=1 a=2 A=3"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -135,6 +136,18 @@ static void a_copy_of_a_jar_drops_its_expired_cookies_alone(void **state) {
     cookie_jar_free(&jar);
     jar = copy;
     assert_string_equal(sent_to("http://a/"), "b=2 c=3");
+}
+
+static void the_cookies_that_were_sent_outlast_the_jar(void **state) {
+    struct url url = url_split("http://a/b/");
+    cookie_jar_free(&jar);
+    receive("http://a/b/", "c=d");
+    const wds_cookie *sent = cookie_jar_select(&jar, &url, NOW, &arena).items[0];
+    cookie_jar_free(&jar);
+    receive("http://w/x/", "y=z");
+    assert_string_equal(
+        arena_format(&arena, "%s%s %s=%s", sent->domain, sent->path, sent->name, sent->value),
+        "a/b c=d");
 }
 
 static void fill(const char *url, int count) {
@@ -231,6 +244,8 @@ static void each_step_starts_afresh_but_all_share_one_limit(void **state) {
     assert_int_equal(steps[1].status.result->request_cookies.count, 0);
     assert_int_equal(steps[1].status.result->request_date_utc, NOW);
     assert_string_equal(steps[1].status.url, "http://a/");
+    assert_string_equal(task.url, "http://a/");
+    assert_null(steps[1].short_form.items);
 
     const char *url = arena_format(&arena, "http://a/%0*d", (int)MIB, 0);
     steps[0] = steps[1] = step_of(HANDLED("0, 0, 0, 0, 0, 0, 0, 0"));
@@ -239,6 +254,14 @@ static void each_step_starts_afresh_but_all_share_one_limit(void **state) {
     assert_true(attempts_check_size(&(struct download){&arena, .added_bytes = 16 * MIB}, &diag));
     assert_false(
         attempts_check_size(&(struct download){&arena, .added_bytes = 16 * MIB + 1}, &diag));
+}
+
+static void a_cookie_counts_toward_the_limit_when_it_is_set_and_when_it_is_sent(void **state) {
+    const char *form =
+        HANDLED("{'ResponseHeaders': {'Set-Cookie': 'a=%0*d'}}, 0, 0, 0, 0, 0, 0, 0");
+    struct step step = step_of(arena_format(&arena, form, 2 * (int)MIB, 0));
+    struct fixture task = {.steps = &step, .step_count = 1};
+    assert_false(attempts_work_out(&task, "http://a/", &arena, &(struct diagnostics){0}));
 }
 
 static void the_bound_on_what_a_step_adds_holds(void **state) {
@@ -302,10 +325,12 @@ int main(void) {
         cmocka_unit_test(section_5_4_a_request_carries_the_cookies_that_match),
         cmocka_unit_test(a_listed_cookie_takes_what_it_lacks_from_the_url),
         cmocka_unit_test(a_copy_of_a_jar_drops_its_expired_cookies_alone),
+        cmocka_unit_test(the_cookies_that_were_sent_outlast_the_jar),
         cmocka_unit_test(a_jobs_jar_has_a_browsers_caps),
         cmocka_unit_test(each_attempt_follows_from_those_before_it),
         cmocka_unit_test(only_a_handled_task_has_a_result),
         cmocka_unit_test(each_step_starts_afresh_but_all_share_one_limit),
+        cmocka_unit_test(a_cookie_counts_toward_the_limit_when_it_is_set_and_when_it_is_sent),
         cmocka_unit_test(the_bound_on_what_a_step_adds_holds),
         cmocka_unit_test(a_copied_history_leaves_its_cookies_in_the_jar),
     };

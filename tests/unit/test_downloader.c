@@ -9,7 +9,8 @@
 static struct arena arena;
 static struct downloaded result;
 static struct diagnostics diag;
-static size_t steps; /* a download starts from this count, and leaves its own */
+static size_t cookies_left; /* in the job's jar */
+static size_t steps;        /* a download starts from this count, and leaves its own */
 
 /* `pages` has the members of a Page fixture under each path. */
 static void *find_page(void *pages, const char *key) {
@@ -57,6 +58,7 @@ static const char *download(const char *config_text, const char *pages_text) {
         describe(&out, record_attempt_at(&result.status, i));
     buffer_add(&out, ok ? wds_state_name(result.status.state) : diag.first);
     steps = downloader.steps;
+    cookies_left = cookie_jar_count(&jar);
     downloader_free(&downloader);
     cookie_jar_free(&jar);
     json_decref(config);
@@ -275,6 +277,13 @@ static void a_page_may_need_a_cookie(void **state) {
                         "Unauthorized without the cookie \"sid\"");
 }
 
+/* The time of each download starts afresh, so a later one would send it. */
+static void a_cookie_that_expires_during_a_download_leaves_the_jar(void **state) {
+    download(COOKIES, HOME("{'DownloadTimeSec': 5, 'ResponseHeaders': {'Set-Cookie': ['a=; "
+                           "Max-Age=5', 'b=; Max-Age=6']}}"));
+    assert_int_equal(cookies_left, 1);
+}
+
 static void what_a_response_gives_outweighs_what_is_worked_out(void **state) {
     const char *config = HEADERS("{'Name': 'From', 'Values': ['job']}");
     const char *pages = HOME("{'ViaProxy': true, 'WaitTimeSec': 2, 'CrawlDelaySec': 3, "
@@ -349,6 +358,7 @@ int main(void) {
         cmocka_unit_test(a_history_ends_at_its_thousandth_attempt),
         cmocka_unit_test(a_response_over_the_size_or_the_time_is_none),
         cmocka_unit_test(a_page_may_need_a_cookie),
+        cmocka_unit_test(a_cookie_that_expires_during_a_download_leaves_the_jar),
         cmocka_unit_test(what_a_response_gives_outweighs_what_is_worked_out),
         cmocka_unit_test(only_a_success_gives_a_page_and_gets_a_content_type),
         cmocka_unit_test(the_steps_of_downloads_are_limited),

@@ -44,6 +44,8 @@ static void names_and_choices_get_the_vendors_spelling(void **state) {
          "{'JobName':'','Type':'Intranet'}"},
         {"{'Type': 0, 'Restart': {'RestartMode': 1}}",
          "{'Type':'Internet','Restart':{'RestartMode':'FromScratch'}}"},
+        {"{'DownloadErrorHandling': {'Policy': 1, 'RetryPolicyParams': {}}}",
+         "{'DownloadErrorHandling':{'Policy':'Retry','RetryPolicyParams':{}}}"},
         {"{'CrossDomainAccess': 2}", "{'CrossDomainAccess':'CrossDomains'}"},
         {"{'DownloadErrorHandling': {'Policy': 0}}", "{'DownloadErrorHandling':{'Policy':'Skip'}}"},
         {"{'Proxy': {'Proxies': [{'Protocol': 0}, {'Protocol': 'HTTPS'}, {'Protocol': 2}]}}",
@@ -69,6 +71,7 @@ static void names_and_choices_get_the_vendors_spelling(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct diagnostics problems = {0};
         assert_string_equal(tidied(cases[i][0], DROP_BAD_SETTINGS, &problems), cases[i][1]);
+        assert_string_equal(tidied(cases[i][0], KEEP_BAD_SETTINGS, &problems), cases[i][1]);
         assert_string_equal(problems.first, "");
     }
 }
@@ -88,6 +91,8 @@ static void a_bad_setting_is_reported_and_then_dropped_or_kept(void **state) {
         {"<JobConfig><StartUrls>a</StartUrls></JobConfig>", "expected an array", "{}"},
         {"<JobConfig><Host><ReinitPeriodSec>a</ReinitPeriodSec></Host></JobConfig>", "expected",
          "{'Host':{}}"},
+        {"<JobConfig><Retrieval><Force>no</Force></Retrieval></JobConfig>",
+         "$.Retrieval.Force: ", "{'Retrieval':{}}"},
         {"{'JobName': 1}", "$.JobName: expected", "{}"},
         {"{'Type': 2}", "$.Type: expected Internet|Intranet", "{}"},
         {"{'Type': {}}", "$.Type: expected Internet|Intranet", "{}"},

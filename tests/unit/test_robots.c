@@ -1,7 +1,6 @@
 /* robots.txt. The cases that name a section are the examples of RFC 9309. */
 #include "tests/support/testing.h"
 
-#include "server/stated_limits.h"
 #include "server/web/robots.h"
 
 static bool allows(const char *text, const char *user_agent, const char *target) {
@@ -103,23 +102,73 @@ static void files_as_people_save_them(void **state) {
     assert_true(allows("<html>Not found</html>", NULL, "/"));
 }
 
-static void the_crawl_delay_is_that_of_the_crawlers_group(void **state) {
+static void a_pattern_fits_at_its_edges(void **state) {
+    static const struct {
+        const char *pattern, *target;
+        bool fits;
+    } cases[] = {
+        {"/a%3Fb", "/a?b", false}, {"/a%2Fb", "/ab", false},  {"/a%3F%2F", "/a%3F/", false},
+        {"/a?%3F", "/a??", true},  {"/%252F", "/%2F", false}, {"/a%00b", "/axb", false},
+        {"/a$b", "/a%24b", true},  {"/a*$", "/ab", true},     {"/*a*b", "/ba", false},
+        {"/*a*a", "/a", false},    {"/*c", "/ab", false},     {"a", "/a", false},
+        {"$", "/", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (pattern_fits(cases[i].pattern, cases[i].target) != cases[i].fits)
+            fail_msg("%s and %s", cases[i].pattern, cases[i].target);
+}
+
+static void the_lines_of_a_file_at_their_edges(void **state) {
+    static const struct {
+        const char *text, *user_agent;
+        bool allows_ab;
+    } cases[] = {
+        {"User-agent: *\nDisallow: /ab\nAllow: /a", NULL, false},
+        {"User-agent: *\nAllow: /ab\nDisallow: /a", NULL, true},
+        {"User-agent: *\nDisallow: /a\nAllow: /ab", NULL, true},
+        {"User-agent: *\nAllow: /ab\nDisallow: /ab$", NULL, false},
+        {"User-agent: * and a remark\nDisallow: /", NULL, false},
+        {"User-agent: *\tand a remark\nDisallow: /", NULL, false},
+        {"User-agent: *a\nDisallow: /", NULL, true},
+        {"User-agent:\nDisallow: /", "a (b)", true},
+        {"User-agent: a\nDisallow\nUser-agent: b\nDisallow: /", "a", false},
+        {"User-agent: a\nCrawl-delay: 1\nUser-agent: b\nDisallow: /", "a", false},
+        {"User-agent: a\nAllow: /x\nUser-agent: b\nDisallow: /", "a", true},
+        {"User-agent: b 1\nDisallow: /", "a(b)", false},
+        {"User-agent: b\t1\nDisallow: /", "a;b,c", false},
+        {"User-agent: b\nDisallow: /", "a\tb/1", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (allows(cases[i].text, cases[i].user_agent, "/ab") != cases[i].allows_ab)
+            fail_msg("%s", cases[i].text);
+}
+
+static void the_crawl_delay_is_for_the_user_agents_just_above_it(void **state) {
+    static const struct {
+        const char *text;
+        int32_t seconds;
+    } cases[] = {
+        {"User-agent: *\nCrawl-delay: 0.1\nUser-agent: b\nCrawl-delay: 9", 1},
+        {"User-agent: a\nCrawl-delay: 9\nUser-agent: *\nCrawl-delay: 1", 9},
+        {"User-agent: a\nAllow: /\nUser-agent: b\nCrawl-delay: 9", 0},
+        {"User-agent: a\nCrawl-delay: 2\nCrawl-delay: soon", 2},
+        {"User-agent: a\nCrawl-delay: -2", 0},
+        {"User-agent: a\nCrawl-delay: 1e10", INT32_MAX},
+    };
     struct arena arena = {0};
-    struct span text = span_of("User-agent: *\nCrawl-delay: 0.5\n\nUser-agent: a\nCrawl-delay: 9");
-    assert_int_equal(robots_read(&arena, text, NULL).crawl_delay_sec, 1);
-    assert_int_equal(robots_read(&arena, text, "a").crawl_delay_sec, 9);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(robots_read(&arena, span_of(cases[i].text), "a").crawl_delay_sec,
+                         cases[i].seconds);
     arena_free(&arena);
 }
 
-static void only_the_first_512_kib_are_read(void **state) {
-    struct buffer text = {0};
-    buffer_add(&text, "User-agent: *\n");
-    while (text.size < MAX_ROBOTS_BYTES - 20)
-        buffer_add(&text, "#\n");
-    buffer_add(&text, "Disallow: /a\nDisallow: /b\n");
-    assert_false(allows(buffer_text(&text), NULL, "/a"));
-    assert_true(allows(buffer_text(&text), NULL, "/b"));
-    buffer_free(&text);
+static void only_the_lines_within_512_kib_are_read(void **state) {
+    struct arena arena = {0};
+    const char *form = "User-agent: *\n%*s";
+    int room = 512 * 1024 - (int)strlen("User-agent: *\n");
+    assert_false(allows(arena_format(&arena, form, room, "Disallow: /"), NULL, "/"));
+    assert_true(allows(arena_format(&arena, form, room + 1, "Disallow: /"), NULL, "/"));
+    arena_free(&arena);
 }
 
 int main(void) {
@@ -130,8 +179,10 @@ int main(void) {
         cmocka_unit_test(section_5_1_the_simple_example),
         cmocka_unit_test(section_5_2_the_longest_match_wins_and_allow_wins_a_tie),
         cmocka_unit_test(files_as_people_save_them),
-        cmocka_unit_test(the_crawl_delay_is_that_of_the_crawlers_group),
-        cmocka_unit_test(only_the_first_512_kib_are_read),
+        cmocka_unit_test(a_pattern_fits_at_its_edges),
+        cmocka_unit_test(the_lines_of_a_file_at_their_edges),
+        cmocka_unit_test(the_crawl_delay_is_for_the_user_agents_just_above_it),
+        cmocka_unit_test(only_the_lines_within_512_kib_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -163,6 +163,20 @@ static void an_index_of_any_size_finds_the_newest_glob_that_fits(void **state) {
     }
 }
 
+static void the_index_files_globs_that_start_alike_apart(void **state) {
+    struct indexed_glob globs[] = {{.pattern = "https://a.test/1"},
+                                   {.pattern = "https://a.test/2"},
+                                   {.pattern = "*https://*3"}};
+    struct glob_index index = {0};
+    for (size_t i = 0; i < COUNT_OF(globs); i++) {
+        glob_index_add(&index, &globs[i]);
+        assert_contains(globs[i].pattern, globs[i].piece);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            assert_string_not_equal(globs[i].piece, globs[earlier].piece);
+    }
+    glob_index_free(&index);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_timed_step_ends_at_its_last_tick),
@@ -172,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_clients_time_counts_advances_but_never_freezes),
         cmocka_unit_test(a_date_in_a_header_counts_from_the_reply),
         cmocka_unit_test(an_index_of_any_size_finds_the_newest_glob_that_fits),
+        cmocka_unit_test(the_index_files_globs_that_start_alike_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -147,6 +147,8 @@ static void test_xpath(void **state) { run_cases("xpath.txt"); }
 static void test_pages(void **state) {
     run_cases("pages.txt");
     assert_scrapes("\xEF\xBB\xBF\n" XML "<a>1</a>", "css: a", "1");
+    assert_scrapes(page_of(XML "<a b='", "&lt;", 5000, "'/>"), "xpath: string-length(//@b)",
+                   "5000");
 }
 
 static void test_errors(void **state) {
@@ -296,6 +298,39 @@ static void test_a_damaged_dom_is_refused_or_harmless(void **state) {
     dom_free(dom);
 }
 
+#define assert_refused_with(id, member, fault)                                                     \
+    do {                                                                                           \
+        struct dom_node sound = dom->nodes[id];                                                    \
+        dom->nodes[id].member = (fault);                                                           \
+        assert_false(dom_finish(dom));                                                             \
+        dom->nodes[id] = sound;                                                                    \
+    } while (0)
+
+static void test_a_dom_with_any_one_fault_is_refused(void **state) {
+    enum { DOCUMENT, ELEMENT, ATTRIBUTE, TEXT, PAST_NODES };
+    struct dom *dom =
+        parsers_parse(parsers, span_of("<a b='c'>d</a>"), true, &(struct diagnostics){0});
+    uint32_t past_strings = (char *)dom + dom->size - dom->strings;
+    assert_refused_with(DOCUMENT, kind, NODE_ELEMENT);
+    assert_refused_with(DOCUMENT, parent, ELEMENT);
+    assert_refused_with(DOCUMENT, previous, ELEMENT);
+    assert_refused_with(DOCUMENT, is_html, 1);
+    assert_refused_with(DOCUMENT, length, 2);
+    assert_refused_with(ELEMENT, end, PAST_NODES + 1);
+    assert_refused_with(ELEMENT, name.qualified, past_strings);
+    assert_refused_with(ELEMENT, name.local, past_strings);
+    assert_refused_with(ELEMENT, name.uri, past_strings);
+    assert_refused_with(ATTRIBUTE, kind, NODE_COMMENT);
+    assert_refused_with(ATTRIBUTE, value, past_strings - 1);
+    assert_refused_with(TEXT, kind, NODE_ATTRIBUTE);
+    assert_refused_with(TEXT, kind, NODE_DOCUMENT);
+    assert_refused_with(TEXT, kind, NODE_INSTRUCTION + 1);
+    assert_refused_with(TEXT, is_html, 1);
+    assert_refused_with(TEXT, end, TEXT);
+    assert_true(dom_finish(dom));
+    dom_free(dom);
+}
+
 static void test_the_base_and_the_size(void **state) {
     struct diagnostics diag = {0};
     const char *text = page_of("<base target=t><base href=' /a'><base href=b>", "text ", 1000, "");
@@ -312,6 +347,7 @@ static void test_the_limits_on_a_selector(void **state) {
     assert_scrapes("<a>1", page_of("css: a", " ", MAX_SELECTOR_BYTES - 6, ""), "1");
     assert_contains(scrape("", page_of("css: a", " ", MAX_SELECTOR_BYTES - 5, ""), NULL),
                     "longer than the limit of 16384 bytes");
+    assert_scrapes("<a b>1", page_of("css: ", "[b]", MAX_SELECTOR_DEPTH + 1, ""), "1");
     assert_contains(scrape("", page_of("css: ", ":not(", MAX_SELECTOR_DEPTH + 1, ""), NULL),
                     "deeper than the limit of 32 levels");
     assert_contains(scrape("", page_of("xpath: ", "(", MAX_SELECTOR_DEPTH + 1, ""), NULL),
@@ -405,6 +441,19 @@ static void test_nested_text_and_nested_paths_are_counted(void **state) {
                     "422: selecting on this page takes more than the limit");
 }
 
+static void test_the_limit_on_a_string_of_xpath(void **state) {
+    struct buffer selector = {0};
+    page_of(XML "<a>", "0123456789abcdef", MIB / 64, "</a>");
+    buffer_add(&selector, "xpath: boolean(concat(");
+    repeat(&selector, ".,", 32 * 4);
+    buffer_add(&selector, "''))");
+    assert_scrapes(buffer_text(&page), buffer_text(&selector), "true");
+    selector.size -= strlen("'))");
+    buffer_add(&selector, "1'))");
+    assert_refused(buffer_text(&page), buffer_text(&selector), "limit of 32 MiB");
+    buffer_free(&selector);
+}
+
 static void test_long_lists_cost_in_proportion(void **state) {
     static const char *const selectors[] = {
         "css: li:nth-child(50000)",
@@ -473,6 +522,7 @@ int main(void) {
         cmocka_unit_test(test_what_is_not_markup_stays_as_it_is_written),
         cmocka_unit_test(test_a_page_on_which_gumbo_aborts_is_refused),
         cmocka_unit_test(test_a_damaged_dom_is_refused_or_harmless),
+        cmocka_unit_test(test_a_dom_with_any_one_fault_is_refused),
         cmocka_unit_test(test_the_base_and_the_size),
         cmocka_unit_test(test_the_limits_on_a_selector),
         cmocka_unit_test(test_the_deepest_page_and_selector_fit_a_workers_stack),
@@ -481,6 +531,7 @@ int main(void) {
         cmocka_unit_test(test_the_limit_on_the_time_to_parse),
         cmocka_unit_test(test_the_selectors_of_a_request_share_its_limits),
         cmocka_unit_test(test_nested_text_and_nested_paths_are_counted),
+        cmocka_unit_test(test_the_limit_on_a_string_of_xpath),
         cmocka_unit_test(test_long_lists_cost_in_proportion),
         cmocka_unit_test(test_threads_share_a_page_and_a_selector),
     };

@@ -142,10 +142,25 @@ static void a_fixture_starts_at_a_task_id_and_a_real_runner_at_a_list_index(void
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         json_t *task = document_at(cases[i].in_progress, cases[i].status, cases[i].details);
         struct batch *batch = batch_new(task, cases[i].is_stopped);
+        assert_string_equal(batch->items[2].url, "c");
         assert_int_equal(batch->start.at, cases[i].at);
         assert_string_equal(phases_of(&batch->start), cases[i].phases);
         assert_int_equal(batch->real_start, cases[i].real_start);
         batch_free(batch);
+        json_decref(task);
+    }
+}
+
+static void a_batch_is_misnumbered_unless_it_counts_from_zero(void **state) {
+    static const char *const cases[][3] = {
+        {"0", "'1'", ""}, {"1", "0", "[0] has the task_id 1"}, {"0", "2", "[1] has the task_id 2"}};
+    const char *form =
+        "{'running_content': [{'task_id': %s, 'url': 'a'}, {'task_id': %s, 'url': 'b'}]}";
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char why[DIAGNOSTIC_SIZE] = "";
+        json_t *task = read_as(READ_FIXTURE, arena_format(&arena, form, cases[i][0], cases[i][1]));
+        assert_int_equal(batch_is_misnumbered(why, task, "c"), *cases[i][2] != '\0');
+        assert_contains(why, cases[i][2]);
         json_decref(task);
     }
 }
@@ -343,6 +358,7 @@ int main(void) {
         cmocka_unit_test(a_stored_counter_may_have_passed_the_limit),
         cmocka_unit_test(a_real_runner_needs_every_key_and_a_method_that_it_knows),
         cmocka_unit_test(a_fixture_starts_at_a_task_id_and_a_real_runner_at_a_list_index),
+        cmocka_unit_test(a_batch_is_misnumbered_unless_it_counts_from_zero),
         cmocka_unit_test(an_outcome_becomes_a_detail_and_a_count),
         cmocka_unit_test(a_runner_goes_on_from_where_it_was),
         cmocka_unit_test(a_runner_that_lacks_room_drops_a_response_or_gives_up),

@@ -172,12 +172,10 @@ static uint32_t *start_round(struct walker *walker) {
     return walker->visits;
 }
 
-/* Fills the empty `out` from all of these nodes, in document order. It visits no node twice. */
+/* Fills the empty `out` from one or more nodes, in document order. It visits no node twice. */
 static void walk_from_all(struct node_list *out, struct walker *walker,
                           const struct xpath_step *step, const struct node_list *from,
                           size_t enough) {
-    if (from->count == 0)
-        return;
     /* What precedes any of the nodes precedes the last one. */
     size_t first = step->axis == AXIS_PRECEDING ? from->count - 1 : 0;
     bool may_overlap = from->count - first > 1 && step->axis != AXIS_CHILD &&

@@ -31,7 +31,8 @@ double value_parse_number(struct span text) {
     return number_parse_real(&number, text) ? number : NAN;
 }
 
-/* Rewrites "1.5E-07" without its exponent, which XPath does not have. */
+/* Rewrites "1.5E-07" without its exponent, which XPath does not have. A number has an exponent only
+ * if all its digits are on one side of the point. */
 static void add_without_exponent(struct buffer *out, const char *text) {
     const char *exponent = strchr(text, 'E');
     long before_point = strtol(exponent + 1, NULL, 10) + 1;
@@ -45,8 +46,6 @@ static void add_without_exponent(struct buffer *out, const char *text) {
     for (; text < exponent; text++) {
         if (*text == '.')
             continue;
-        if (written > 0 && written == before_point)
-            buffer_put(out, '.');
         buffer_put(out, *text);
         written++;
     }
