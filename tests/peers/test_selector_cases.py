@@ -1,12 +1,17 @@
-"""Chromium gives the results that tests/data/selectors expects of wdsmock."""
+"""Chromium gives the results that tests/cases expects of wdsmock's selectors."""
 
+import re
 import unittest
 
 from browser import Chromium
-from harness import DATA
+from harness import ROOT
 from test_selectors import OPEN, SELECT
 
-CONTROL_PICTURES = {0x2400 + code: code for code in range(32)}
+
+def expanded(text):
+    """As tests/support/cases.h describes."""
+    text = re.sub(r"\$\((\d+)\*(.*?)\)", lambda found: found[2] * int(found[1]), text)
+    return re.sub(r"\$\((\w+)\)", lambda found: bytes.fromhex(found[1]).decode(), text)
 
 
 class SelectorCases(unittest.TestCase):
@@ -15,26 +20,18 @@ class SelectorCases(unittest.TestCase):
         self.addCleanup(self.browser.close)
         self.browser.open("about:blank")
 
-    def check(self, line, attribute):
-        selector, expected = line.split(" => ", 1)
-        if selector.startswith(("css:", "xpath:")) and not expected.startswith(("400 ", "422: ")):
-            with self.subTest(line):
-                [values] = self.browser.evaluate(SELECT, [[selector, attribute]])
-                self.assertEqual("|".join(values) if values else "(none)", expected)
+    def check_section(self, attribute, page, lines):
+        self.browser.evaluate(OPEN, page, "application/xml" if "<?xml" in page else "text/html")
+        cases = re.findall(r"^((?:css|xpath):.*) => (?!400 at |422: )(.*)", lines, re.M)
+        for selector, expected in cases:
+            with self.subTest(page=page, selector=selector):
+                [values] = self.browser.evaluate(SELECT, [[expanded(selector), attribute or None]])
+                self.assertEqual("|".join(values) if values else "(none)", expanded(expected))
+        return len(cases)
 
     def test_each_case(self):
-        for name in "css", "xpath", "pages":
-            text = (DATA / f"selectors/{name}.txt").read_text().replace("\n  ", "")
-            for written in text.splitlines():
-                line = written.translate(CONTROL_PICTURES)
-                key, _, value = line.partition(": ")
-                if key == "page":
-                    media_type = "application/xml" if "<?xml" in value else "text/html"
-                    self.browser.evaluate(OPEN, value, media_type)
-                    attribute, differs = None, False
-                elif key == "attribute":
-                    attribute = value
-                elif key == "differs":
-                    differs = True
-                elif " => " in line and not differs:
-                    self.check(line, attribute)
+        section = re.compile(r"^\[select(?: (\S+))?\] (.*) \| \$\(\)\n((?:(?!\[).*\n)*)", re.M)
+        for name in "css", "xpath", "html_and_xml":
+            sections = section.findall((ROOT / f"tests/cases/{name}.txt").read_text())
+            counts = [self.check_section(a, expanded(page), lines) for a, page, lines in sections]
+            self.assertGreater(sum(counts), 50)

@@ -1,5 +1,5 @@
-/* Pages and selectors. Most cases are in tests/data/selectors, whose README.md gives their form. */
-#include "tests/support/testing.h"
+/* Pages and selectors. Most cases are in tests/cases. */
+#include "tests/support/cases.h"
 
 #include "server/stated_limits.h"
 #include "server/web/parse/parsers.h"
@@ -88,73 +88,20 @@ static void assert_refused(const char *text, const char *selector, const char *c
 
 #define XML "<?xml version='1.0'?>"
 
-/* The file's text, with its continued lines joined. */
-static const char *read_cases(const char *name, struct arena *arena) {
-    char *text = read_text_file(arena_format(arena, "tests/data/selectors/%s", name));
-    struct buffer joined = {0};
-    for (const char *at = text; *at; at++) {
-        if (strncmp(at, "\n  ", 3) == 0)
-            at += 3;
-        buffer_put(&joined, *at);
-    }
-    free(text);
-    return arena_take(arena, &joined);
+static void select_on_page(const struct test_case *test) {
+    fputs(scrape(test->first, test->second, *test->option ? test->option : NULL), test->out);
 }
 
-/* U+2400 to U+241F are pictures of the control characters, and stand for them. */
-static const char *without_pictures(struct span text, struct arena *arena) {
-    struct buffer out = {0};
-    for (size_t i = 0; i < text.length; i++) {
-        bool is_picture = span_starts_with(span_from(text, i), "\xE2\x90");
-        i += is_picture ? 2 : 0;
-        buffer_put(&out, is_picture ? text.start[i] & 0x1F : text.start[i]);
-    }
-    return arena_take(arena, &out);
-}
+static const struct case_kind kinds[] = {
+    {"select", select_on_page}, {"select_unlike_chromium", select_on_page}, {0}};
 
-static void run_cases(const char *name) {
-    struct arena arena = {0};
-    const char *text = NULL, *attribute = NULL;
-    size_t count = 0, failures = 0;
-    struct span rest = span_of(read_cases(name, &arena)), written;
-    while (span_split(&rest, '\n', &written)) {
-        const char *line = without_pictures(written, &arena);
-        if (span_starts_with(written, "page:")) {
-            text = line + strlen("page:") + (line[strlen("page:")] == ' ');
-            attribute = NULL;
-        } else if (span_starts_with(written, "attribute: ")) {
-            attribute = line + strlen("attribute: ");
-        } else if (*line && *line != '#' && !span_starts_with(written, "differs: ")) {
-            const char *arrow = strstr(line, " => "), *expected = arrow + strlen(" => ");
-            const char *got = scrape(text, arena_copy(&arena, line, arrow - line), attribute);
-            bool is_error = span_starts_with(span_of(expected), "400 at ");
-            count++;
-            if (strncmp(got, expected, strlen(expected) + !is_error) != 0) {
-                print_error("%s: %s, but got %s\n", name, line, got);
-                failures++;
-            }
-        }
-    }
-    arena_free(&arena);
-    assert_true(count > 0);
-    assert_int_equal(failures, 0);
-}
+static void test_css(void **state) { run_cases("css.txt", kinds); }
 
-static void test_css(void **state) { run_cases("css.txt"); }
+static void test_xpath(void **state) { run_cases("xpath.txt", kinds); }
 
-static void test_xpath(void **state) { run_cases("xpath.txt"); }
+static void test_pages(void **state) { run_cases("html_and_xml.txt", kinds); }
 
-static void test_pages(void **state) {
-    run_cases("pages.txt");
-    assert_scrapes("\xEF\xBB\xBF\n" XML "<a>1</a>", "css: a", "1");
-    assert_scrapes(page_of(XML "<a b='", "&lt;", 5000, "'/>"), "xpath: string-length(//@b)",
-                   "5000");
-}
-
-static void test_errors(void **state) {
-    run_cases("errors.txt");
-    assert_scrapes("", "css: \xFF", "400 at 6: it is not UTF-8");
-}
+static void test_errors(void **state) { run_cases("selector_errors.txt", kinds); }
 
 /* Checks one case for each of the words, which stands for each %1$s in the page and the selector.
  */
