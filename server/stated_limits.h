@@ -46,6 +46,7 @@ enum {
     MAX_JOURNAL_ENTRIES = 100000,
     MAX_JOURNAL_BYTES = 64000000,
     MAX_JOURNAL_BODY_BYTES = 64 * 1024,
+    MAX_JOURNAL_TEXT_BYTES = 4096, /* of a task's URL, of its selectors, and of an error */
     /* These two hold for each of: findings that are noted by name, such warnings, and what is
        remembered in order to give warnings. */
     MAX_TENANT_FINDINGS = 1000,

@@ -24,15 +24,10 @@ static inline bool settings_want_pascal(const struct settings *settings) {
 /* Each takes a struct settings, and returns the exit code. */
 typedef int subcommand(void *settings, struct strings operands);
 subcommand command_serve, command_health, command_validate, command_seed, command_export,
-    command_run, command_check_client, command_check_poller;
+    command_run;
 
 /* Starts a server as the flags say, and writes its port file. Returns the exit code so far. */
 int serve_start(wdsmock **out, const struct settings *settings, int default_port);
 void serve_stop(wdsmock *mock, const struct settings *settings);
-/* For a command that has failed: says that the keys were camelCase, if it got any JSON. */
-void serve_hint_at_json_case(const wdsmock *mock);
-/* Starts a server for a check. It has only these fixtures, and logs each request. */
-bool serve_cases(wdsmock **out, wdsmock_options options, const char *fixtures,
-                 struct diagnostics *diag);
 
 #endif

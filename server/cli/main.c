@@ -1,6 +1,8 @@
 /* The wdsmock program: its tables of commands and flags. */
 #include "server/cli/commands.h"
 
+#include "server/grading/grading.h"
+
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,6 +72,31 @@ static const struct flag flags[] = {
     {"skip", "CASE", FLAG_LIST, CLIENT | POLLER, AT(skipped), NULL,
      "leave out this case; repeatable"},
 };
+
+static struct grading_options grading_options_of(const struct settings *settings,
+                                                 struct strings command) {
+    return (struct grading_options){.command = command,
+                                    .skipped = settings->skipped,
+                                    .timeout_sec = settings->timeout_sec,
+                                    .port = settings->server.port > 0 ? settings->server.port : 0,
+                                    .is_pascal = settings_want_pascal(settings),
+                                    .denies_warnings = settings->denied.count > 0,
+                                    .junit = settings->junit};
+}
+
+static int command_check_client(void *context, struct strings command) {
+    const struct settings *settings = context;
+    for (size_t i = 0; i < settings->denied.count; i++)
+        if (strcmp(settings->denied.items[i], "warnings") != 0)
+            return program_bad_usage("here --deny takes only the word warnings");
+    struct grading_options options = grading_options_of(settings, command);
+    return grading_check_client(&options);
+}
+
+static int command_check_poller(void *settings, struct strings command) {
+    struct grading_options options = grading_options_of(settings, command);
+    return grading_check_poller(&options);
+}
 
 static const struct command commands[] = {
     {"serve", .operands = "", .groups = SERVE, .run = command_serve,

@@ -1,7 +1,8 @@
 /* wdsmock run: serves for the life of one command, and reports on its conduct. */
 #include "server/cli/commands.h"
 
-#include "server/cli/child.h"
+#include "server/grading/child.h"
+#include "server/grading/grading.h"
 #include "server/library/instance.h"
 #include "util/program/checks.h"
 #include "util/text/unicode.h"
@@ -152,7 +153,7 @@ static int report(wdsmock *mock, const struct settings *settings, struct policy 
     }
     print_counts(finding_count, warning_count);
     if (code)
-        serve_hint_at_json_case(mock);
+        grading_hint_at_json_case(mock);
     wdsmock_findings_free(findings);
     bool is_written = checks_finish(&checks);
     if (code)

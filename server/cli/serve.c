@@ -116,13 +116,6 @@ void serve_stop(wdsmock *mock, const struct settings *settings) {
     verbose_report_dropped();
 }
 
-void serve_hint_at_json_case(const wdsmock *mock) {
-    if (mock->has_served_camel_case)
-        fputs("wdsmock: hint: the keys of JSON replies are camelCase, so a program must read "
-              "\"state\" and \"id\", not \"State\" and \"Id\"\n",
-              stderr);
-}
-
 static volatile sig_atomic_t is_serving, is_stopping;
 
 /* PID 1 ignores a signal that has no handler, so one is needed even while fixtures load. */
@@ -145,18 +138,6 @@ static void set_up_signals(sigset_t *stop_signals) {
     sigprocmask(SIG_UNBLOCK, stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-}
-
-/* The fixtures are in the base set, since a client may name any tenant. */
-bool serve_cases(wdsmock **out, wdsmock_options options, const char *fixtures,
-                 struct diagnostics *diag) {
-    wdsmock_error error;
-    options.version = WDSMOCK_OPTIONS_VERSION;
-    options.no_builtins = true;
-    options.verbose = true;
-    if (instance_start(out, &options, fixtures, &error) != 0)
-        return FAIL(diag, "%s", error.message);
-    return true;
 }
 
 int command_serve(void *settings, struct strings operands) {

@@ -12,18 +12,18 @@
  *   Http?: number, Headers?: Header[], Body?: string, Drop?: string, Polls?: number, Seconds?: number,
  *   DelayMs?: number, CutAfterBytes?: number, Description?: string}} Step
  * @typedef {Step & {Id: string, Url: string, Steps?: Step[]}} Fixture
- * @typedef {{Fixture: Fixture, Step: number, Polls: number, Job?: ?string, Parent?: ?string,
+ * @typedef {{Fixture: Fixture, Step: number, Polls: number, Job: ?string, Parent: ?string,
  *   SecondsLeft: number, NeedsAuth: boolean}} Task
- * @typedef {{Id: string, Url: string, Outcome: string, Kind: string, Polls: number, Job?: ?string}} ListedTask
+ * @typedef {{Id: string, Url: string, Outcome: string, Kind: string, Polls: number, Job: ?string,
+ *   Parent: ?string}} ListedTask
  *
  * @typedef {{Number: number, Time: string, Method: string, Path: string, Query: ?string,
  *   Task: ?string, Step: ?number, RouteStep: ?number, Reply: string, Code: number, TraceId: string,
  *   Connection: number, Headers: Record<string, string>, Body: ?string, BodyBytes: number}} Request
  *
- * @typedef {{Task: ?string, Message: string, Request: ?number}} Finding
- * @typedef {{Rule: string, Count: number, Samples: Finding[]}} FindingGroup
- * @typedef {{IsKnown: boolean, Requests: number, Findings: FindingGroup[], Warnings: FindingGroup[],
- *   Pending: FindingGroup[]}} Report
+ * @typedef {{Rule: string, Task: ?string, Message: string, Pending: boolean, Request: ?number}} Finding
+ * @typedef {{Findings: Finding[], Warnings: Finding[], Counts: Record<string, {Total: number, Pending: number}>,
+ *   Requests: number, IsKnown: boolean}} Report
  * @typedef {{Name: string, Findings: number, Warnings: number, Pending: number}} Tenant
  *
  * @typedef {{Text: string, Kind: string, Count: number}} Tag

@@ -1,7 +1,7 @@
 #include "server/http/access.h"
 
-#include "server/http/request_url.h"
 #include "util/text/hosts.h"
+#include "util/text/unicode.h"
 #include "util/text/url.h"
 
 #include <microhttpd.h>
@@ -50,7 +50,7 @@ static bool is_own_origin(const struct request *request, struct span origin) {
 
 static bool refuse(const struct request *request, struct reply *reply, const char *challenge,
                    const char *reason) {
-    reply->outcome.code = challenge ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN;
+    reply->error_code = challenge ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN;
     if (challenge)
         reply_header(reply, "WWW-Authenticate", challenge);
     return FAIL(request->call.diag, "%s", reason);
@@ -60,6 +60,8 @@ static bool check_auth(const struct request *request, struct reply *reply) {
     static const char challenge[] = "Basic realm=\"wdsmock\", charset=\"UTF-8\"";
     if (!request->settings->auth || has_basic_credentials(request))
         return true;
+    if (!request_header(request, "Authorization"))
+        request->operation->event.outcome = OUTCOME_NO_CREDENTIALS;
     if (credentials(request, "Basic ").start)
         return refuse(request, reply, challenge, "the user or the password is wrong");
     return refuse(request, reply, challenge,
@@ -74,7 +76,7 @@ static bool check_host(const struct request *request, struct span authority, str
     if ((settings->admin_token && request_is_for_mock(request)) || host_is_private(name) ||
         host_is_allowed(name, settings->allowed_hosts))
         return true;
-    reply->outcome.code = MHD_HTTP_FORBIDDEN;
+    reply->error_code = MHD_HTTP_FORBIDDEN;
     return FAIL(request->call.diag,
                 "the host name \"%.*s\" is refused, as it could be a stranger's; if it is yours, "
                 "give it to --allowed-host",
@@ -117,4 +119,47 @@ bool access_is_granted(const struct request *request, struct reply *reply) {
     if (request->area != AREA_CONTROL)
         return true;
     return check_host(request, request->host, reply) && check_admin_token(request, reply);
+}
+
+enum { LONGEST_ORIGIN = 300, LONGEST_HEADER_LIST = 2048 };
+
+static bool can_echo(const char *value, size_t longest) {
+    return value && *value && strlen(value) < longest && unicode_is_printable(value);
+}
+
+const char *access_trusted_origin(const struct request *request) {
+    const char *origin = request_header(request, "Origin");
+    if (!can_echo(origin, LONGEST_ORIGIN))
+        return NULL;
+    struct span name = host_name_of(url_split(origin).authority);
+    if (host_is_loopback(name) || host_is_allowed(name, request->settings->allowed_hosts))
+        return origin;
+    return NULL;
+}
+
+/* With credentials, a browser takes * for a header's name. */
+static const char *exposed_names(const struct request *request, const struct reply *reply) {
+    struct buffer names = {0};
+    buffer_add(&names, "*, Location, WWW-Authenticate, X-Trace-Id");
+    for (size_t i = 0; i < reply->scripted_headers.count; i++)
+        buffer_format(&names, ", %s", reply->scripted_headers.items[i]->name);
+    return arena_take(request->call.arena, &names);
+}
+
+void access_add_cors_headers(const struct request *request, struct reply *reply) {
+    const char *origin = request->trusted_origin;
+    if (!origin)
+        return;
+    reply_header(reply, "Access-Control-Allow-Origin", origin);
+    reply_header(reply, "Access-Control-Allow-Credentials", "true");
+    reply_header(reply, "Vary", "Origin");
+    if (reply->code != 200 || reply->scripted_headers.count)
+        reply_header(reply, "Access-Control-Expose-Headers", exposed_names(request, reply));
+}
+
+void access_add_preflight_headers(const struct request *request, struct reply *reply) {
+    const char *asked = request_header_list(request, "Access-Control-Request-Headers");
+    reply_header(reply, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, OPTIONS");
+    reply_header(reply, "Access-Control-Allow-Headers",
+                 can_echo(asked, LONGEST_HEADER_LIST) ? asked : "Authorization, *");
 }

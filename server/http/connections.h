@@ -2,7 +2,8 @@
 #ifndef SERVER_HTTP_CONNECTIONS_H
 #define SERVER_HTTP_CONNECTIONS_H
 
-#include "server/http/answer.h"
+#include "server/http/dispatch.h"
+#include "util/threads/loop.h"
 
 #define NEVER INT64_MAX
 
@@ -21,12 +22,12 @@ struct exchange {
     int64_t last_bytes_ms;                /* when a part of the body last came */
     bool is_http_1_0;
     struct refusal refusal;
-    struct answer *answer; /* from when the request is whole until its reply is queued */
+    struct request_context *context; /* from when the request is whole until its reply is queued */
 
     bool must_wait;   /* before its handler runs again */
     bool is_answered; /* all that is left is to deliver what follows */
     struct MHD_Response *response;
-    bool owns_response; /* else the cache does, and the answer keeps it alive */
+    bool owns_response; /* else the cache does, and the operation keeps it alive */
     struct step_plan plan;
     int code;
 };
@@ -46,8 +47,7 @@ struct connection {
     bool outlasts_half_close; /* its hold goes on if the client only stops sending */
     struct exchange exchange;
 
-    struct leak *leak; /* leaks.c owns these two */
-    bool was_in_burst;
+    struct connection_history history;
     bool is_half_closed; /* departures.c owns these two */
     struct queue_link in_half_closed;
     struct handshake {

@@ -182,11 +182,10 @@ void daemon_stop(struct daemon *daemon) {
         MHD_stop_daemon(daemon->http);
     departures_close(&all->departures);
     connections_destroy(&all->connections);
-    map_free(&all->leaks, NULL);
     loop_unwatch(daemon->loop, &daemon->sockets);
     loop_unwatch(daemon->loop, &daemon->twin);
     loop_timer_stop(daemon->loop, &daemon->next_run);
     loop_timer_stop(daemon->loop, &daemon->twin_pause);
-    answer_free(all->spare_answer);
+    exchanges_free(all);
     free(daemon);
 }

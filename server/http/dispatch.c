@@ -2,14 +2,12 @@
 
 #include "contract/records.h"
 #include "server/http/access.h"
-#include "server/http/cors.h"
 #include "server/http/header_room.h"
-#include "server/http/request_log.h"
-#include "server/http/route_script.h"
 #include "server/http/routes.h"
-#include "server/service/route_steps.h"
 #include "server/service/tenants.h"
+#include "server/stated_limits.h"
 #include "util/masking/masking.h"
+#include "util/text/unicode.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
@@ -64,10 +62,10 @@ static void list_methods(char allow[ALLOW_SIZE], struct span path) {
 static bool answer_options(const struct request *request, struct span path, struct reply *reply) {
     char allow[ALLOW_SIZE];
     list_methods(allow, path);
-    reply->outcome.code = MHD_HTTP_NO_CONTENT;
+    reply->code = MHD_HTTP_NO_CONTENT;
     reply_header(reply, "Allow", *allow ? arena_text(request->call.arena, allow) : "OPTIONS");
     if (!request_is_for_mock(request))
-        cors_add_preflight_headers(request, reply);
+        access_add_preflight_headers(request, reply);
     return true;
 }
 
@@ -80,13 +78,14 @@ static bool is_unmocked(struct span path) {
 static bool refuse_route(const struct request *request, struct span path, struct reply *reply) {
     char allow[ALLOW_SIZE];
     if (is_unmocked(path)) {
-        reply->outcome.code = MHD_HTTP_NOT_IMPLEMENTED;
-        return FAIL(request->call.diag, "%.300s is a route of the real service, but is not mocked",
-                    request->path);
+        reply->error_code = MHD_HTTP_NOT_IMPLEMENTED;
+        return FAIL_AS(request->call.diag, CAUSE_UNPROCESSABLE,
+                       "%.300s is a route of the real service, but is not mocked", request->path);
     }
+    request->operation->event.outcome = OUTCOME_UNKNOWN_ROUTE;
     list_methods(allow, path);
     if (*allow) {
-        reply->outcome.code = MHD_HTTP_METHOD_NOT_ALLOWED;
+        reply->error_code = MHD_HTTP_METHOD_NOT_ALLOWED;
         reply_header(reply, "Allow", arena_text(request->call.arena, allow));
         return FAIL(request->call.diag, "%.20s is not allowed on %.300s; it takes %s",
                     request->method, request->path, allow);
@@ -114,9 +113,9 @@ static void mask_secrets(const struct request *request, struct reply *reply) {
 }
 
 static void write_error(const struct request *request, struct reply *reply) {
-    int16_t code = reply->outcome.code;
-    if (code < 400 || request->call.diag->cause != CAUSE_INPUT)
-        code = code_for(request->call.diag->cause);
+    int16_t code = code_for(request->call.diag->cause);
+    if (reply->error_code)
+        code = reply->error_code;
     reply_start_over(reply, code);
     if (!request_is_for_mock(request)) {
         reply->content_type = PLAIN_TEXT;
@@ -134,14 +133,11 @@ static void write_error(const struct request *request, struct reply *reply) {
 }
 
 static void add_common_headers(const struct request *request, struct reply *reply) {
-    if (reply->outcome.code >= 400)
-        reply_header(reply, "X-Trace-Id",
-                     arena_format(request->call.arena, TRACE_ID_FORMAT, request->number));
     if (request_is_for_mock(request))
         reply_header(reply, "Cache-Control", "no-store");
     else
-        cors_add_headers(request, reply);
-    if (!reply->poll.is_cacheable)
+        access_add_cors_headers(request, reply);
+    if (!request->operation->is_cacheable)
         reply_header(reply, "X-Content-Type-Options", "nosniff");
 }
 
@@ -156,24 +152,29 @@ static void keep_warning(void *context, bool is_warning, const char *line) {
  * Any other fault is left for the real call to report. */
 static bool check_room_for_step(const struct request *request, struct reply *reply) {
     struct request look = *request;
+    struct operation operation = {.event = request->operation->event};
     struct diagnostics ignored = {0};
     struct buffer body = {0};
-    struct reply next = {.body = &body, .outcome = reply->outcome};
-    look.is_head = true;
+    struct reply next = {.code = MHD_HTTP_OK, .body = &body};
+    operation.event.only_looks = true;
+    look.operation = &operation;
+    look.call.operation = &operation;
     look.call.diag = &ignored;
     bool has_reply = request->route->handle(&look, &next);
-    add_common_headers(request, &next);
+    add_common_headers(&look, &next);
     bool ok = !has_reply || header_room_check(request, &next);
     if (!ok)
-        reply->outcome.code = next.outcome.code;
-    service_end_poll(&next.poll);
+        reply->error_code = next.error_code;
+    service_release(&operation);
     buffer_free(&body);
     return ok;
 }
 
 static bool run_handler(const struct request *request, struct reply *reply) {
-    bool moves_one_step = request->route->traits & (POLL | DEFERS);
-    if (moves_one_step && header_room_is_short(request) && !check_room_for_step(request, reply))
+    bool moves_one_step =
+        request->route->operation == OPERATION_STATUS || request->route->traits & DEFERS;
+    if (moves_one_step && request->operation->state != OPERATION_WAITS &&
+        header_room_is_short(request) && !check_room_for_step(request, reply))
         return false;
     if (!request->route->handle(request, reply))
         return false;
@@ -184,7 +185,7 @@ static bool run_handler(const struct request *request, struct reply *reply) {
 }
 
 /* This comes before access is checked, since a request that is refused is still about its task. */
-static bool read_parameter(struct request *request, struct span parameter, struct reply *reply) {
+static bool read_parameter(struct request *request, struct span parameter) {
     if (!parameter.start)
         return true;
     /* Routing has cut any trailing slash off the path, but it is still there after the span. */
@@ -194,16 +195,10 @@ static bool read_parameter(struct request *request, struct span parameter, struc
         parameter.length++;
     if (!request_decode(&request->parameter, request, parameter))
         return false;
-    if (request->script_name != ROUTE_COUNT && request->script_name != ROUTE_START)
-        reply->task = request->parameter;
+    struct event *event = &request->operation->event;
+    if (event->operation != OPERATION_OTHER && event->operation != OPERATION_START)
+        event->task = request->parameter;
     return true;
-}
-
-static bool take_route_step(const struct request *request, struct reply *reply) {
-    if (request->script_name == ROUTE_COUNT)
-        return true;
-    return service_take_route_step(&reply->route_step, &request->call, request->script_name,
-                                   !request->is_head);
 }
 
 static bool choose_turn(struct request *request) {
@@ -213,8 +208,9 @@ static bool choose_turn(struct request *request) {
     bool is_base = scope && ascii_same_word(scope, "base");
     if (scope && !is_base && !ascii_same_word(scope, "tenant"))
         return FAIL(request->call.diag, "unknown scope \"%.60s\"; expected base or tenant", scope);
-    request->turn =
-        is_base || request->route->traits & SERVER_WIDE ? ALL_TENANTS : request->call.tenant;
+    bool is_for_all = is_base || request->route->traits & SERVER_WIDE ||
+                      (request->route->traits & COUNTS_ALL && request_has_flag(request, "counts"));
+    request->turn = is_for_all ? ALL_TENANTS : request->call.tenant;
     return true;
 }
 
@@ -224,19 +220,17 @@ static bool handle(struct request *request, struct span path, struct span parame
         return false;
     if (!request->route && strcmp(request->method, "OPTIONS") == 0)
         return answer_options(request, path, reply);
-    if (request->route && !read_parameter(request, parameter, reply))
+    if (request->route && !read_parameter(request, parameter))
         return false;
     if (!access_is_granted(request, reply))
         return false;
     if (!request->route)
         return refuse_route(request, path, reply);
-    if (!choose_turn(request) || !take_route_step(request, reply))
+    if (!choose_turn(request))
         return false;
-    if (reply->route_step && !reply->route_step->step.plan.passes)
-        return true;
     if (request->route->traits & QUICK)
         return run_handler(request, reply);
-    reply->needs_turn = true;
+    request->operation->state = OPERATION_NEEDS_TURN;
     return true;
 }
 
@@ -246,53 +240,73 @@ static enum area area_of(const struct route *route, struct span path) {
     return span_starts_with(path, "/_mock") ? AREA_CONTROL : AREA_SERVICE;
 }
 
-void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply) {
-    struct span tenant;
-    struct span parameter = {0};
-    struct span path = route_strip_tenant(span_of(request->path), &tenant);
-    request->is_head = strcmp(request->method, "HEAD") == 0;
-    request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
-    request->script_name = route_script_name(request->route);
-    request->area = area_of(request->route, path);
-    request->has_tenant_in_path = tenant.start != NULL;
-    request->trusted_origin = cors_trusted_origin(request);
-    request->header_room = header_room_left_by(request);
-    request->call.diag->listener = keep_warning;
-    request->call.diag->context = reply->warnings;
-    int code = refusal.code ? refusal.code : MHD_HTTP_OK;
-    reply->outcome = (struct outcome){.code = (int16_t)code, .step = NOT_SET};
-    reply->plan = (struct step_plan)ONE_POLL;
+/* libmicrohttpd has left the escapes alone, but has made each plus a space. */
+static void add_as_sent(struct buffer *query, const char *text) {
+    for (; *text; text++)
+        buffer_put(query, (char)(*text == ' ' ? '+' : *text));
+}
 
-    /* A page of another site gets no tenant, so its request leaves no trace. */
-    if (!access_check_origin(request, reply) || !read_tenant(request, tenant)) {
-        reply->has_failed = true;
-    } else if (refusal.code) {
-        FAIL(request->call.diag, "%s", refusal.reason);
-        reply->has_failed = true;
-    } else {
-        reply->has_failed = !handle(request, path, parameter, reply);
+static enum MHD_Result add_argument(void *query, enum MHD_ValueKind kind, const char *key,
+                                    const char *value) {
+    (void)kind;
+    if (((struct buffer *)query)->size)
+        buffer_put(query, '&');
+    add_as_sent(query, key);
+    if (value) {
+        buffer_put(query, '=');
+        add_as_sent(query, value);
     }
+    return MHD_YES;
 }
 
-void dispatch_in_turn(struct request *request, struct reply *reply) {
-    request->call.has_turn = true;
-    reply->run_again_ms = 0;
-    reply->has_failed = !run_handler(request, reply);
-    request->call.has_turn = false;
+static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name,
+                                  size_t name_length, const char *value, size_t value_length) {
+    (void)kind, (void)value_length;
+    if (header_room_added(value))
+        return MHD_YES;
+    buffer_append(headers, name, name_length + 1);
+    buffer_append(headers, value, strlen(value) + 1);
+    return MHD_YES;
 }
 
-static bool is_journalled(const struct request *request) {
-    if (request_is_for_mock(request) || !request->call.tenant)
-        return false;
-    return !request->route || !(request->route->traits & UNJOURNALLED);
+/* As much as the journal keeps. A character of UTF-8 is kept whole or not at all. */
+static struct span start_of_body(struct span body) {
+    size_t kept = span_first(body, MAX_JOURNAL_BODY_BYTES).length;
+    for (int i = 0; i < 3 && kept < body.length && unicode_is_continuation(body.start[kept]); i++)
+        kept--;
+    return span_first(body, kept);
 }
 
-/* A container's health check must not keep the default tenant alive. */
-static bool uses_tenant(const struct request *request) {
-    return request->call.tenant && (request_is_for_mock(request) || request->has_tenant_in_path);
+/* Gives the event its query, headers and body. Without memory, they are only left out. */
+static void copy_texts_to_event(const struct request *request) {
+    struct event *event = &request->operation->event;
+    struct buffer *texts = request->texts;
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, texts);
+    buffer_put(texts, '\0');
+    size_t headers_at = texts->size;
+    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, add_header, texts);
+    size_t body_at = texts->size;
+    buffer_append(texts, request->body.start, start_of_body(request->body).length);
+    buffer_put(texts, '\0');
+    event->body_size = (uint32_t)request->body.length;
+    if (texts->failed)
+        return;
+    event->query = texts->data[0] ? texts->data : NULL;
+    event->headers = (struct span){texts->data + headers_at, body_at - headers_at};
+    event->body = texts->data[body_at] ? texts->data + body_at : NULL;
 }
 
-static void complete(const struct request *request, struct reply *reply) {
+static void log_request(const struct request *request) {
+    struct buffer raw = {0};
+    char line[2 * DIAGNOSTIC_SIZE];
+    buffer_format(&raw, "[%s] ", request->call.tenant ? request->call.tenant : "?");
+    event_describe(&raw, &request->operation->event);
+    unicode_copy_printable(line, sizeof line, buffer_text(&raw));
+    buffer_free(&raw);
+    request->settings->log_request(request->settings->log_context, line);
+}
+
+static void complete_reply(const struct request *request, struct reply *reply) {
     if (!reply->has_failed) {
         add_common_headers(request, reply);
         if (header_room_check(request, reply))
@@ -300,21 +314,96 @@ static void complete(const struct request *request, struct reply *reply) {
         reply->header_count = 0;
         reply->has_failed = true;
     }
+    request->operation->is_cacheable = false;
     write_error(request, reply);
     add_common_headers(request, reply);
 }
 
-void dispatch_finish(const struct request *request, struct reply *reply) {
-    if (!reply->poll.cached_reply) {
-        route_script_replace_reply(request, reply);
-        complete(request, reply);
-        route_script_delay_and_cut(reply);
+static void finish(const struct request *request, struct reply *reply) {
+    const struct call *call = &request->call;
+    struct event *event = &request->operation->event;
+    request->operation->state = OPERATION_PERFORMED;
+    if (!request->operation->cached_reply)
+        complete_reply(request, reply);
+    event->code = reply->code;
+    event->was_refused = reply->has_failed;
+    event->error = call->diag->count ? call->diag->first : NULL;
+    if (call->operation)
+        service_finish(call, reply->body->size);
+    /* A container's health check must not keep the default tenant alive. */
+    else if (call->tenant && (request_is_for_mock(request) || request->has_tenant_in_path))
+        service_touch_tenant(call);
+    if (reply->code >= 400) {
+        uint64_t number = event->number ? event->number : service_new_request_number(call->service);
+        reply_header(reply, "X-Trace-Id", arena_format(call->arena, TRACE_ID_FORMAT, number));
     }
-    reply->is_journalled = is_journalled(request);
-    if (reply->is_journalled)
-        request_log_to_journal(request, reply);
-    else if (uses_tenant(request))
-        service_touch_tenant(&request->call);
     if (request->settings->log_request)
-        request_log_print(request, reply);
+        log_request(request);
+}
+
+static bool is_journalled(const struct request *request) {
+    return !request_is_for_mock(request) &&
+           !(request->route && request->route->traits & UNJOURNALLED);
+}
+
+static bool admit(struct request *request, struct span tenant, struct refusal refusal,
+                  struct reply *reply) {
+    /* A page of another site gets no tenant, so its request leaves no trace. */
+    if (!access_check_origin(request, reply) || !read_tenant(request, tenant))
+        return false;
+    if (is_journalled(request)) {
+        request->call.operation = request->operation;
+        copy_texts_to_event(request);
+    }
+    if (!refusal.code)
+        return true;
+    bool is_clients_fault = refusal.code < 500 && refusal.code != MHD_HTTP_REQUEST_TIMEOUT;
+    reply->error_code = refusal.code;
+    return FAIL_AS(request->call.diag, is_clients_fault ? CAUSE_INPUT : CAUSE_CAPACITY, "%s",
+                   refusal.reason);
+}
+
+void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply) {
+    struct event *event = &request->operation->event;
+    struct span tenant;
+    struct span parameter = {0};
+    struct span path = route_strip_tenant(span_of(request->path), &tenant);
+    request->is_head = strcmp(request->method, "HEAD") == 0;
+    request->route = find_route(request->is_head ? "GET" : request->method, path, &parameter);
+    request->area = area_of(request->route, path);
+    request->has_tenant_in_path = tenant.start != NULL;
+    request->trusted_origin = access_trusted_origin(request);
+    request->header_room = header_room_left_by(request);
+    request->call.diag->listener = keep_warning;
+    request->call.diag->context = reply->warnings;
+    event->method = request->method;
+    event->path = request->path;
+    event->only_looks = request->is_head;
+    event->step = event->route_step = NOT_SET;
+    if (request->route) {
+        event->operation = request->route->operation;
+        event->is_v3 = request->route->traits & API_V3;
+    }
+    reply->code = MHD_HTTP_OK;
+    reply->has_failed =
+        !admit(request, tenant, refusal, reply) || !handle(request, path, parameter, reply);
+    if (request->operation->state == OPERATION_PERFORMED)
+        finish(request, reply);
+}
+
+void dispatch_in_turn(struct request *request, struct reply *reply) {
+    request->call.has_turn = true;
+    reply->has_failed = !run_handler(request, reply);
+    if (reply->has_failed || request->operation->state != OPERATION_WAITS)
+        finish(request, reply);
+    request->call.has_turn = false;
+}
+
+void dispatch_give_up(struct request *request, struct reply *reply) {
+    reply->has_failed = request->call.diag->count > 0;
+    if (!reply->has_failed) {
+        request->operation->event.outcome = OUTCOME_ABANDONED;
+        reply->code = 0;
+    }
+    finish(request, reply);
 }

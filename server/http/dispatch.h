@@ -1,4 +1,4 @@
-/* From a whole request to a reply: tenant, route, access, handler, errors, journal. */
+/* From a whole request to a reply: tenant, route, access, handler, errors and the event. */
 #ifndef SERVER_HTTP_DISPATCH_H
 #define SERVER_HTTP_DISPATCH_H
 
@@ -6,15 +6,18 @@
 
 /* A reason to turn a request down before it is looked at. */
 struct refusal {
-    int code; /* 0: none */
+    int16_t code; /* 0: none */
     const char *reason;
 };
 
-/* On the HTTP thread. `reply` starts zeroed, but for its two empty buffers. */
+/* Each of these three finishes the reply, unless it leaves the operation's state other than
+ * OPERATION_PERFORMED. */
+
+/* On the HTTP thread. */
 void dispatch_begin(struct request *request, struct refusal refusal, struct reply *reply);
-/* On a worker, if the reply needs_turn; and again for as long as it has run_again_ms. */
+/* On a worker, if the operation needs the turn; and again for as long as it waits. */
 void dispatch_in_turn(struct request *request, struct reply *reply);
-/* On the HTTP thread again: writes any error and the common headers, and logs the request. */
-void dispatch_finish(const struct request *request, struct reply *reply);
+/* For a request that cannot go on, since its client has left or its call has an error. */
+void dispatch_give_up(struct request *request, struct reply *reply);
 
 #endif

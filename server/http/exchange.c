@@ -1,11 +1,22 @@
 #include "server/http/exchange.h"
 
-#include "server/http/leaks.h"
-#include "server/http/render.h"
-#include "server/service/journal.h"
-#include "server/service/start.h"
-
 #include <stdio.h>
+#include <stdlib.h>
+
+/* A request and its reply, with all the memory that they use, so that they can go to a worker and
+ * come back. */
+struct request_context {
+    struct request request;
+    struct reply reply;
+    struct operation operation;
+    struct diagnostics diag;
+    struct arena arena;
+    struct buffer body, warnings; /* of the reply */
+    struct buffer texts;          /* of the request */
+
+    struct work work;
+    struct loop_call on_return;
+};
 
 static struct exchanges *exchanges_of(const struct connection *connection) {
     return CONTAINER_OF(connection->all, struct exchanges, connections);
@@ -28,10 +39,53 @@ static enum MHD_Result drop(struct connection *connection, enum drop_kind kind) 
     return MHD_NO;
 }
 
-static void give_back_answer(struct connection *connection) {
-    if (connection->exchange.answer)
-        answer_give_back(&exchanges_of(connection)->spare_answer, connection->exchange.answer);
-    connection->exchange.answer = NULL;
+/* NULL without memory. */
+static struct request_context *take_context(struct exchanges *all) {
+    struct request_context *context = all->spare ? all->spare : calloc(1, sizeof *context);
+    all->spare = NULL;
+    if (!context)
+        return NULL;
+    memset(&context->diag, 0, offsetof(struct diagnostics, first) + 1);
+    context->operation = (struct operation){0};
+    context->reply = (struct reply){.body = &context->body, .warnings = &context->warnings};
+    context->request =
+        (struct request){.call = {all->service, .arena = &context->arena, .diag = &context->diag},
+                         .operation = &context->operation,
+                         .settings = &all->settings,
+                         .texts = &context->texts};
+    return context;
+}
+
+static void clear_buffer(struct buffer *buffer, size_t largest_kept) {
+    if (buffer->capacity > largest_kept || buffer->failed)
+        buffer_free(buffer);
+    buffer->size = 0;
+}
+
+void exchanges_free(struct exchanges *all) {
+    struct request_context *context = all->spare;
+    if (!context)
+        return;
+    arena_free(&context->arena);
+    buffer_free(&context->body);
+    buffer_free(&context->warnings);
+    buffer_free(&context->texts);
+    free(context);
+}
+
+static void give_back_context(struct connection *connection) {
+    struct exchanges *all = exchanges_of(connection);
+    struct request_context *context = connection->exchange.context;
+    if (!context)
+        return;
+    connection->exchange.context = NULL;
+    service_release(&context->operation);
+    arena_clear(&context->arena);
+    clear_buffer(&context->body, MIB);
+    clear_buffer(&context->warnings, MIB);
+    clear_buffer(&context->texts, MIB);
+    exchanges_free(all);
+    all->spare = context;
 }
 
 static enum MHD_Result send_or_drop(struct connection *connection) {
@@ -45,20 +99,14 @@ static enum MHD_Result send_or_drop(struct connection *connection) {
 
 /* A client that has stopped sending may have left, so it is not held to what the reply says. */
 static void note_delivery(struct connection *connection) {
-    const struct request *request = &connection->exchange.answer->request;
-    const struct reply *reply = &connection->exchange.answer->reply;
-    if (!reply->is_journalled || reply->outcome.drop)
+    const struct call *call = &connection->exchange.context->request.call;
+    if (!call->operation || call->operation->event.drop)
         return;
-    if (connection->is_half_closed) {
-        if (reply->plan.delay_ms > 0)
-            service_note_unheard(&request->call, request->number, true);
-        return;
-    }
-    if (reply->started.count && !reply->is_spoiled)
-        service_announce_tasks(&request->call, reply->started);
-    if (connection->request_count == 1 && reply->task)
-        leaks_note_first_reply(&exchanges_of(connection)->leaks, connection, &request->call,
-                               reply->task);
+    if (!connection->is_half_closed)
+        service_reply_sent(call, connection->request_count == 1 ? &connection->history : NULL,
+                           connection->all->last_number);
+    else if (call->operation->delivery.delay_ms > 0)
+        service_client_disconnected(call, true);
 }
 
 static enum MHD_Result deliver(struct connection *connection) {
@@ -72,64 +120,63 @@ static enum MHD_Result deliver(struct connection *connection) {
     }
     note_delivery(connection);
     enum MHD_Result result = send_or_drop(connection);
-    give_back_answer(connection);
+    give_back_context(connection);
     return result;
 }
 
-/* Journals the request and renders its reply, even if the client has left by now. */
-static void finish(struct connection *connection) {
-    struct exchanges *all = exchanges_of(connection);
+/* For a reply that is finished, even if its client has left by now. */
+static void render(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    struct request *request = &exchange->answer->request;
-    struct reply *reply = &exchange->answer->reply;
-    all->answered_count++;
-    request->number = all->answered_count;
-    dispatch_finish(request, reply);
-    buffer_free(request->body_start);
-    upload_end(exchange, &all->uploads);
+    struct request_context *context = exchange->context;
+    struct call call = context->request.call;
+    call.operation = &context->operation;
+    upload_end(exchange, &exchanges_of(connection)->uploads);
     exchange->is_answered = true;
-    exchange->code = reply->outcome.code;
-    exchange->plan = reply->plan;
-    if (reply->plan.kind != STEP_DROP)
-        exchange->response = render_reply(&exchange->owns_response, reply, all->service);
+    exchange->code = context->reply.code;
+    exchange->plan = context->operation.delivery;
+    /* The reply may be delayed for long, and the start of the body is no longer needed. */
+    if (exchange->plan.delay_ms > 0)
+        buffer_free(&context->texts);
+    if (exchange->plan.kind != STEP_DROP)
+        exchange->response = reply_render(&exchange->owns_response, &context->reply, &call);
 }
 
 /* These two run on a worker, while the connection is suspended. */
-static void answer_in_turn(void *context) {
-    struct connection *connection = context;
-    struct answer *answer = connection->exchange.answer;
-    dispatch_in_turn(&answer->request, &answer->reply);
-    answer->request.body = (struct span){0};
+static void answer_in_turn(void *suspended) {
+    struct connection *connection = suspended;
+    struct request_context *context = connection->exchange.context;
+    dispatch_in_turn(&context->request, &context->reply);
+    context->request.body = (struct span){0};
     buffer_free(&connection->exchange.body); /* a large one takes milliseconds */
 }
 
-static void leave_worker(void *context) {
-    struct connection *connection = context;
-    loop_post(connection->all->loop, &connection->exchange.answer->on_return);
+static void leave_worker(void *suspended) {
+    struct connection *connection = suspended;
+    loop_post(connection->all->loop, &connection->exchange.context->on_return);
 }
 
-static void return_from_worker(void *context) {
-    struct connection *connection = context;
+static void return_from_worker(void *suspended) {
+    struct connection *connection = suspended;
     struct exchange *exchange = &connection->exchange;
-    exchange->must_wait = exchange->answer->reply.run_again_ms > 0;
+    exchange->must_wait = exchange->context->operation.state == OPERATION_WAITS;
     if (exchange->must_wait)
         upload_end(exchange, &exchanges_of(connection)->uploads);
     else
-        finish(connection);
+        render(connection);
     connection_resume(connection);
 }
 
 static enum MHD_Result send_to_worker(struct connection *connection) {
-    struct answer *answer = connection->exchange.answer;
-    const struct call *call = &answer->request.call;
-    answer->on_return = (struct loop_call){.run = return_from_worker, .context = connection};
-    answer->work = (struct work){.link.key = answer->request.turn,
-                                 .run = answer_in_turn,
-                                 .done = leave_worker,
-                                 .context = connection};
-    if (!service_submit(call->service, &answer->work, call->diag)) {
-        answer->reply.has_failed = true;
-        finish(connection);
+    struct request_context *context = connection->exchange.context;
+    const struct call *call = &context->request.call;
+    context->on_return = (struct loop_call){.run = return_from_worker, .context = connection};
+    context->work = (struct work){.link.key = context->request.turn,
+                                  .run = answer_in_turn,
+                                  .done = leave_worker,
+                                  .context = connection};
+    if (!service_submit(call->service, &context->work, call->diag)) {
+        dispatch_give_up(&context->request, &context->reply);
+        render(connection);
         return deliver(connection);
     }
     upload_hand_over(&connection->exchange, &exchanges_of(connection)->uploads);
@@ -137,7 +184,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
     return MHD_YES;
 }
 
-/* For a handler that has not run yet, or had no reply. */
+/* For a request that has no reply yet. */
 static enum MHD_Result wait_or_run_again(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
     if (connection->is_abandoned)
@@ -145,36 +192,33 @@ static enum MHD_Result wait_or_run_again(struct connection *connection) {
     if (!exchange->must_wait)
         return send_to_worker(connection);
     exchange->must_wait = false;
-    connection_hold(connection, exchange->answer->reply.run_again_ms);
+    connection_hold(connection, OPERATION_WAIT_MS);
     return MHD_YES;
 }
 
 static enum MHD_Result answer_request(struct connection *connection, const char *method,
                                       const char *path) {
-    struct exchanges *all = exchanges_of(connection);
     struct exchange *exchange = &connection->exchange;
-    exchange->answer = answer_take(&all->spare_answer);
-    if (!exchange->answer)
+    struct request_context *context = take_context(exchanges_of(connection));
+    if (!context)
         return MHD_NO;
-    struct request *request = &exchange->answer->request;
-    struct reply *reply = &exchange->answer->reply;
+    exchange->context = context;
+    struct request *request = &context->request;
     request->connection = connection->http;
-    request->settings = &all->settings;
-    request->call.service = all->service;
-    request->call.request = (struct request_mark){connection->number, all->answered_count};
     request->method = method;
     request->is_http_1_0 = exchange->is_http_1_0;
+    request->body = span_of_buffer(&exchange->body);
     request_read_target(request, path);
-    request_set_body(request, span_of_buffer(&exchange->body));
+    context->operation.event.connection = connection->number;
     if (connection->is_surplus)
-        reply_header(reply, "Connection", "close");
+        reply_header(&context->reply, "Connection", "close");
 
-    dispatch_begin(request, exchange->refusal, reply);
-    if (!reply->needs_turn)
-        finish(connection);
+    dispatch_begin(request, exchange->refusal, &context->reply);
+    if (context->operation.state == OPERATION_PERFORMED)
+        render(connection);
     /* Suspended within this call, the connection would be read again when it resumes, and closed if
      * its client has stopped sending. So wait for the next call, which comes at once. */
-    if (reply->needs_turn || exchange->plan.delay_ms > 0)
+    if (!exchange->is_answered || exchange->plan.delay_ms > 0)
         return MHD_YES;
     return deliver(connection);
 }
@@ -184,7 +228,7 @@ static enum MHD_Result begin_request(struct connection *connection, const char *
                                      const char *path, const char *version) {
     struct exchanges *all = exchanges_of(connection);
     handshakes_end(&all->handshakes, connection);
-    leaks_note_reuse(&all->leaks, connection);
+    service_connection_moved_on(all->service, &connection->history, false);
     connection->request_count++;
     connection->exchange.is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
     if (connection->is_surplus) {
@@ -217,7 +261,7 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
     }
     if (exchange->is_answered)
         return deliver(connection);
-    if (exchange->answer)
+    if (exchange->context)
         return wait_or_run_again(connection);
     upload_check_whole(exchange);
     return answer_request(connection, method, path);
@@ -225,16 +269,14 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
 
 static void end_request(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    struct reply *reply = exchange->answer ? &exchange->answer->reply : NULL;
-    if (reply && reply->run_again_ms && !exchange->is_answered) {
-        reply->outcome = (struct outcome){.drop = "left while held", .step = NOT_SET};
-        finish(connection);
-    } else if (reply && reply->is_journalled && !reply->outcome.drop) {
-        const struct request *request = &exchange->answer->request;
-        service_note_unheard(&request->call, request->number, false);
-    }
+    struct request_context *context = exchange->context;
+    const struct operation *op = context ? context->request.call.operation : NULL;
+    if (op && op->state == OPERATION_WAITS)
+        dispatch_give_up(&context->request, &context->reply);
+    else if (op && exchange->is_answered && !op->event.drop)
+        service_client_disconnected(&context->request.call, false);
     upload_end(exchange, &exchanges_of(connection)->uploads);
-    give_back_answer(connection);
+    give_back_context(connection);
     if (exchange->response && exchange->owns_response)
         MHD_destroy_response(exchange->response);
     *exchange = (struct exchange){0};
@@ -271,7 +313,7 @@ void exchange_on_connection(void *context, struct MHD_Connection *http, void **s
     } else if (*state) {
         end_request(*state);
         handshakes_end(&all->handshakes, *state);
-        leaks_note_close(&all->leaks, *state);
+        service_connection_moved_on(all->service, &((struct connection *)*state)->history, true);
         departures_forget(&all->departures, *state);
         connection_close(*state);
     }

@@ -16,10 +16,8 @@ struct exchanges {
     struct connections connections;
     struct departures departures;
     struct handshakes handshakes;
-    struct map leaks;
     struct upload_totals uploads;
-    uint64_t answered_count;
-    struct answer *spare_answer;
+    struct request_context *spare; /* kept, so that a poll allocates nothing */
     char surplus_reason[96];
 };
 
@@ -30,5 +28,7 @@ void exchange_on_request_end(void *context, struct MHD_Connection *http, void **
                              enum MHD_RequestTerminationCode why);
 void exchange_on_connection(void *context, struct MHD_Connection *http, void **state,
                             enum MHD_ConnectionNotificationCode what);
+/* Once no connection is left. */
+void exchanges_free(struct exchanges *all);
 
 #endif

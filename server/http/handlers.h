@@ -4,26 +4,16 @@
 
 #include "server/http/request.h"
 
-/* service.c */
-handler handler_get_ready, handler_get_status, handler_start_job;
-/* queries.c */
-handler handler_crawl, handler_scrape, handler_scrape_named;
+/* operations.c */
+handler handler_perform, handler_get_health;
 /* jobs.c */
-handler handler_get_jobs, handler_get_job, handler_inspect_job;
+handler handler_get_jobs, handler_get_job, handler_inspect_job, handler_inspect_selector;
 /* fixtures.c */
-handler handler_get_list, handler_get_task, handler_get_fixture, handler_inspect_tasks,
-    handler_inspect_task;
-/* changes.c */
-handler handler_post_tasks, handler_put_task, handler_delete_fixture, handler_post_reload;
-/* tenant.c */
-handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_report,
-    handler_get_tenants, handler_delete_tenants;
-/* survey.c */
-handler handler_inspect_report, handler_inspect_tenants;
-/* selector.c */
-handler handler_inspect_selector;
-/* journal.c */
-handler handler_get_requests;
+handler handler_get_list, handler_get_task, handler_get_fixture, handler_post_tasks,
+    handler_put_task, handler_delete_fixture, handler_post_reload;
+/* tenants.c */
+handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_requests,
+    handler_get_report, handler_get_tenants, handler_delete_tenants;
 /* crawlers.c */
 handler handler_get_node, handler_put_node, handler_post_takeover, handler_get_crawlers,
     handler_post_die;

@@ -76,8 +76,8 @@ static size_t size_of_headers(const struct reply *reply) {
 bool header_room_check(const struct request *request, struct reply *reply) {
     if (size_of_headers(reply) <= request->header_room)
         return true;
-    reply->outcome.code = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
-    return FAIL(request->call.diag,
-                "the headers of the request and its reply are over the limit of %d KiB",
-                MAX_HEADER_BYTES / 1024);
+    reply->error_code = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
+    return FAIL_AS(request->call.diag, CAUSE_CAPACITY,
+                   "the headers of the request and its reply are over the limit of %d KiB",
+                   MAX_HEADER_BYTES / 1024);
 }

@@ -1,14 +1,60 @@
 #include "server/http/request.h"
 
-#include "server/http/negotiate.h"
 #include "server/http/routes.h"
 #include "server/stated_limits.h"
 #include "util/json/parse.h"
 #include "util/text/numbers.h"
-#include "util/text/unicode.h"
 #include "util/text/url.h"
 
+#include <math.h>
 #include <microhttpd.h>
+#include <stdio.h>
+
+enum { NOT_NAMED = -1 };
+
+/* The q parameter of a media type; 1 if it has none. */
+static double quality_of(struct span parameters) {
+    struct span parameter;
+    double quality;
+    while (span_split(&parameters, ';', &parameter)) {
+        parameter = span_trim(parameter);
+        if (span_starts_with(parameter, "q=") &&
+            number_parse_real(&quality, span_from(parameter, 2)))
+            return quality;
+    }
+    return 1;
+}
+
+/* By an Accept header, which may be NULL. */
+static bool prefers_xml(const char *accept, bool by_default) {
+    /* The best quality that the header gives to each. */
+    double xml = NOT_NAMED;
+    double json = NOT_NAMED;
+    double wildcard = 0;
+    struct span rest = span_of(accept);
+    struct span parameters, type;
+    while (span_split(&rest, ',', &parameters)) {
+        span_split(&parameters, ';', &type);
+        type = span_trim(type);
+        double quality = quality_of(parameters);
+        if (span_ends_with(type, "/xml"))
+            xml = fmax(xml, quality);
+        else if (span_ends_with(type, "/json"))
+            json = fmax(json, quality);
+        else if (span_is(type, "*/*") || span_is(type, "application/*"))
+            wildcard = fmax(wildcard, quality);
+    }
+    bool names_xml = xml >= 0;
+    bool names_json = json >= 0;
+    double for_xml = names_xml ? xml : wildcard;
+    double for_json = names_json ? json : wildcard;
+    if (for_xml != for_json)
+        return for_xml > for_json;
+    /* At equal quality, a format that is named beats one that only a wildcard allows. */
+    if (for_xml > 0 && names_xml != names_json)
+        return names_xml;
+    return by_default;
+}
 
 /* libmicrohttpd 0.9 leaves white space at the end of a value. */
 const char *request_header(const struct request *request, const char *name) {
@@ -82,16 +128,6 @@ void request_read_target(struct request *request, const char *target) {
     }
 }
 
-void request_set_body(struct request *request, struct span body) {
-    size_t kept = span_first(body, MAX_JOURNAL_BODY_BYTES).length;
-    /* A character of UTF-8 is kept whole or not at all. */
-    for (int i = 0; i < 3 && kept < body.length && unicode_is_continuation(body.start[kept]); i++)
-        kept--;
-    request->body = body;
-    request->body_size = body.length;
-    buffer_append(request->body_start, body.start, kept);
-}
-
 bool request_decode(const char **out, const struct request *request, struct span text) {
     char *decoded = arena_alloc(request->call.arena, text.length + 1);
     *out = decoded;
@@ -116,6 +152,12 @@ bool request_require_query(const char **out, const struct request *request, cons
     if (!*out)
         return FAIL(request->call.diag, "the query parameter %s is required, but missing", name);
     return true;
+}
+
+bool request_has_flag(const struct request *request, const char *name) {
+    struct span value =
+        span_of(MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name));
+    return span_is(value, "true") || span_is(value, "1");
 }
 
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
@@ -157,12 +199,9 @@ bool request_each_argument(const struct request *request,
 }
 
 enum wire_format request_reply_format(const struct request *request) {
-    bool xml = negotiate_prefers_xml(request_header_list(request, "Accept"),
-                                     request->route->traits & PREFERS_XML);
-    enum wire_format format = xml ? WIRE_XML : request->settings->json_format;
-    if (format == WIRE_JSON_CAMEL && !*request->settings->has_served_camel_case)
-        *request->settings->has_served_camel_case = true;
-    return format;
+    bool xml =
+        prefers_xml(request_header_list(request, "Accept"), request->route->traits & PREFERS_XML);
+    return xml ? WIRE_XML : request->settings->json_format;
 }
 
 json_t *request_json(const struct request *request) {
@@ -171,4 +210,116 @@ json_t *request_json(const struct request *request) {
     FAIL_AS(request->call.diag, CAUSE_TOO_LARGE, "the document is over the limit of %zu MiB",
             MAX_TASK_BYTES / MIB);
     return NULL;
+}
+
+static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *key,
+                                    const char *value) {
+    (void)kind;
+    struct buffer *query = context;
+    buffer_put(query, query->size ? '&' : '?');
+    url_escape_unsafe(query, span_of(key), "");
+    if (value) {
+        buffer_put(query, '=');
+        url_escape_unsafe(query, span_of(value), "");
+    }
+    return MHD_YES;
+}
+
+/* Each proxy on the way may add an item, and the first one met the client. */
+static struct span first_item(const struct request *request, const char *name) {
+    struct span list = span_of(request_header(request, name));
+    struct span first = {0};
+    span_split(&list, ',', &first);
+    return span_trim(first);
+}
+
+/* A parameter of RFC 7239's Forwarded, else the older header of the same meaning. */
+static struct span forwarded(const struct request *request, const char *parameter,
+                             const char *older_header) {
+    struct span rest = first_item(request, "Forwarded");
+    struct span name, value;
+    while (span_split(&rest, ';', &value)) {
+        span_split(&value, '=', &name);
+        if (span_is(span_trim(name), parameter))
+            return span_unquote(span_trim(value));
+    }
+    return first_item(request, older_header);
+}
+
+static bool holds_any(struct span text, const char *bytes) {
+    return span_up_to_any(text, bytes).length < text.length;
+}
+
+struct span request_forwarded_host(const struct request *request) {
+    return forwarded(request, "host", "X-Forwarded-Host");
+}
+
+static void add_forwarded_port(struct buffer *url, const struct request *request, bool is_https) {
+    int port;
+    if (!number_parse_port(&port, first_item(request, "X-Forwarded-Port")))
+        return;
+    if (port > 0 && port != (is_https ? 443 : 80))
+        buffer_format(url, ":%d", port);
+}
+
+/* nginx, unless it is told otherwise, asks in HTTP/1.0 and puts our own address in Host. It mends a
+ * Location itself, but only one that starts with that address as it is. */
+static bool proxy_will_rewrite(const struct request *request) {
+    char port[16];
+    snprintf(port, sizeof port, ":%d", request->settings->port);
+    return request->is_http_1_0 && span_ends_with(request->host, port) &&
+           request_forwarded_host(request).length == 0;
+}
+
+/* False if the host is of no use, and nothing was added. */
+static bool add_origin(struct buffer *url, bool is_https, struct span host) {
+    if (host.length == 0 || holds_any(host, "/?#@\\"))
+        return false;
+    buffer_add(url, is_https ? "https://" : "http://");
+    url_escape_unsafe(url, host, "");
+    return true;
+}
+
+static void add_forwarded_origin(struct buffer *url, const struct request *request) {
+    struct span scheme = forwarded(request, "proto", "X-Forwarded-Proto");
+    struct span host = request_forwarded_host(request);
+    bool is_https = scheme.length ? span_is(scheme, "https") : request->settings->tls;
+    if (host.length == 0)
+        host = request->host;
+    bool has_port = holds_any(host, ":") && !span_ends_with(host, "]");
+    if (add_origin(url, is_https, host) && !has_port)
+        add_forwarded_port(url, request, is_https);
+}
+
+static void add_forwarded_prefix(struct buffer *url, const struct request *request) {
+    struct span rest = first_item(request, "X-Forwarded-Prefix");
+    struct span segment;
+    if (holds_any(rest, "?#\\"))
+        return;
+    while (span_split(&rest, '/', &segment)) {
+        if (segment.length)
+            buffer_put(url, '/');
+        url_escape_unsafe(url, segment, "");
+    }
+}
+
+const char *request_url_with(const struct request *request, const char *query) {
+    struct buffer url = {0};
+    if (proxy_will_rewrite(request)) {
+        add_origin(&url, request->settings->tls, request->host);
+    } else {
+        add_forwarded_origin(&url, request);
+        add_forwarded_prefix(&url, request);
+    }
+    url_escape_unsafe(&url, span_of(request->path), "");
+    buffer_add(&url, query);
+    return arena_take(request->call.arena, &url);
+}
+
+const char *request_url(const struct request *request) {
+    struct buffer query = {0};
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_argument, &query);
+    const char *url = query.failed ? NULL : request_url_with(request, buffer_text(&query));
+    buffer_free(&query);
+    return url;
 }

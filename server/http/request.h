@@ -33,19 +33,17 @@ struct request {
     struct MHD_Connection *connection;
     const struct http_settings *settings;
     struct call call; /* its arena lasts until the reply is rendered; routing sets its tenant */
-    uint64_t number;  /* set once it is answered */
+    /* Also of a control route, whose event is only logged. */
+    struct operation *operation;
     const char *method, *path; /* the path as sent, still escaped */
     struct span host; /* with any port, from a target that is a whole URL, else from Host */
     struct span body;
-    size_t body_size;          /* these two last after a worker has let go of the body */
-    struct buffer *body_start; /* as much as the journal keeps */
-    struct buffer *fields;     /* room to gather its query and headers in */
+    struct buffer *texts; /* room for its event's query, headers and start of the body */
     bool is_head, is_http_1_0;
 
     /* Set by routing. */
     const struct route *route; /* or NULL */
-    enum scripted_route script_name;
-    const char *turn; /* its tenant, or ALL_TENANTS */
+    const char *turn;          /* its tenant, or ALL_TENANTS */
     enum area area;
     bool has_tenant_in_path;
     const char *parameter;      /* the route's {id} or {name}, decoded */
@@ -56,6 +54,13 @@ struct request {
 /* Whether the request is to wdsmock itself, and not to the service that it stands in for. */
 static inline bool request_is_for_mock(const struct request *request) {
     return request->area == AREA_CONTROL || request->area == AREA_PAGE;
+}
+
+/* The call, for the tenant whose turn it runs in: that may be ALL_TENANTS. */
+static inline struct call request_call_in_turn(const struct request *request) {
+    struct call call = request->call;
+    call.tenant = request->turn;
+    return call;
 }
 
 /* False: the reply is the first error of request->call.diag. */
@@ -69,11 +74,12 @@ bool request_header_conflicts(struct MHD_Connection *connection, const char *nam
 const char *request_header_list(const struct request *request, const char *name);
 /* Sets the path and the host from the target in the request's first line. */
 void request_read_target(struct request *request, const char *target);
-void request_set_body(struct request *request, struct span body);
 /* Sets *out to the decoded query parameter, or to NULL if it is absent or empty. */
 bool request_query(const char **out, const struct request *request, const char *name);
 /* The same for one that must be there. */
 bool request_require_query(const char **out, const struct request *request, const char *name);
+/* Whether the query parameter is true or 1. */
+bool request_has_flag(const struct request *request, const char *name);
 /* Leaves *out alone if the parameter is absent. */
 bool request_query_number(int64_t *out, const struct request *request, const char *name,
                           int64_t least);
@@ -87,5 +93,12 @@ enum wire_format request_reply_format(const struct request *request);
 bool request_decode(const char **out, const struct request *request, struct span text);
 /* The body as a new tree, or NULL. It may be as large as one task. */
 json_t *request_json(const struct request *request);
+
+/* The URL that the client asked for, as it looks from outside any proxy; NULL without memory. */
+const char *request_url(const struct request *request);
+/* The same with another query, which starts with its question mark. */
+const char *request_url_with(const struct request *request, const char *query);
+/* The host that a proxy says it was asked for, with any port; empty if there is none. */
+struct span request_forwarded_host(const struct request *request);
 
 #endif

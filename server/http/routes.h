@@ -7,13 +7,14 @@
 enum route_trait {
     PREFERS_XML = 1, /* when Accept has no preference */
     API_V3 = 2,      /* a status has its Url, and a start is answered with ids */
-    UNJOURNALLED = 4,
-    DEFERS = 8,       /* a crawl or a scrape of an unfinished task gets 202 */
-    QUICK = 16,       /* its handler runs on the HTTP thread; all others run in the tenant's turn */
-    POLL = 32,        /* a GET counts, and a HEAD only looks */
+    DEFERS = 4,      /* a crawl or a scrape of an unfinished task gets 202 */
+    NAMED = 8,       /* a scrape has several selectors, each with a name */
+    QUICK = 16,      /* its handler runs on the HTTP thread; all others run in the tenant's turn */
+    UNJOURNALLED = 32,
     SERVER_WIDE = 64, /* its handler runs in the turn of ALL_TENANTS */
     SCOPED = 128,     /* the same, with ?scope=base */
-    URL_AS_ID = 256   /* so a trailing slash is part of an id that has others */
+    COUNTS_ALL = 256, /* the same, with ?counts=true */
+    URL_AS_ID = 512   /* so a trailing slash is part of an id that has others */
 };
 
 struct route {
@@ -23,13 +24,11 @@ struct route {
     handler *handle;
     enum area area;
     unsigned traits;
+    enum operation_kind operation;
 };
 
 extern const struct route route_table[];
 extern const size_t route_count;
-
-/* The Route fixture that scripts it; ROUTE_COUNT if none can. */
-enum scripted_route route_script_name(const struct route *route);
 
 /* Of a route under /_mock/tasks, /_mock/matches and the like: that kind of fixture. */
 static inline enum fixture_kind route_kind(const struct route *route) {

@@ -1,7 +1,7 @@
 /* Starting and stopping an instance. */
 #include "server/library/instance.h"
 
-#include "server/http/render.h"
+#include "server/http/reply.h"
 #include "util/text/hosts.h"
 
 #include <errno.h>
@@ -88,7 +88,7 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .paths.fixtures = {(const char **)options->fixtures, options->fixture_count},
         .keeps_secrets = options->keep_secrets,
         .keeps_findings = options->keep_findings,
-        .free_reply = render_free_response};
+        .free_reply = reply_free_response};
     if (options->watch && !watcher_begin(&mock->watcher, service.paths, diag))
         return false;
     if (!service_open(&mock->service, &service, diag))
@@ -115,7 +115,7 @@ static struct http_settings settings_from(const wdsmock_options *options, wdsmoc
 /* A tenant outlives its time by a tenth at most, or by a second. */
 static void sweep_now_and_later(void *context) {
     wdsmock *mock = context;
-    sweep_idle_tenants(&mock->sweep);
+    service_sweep(&mock->sweep);
     double pause_ms = fmin(mock->sweep.idle_sec * 100, 1000);
     loop_timer_start(mock->loop, &mock->next_sweep, (int64_t)ceil(pause_ms));
 }

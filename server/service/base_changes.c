@@ -1,7 +1,6 @@
 #include "server/service/base_changes.h"
 
 #include "server/state/crawler_progress.h"
-#include "server/state/watch.h"
 
 struct view {
     const struct state *state;
@@ -58,7 +57,7 @@ void base_changes_show(struct service *service, struct base *change, struct new_
     lock_acquire(&state->lock);
     MAP_EACH (struct tenant, tenant, &state->tenants) {
         forget_changed_crawlers(&tenant->crawlers, (struct view){state, tenant, change});
-        watch_settle_requests(state, tenant);
+        conduct_forget_failures(&tenant->conduct);
     }
     struct view of_default = {state, tenant_view(state, DEFAULT_TENANT), change};
     members_commit(service->members, cast, DEFAULT_TENANT, changes_crawler, &of_default);

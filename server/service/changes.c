@@ -5,7 +5,6 @@
 #include "server/state/entry.h"
 #include "server/state/job_jars.h"
 #include "server/state/progress.h"
-#include "server/state/watch.h"
 
 #define MAX_UNWRITTEN_BYTES (4 * MIB)
 
@@ -147,7 +146,7 @@ void change_forget_refusals(const struct call *call) {
     lock_acquire(&state->lock);
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
     if (tenant)
-        watch_settle_requests(state, tenant);
+        conduct_forget_failures(&tenant->conduct);
     lock_release(&state->lock);
 }
 

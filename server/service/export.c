@@ -59,15 +59,17 @@ static bool write_entry(void *context, struct entry *entry) {
     return true;
 }
 
-static bool write_list(struct exporter *exporter, const struct state *state, const char *key) {
+static bool write_list(struct exporter *exporter, struct state *state, const char *key) {
+    lock_acquire(&state->lock);
     const struct tenant *tenant = tenant_view(state, exporter->options->tenant);
+    lock_release(&state->lock);
     emit_open(emit_key(&exporter->json, key), '[');
     bool ok = tenant_each_entry(state, tenant, write_entry, exporter);
     emit_close(&exporter->json, ']');
     return ok;
 }
 
-static bool write_tenant(const struct state *state, const struct export_options *options,
+static bool write_tenant(struct state *state, const struct export_options *options,
                          struct diagnostics *diag) {
     struct exporter exporter = {.options = options, .base = &state->base, .diag = diag};
     exporter.json = (struct emitter){.out = &exporter.text, .pretty = true};
@@ -88,7 +90,7 @@ static bool write_tenant(const struct state *state, const struct export_options 
     return ok;
 }
 
-static void warn_of_other_tenants(const struct state *state, const char *exported,
+static void warn_of_other_tenants(struct state *state, const char *exported,
                                   struct diagnostics *diag) {
     MAP_EACH (struct tenant, tenant, &state->tenants) {
         if (strcmp(tenant->link.key, exported) != 0)

@@ -3,6 +3,7 @@
 #include "server/fixtures/job_reader.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
+#include "server/state/progress.h"
 #include "util/json/emit.h"
 
 struct counted_job {
@@ -75,6 +76,201 @@ bool service_look_at_job(struct job_summary *out, const char **config, const str
     *config = ok ? emit_tree_as_text(call->arena, parts.config) : NULL;
     json_decref(parts.config);
     if (ok && !*config)
+        return FAIL_NO_MEMORY(call->diag);
+    return ok;
+}
+
+struct tree_node {
+    struct map_link link;
+    const struct entry *task;
+    struct tree_row row;
+    struct tree_node *parent, *last_child, *elder_sibling;
+    struct tree_node *next_to_visit;
+    bool is_at_end, is_wanted, is_reached;
+};
+
+struct builder {
+    const struct call *call;
+    const struct tenant *tenant;
+    const char *job;
+    struct tree_filter filter;
+    struct map nodes, tags;
+    struct job_tree *tree;
+};
+
+/* The arena records any lack of memory. */
+static void add_tag(struct builder *builder, struct tree_node *node, const char *text,
+                    const char *kind) {
+    struct arena *arena = builder->call->arena;
+    struct tree_tag *tag = map_find(&builder->tags, text);
+    if (!tag) {
+        tag = map_find_or_add(&builder->tags, arena_text(arena, text), sizeof *tag, arena);
+        field_list_append(arena, &builder->tree->tags, tag);
+    }
+    if (!tag)
+        return;
+    tag->kind = kind;
+    tag->count++;
+    field_list_append(arena, &node->row.tags, tag);
+}
+
+/* What the client has had of one task. */
+struct history {
+    struct script_position position;
+    bool was_asked_about;
+    const char *remarks; /* one a line, or NULL */
+};
+
+static struct history read_history(const struct builder *builder, const struct entry *task) {
+    struct state *state = state_of(builder->call);
+    struct history history = {0};
+    lock_acquire(&state->lock);
+    const struct progress *progress = progress_find(state, builder->tenant, task);
+    if (progress) {
+        const char *remarks =
+            finding_store_remarks(&builder->tenant->conduct.findings, task->link.key);
+        history = (struct history){progress->position, progress->history.was_asked_about,
+                                   arena_text(builder->call->arena, remarks)};
+    }
+    lock_release(&state->lock);
+    return history;
+}
+
+static bool add_outcome(struct builder *builder, struct tree_node *node,
+                        const struct history *history) {
+    const struct script *script = &node->task->script;
+    size_t step = history->position.step;
+    if (history->position.served == 0) {
+        add_tag(builder, node,
+                history->was_asked_about ? "Every request failed" : "Not asked about",
+                "unfinished");
+        return true;
+    }
+    struct step_label label;
+    node->is_at_end = step + 1 == script->step_count;
+    if (!service_label_step(&label, builder->call, node->row.id, step, &script->steps[step]))
+        return false;
+    add_tag(builder, node, label.text, label.kind);
+    return true;
+}
+
+static bool add_tags(struct builder *builder, struct tree_node *node) {
+    struct history history = read_history(builder, node->task);
+    struct arena *arena = builder->call->arena;
+    if (!add_outcome(builder, node, &history))
+        return false;
+    struct span remarks = span_of(history.remarks);
+    struct span line;
+    while (span_split(&remarks, '\n', &line)) {
+        const char *remark = span_copy(arena, line);
+        if (remark)
+            add_tag(builder, node, remark, "remark");
+    }
+    if (arena->failed)
+        return FAIL_NO_MEMORY(builder->call->diag);
+    return true;
+}
+
+static bool add_node(void *context, struct entry *entry) {
+    struct builder *builder = context;
+    const struct call *call = builder->call;
+    if (call->service->is_stopping)
+        return FAIL_STOPPING(call->diag);
+    if (!entry_is_task_of(entry, builder->job))
+        return true;
+    struct tree_node *node =
+        map_find_or_add(&builder->nodes, entry->link.key, sizeof *node, call->arena);
+    if (!node)
+        return FAIL_NO_MEMORY(call->diag);
+    node->task = entry;
+    node->row = (struct tree_row){.id = entry->link.key, .url = entry->url};
+    return add_tags(builder, node);
+}
+
+static void hang_below_parent(const struct builder *builder, struct tree_node *node) {
+    const char *id = node->task->lineage.parent;
+    struct tree_node *parent = id ? map_find(&builder->nodes, id) : NULL;
+    if (!parent)
+        return;
+    node->parent = parent;
+    node->elder_sibling = parent->last_child;
+    parent->last_child = node;
+    parent->row.children++;
+}
+
+static bool has_tag(const struct tree_node *node, const char *text) {
+    for (size_t i = 0; i < node->row.tags.count; i++) {
+        const struct tree_tag *tag = node->row.tags.items[i];
+        if (strcmp(tag->link.key, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void want_with_ancestors(struct tree_node *node) {
+    for (; node && !node->is_wanted; node = node->parent)
+        node->is_wanted = true;
+}
+
+static bool add_row(const struct builder *builder, struct tree_node *node) {
+    const struct script *script = &node->task->script;
+    size_t last = script->step_count - 1;
+    size_t place = builder->tree->total++;
+    if (place < builder->filter.offset || builder->tree->rows.count == builder->filter.limit)
+        return true;
+    field_list_append(builder->call->arena, &builder->tree->rows, &node->row);
+    return node->is_at_end || service_label_step(&node->row.end, builder->call, node->row.id, last,
+                                                 &script->steps[last]);
+}
+
+/* Without recursion, since a chain of "next" links makes a tree as deep as it is large. */
+static bool add_rows_from(const struct builder *builder, struct tree_node *root) {
+    if (root->is_reached || !root->is_wanted)
+        return true;
+    root->is_reached = true;
+    for (struct tree_node *node = root; node; node = node->next_to_visit) {
+        if (!add_row(builder, node))
+            return false;
+        for (struct tree_node *child = node->last_child; child; child = child->elder_sibling) {
+            if (child->is_reached || !child->is_wanted)
+                continue;
+            child->is_reached = true;
+            child->row.depth = node->row.depth + 1;
+            child->next_to_visit = node->next_to_visit;
+            node->next_to_visit = child;
+        }
+    }
+    return true;
+}
+
+static bool arrange(const struct builder *builder) {
+    MAP_EACH (struct tree_node, node, &builder->nodes)
+        hang_below_parent(builder, node);
+    MAP_EACH (struct tree_node, node, &builder->nodes) {
+        if (!builder->filter.tag || has_tag(node, builder->filter.tag))
+            want_with_ancestors(node);
+    }
+    MAP_EACH (struct tree_node, node, &builder->nodes) {
+        if (!node->parent && !add_rows_from(builder, node))
+            return false;
+    }
+    /* What is left is in or below a ring of Parents, which a fixture can write. */
+    MAP_EACH (struct tree_node, node, &builder->nodes) {
+        if (!add_rows_from(builder, node))
+            return false;
+    }
+    return true;
+}
+
+bool service_read_job_tree(struct job_tree *out, const struct call *call, const char *name,
+                           struct tree_filter filter) {
+    struct builder builder = {call, service_view_tenant(call), name, filter, .tree = out};
+    *out = (struct job_tree){0};
+    bool ok =
+        tenant_each_entry(state_of(call), builder.tenant, add_node, &builder) && arrange(&builder);
+    map_free(&builder.nodes, NULL);
+    map_free(&builder.tags, NULL);
+    if (ok && call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return ok;
 }

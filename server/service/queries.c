@@ -1,31 +1,122 @@
-#include "server/service/queries.h"
-
-#include "server/service/admission.h"
-#include "server/service/links.h"
-#include "server/service/open_page.h"
-#include "server/service/report.h"
+/* A crawl or a scrape of a task's page. Either moves the task's script, but is not counted as a
+ * poll. */
+#include "contract/records.h"
+#include "server/service/service_internal.h"
+#include "server/state/entry.h"
 #include "server/stated_limits.h"
+#include "server/web/address.h"
+#include "server/web/page.h"
+#include "server/web/parse/parsers.h"
 #include "server/web/select/selector.h"
-#include "util/text/unicode.h"
+#include "util/stopwatch.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+
+/* A task's page, as text and parsed. Each is made only when it is needed, and parsed pages are
+ * cached for all tenants. Set the first three members; close_page must follow. */
+struct open_page {
+    const struct call *call;
+    struct content_place place;
+    const wds_status *status; /* of the step that has the page */
+
+    const char *text;
+    struct dom *dom;
+    struct cached *cached; /* NULL if the dom is this page's own */
+};
+
+static void refuse_made_up_page(const struct open_page *page) {
+    const struct call *call = page->call;
+    const char *url = page->status->result ? page->status->result->url : page->status->url;
+    const char *normal = address_normalise(call->arena, url);
+    const char *host = normal ? address_host(call->arena, normal) : NULL;
+    const char *near =
+        host ? tenant_nearest_host(state_of(call), service_view_tenant(call), host) : NULL;
+    if (call->operation)
+        call->operation->event.outcome = OUTCOME_NO_SUCH_SITE;
+    if (!host)
+        FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                "there is no such site: \"%.200s\" is not an absolute http or https URL", url);
+    else if (!near)
+        FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                "there is no such site: the host %.200s has no pages; give it some with --site or "
+                "a Page fixture",
+                host);
+    else if (strcmp(near, host) != 0)
+        FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                "there is no such site: the host %.200s has no pages; did you mean %.200s?", host,
+                near);
+    else
+        FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                "the host %.200s had no pages when this task was made; start the job FromScratch",
+                host);
+}
+
+/* NULL after an error. */
+static const char *page_text(struct open_page *page) {
+    const struct call *call = page->call;
+    if (page->text || !entry_read_content(&page->text, page->place, call->arena, call->diag))
+        return page->text;
+    if (!page->text)
+        FAIL_AS(
+            call->diag, CAUSE_UNPROCESSABLE,
+            "there is no page to read for %.300s: its fixture has no Content, or its file is not "
+            "text or is over the limit of %zu MiB",
+            page->status->url, MAX_PAGE_BYTES / MIB);
+    if (page->text && strcmp(page->text, PAGE_OF_NO_SITE) == 0) {
+        refuse_made_up_page(page);
+        page->text = NULL;
+    }
+    return page->text;
+}
+
+static struct dom *parse(const struct open_page *page) {
+    const wds_download_info *result = page->status->result;
+    const char *type =
+        result ? record_header_value(result->response_headers, "Content-Type") : NULL;
+    return parsers_parse(page->call->service->parsers, span_of(page->text),
+                         page_is_xml(type, page->text), page->call->diag);
+}
+
+/* NULL after an error. */
+static const struct dom *page_dom(struct open_page *page) {
+    if (page->dom)
+        return page->dom;
+    struct cache *cache = &state_of(page->call)->parsed_pages;
+    struct cache_list *list = &page->place.entry->parsed_pages;
+    struct cache_key key = {.step = (unsigned)page->place.step};
+    page->cached = cache_find(cache, list, key);
+    if (page->cached) {
+        page->dom = cache_value(page->cached);
+    } else if (page_text(page)) {
+        page->dom = parse(page);
+        if (page->dom)
+            page->cached = cache_add(cache, list, key, page->dom, page->dom->size);
+    }
+    return page->dom;
+}
+
+static void close_page(struct open_page *page) {
+    if (page->cached)
+        cache_release(page->cached);
+    else
+        dom_free(page->dom);
+}
 
 struct search {
     const struct call *call;
-    const struct query *query;
+    struct list selections;
+    bool is_crawl, only_looks;
     struct selector **selectors; /* one for each selection; NULL stands for the whole page */
     struct selector_cost cost;
     size_t whole_page_bytes;
 };
 
 static bool compile_selectors(struct search *search) {
-    const struct query *query = search->query;
     struct diagnostics *diag = search->call->diag;
-    for (size_t i = 0; i < query->selections.count; i++) {
-        const struct selection *selection = query->selections.items[i];
+    for (size_t i = 0; i < search->selections.count; i++) {
+        const struct selection *selection = search->selections.items[i];
         bool is_star = span_is(span_trim(span_of(selection->selector)), "*");
-        if (is_star && !query->is_crawl)
+        if (is_star && !search->is_crawl)
             continue;
         diag->task = selection->name;
         search->selectors[i] = selector_compile(is_star ? "css: a" : selection->selector, diag);
@@ -45,7 +136,7 @@ static const char *attribute_of(const struct selection *selection, bool is_crawl
 }
 
 static bool take_whole_page(wds_string_list *out, struct search *search, struct open_page *page) {
-    const char *text = open_page_text(page);
+    const char *text = page_text(page);
     if (!text)
         return false;
     search->whole_page_bytes += strlen(text);
@@ -57,190 +148,192 @@ static bool take_whole_page(wds_string_list *out, struct search *search, struct 
     return true;
 }
 
-/* One page that has a match clears a selector for good. */
-static void note_matches(const struct search *search, const struct selection *selection,
-                         bool has_matched) {
-    const char *attribute = attribute_of(selection, search->query->is_crawl);
-    const char *parts[] = {selection->selector, attribute};
-    char key[MAP_DIGEST_SIZE], message[DIAGNOSTIC_SIZE];
-    snprintf(message, sizeof message,
-             "the selector \"%.300s\" has found nothing%s%.100s on any page", selection->selector,
-             attribute ? " with the attribute " : "", attribute ? attribute : "");
-    struct finding warning = {
-        .rule = RULE_SELECTOR_MATCHED_NOTHING, .task = search->query->id, .message = message};
-    service_suspect(search->call, map_digest(key, parts, COUNT_OF(parts)),
-                    has_matched ? SUSPICION_REFUTED : SUSPICION_RAISED, warning);
-}
-
-static void remark_on_no_match(const struct search *search, const struct selection *selection) {
-    const char *attribute = attribute_of(selection, search->query->is_crawl);
-    char raw[DIAGNOSTIC_SIZE], remark[160];
-    snprintf(raw, sizeof raw, "no %.40s found by %.200s", attribute ? attribute : "match",
-             selection->selector);
-    unicode_copy_printable(remark, sizeof remark, raw);
-    service_remark(search->call, search->query->id, remark);
-}
-
 static bool select_values(wds_string_list *out, struct search *search, struct open_page *page,
                           size_t index) {
     if (!search->selectors[index])
         return take_whole_page(out, search, page);
-    const struct dom *dom = open_page_dom(page);
+    const struct dom *dom = page_dom(page);
     if (!dom)
         return false;
     const struct call *call = search->call;
-    const struct selection *selection = search->query->selections.items[index];
+    const struct selection *selection = search->selections.items[index];
+    const char *attribute = attribute_of(selection, search->is_crawl);
     call->diag->task = selection->name;
-    bool ok = selector_select(out, search->selectors[index], dom,
-                              attribute_of(selection, search->query->is_crawl), &search->cost,
+    bool ok = selector_select(out, search->selectors[index], dom, attribute, &search->cost,
                               call->arena, call->diag);
     call->diag->task = NULL;
-    if (!ok || search->query->move == SCRIPT_PEEK)
-        return ok;
-    note_matches(search, selection, out->count > 0);
-    if (out->count == 0)
-        remark_on_no_match(search, selection);
-    return true;
+    if (ok && !search->only_looks)
+        service_note_effect(call, (struct effect){EFFECT_SELECTED, .text = selection->selector,
+                                                  .name = attribute, .count = out->count});
+    return ok;
 }
 
-static bool scrape(struct list *out, struct search *search, struct open_page *page) {
+static bool scrape(struct search *search, struct open_page *page) {
     const struct call *call = search->call;
-    struct list selections = search->query->selections;
+    struct list selections = search->selections;
     struct scrape_result *results = arena_array(call->arena, selections.count, sizeof *results);
     for (size_t i = 0; results && i < selections.count; i++) {
         const struct selection *selection = selections.items[i];
         results[i].name = selection->name;
         if (!select_values(&results[i].values, search, page, i))
             return false;
-        field_list_append(call->arena, out, &results[i]);
+        field_list_append(call->arena, &call->operation->found, &results[i]);
     }
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return true;
 }
 
-static bool crawl(struct list *out, struct search *search, struct open_page *page,
-                  const struct task *task) {
-    struct links links = {
-        .parent = task, .status = page->status, .makes_tasks = search->query->move != SCRIPT_PEEK};
+static bool crawl(struct search *search, struct open_page *page, const struct task *task) {
+    struct links links = {.parent = task, .status = page->status};
     if (!select_values(&links.values, search, page, 0))
         return false;
     links.base = page->dom->base;
-    return links_follow(out, search->call, &links);
+    return service_follow_links(search->call, &links);
 }
 
-static bool move_script(struct task_step *out, const struct call *call, const struct task *task,
-                        enum script_move move) {
+/* A client that can be told to ask again moves the script as a poll does. For any other, the steps
+ * that last for Polls are passed at once. */
+static enum script_move move_for(const struct operation *op) {
+    if (op->event.only_looks)
+        return SCRIPT_PEEK;
+    return op->input.may_defer ? SCRIPT_ONE_POLL : SCRIPT_PASS_POLLS;
+}
+
+static bool move_script(struct task_step *out, const struct call *call, const struct task *task) {
+    struct operation *op = call->operation;
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    bool ok = true;
-    if (move == SCRIPT_PEEK || !task->methods->move) {
-        const struct tenant *tenant = tenant_view(state, call->tenant);
-        *out = task->methods->peek(task, tenant, tenant_now(state, tenant));
-    } else {
-        struct tenant *tenant = admission_get_tenant(call);
-        ok = tenant && task->methods->move(out, task, state, tenant, move, call->diag);
-    }
+    struct tenant *tenant = service_admit_tenant(call);
+    bool ok = tenant && task_move(out, task, state, tenant, move_for(op), call->diag);
+    if (ok)
+        op->moment = tenant_moment_of_use(tenant);
     lock_release(&state->lock);
     return ok;
 }
 
-static enum query_outcome outcome_of(const struct step *step) {
-    const wds_status *status = &step->status;
-    if (step->plan.kind != STEP_STATUS)
-        return QUERY_SCRIPTED;
-    if (!wds_state_is_terminal(status->state))
-        return QUERY_UNFINISHED;
-    bool has_failed = status->result && !status->result->is_success;
-    return status->state != WDS_STATE_HANDLED || has_failed ? QUERY_NO_PAGE : QUERY_FOUND;
-}
+/* The vendor's v3 client follows a 202 at once, so each one is held back for a while. */
+#define LONGEST_WAIT_BEFORE_DEFERRING_SEC 0.95
 
-static bool fill_dates(const struct call *call, const struct step *step) {
-    lock_acquire(&state_of(call)->lock);
-    bool ok = service_fill_dates(call, step);
-    lock_release(&state_of(call)->lock);
-    return ok;
-}
-
-static bool answer(struct query_result *out, struct poll *poll, struct search *search) {
-    const struct call *call = search->call;
-    struct task task;
-    struct task_step step;
-    if (!service_find_task(&task, call, search->query->id) ||
-        !move_script(&step, call, &task, search->query->move))
+static bool should_wait(const struct operation *op, const struct task *task,
+                        const struct task_step *step) {
+    bool ends_in_time = script_is_unfinished(&step->plan) && step->plan.polls == NOT_SET &&
+                        step->index + 1 < task_step_count(task);
+    if (!ends_in_time || op->event.only_looks)
         return false;
-    poll->index = step.index;
-    poll->step.plan = step.plan;
-    if (script_is_unfinished(&step.plan) && step.plan.polls == NOT_SET && step.has_next) {
-        out->outcome = QUERY_TOO_EARLY;
+    return !op->input.may_defer ||
+           stopwatch_seconds() - op->began < LONGEST_WAIT_BEFORE_DEFERRING_SEC;
+}
+
+static bool defer(const struct call *call) {
+    struct operation *op = call->operation;
+    op->event.outcome = OUTCOME_UNFINISHED;
+    if (move_for(op) != SCRIPT_PASS_POLLS)
+        return true;
+    return FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+                   "the task \"%.200s\" stays %s, so it has no page to wait for", op->event.task,
+                   wds_state_name(op->step.plan.state));
+}
+
+static bool refuse_no_page(const struct call *call, const wds_status *status) {
+    call->operation->event.outcome = OUTCOME_NO_PAGE;
+    size_t attempts = record_attempt_count(status);
+    const wds_download_info *last = attempts ? record_attempt_at(status, attempts - 1) : NULL;
+    const char *reason = last && last->reason_phrase ? last->reason_phrase : "";
+    if (status->state == WDS_STATE_HANDLED)
+        return FAIL(call->diag, "%.300s could not be had: its task is Handled, but with %d %.200s",
+                    status->url, status->result->http_status_code, reason);
+    bool is_explained = *reason && last->http_status_code == 0;
+    return FAIL(call->diag, "%.300s could not be had: its task is %s%s%.200s", status->url,
+                wds_state_name(status->state), is_explained ? ": " : "",
+                is_explained ? reason : "");
+}
+
+static bool search_step(struct search *search, const struct task *task, size_t index) {
+    const struct call *call = search->call;
+    struct operation *op = call->operation;
+    const wds_status *status = &op->step.status;
+    if (!task_read_reply(&op->step, task, index, call->arena, call->diag))
+        return false;
+    if (op->step.plan.kind != STEP_STATUS) {
+        op->event.outcome = OUTCOME_SCRIPTED;
         return true;
     }
+    if (!wds_state_is_terminal(status->state))
+        return defer(call);
+    if (status->state != WDS_STATE_HANDLED || (status->result && !status->result->is_success))
+        return refuse_no_page(call, status);
 
-    poll->entry = entry_hold(task.entry);
-    if (!task.methods->read_reply(&poll->step, &task, step.index, call->arena, call->diag))
-        return false;
-    out->outcome = outcome_of(&poll->step);
-    if (out->outcome == QUERY_SCRIPTED)
-        return fill_dates(call, &poll->step);
-    if (out->outcome != QUERY_FOUND)
-        return true;
-
-    struct open_page page = {.call = call,
-                             .place = task.methods->find_content(&task, step.index),
-                             .status = &poll->step.status,
-                             .asked_task = search->query->move == SCRIPT_PEEK ? NULL : task.id};
-    bool ok = search->query->is_crawl ? crawl(&out->found, search, &page, &task)
-                                      : scrape(&out->found, search, &page);
-    open_page_close(&page);
+    struct open_page page = {call, task_find_content(task, index), .status = status};
+    bool ok = search->is_crawl ? crawl(search, &page, task) : scrape(search, &page);
+    close_page(&page);
     return ok;
 }
 
-bool service_query(struct query_result *out, struct poll *poll, const struct call *call,
-                   const struct query *query) {
-    size_t count = query->selections.count;
+static bool search_task(struct search *search) {
+    const struct call *call = search->call;
+    struct operation *op = call->operation;
+    struct task task;
+    struct task_step step;
+    if (!service_find_task(&task, call, op->event.task) || !move_script(&step, call, &task))
+        return false;
+    if (should_wait(op, &task, &step)) {
+        op->state = OPERATION_WAITS;
+        return true;
+    }
+    op->task = entry_hold(task.entry);
+    op->event.step = (int32_t)step.index;
+    op->event.url = task.url;
+    return search_step(search, &task, step.index);
+}
+
+bool service_query(const struct call *call) {
+    struct operation *op = call->operation;
+    size_t count = op->input.selections.count;
     struct search search = {
-        .call = call, .query = query, .selectors = calloc(count, sizeof(void *))};
-    *out = (struct query_result){0};
+        call, op->input.selections, .is_crawl = op->event.operation == OPERATION_CRAWL,
+        .only_looks = op->event.only_looks, .selectors = calloc(count, sizeof(void *))};
     if (!search.selectors)
         return FAIL_NO_MEMORY(call->diag);
-    bool ok = compile_selectors(&search) && answer(out, poll, &search);
+    if (op->began == 0)
+        op->began = stopwatch_seconds();
+    bool ok = compile_selectors(&search) && search_task(&search);
     for (size_t i = 0; i < count; i++)
         selector_free(search.selectors[i]);
     free(search.selectors);
     return ok;
 }
 
-static bool try_on_step(wds_string_list *out, struct search *search, size_t index) {
+static bool try_on_step(wds_string_list *out, struct search *search, const char *id, size_t index) {
     const struct call *call = search->call;
     struct task task;
     struct step step;
-    if (!service_find_task(&task, call, search->query->id))
+    if (!service_find_task(&task, call, id))
         return false;
     if (index >= task_step_count(&task))
         return FAIL(call->diag, "the task has no step %zu", index);
-    if (!task.methods->read_reply(&step, &task, index, call->arena, call->diag))
+    if (!task_read_reply(&step, &task, index, call->arena, call->diag))
         return false;
     if (!script_is_handled(&step.plan))
         return FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
                        "step %zu is not Handled, so it has no page", index);
-    struct open_page page = {
-        .call = call, .place = task.methods->find_content(&task, index), .status = &step.status};
+    struct open_page page = {call, task_find_content(&task, index), .status = &step.status};
     bool ok = select_values(out, search, &page, 0);
-    open_page_close(&page);
+    close_page(&page);
     return ok;
 }
 
 bool service_try_selection(wds_string_list *out, const struct call *call, const char *id,
                            size_t step, const struct selection *selection) {
     const void *selections[] = {selection};
-    struct query query = {.id = id,
-                          .is_crawl = selection->attribute != NULL,
-                          .selections = {selections, 1},
-                          .move = SCRIPT_PEEK};
     struct selector *selector = NULL;
-    struct search search = {.call = call, .query = &query, .selectors = &selector};
+    struct search search = {call,
+                            {selections, 1},
+                            .is_crawl = selection->attribute != NULL,
+                            .only_looks = true,
+                            .selectors = &selector};
     *out = (wds_string_list){0};
-    bool ok = compile_selectors(&search) && try_on_step(out, &search, step);
+    bool ok = compile_selectors(&search) && try_on_step(out, &search, id, step);
     selector_free(selector);
     return ok;
 }

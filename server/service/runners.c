@@ -1,12 +1,8 @@
 #include "server/service/runners.h"
 
-#include "server/service/report.h"
 #include "server/smoothcrawler/task_document.h"
-#include "server/state/crawler_item.h"
 #include "server/state/entry.h"
 #include "util/json/parse.h"
-
-#include <stdio.h>
 
 struct entry *runners_find_crawler(const struct call *call, const char *name) {
     struct entry *crawler =
@@ -40,7 +36,7 @@ static struct crawler_progress *start(const struct call *call, const struct entr
     progress->runner.task = json_incref(parts->task);
     progress->runner.is_stopped = parts->is_stopped;
     if (!parts->is_stopped)
-        runners_check_numbers(call, parts->name, parts->task);
+        runners_note_batch(call, progress);
     return progress;
 }
 
@@ -62,18 +58,14 @@ bool runners_write(struct entry **match, struct runner *runner, const struct cal
     *match = NULL;
     if (runner->has_begun_item) {
         const char *url = runner->batch->items[runner->position.at].url;
-        chosen = crawler_item_choose_match(state_of(call), service_view_tenant(call), url);
-        if (!crawler_item_read_outcome(&outcome, chosen, url, call->arena, call->diag))
+        chosen = tasks_choose_item_match(state_of(call), service_view_tenant(call), url);
+        if (!tasks_read_item_outcome(&outcome, chosen, url, call->arena, call->diag))
             return false;
     }
     if (!runner_write(runner, chosen ? &outcome : NULL))
         return FAIL_NO_MEMORY(call->diag);
     *match = chosen ? entry_hold(chosen) : NULL;
     return true;
-}
-
-static void report(const struct call *call, enum rule rule, const char *message) {
-    service_log_finding(call, (struct finding){.rule = rule, .message = message});
 }
 
 static bool begins_with(const json_t *items, const json_t *first_items) {
@@ -92,13 +84,13 @@ bool runners_would_take(const struct call *call, const struct crawler_progress *
     bool is_in_mid_run = progress->runner.is_in_mid_run;
     if (!is_in_mid_run && (!progress->is_from_dispatcher || begins_with(items, earlier)))
         return true;
-    char message[DIAGNOSTIC_SIZE];
-    snprintf(message, sizeof message,
-             "\"%.80s\" loses a Task of %zu items, since %s; wait until running_content is empty "
-             "before you write the Task again",
-             progress->link.key, json_array_size(is_in_mid_run ? items : earlier),
-             is_in_mid_run ? "it was sent in mid-run" : "another overwrote it before it began");
-    report(call, RULE_LOST_ITEMS, message);
+    /* A copy, since the progress goes with the Task that is overwritten. */
+    const char *name = arena_text(call->arena, progress->link.key);
+    if (name)
+        service_note_effect(
+            call, (struct effect){is_in_mid_run ? EFFECT_BATCH_IGNORED : EFFECT_BATCH_OVERWRITTEN,
+                                  .name = name,
+                                  .count = json_array_size(is_in_mid_run ? items : earlier)});
     return !is_in_mid_run;
 }
 
@@ -108,16 +100,11 @@ static void start_at_list_index(const struct call *call, struct crawler_progress
     struct runner *runner = &progress->runner;
     size_t index = runner->batch->real_start;
     runner->position = (struct batch_position){.at = index, .first_run = index};
-    if (index <= first_due)
-        return;
-    char message[DIAGNOSTIC_SIZE];
-    snprintf(message, sizeof message,
-             "\"%.80s\" skips %zu of its %zu items, since a Runner starts at the list index "
-             "in_progressing_id, here \"%.40s\"; send each batch with \"0\", and number its items "
-             "from 0",
-             progress->link.key, index - first_due, runner->batch->count,
-             json_string_value(json_object_get(runner->task, IN_PROGRESSING_ID)));
-    report(call, RULE_LOST_ITEMS, message);
+    const char *id = json_string_value(json_object_get(runner->task, IN_PROGRESSING_ID));
+    if (index > first_due)
+        service_note_effect(
+            call, (struct effect){EFFECT_ITEMS_SKIPPED, .text = id, .name = progress->link.key,
+                                  .count = index - first_due, .document = runner->task});
 }
 
 void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
@@ -125,7 +112,7 @@ void runners_start_dispatched(const struct call *call, struct crawler_progress *
     struct diagnostics faults = {.task = progress->link.key};
     progress->is_from_dispatcher = true;
     if (!task_document_check_as_real(given, progress->runner.task, &faults))
-        report(call, RULE_BAD_TASK_DOCUMENT, faults.first);
+        runners_note_fault(call, faults.first);
     if (parse_find_member(given, IN_PROGRESSING_ID))
         start_at_list_index(call, progress, 0);
 }
@@ -137,8 +124,13 @@ void runners_start_backup(const struct call *call, struct crawler_progress *prog
                             batch->start.phase == ITEM_RUNNING ? batch->start.at : 0);
 }
 
-void runners_check_numbers(const struct call *call, const char *name, const json_t *task) {
-    char why[DIAGNOSTIC_SIZE];
-    if (batch_is_misnumbered(why, task, name))
-        report(call, RULE_MISNUMBERED_BATCH, why);
+void runners_note_batch(const struct call *call, const struct crawler_progress *progress) {
+    service_note_effect(call, (struct effect){EFFECT_BATCH_TAKEN, .name = progress->link.key,
+                                              .document = progress->runner.task});
+}
+
+void runners_note_fault(const struct call *call, const char *message) {
+    const char *text = arena_text(call->arena, message);
+    if (text)
+        service_note_effect(call, (struct effect){EFFECT_DOCUMENT_FAULTY, .text = text});
 }

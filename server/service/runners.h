@@ -22,15 +22,16 @@ struct crawler_progress *runners_start(const struct call *call, const char *name
 bool runners_write(struct entry **match, struct runner *runner, const struct call *call);
 
 /* A dispatcher has written `task`. False if a real Runner would overwrite that; either way, it
- * reports what is lost. `progress` may be NULL. */
+ * notes what is lost. `progress` may be NULL. */
 bool runners_would_take(const struct call *call, const struct crawler_progress *progress,
                         const json_t *task);
-/* These two start a Runner that has just got its document where a real one would, and report what
+/* These two start a Runner that has just got its document where a real one would, and note what
  * that loses. The first is for a dispatcher's document, which was written as `given`. */
 void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
                               const json_t *given);
 void runners_start_backup(const struct call *call, struct crawler_progress *progress);
-/* Gives a warning if the batch is misnumbered. */
-void runners_check_numbers(const struct call *call, const char *name, const json_t *task);
+/* These two tell the rules of conduct of a Runner's new batch, and of a document that is faulty. */
+void runners_note_batch(const struct call *call, const struct crawler_progress *progress);
+void runners_note_fault(const struct call *call, const char *message);
 
 #endif

@@ -1,8 +1,5 @@
 #include "server/service/service_internal.h"
 
-#include "server/rules/clock.h"
-#include "server/service/admission.h"
-#include "server/state/progress.h"
 #include "server/state/startup.h"
 #include "server/stated_limits.h"
 #include "server/web/parse/parsers.h"
@@ -29,6 +26,8 @@ bool service_open(struct service **out, const struct service_options *options,
                                       .keeps_findings = options->keeps_findings,
                                       .free_reply = options->free_reply};
     if (startup_load_state(&service->state, &startup, diag)) {
+        service->state.findings_of_reset_tenants = (struct finding_store){
+            DEFAULT_TENANT, MAX_NOTED_FINDINGS, .totals = &service->state.finding_totals};
         service->parsers = parsers_new(&service->is_stopping);
         service->workers = arena->failed || !service->parsers ? NULL : workers_new(MAX_WORKERS);
         if (!service->workers)
@@ -57,6 +56,7 @@ void service_close(struct service *service, struct diagnostics *diag) {
         return;
     service_stop(service);
     parsers_free(service->parsers);
+    map_free(&service->idle_connections, NULL);
     startup_free_state(&service->state, diag);
     pthread_mutex_destroy(&service->reset_mutex);
     arena_owner_free(service);
@@ -119,36 +119,12 @@ bool service_run_in_turn(const struct call *call,
 }
 
 const struct tenant *service_view_tenant(const struct call *call) {
+    assert(workers_is_running(call->service->workers, call->tenant));
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
     const struct tenant *tenant = tenant_view(state, call->tenant);
     lock_release(&state->lock);
     return tenant;
-}
-
-struct tenant *service_get_tenant(const struct call *call) {
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = admission_get_tenant(call);
-    lock_release(&state->lock);
-    return tenant;
-}
-
-bool service_fill_dates(const struct call *call, const struct step *step) {
-    const struct state *state = state_of(call);
-    struct moment moment = clock_moment(&tenant_view(state, call->tenant)->clock, state_now(state));
-    if (!clock_fill_header_dates(step, moment, call->arena))
-        return FAIL_NO_MEMORY(call->diag);
-    return true;
-}
-
-void service_remark(const struct call *call, const char *id, const char *remark) {
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    if (tenant)
-        progress_remark(state, tenant, id, remark);
-    lock_release(&state->lock);
 }
 
 bool service_fail_no_task(const struct call *call, const char *id) {

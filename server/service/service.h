@@ -7,7 +7,6 @@
 #define SERVER_SERVICE_SERVICE_H
 
 #include "server/fixtures/loader.h"
-#include "server/rules/outcome.h"
 #include "util/arena.h"
 #include "util/diagnostics.h"
 #include "util/text/strings.h"
@@ -18,6 +17,7 @@
 #define ALL_TENANTS ""
 
 struct service;
+struct operation;
 
 /* One request or library call. What it is given lives in `arena`, or lasts until its turn ends. */
 struct call {
@@ -26,7 +26,7 @@ struct call {
     struct arena *arena;
     struct diagnostics *diag;
     bool has_turn;
-    struct request_mark request; /* zeroed for a library call */
+    struct operation *operation; /* NULL unless it is a request to the mocked service */
 };
 
 struct service_options {

@@ -4,15 +4,17 @@
 #include "server/state/entry.h"
 #include "util/text/span.h"
 
+#include <stdio.h>
+
 static struct task_summary summarise(const struct call *call, const struct tenant *tenant,
                                      const struct task *task) {
     struct state *state = state_of(call);
-    if (!task->methods)
+    if (!task->entry)
         return (struct task_summary){.id = task->id};
     lock_acquire(&state->lock);
     /* Only a task that has been polled can have moved with the time. */
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
-    struct task_step step = task->methods->peek(task, tenant, now);
+    struct task_step step = task_peek(task, state, tenant, now);
     lock_release(&state->lock);
     return (struct task_summary){
         task->id,  task->url,  task->entry->lineage, step.index,
@@ -25,18 +27,7 @@ bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
     if (!service_find_task(&task, call, id))
         return false;
     *out = summarise(call, service_view_tenant(call), &task);
-    return !fixture || task.methods->read_fixture(fixture, &task, call->arena, call->diag);
-}
-
-bool service_add_item_page(struct fixture *fixture, const struct call *call) {
-    struct task task;
-    if (!service_find_task(&task, call, fixture->id))
-        return false;
-    struct step *step = &fixture->steps[0];
-    if (task.entry->kind != KIND_CRAWLER || !script_is_handled(&step->plan))
-        return true;
-    return entry_read_content(&step->content, task.methods->find_content(&task, 0), call->arena,
-                              call->diag);
+    return !fixture || task_read_fixture(fixture, &task, call->arena, call->diag);
 }
 
 typedef int id_order(const char *a, const char *b);
@@ -146,4 +137,88 @@ bool service_base_task_was_used(struct service *service, const char *id) {
     bool was_used = task && task->was_used;
     lock_release(&service->state.lock);
     return was_used;
+}
+
+/* Whether a redirect made the download end at another URL than it began with. */
+static bool was_redirected(const wds_status *status) {
+    wds_download_info_list earlier = status->intermed_results;
+    bool has_redirect = false;
+    for (size_t i = 0; i < earlier.count; i++)
+        if (earlier.items[i]->http_status_code / 100 == 3)
+            has_redirect = true;
+    return has_redirect && strcmp(earlier.items[0]->url, status->result->url) != 0;
+}
+
+static bool read_result(struct result_brief *out, const struct task *task, size_t index,
+                        struct diagnostics *diag) {
+    struct arena scratch = {0};
+    struct step step;
+    bool ok = task_read_reply(&step, task, index, &scratch, diag);
+    const wds_download_info *result = ok ? step.status.result : NULL;
+    *out = (struct result_brief){.is_known = ok, .exists = result != NULL};
+    if (result) {
+        out->code = result->http_status_code;
+        out->is_success = result->is_success;
+        out->was_redirected = was_redirected(&step.status);
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+/* A job's tree asks for each of its tasks again and again, and they may be in the database. */
+static bool find_result(struct result_brief *out, const struct call *call, const char *id,
+                        size_t step) {
+    struct lock *lock = &state_of(call)->lock;
+    struct task task;
+    if (!service_find_task(&task, call, id))
+        return false;
+    if (task_is_item(&task) || step + 1 < task_step_count(&task))
+        return read_result(out, &task, step, call->diag);
+    lock_acquire(lock);
+    *out = task.entry->last_result;
+    lock_release(lock);
+    if (out->is_known)
+        return true;
+    bool ok = read_result(out, &task, step, call->diag);
+    lock_acquire(lock);
+    task.entry->last_result = *out;
+    lock_release(lock);
+    return ok;
+}
+
+static void label_status(struct step_label *out, const struct step_plan *plan,
+                         struct result_brief result) {
+    const char *state = wds_state_name(plan->state);
+    const char *cut = plan->cut_after_bytes == NOT_SET ? "" : ", cut short";
+    if (!script_is_handled(plan))
+        snprintf(out->text, sizeof out->text, "%s%s", state, cut);
+    else if (result.exists)
+        snprintf(out->text, sizeof out->text, "%s %d%s%s", state, result.code,
+                 result.was_redirected ? " after a redirect" : "", cut);
+    else
+        snprintf(out->text, sizeof out->text, "%s, no Result%s", state, cut);
+
+    if (*cut)
+        out->kind = "fault";
+    else if (script_is_unfinished(plan))
+        out->kind = "unfinished";
+    else if (script_is_handled(plan) && !result.exists)
+        out->kind = "unclear";
+    else
+        out->kind = result.is_success ? "downloaded" : "failed";
+}
+
+bool service_label_step(struct step_label *out, const struct call *call, const char *id,
+                        size_t step, const struct step_plan *plan) {
+    struct result_brief result = {0};
+    if (script_is_handled(plan) && !find_result(&result, call, id, step))
+        return false;
+    out->kind = "fault";
+    if (plan->kind == STEP_HTTP)
+        snprintf(out->text, sizeof out->text, "HTTP %d", plan->http_code);
+    else if (plan->kind == STEP_DROP)
+        snprintf(out->text, sizeof out->text, "Drop: %s", fixture_drop_names[plan->drop]);
+    else
+        label_status(out, plan, result);
+    return true;
 }

@@ -20,8 +20,19 @@ struct task_summary {
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
                           const struct call *call, const char *id);
 
-/* Fills in the Content of a crawler's item, which its fixture lacks. */
-bool service_add_item_page(struct fixture *fixture, const struct call *call);
+enum { LABEL_TEXT_SIZE = 64 };
+
+/* What a step answers, in a few words. */
+struct step_label {
+    char text[LABEL_TEXT_SIZE]; /* such as "InProgress", "Handled 404" or "HTTP 503" */
+    /* Static: "unfinished", "downloaded", "failed", "unclear" for Handled with no Result, or
+     * "fault" for a reply that a script spoils. */
+    const char *kind;
+};
+
+/* `plan` is that of the task's step. */
+bool service_label_step(struct step_label *out, const struct call *call, const char *id,
+                        size_t step, const struct step_plan *plan);
 
 struct task_filter {
     enum fixture_kind kind; /* of any other than a task, a summary has only the id */

@@ -1,13 +1,81 @@
 #include "server/service/tenants.h"
 
-#include "server/service/admission.h"
 #include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
-#include "server/state/subject.h"
-#include "server/state/verdicts.h"
+#include "server/stated_limits.h"
 
 #include <malloc.h>
+
+static bool is_default(const char *name) { return strcmp(name, DEFAULT_TENANT) == 0; }
+
+/* The default tenant always has room, so it is not counted. */
+static bool is_full(const struct state *state) {
+    size_t uncounted =
+        state->provisional_count + (map_find(&state->tenants, DEFAULT_TENANT) ? 1 : 0);
+    return state->tenants.count - uncounted >= MAX_TENANTS;
+}
+
+/* Work that starts later must take the lock to find its tenant, so it never sees this one. */
+static bool can_give_way(const struct service *service, const struct tenant *tenant) {
+    return layer_count(&tenant->changes) == 0 && !is_default(tenant->link.key) &&
+           !workers_have_work(service->workers, tenant->link.key);
+}
+
+static bool evict_one(struct service *service, bool is_provisional) {
+    struct state *state = &service->state;
+    struct tenant *tenant = tenant_next_idle(state, NULL);
+    while (tenant && (tenant->is_provisional != is_provisional || !can_give_way(service, tenant)))
+        tenant = tenant_next_idle(state, tenant);
+    if (!tenant)
+        return false;
+    service_keep_findings(state, tenant, false);
+    tenant_evict(state, tenant);
+    return true;
+}
+
+static bool make_room(const struct call *call) {
+    if (is_default(call->tenant) || !is_full(state_of(call)) || evict_one(call->service, false))
+        return true;
+    return FAIL_AS(
+        call->diag, CAUSE_CAPACITY,
+        "the limit of %d live tenants is reached, and all have changes; free one with POST "
+        "/t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or give --tenant-ttl",
+        MAX_TENANTS);
+}
+
+struct tenant *service_admit_tenant(const struct call *call) {
+    struct state *state = state_of(call);
+    struct tenant *tenant = tenant_touch(state, call->tenant);
+    if (tenant && !tenant->is_provisional)
+        return tenant;
+    tenant = make_room(call) ? tenant_get(state, call->tenant, call->diag) : NULL;
+    if (tenant)
+        tenant_set_provisional(state, tenant, false);
+    return tenant;
+}
+
+struct tenant *service_admit_provisionally(const struct call *call) {
+    struct state *state = state_of(call);
+    struct tenant *tenant = tenant_touch(state, call->tenant);
+    if (tenant)
+        return tenant;
+    if (state->provisional_count == MAX_PROVISIONAL_TENANTS && !evict_one(call->service, true))
+        return NULL;
+    tenant = tenant_get(state, call->tenant, call->diag);
+    if (tenant)
+        tenant_set_provisional(state, tenant, !is_default(call->tenant));
+    return tenant;
+}
+
+struct tenant *service_get_tenant(const struct call *call) {
+    assert(workers_is_running(call->service->workers, call->tenant));
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    struct tenant *tenant = service_admit_tenant(call);
+    lock_release(&state->lock);
+    return tenant;
+}
 
 void service_touch_tenant(const struct call *call) {
     struct state *state = state_of(call);
@@ -28,7 +96,7 @@ struct clock_reading service_read_clock(const struct call *call) {
 bool service_set_clock(const struct call *call, const bool *frozen, double advance_sec) {
     struct state *state = state_of(call);
     lock_acquire(&state->lock);
-    struct tenant *tenant = admission_get_tenant(call);
+    struct tenant *tenant = service_admit_tenant(call);
     wds_date now = state_now(state);
     if (tenant && frozen)
         clock_set_frozen(&tenant->clock, *frozen, now);
@@ -44,8 +112,7 @@ static void detach(struct service *service, struct tenant *tenant) {
     pthread_mutex_lock(&service->reset_mutex);
     lock_acquire(&state->lock);
     tenant_detach(state, tenant);
-    if (state->keeps_findings)
-        verdicts_report(state, tenant, subject_keeper(state));
+    service_keep_findings(state, tenant, true);
     lock_release(&state->lock);
     pthread_mutex_unlock(&service->reset_mutex);
 }
@@ -90,13 +157,13 @@ static bool remove_tenant(const struct call *call) {
 
 bool service_reset(const struct call *call) {
     struct members *members = call->service->members;
-    struct new_members cast = {0};
+    struct new_members joining = {0};
     bool ok = strcmp(call->tenant, DEFAULT_TENANT) != 0 ||
-              members_prepare_base(members, &cast, &state_of(call)->base, call->diag);
+              members_prepare_base(members, &joining, &state_of(call)->base, call->diag);
     ok = ok && remove_tenant(call);
     if (ok)
-        members_commit(members, &cast, call->tenant, NULL, NULL);
-    members_discard(&cast);
+        members_commit(members, &joining, call->tenant, NULL, NULL);
+    members_discard(&joining);
     return ok;
 }
 
@@ -112,4 +179,81 @@ bool service_list_tenants(struct strings *out, const struct call *call, enum ten
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return true;
+}
+
+/* With the lock. `tenant` may be NULL. */
+static bool is_idle(const struct state *state, const struct tenant *tenant, double seconds) {
+    return tenant && (double)(state_now(state) - tenant->last_used) >= seconds * WDS_TICKS_PER_SEC;
+}
+
+static bool is_named_idle(const struct call *call, double seconds) {
+    struct state *state = state_of(call);
+    lock_acquire(&state->lock);
+    bool result = is_idle(state, map_find(&state->tenants, call->tenant), seconds);
+    lock_release(&state->lock);
+    return result;
+}
+
+struct visit {
+    struct call call;
+    double idle_sec;
+    void (*run)(const struct call *call, void *context);
+    void *context;
+};
+
+/* The tenant may have been used, or reset, while we waited for its turn. */
+static void visit_if_still_idle(void *context) {
+    const struct visit *visit = context;
+    if (is_named_idle(&visit->call, visit->idle_sec))
+        visit->run(&visit->call, visit->context);
+}
+
+bool service_each_tenant(const struct call *call, double idle_sec,
+                         void (*run)(const struct call *call, void *context), void *context) {
+    assert(workers_is_running(call->service->workers, ALL_TENANTS));
+    struct visit visit = {*call, idle_sec, run, context};
+    struct strings names;
+    if (!service_list_tenants(&names, call, PROVISIONAL_TENANTS_TOO))
+        return false;
+    for (size_t i = 0; i < names.count && call->diag->count == 0; i++) {
+        visit.call.tenant = names.items[i];
+        if (call->service->is_stopping)
+            FAIL_STOPPING(call->diag);
+        else if (is_named_idle(&visit.call, idle_sec))
+            workers_run_here(call->service->workers, names.items[i], visit_if_still_idle, &visit,
+                             call->diag);
+    }
+    return call->diag->count == 0;
+}
+
+static void reset_tenant(const struct call *call, void *context) {
+    (void)context;
+    service_reset(call);
+}
+
+bool service_reset_all(const struct call *call) {
+    return service_each_tenant(call, 0, reset_tenant, NULL);
+}
+
+/* Whatever fails is tried again by the next sweep. */
+static void run_sweep(void *context) {
+    const struct sweep *sweep = context;
+    struct arena arena = {0};
+    struct diagnostics ignored = {0};
+    struct call call = {sweep->service, ALL_TENANTS, &arena, &ignored, .has_turn = true};
+    service_each_tenant(&call, sweep->idle_sec, reset_tenant, NULL);
+    arena_free(&arena);
+}
+
+void service_sweep(struct sweep *sweep) {
+    struct state *state = &sweep->service->state;
+    const struct members *members = sweep->service->members;
+    lock_acquire(&state->lock);
+    /* A reset would make the base set's Runners leave their groups and run their batches again. */
+    if (members && members->base_has_members)
+        tenant_touch(state, DEFAULT_TENANT);
+    bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
+    lock_release(&state->lock);
+    if (is_due)
+        service_start_chore(sweep->service, &sweep->chore, run_sweep, sweep);
 }

@@ -1,4 +1,4 @@
-/* A tenant as a whole: its clock, and its reset. */
+/* A tenant as a whole: its admission, its clock and its reset. */
 #ifndef SERVER_SERVICE_TENANTS_H
 #define SERVER_SERVICE_TENANTS_H
 
@@ -24,5 +24,21 @@ enum tenant_choice { LIVE_TENANTS, PROVISIONAL_TENANTS_TOO };
 
 /* Their names, oldest first. */
 bool service_list_tenants(struct strings *out, const struct call *call, enum tenant_choice choice);
+
+/* These two are for the turn of ALL_TENANTS, and stop at the first error. */
+/* Calls `run` in the turn of each tenant that has been idle this long, oldest first. */
+bool service_each_tenant(const struct call *call, double idle_sec,
+                         void (*run)(const struct call *call, void *context), void *context);
+bool service_reset_all(const struct call *call);
+
+/* Set the first two members; the others start at zero. It must outlast the service's workers. */
+struct sweep {
+    struct service *service;
+    double idle_sec;
+    struct chore chore;
+};
+
+/* Starts to reset the tenants that have been idle that long, unless it is running already. */
+void service_sweep(struct sweep *sweep);
 
 #endif

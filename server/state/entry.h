@@ -60,9 +60,8 @@ struct entry {
     bool is_large;            /* some reply takes too long to make on the HTTP thread */
     bool is_from_earlier_run; /* of the server, which stored it */
     atomic_bool was_used;     /* it was polled, or copied by a job */
-    /* These three are under the state's lock. */
+    /* These two are under the state's lock. */
     bool was_announced;              /* its client got the reply to the start that made it */
-    bool was_asked_about;            /* by a request that failed before it came to the task */
     struct result_brief last_result; /* of its last step; a cache */
     atomic_uint holders;
     uint64_t load_order; /* in its layer */

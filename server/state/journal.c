@@ -5,66 +5,27 @@
 #include <stdlib.h>
 
 enum {
-    METHOD_KEPT = 16,
-    PATH_KEPT = 512,
     SMALLEST_RING = 8,
-    OVERHEAD = 48, /* of malloc, and of up to four places in the ring */
-    /* No request costs less, so that the budget limits their number too. */
+    OVERHEAD = 80, /* of malloc, and of up to four slots in the ring */
+    /* No event costs less, so that the budget limits their number too. */
     LEAST_COST = MAX_JOURNAL_BYTES / MAX_JOURNAL_ENTRIES
 };
 
-enum { METHOD, PATH, QUERY, TASK, BODY, TEXT_COUNT };
-
-struct journal_entry {
-    struct request_facts facts;
-    uint32_t texts_size;
-    char texts[]; /* those of the enum, each with its NUL, and then the headers */
+struct journal_slot {
+    struct event *event;
+    size_t cost;
 };
 
-static struct span start_of(const char *text, size_t most) {
-    return (struct span){text, text ? strnlen(text, most) : 0};
-}
-
-static struct journal_entry *new_entry(const struct logged_request *request) {
-    const struct span texts[TEXT_COUNT] = {[METHOD] = start_of(request->method, METHOD_KEPT),
-                                           [PATH] = start_of(request->path, PATH_KEPT),
-                                           [QUERY] = span_of(request->query),
-                                           [TASK] = start_of(request->task, MAX_ID_BYTES),
-                                           [BODY] = span_of(request->body)};
-    size_t size = request->headers.length + TEXT_COUNT;
-    for (size_t i = 0; i < TEXT_COUNT; i++)
-        size += texts[i].length;
-    struct journal_entry *entry = malloc(sizeof *entry + size);
-    if (!entry)
-        return NULL;
-    entry->facts = request->facts;
-    entry->texts_size = (uint32_t)size;
-    char *at = entry->texts;
-    for (size_t i = 0; i < TEXT_COUNT; i++) {
-        if (texts[i].length)
-            at = mempcpy(at, texts[i].start, texts[i].length);
-        *at++ = '\0';
-    }
-    if (request->headers.length)
-        memcpy(at, request->headers.start, request->headers.length);
-    return entry;
-}
-
-static size_t cost_of(const struct journal_entry *entry) {
-    size_t size = sizeof *entry + entry->texts_size + OVERHEAD;
-    return size > LEAST_COST ? size : LEAST_COST;
-}
-
-static struct journal_entry **place_of(const struct journal *journal, uint64_t index) {
+static struct journal_slot *slot_of(const struct journal *journal, uint64_t index) {
     return &journal->ring[index & (journal->capacity - 1)];
 }
 
 static bool resize_ring(struct journal *journal, size_t capacity) {
-    struct journal_entry **ring = malloc(capacity * sizeof(void *));
+    struct journal_slot *ring = malloc(capacity * sizeof *ring);
     if (!ring)
         return false;
     for (uint64_t index = journal->oldest; index < journal->end; index++)
-        ring[index & (capacity - 1)] = *place_of(journal, index);
+        ring[index & (capacity - 1)] = *slot_of(journal, index);
     free(journal->ring);
     journal->ring = ring;
     journal->capacity = capacity;
@@ -96,32 +57,34 @@ static struct journal *among_largest(const struct journal_budget *budget) {
 }
 
 static void drop_oldest(struct journal *journal, struct journal_budget *budget) {
-    struct journal_entry *entry = *place_of(journal, journal->oldest);
+    struct journal_slot slot = *slot_of(journal, journal->oldest);
     journal->oldest++;
-    set_cost(journal, budget, journal->cost - cost_of(entry));
-    free(entry);
+    set_cost(journal, budget, journal->cost - slot.cost);
+    free(slot.event);
     if (journal->oldest < journal->end) /* the next to go has long been out of the cache */
-        __builtin_prefetch(&(*place_of(journal, journal->oldest))->texts_size);
+        __builtin_prefetch(slot_of(journal, journal->oldest)->event);
     if (journal->capacity > SMALLEST_RING && journal->end - journal->oldest < journal->capacity / 4)
         resize_ring(journal, journal->capacity / 2);
 }
 
-static bool make_place(struct journal *journal) {
+static bool make_slot(struct journal *journal) {
     if (journal->end - journal->oldest < journal->capacity)
         return true;
     return resize_ring(journal, journal->capacity ? journal->capacity * 2 : SMALLEST_RING);
 }
 
 void journal_add(struct journal *journal, struct journal_budget *budget,
-                 const struct logged_request *request) {
-    struct journal_entry *entry = make_place(journal) ? new_entry(request) : NULL;
-    if (!entry) {
+                 const struct event *event) {
+    size_t size;
+    struct event *copy = make_slot(journal) ? event_copy(event, &size) : NULL;
+    if (!copy) {
         journal->lost++;
         return;
     }
-    *place_of(journal, journal->end) = entry;
+    size_t cost = size + OVERHEAD > LEAST_COST ? size + OVERHEAD : LEAST_COST;
+    *slot_of(journal, journal->end) = (struct journal_slot){copy, cost};
     journal->end++;
-    set_cost(journal, budget, journal->cost + cost_of(entry));
+    set_cost(journal, budget, journal->cost + cost);
     while (budget->spent > MAX_JOURNAL_BYTES)
         drop_oldest(among_largest(budget), budget);
 }
@@ -131,7 +94,7 @@ uint64_t journal_find(const struct journal *journal, uint64_t number) {
     uint64_t high = journal->end;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if ((*place_of(journal, middle))->facts.number < number)
+        if (slot_of(journal, middle)->event->number < number)
             low = middle + 1;
         else
             high = middle;
@@ -139,43 +102,13 @@ uint64_t journal_find(const struct journal *journal, uint64_t number) {
     return low;
 }
 
-uint64_t journal_number_of(const struct journal *journal, struct request_mark mark) {
-    uint64_t index = journal_find(journal, mark.after + 1);
-    bool may_be_dropped = index == journal->oldest && index > 0;
-    if (!mark.connection || may_be_dropped)
-        return 0;
-    while (index < journal->end && (*place_of(journal, index))->facts.connection != mark.connection)
-        index++;
-    return index < journal->end ? (*place_of(journal, index))->facts.number : 0;
+struct event *journal_at(const struct journal *journal, uint64_t index) {
+    return index >= journal->oldest && index < journal->end ? slot_of(journal, index)->event : NULL;
 }
 
-void journal_note_unsent(const struct journal *journal, uint64_t index) {
-    (*place_of(journal, index))->facts.outcome.was_unsent = true;
-}
-
-bool journal_read(struct logged_request *out, const struct journal *journal, uint64_t index,
-                  struct buffer *copy) {
-    if (index < journal->oldest || index >= journal->end)
-        return false;
-    const struct journal_entry *entry = *place_of(journal, index);
-    copy->size = 0;
-    buffer_append(copy, entry->texts, entry->texts_size);
-    if (copy->failed)
-        return false;
-    struct span rest = {copy->data, copy->size};
-    const char *texts[TEXT_COUNT];
-    for (size_t i = 0; i < TEXT_COUNT; i++) {
-        texts[i] = *rest.start || i <= PATH ? rest.start : NULL;
-        rest = span_from(rest, strlen(rest.start) + 1);
-    }
-    *out = (struct logged_request){.facts = entry->facts,
-                                   .method = texts[METHOD],
-                                   .path = texts[PATH],
-                                   .query = texts[QUERY],
-                                   .task = texts[TASK],
-                                   .body = texts[BODY],
-                                   .headers = rest};
-    return true;
+struct event *journal_with_number(const struct journal *journal, uint64_t number) {
+    struct event *event = journal_at(journal, journal_find(journal, number));
+    return event && event->number == number ? event : NULL;
 }
 
 void journal_leave_budget(struct journal *journal, struct journal_budget *budget) {
@@ -184,6 +117,6 @@ void journal_leave_budget(struct journal *journal, struct journal_budget *budget
 
 void journal_free(struct journal *journal) {
     for (uint64_t index = journal->oldest; index < journal->end; index++)
-        free(*place_of(journal, index));
+        free(slot_of(journal, index)->event);
     free(journal->ring);
 }

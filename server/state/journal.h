@@ -1,18 +1,17 @@
-/* The newest requests of each tenant, within one budget for all. When that is spent, one of the
- * tenants that hold the most loses its oldest. No count depends on the journal. A client that
- * leaves during a delay is excused only while its request is still here. */
+/* The newest events of each tenant, within one budget for all. When that is spent, one of the
+ * tenants that hold the most loses its oldest. No count and no finding depends on the journal. */
 #ifndef SERVER_STATE_JOURNAL_H
 #define SERVER_STATE_JOURNAL_H
 
-#include "server/rules/outcome.h"
+#include "server/conduct/event.h"
 #include "util/queue.h"
 
-/* One tenant's requests, indexed from 0. A zeroed one is empty. */
+/* One tenant's events, indexed from 0. A zeroed one is empty. */
 struct journal {
-    struct journal_entry **ring;
+    struct journal_slot *ring;
     size_t capacity;      /* 0, or a power of two */
     uint64_t oldest, end; /* the indexes that it still holds */
-    uint64_t lost;        /* requests that there was no memory for */
+    uint64_t lost;        /* events that there was no memory for */
     size_t cost;          /* in the budget */
     struct queue_link in_rank;
 };
@@ -25,18 +24,13 @@ struct journal_budget {
     struct queue ranks[JOURNAL_RANKS]; /* the journals, by the highest bit of their cost */
 };
 
-/* Copies the texts. */
-void journal_add(struct journal *journal, struct journal_budget *budget,
-                 const struct logged_request *request);
-/* The index of the first request that it holds of this number or a later one; else its end. */
+/* Keeps a copy. Its number must be higher than any before. */
+void journal_add(struct journal *journal, struct journal_budget *budget, const struct event *event);
+/* The index of the first event that it holds of this number or a later one; else its end. */
 uint64_t journal_find(const struct journal *journal, uint64_t number);
-/* The number of the marked request; 0 if the journal does not hold it for certain. */
-uint64_t journal_number_of(const struct journal *journal, struct request_mark mark);
-/* The texts are put in `copy`. False if it does not hold that request, or without memory. */
-bool journal_read(struct logged_request *out, const struct journal *journal, uint64_t index,
-                  struct buffer *copy);
-/* Notes that the reply to a request that it holds was never sent. */
-void journal_note_unsent(const struct journal *journal, uint64_t index);
+/* These two give NULL if it does not hold that event. */
+struct event *journal_at(const struct journal *journal, uint64_t index);
+struct event *journal_with_number(const struct journal *journal, uint64_t number);
 
 /* Gives its cost back. After this, it can only be freed. */
 void journal_leave_budget(struct journal *journal, struct journal_budget *budget);

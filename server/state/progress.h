@@ -1,4 +1,4 @@
-/* What each tenant's polls have done to its stored tasks. Every call needs the lock. */
+/* How far each tenant has come in the scripts of its stored tasks. These calls need the lock. */
 #ifndef SERVER_STATE_PROGRESS_H
 #define SERVER_STATE_PROGRESS_H
 
@@ -6,28 +6,25 @@
 
 struct progress {
     struct map_link link; /* its key is the task's id */
-    /* Held. After a change to the base set, it is out of date until the next poll of that id. */
+    /* Held. After a change to the base set, it is out of date until the next request for that id.
+     */
     struct entry *task;
-    struct polling polling;
-    struct buffer remarks; /* each with its NUL */
+    struct script_position position;
+    struct task_history history;
 };
 
-/* NULL if this very entry has not been polled. */
-struct progress *progress_find(const struct tenant *tenant, const struct entry *task);
-/* The same, made now if it is new. */
-struct progress *progress_get(struct state *state, struct tenant *tenant, struct entry *task,
-                              struct diagnostics *diag);
-/* Restarts the script of this id, unless its progress is that of `current`, which may be NULL. What
- * the client did wrong is logged. What it left undone is forgiven, since a test may swap a script
- * half-way. If a job has only copied the same source again, the client is still bound by what it
- * was told. It may free the progress, so it also needs the turn. */
+/* NULL if the tenant has none in this very entry. */
+struct progress *progress_find(const struct state *state, const struct tenant *tenant,
+                               const struct entry *task);
+/* The same, made now if it is new. The tenant must see the entry. NULL without memory. */
+struct progress *progress_get(struct state *state, struct tenant *tenant, struct entry *task);
+/* The task as the rules of conduct see it. `progress` may be NULL. */
+struct task_view progress_view(const struct entry *task, struct progress *progress);
+/* Restarts the script of this id, unless its progress is that of `current`, which may be NULL. It
+ * may free the progress, so it also needs the turn. */
 void progress_restart(struct state *state, struct tenant *tenant, const char *id,
                       struct entry *current);
-/* Notes what the client missed of a job's task, for that job's tree. Each remark is kept once, and
- * only the first few. The task need not exist, and does not count as used. */
-void progress_remark(struct state *state, struct tenant *tenant, const char *id,
-                     const char *remark);
-/* For map_free. */
+/* For map_free, without the lock. */
 void progress_free(void *record);
 
 #endif

@@ -143,7 +143,9 @@ static bool show(struct startup *startup, const char *tenant_name, struct entry 
     if (strcmp(tenant_name, BASE_SET) == 0) {
         warn_if_it_hides_a_fixture(startup, entry);
     } else {
+        lock_acquire(&startup->state->lock);
         struct tenant *tenant = tenant_get(startup->state, tenant_name, startup->diag);
+        lock_release(&startup->state->lock);
         if (!tenant)
             return false;
         layer = &tenant->changes;
@@ -211,7 +213,7 @@ void startup_free_state(struct state *state, struct diagnostics *diag) {
     map_free(&state->tenants, NULL);
     base_free(&state->base);
     entry_release(state->default_match);
-    finding_log_free(&state->findings_of_reset_tenants);
+    finding_store_free(&state->findings_of_reset_tenants);
     job_settings_free(state->default_settings);
     spool_close(&state->spool);
     cache_destroy(&state->replies);

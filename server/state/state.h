@@ -3,12 +3,12 @@
  * Two things keep threads apart. The state's lock guards all that a poll touches, and is only ever
  * held briefly. A tenant's turn, which server/service/ gives to one piece of work at a time, guards
  * the rest of that tenant. A tenant's layer changes only with both, so either is enough to read it.
- * The base set changes only with the lock, and while no tenant's turn is under way. */
+ * The base set changes only with the lock, and while no tenant's turn is under way. A function that
+ * needs the lock asserts it, and the service asserts the turn. */
 #ifndef SERVER_STATE_STATE_H
 #define SERVER_STATE_STATE_H
 
-#include "server/rules/clock.h"
-#include "server/rules/conduct.h"
+#include "server/conduct/conduct.h"
 #include "server/state/journal.h"
 #include "server/state/layer.h"
 #include "util/queue.h"
@@ -30,10 +30,9 @@ struct tenant {
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
     struct map progress;
     struct clock clock;
-    struct route_progress routes[ROUTE_COUNT];
+    struct route_progress routes[OPERATION_COUNT];
     struct journal journal;
-    struct finding_log findings;
-    struct map retries, suspicions; /* see watch.h */
+    struct conduct conduct;
     /* All of its requests were refused. It only keeps them, and does not count as live. */
     bool is_provisional;
     wds_date last_used; /* by state_now */
@@ -61,9 +60,9 @@ struct state {
     size_t provisional_count;
     uint64_t last_serial;
     struct journal_budget journal_budget;
-    struct finding_log findings_of_reset_tenants; /* if it keeps findings */
-    size_t logged_findings[2];                    /* in all logs, by rule_is_warning */
-    size_t watched;                               /* the retries and suspicions of all tenants */
+    atomic_uint_fast64_t last_request_number;
+    struct finding_totals finding_totals;
+    struct finding_store findings_of_reset_tenants; /* if it keeps findings */
 };
 
 static inline int64_t state_read_clock(clockid_t clock) {
@@ -80,6 +79,7 @@ static inline wds_date state_now(const struct state *state) {
 /* Call it for each item of a long loop that holds the lock, to let polls in now and then. */
 static inline void state_yield(struct state *state, size_t items_done) {
     enum { ITEMS_AT_A_TIME = 128 };
+    assert(lock_is_held(&state->lock));
     if (items_done % ITEMS_AT_A_TIME == 0)
         lock_yield(&state->lock);
 }

@@ -1,21 +1,76 @@
-/* Finding a tenant's tasks. A stored task hides a crawler's item of the same id, which is
- * {crawler}.{task_id}. */
+/* A download task as one tenant has it: a stored task, or an item of a crawler's batch. Its users
+ * need not know which. A stored task hides an item of the same id, which is {crawler}.{task_id}.
+ *
+ * An item is Created before the Runner comes to it, InProgress while it runs, and afterwards has
+ * the outcome of the Match that fits its URL. Any call on an item needs the turn. */
 #ifndef SERVER_STATE_TASKS_H
 #define SERVER_STATE_TASKS_H
 
-#include "server/state/task.h"
+#include "server/state/state.h"
+
+struct task {
+    const char *id, *url;
+    struct entry *entry; /* the stored task, or else the crawler */
+
+    /* Only for an item. */
+    size_t item;
+    enum item_phase phase;
+    struct entry *match; /* whose outcome it has, once it has finished */
+};
+
+static inline struct task task_of_entry(struct entry *stored) {
+    return (struct task){.id = stored->link.key, .url = stored->url, .entry = stored};
+}
+
+static inline bool task_is_item(const struct task *task) {
+    return task->entry->kind == KIND_CRAWLER;
+}
+
+/* An item has one step, which is its status now. */
+static inline size_t task_step_count(const struct task *task) {
+    return task_is_item(task) ? 1 : task->entry->script.step_count;
+}
 
 /* With the lock or the turn: the crawler that would have an item of this id, or NULL. */
 struct entry *tasks_find_crawler_of(const struct state *state, const struct tenant *tenant,
                                     const char *id);
-
-/* These two need the turn. */
-/* False if there is none. `id` is borrowed. */
+/* These two need the turn. The first is false if there is no such task, and borrows `id`. */
 bool tasks_find(struct task *out, const struct state *state, const struct tenant *tenant,
                 const char *id);
 /* Visits each until `visit` is false. The tasks last as long as `arena` and the turn. */
 bool tasks_each(const struct state *state, const struct tenant *tenant,
                 bool (*visit)(void *context, const struct task *task), void *context,
                 struct arena *arena, struct diagnostics *diag);
+
+/* Where a task stands. */
+struct task_step {
+    size_t index;          /* of the step that answers */
+    struct step_plan plan; /* that step's */
+    uint64_t polls;        /* from task_peek */
+    double seconds_left;   /* from task_peek: of a Seconds step that has begun; else 0 */
+};
+
+/* These three need the lock. The first gives what the next poll would get. */
+struct task_step task_peek(const struct task *task, const struct state *state,
+                           const struct tenant *tenant, wds_date now);
+/* The tenant must have been touched just now. An item does not move: only its Runner moves it. */
+bool task_move(struct task_step *out, const struct task *task, struct state *state,
+               struct tenant *tenant, enum script_move how, struct diagnostics *diag);
+bool task_count_poll_of_item(const struct task *item, struct tenant *tenant,
+                             struct diagnostics *diag);
+
+/* As entry_find_content, entry_read_reply and entry_read_fixture. */
+struct content_place task_find_content(const struct task *task, size_t step);
+bool task_read_reply(struct step *out, const struct task *task, size_t step, struct arena *arena,
+                     struct diagnostics *diag);
+bool task_read_fixture(struct fixture *out, const struct task *task, struct arena *arena,
+                       struct diagnostics *diag);
+
+/* In the turn: the Match that would decide the outcome of an item with this URL now. */
+struct entry *tasks_choose_item_match(const struct state *state, const struct tenant *tenant,
+                                      const char *url);
+/* That Match's last status step. */
+bool tasks_read_item_outcome(struct step *out, const struct entry *match, const char *url,
+                             struct arena *arena, struct diagnostics *diag);
 
 #endif

@@ -23,7 +23,7 @@ class Seeding(Case):
     def test_every_tenant_sees_it_and_no_reset_removes_it(self):
         server = self.serve()
         server.seed({"Id": "t", "State": "Deleted"}, tenant="own")
-        self.assertEqual(server.control("tasks?scope=base", SCRIPT, "any"), {"Ids": ["t"]})
+        self.assertEqual(server.control("tasks?scope=base", SCRIPT, "any")["Ids"], ["t"])
         self.assertEqual(server.control("tenants")["Tenants"], ["own"])
         self.assertEqual(
             server.poll("t", "a", 2) + server.poll("t"), ["Created", "InProgress", "Created"]
@@ -152,7 +152,7 @@ class OtherKinds(Case):
     def test_a_post_counts_each_kind(self):
         reply = self.serve().control("tasks", [SCRIPT, *OTHERS.values(), {"Page": "http://a.test"}])
         counts = {"Tasks": 1, "Matches": 1, "Crawlers": 0, "Pages": 2, "Jobs": 0, "Routes": 1}
-        self.assertEqual(reply, {"Ids": ["t"], "Counts": counts})
+        self.assertEqual(reply, {"Ids": ["t"], "Counts": counts, "Warnings": []})
 
     def test_each_is_listed_read_and_deleted(self):
         path = self.write("f.json", list(OTHERS.values()))

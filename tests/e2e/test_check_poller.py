@@ -273,4 +273,4 @@ class Fetch(Case):
         server.seed({"Route": "start", "Steps": steps})
         self.client("fetch", server.wds, "https://a.test/")
         self.assertEqual([job["Starts"] for job in server.control("jobs")["Jobs"]], [2])
-        self.assertEqual(server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(server.control("report")["Counts"], {})

@@ -103,4 +103,4 @@ class CrawlWire(Case):
             got = [[a[f] for f in fields] for a in [*status["IntermedResults"], status["Result"]]]
             self.assertEqual(got, [[429, True, 0, 1], [500, False, 0, 1], [200, True, 0.25, 1]])
             self.assertEqual(status["Result"]["RequestHeaders"][0]["Values"], ["lamp-bot/1.0"])
-        self.assertEqual(self.server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(self.server.control("report")["Counts"], {})

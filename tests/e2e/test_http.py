@@ -197,7 +197,7 @@ class Compression(Case):
             ("deflate", zlib.compress(TASK)),
             ("utf-8", TASK),
         ]:
-            self.assertEqual(self.post(body, encoding).json, {"Ids": ["t"]}, encoding)
+            self.assertEqual(self.post(body, encoding).json["Ids"], ["t"], encoding)
         job = gzip.compress(json.dumps({"StartUrls": ["https://example.com/"]}).encode())
         self.assertEqual(self.post(job, path="/api/v3/jobs/j/start").code, 200)
 

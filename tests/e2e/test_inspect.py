@@ -14,7 +14,10 @@ class Inspecting(Case):
         self.server = self.serve()
 
     def inspect(self, what, tenant=None, **query):
-        return self.server.control(f"inspect/{what}?{urlencode(query)}", tenant=tenant)
+        return self.read(f"inspect/{what}", tenant, **query)
+
+    def read(self, path, tenant=None, **query):
+        return self.server.control(f"{path}?{urlencode(query)}", tenant=tenant)
 
     def tree(self, **query):
         return [
@@ -26,11 +29,12 @@ class Inspecting(Case):
 class Reports(Inspecting):
     def culprits(self):
         """By rule, the request that each finding leads to."""
-        report = self.inspect("report")
+        report = self.read("report")
         requests = {r["Number"]: r for r in self.server.control("requests")["Requests"]}
+        found = report["Findings"] + report["Warnings"]
         return {
-            group["Rule"]: [requests.get(sample["Request"]) for sample in group["Samples"]]
-            for group in report["Findings"] + report["Warnings"] + report["Pending"]
+            rule: [requests.get(one["Request"]) for one in found if one["Rule"] == rule]
+            for rule in report["Counts"]
         }
 
     def test_each_rule_leads_to_a_request_that_broke_it(self):
@@ -65,8 +69,7 @@ class Reports(Inspecting):
         (shop,) = self.server.start(SHOP)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda n: self.server.scrape(shop, f"css:x{n}"), range(40)))
-        (group,) = self.inspect("report")["Warnings"]
-        named = [sample["Message"].split('"')[1] for sample in group["Samples"]]
+        named = [one["Message"].split('"')[1] for one in self.read("report")["Warnings"]]
         asked = [request["Query"] for request in self.culprits()["selector-matched-nothing"]]
         self.assertEqual(asked, [urlencode({"selector": s, "attributeName": ""}) for s in named])
         self.assertEqual(len(asked), 40)
@@ -76,26 +79,36 @@ class Reports(Inspecting):
             for task in "nope", *["handled"] * 1100:
                 connection.sendall(raw_request("GET", status_path(task), "x" * 65536))
                 read_reply(connection)
-        report = self.inspect("report")
+        report = self.read("report")
         self.assertEqual(report["Requests"], 1101)
-        self.assertIsNone(report["Findings"][0]["Samples"][0]["Request"])
+        self.assertIsNone(report["Findings"][0]["Request"])
 
     def test_a_rule_is_counted_in_full_and_sampled(self):
         for n in range(205):
             self.server.poll(f"nope-{n}")
-        (group,) = self.inspect("report")["Findings"]
-        self.assertEqual((group["Count"], len(group["Samples"])), (205, 200))
+        self.server.poll("lifecycle")
+        report = self.read("report", limit=200)
+        pending = [finding["Pending"] for finding in report["Findings"]]
+        self.assertEqual(pending, [False] * 200 + [True])
+        counts = {
+            "unknown-task": {"Total": 205, "Pending": 0},
+            "gave-up-early": {"Total": 1, "Pending": 1},
+        }
+        self.assertEqual(report["Counts"], counts)
 
     def test_each_tenants_counts_and_looking_makes_none(self):
         self.server.poll("nope", "a")
         self.server.poll("lifecycle", "b")
         self.server.request("POST", "/t/refused/api/v3/jobs/j/start", "{")
-        known = [self.inspect("report", tenant)["IsKnown"] for tenant in ("a", "refused", "typo")]
+        known = [self.read("report", tenant)["IsKnown"] for tenant in ("a", "refused", "typo")]
         self.assertEqual(known, [True, True, False])
-        counts = [tuple(tenant.values()) for tenant in self.inspect("tenants")["Tenants"]]
+        counts = [
+            tuple(tenant.values()) for tenant in self.read("tenants", counts="true")["Counts"]
+        ]
         self.assertEqual(counts, [("a", 1, 0, 0), ("b", 0, 0, 1), ("refused", 0, 1, 0)])
+        self.assertEqual(self.read("tenants"), {"Tenants": ["a", "b"], "Counts": []})
         self.server.control("tenants", method="DELETE")
-        self.assertEqual(self.inspect("tenants"), {"Tenants": []})
+        self.assertEqual(self.read("tenants", counts="true"), {"Tenants": [], "Counts": []})
 
     def test_the_journal_can_be_read_backwards(self):
         self.server.poll("handled", times=5)
@@ -127,25 +140,29 @@ class Tasks(Inspecting):
         for flags in [], ["--db", self.folder / "f.db"]:
             self.server = self.serve("--no-builtins", *flags)
             self.server.seed(*({"Id": f"t{n * 4}", **t} for n, t in enumerate(tasks.values())))
-            first = self.inspect("tasks", limit=3)
-            listed = first["Tasks"] + self.inspect("tasks", after=first["Next"])["Tasks"]
+            first = self.read("tasks", order="natural", limit=3)
+            listed = (
+                first["Tasks"] + self.read("tasks", order="natural", after=first["Next"])["Tasks"]
+            )
             self.assertEqual([(task["Outcome"], task["Kind"]) for task in listed], list(tasks))
-            self.assertEqual(self.inspect("tasks")["Tasks"], listed)
+            self.assertEqual(self.read("tasks", order="natural")["Tasks"], listed)
 
     def test_each_handled_step_has_its_own_outcome(self):
         self.server.seed({"Id": "t", "Steps": [{"State": 0, "Attempts": [c]} for c in (500, 200)]})
         for outcome in "Handled 500", "Handled 200":
-            self.assertEqual(self.inspect("tasks", q="test/t")["Tasks"][0]["Outcome"], outcome)
+            self.assertEqual(
+                self.read("tasks", order="natural", q="test/t")["Tasks"][0]["Outcome"], outcome
+            )
             self.server.poll("t")
 
     def test_the_time_that_a_step_has_left(self):
         self.server.seed({"Id": "t", "Steps": [{"State": 11, "Seconds": 10}, 0]})
         self.server.control("clock", {"Frozen": True})
-        left = [self.inspect("task", id="t")["SecondsLeft"]]
+        left = [self.read("tasks/-", task="t")["SecondsLeft"]]
         self.server.poll("t")
         for seconds in 2.5, 8:
             self.server.control("clock", {"AdvanceSec": seconds})
-            left.append(self.inspect("task", id="t")["SecondsLeft"])
+            left.append(self.read("tasks/-", task="t")["SecondsLeft"])
         self.assertEqual(left, [0, 7.5, 0])
 
     def test_trying_a_selector(self):
@@ -164,7 +181,7 @@ class Tasks(Inspecting):
             ("id=nope&selector=*", 404, "no task"),
         ]:
             self.assert_refused(self.server.get(f"/_mock/inspect/selector?{query}"), code, cause)
-        self.assertEqual(self.server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(self.server.control("report")["Counts"], {})
         self.assertEqual(self.server.poll("t"), ["InProgress"])
 
     def test_a_crawlers_item_has_its_page(self):
@@ -172,7 +189,9 @@ class Tasks(Inspecting):
         for _ in range(9):
             self.server.get("/smoothcrawler/node/example-crawler/task")
         item = {"id": "example-crawler.0"}
-        self.assertEqual(self.inspect("task", **item)["Fixture"]["Content"], "<h1>Item</h1>")
+        self.assertEqual(
+            self.read("tasks/-", task=item["id"])["Fixture"]["Content"], "<h1>Item</h1>"
+        )
         self.assertEqual(self.inspect("selector", selector="css: h1", **item)["Values"], ["Item"])
 
 
@@ -189,7 +208,7 @@ class Jobs(Inspecting):
             (1, "lamps/", "Handled 200"),
             (2, "products/brass-lamp", "InProgress"),
             (2, "products/desk-lamp", "Not asked about"),
-            (1, "kitchen/", "Asked in vain", "a poll got 503"),
+            (1, "kitchen/", "Every request failed", "a poll got 503"),
         ]
         self.assertEqual(self.tree(), tree)
         self.assertEqual(self.tree(offset=1, limit=2), tree[1:3])

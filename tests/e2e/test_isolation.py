@@ -66,7 +66,7 @@ class BlockedWriter(Case):
         put.shutdown(socket.SHUT_WR)
         self.server.get("/health")
         self.blocker.rollback()
-        self.assertEqual(read_reply(put).json, {"Ids": ["t"]})
+        self.assertEqual(read_reply(put).json["Ids"], ["t"])
         for _ in range(20):
             with self.server.socket(raw_request("GET", "/t/a/_mock/tasks/t")) as at_once:
                 at_once.shutdown(socket.SHUT_WR)

@@ -10,7 +10,7 @@ from harness import BUILD, ROOT
 
 PURE = {"util", "contract", "server/rules"}
 MODELS = PURE | {"server/smoothcrawler", "server/web"}
-FRONT = PURE | {"server/fixtures", "server/service"}
+FRONT = PURE | {"server/conduct", "server/fixtures", "server/service"}
 # What each folder may use besides itself. docs/architecture.md has the picture.
 MAY_USE = {
     "util": set(),
@@ -21,11 +21,12 @@ MAY_USE = {
     "server/smoothcrawler": PURE,
     "server/web": PURE,
     "server/fixtures": MODELS,
-    "server/state": MODELS | {"db", "server/fixtures"},
-    "server/service": MODELS | {"db", "server/fixtures", "server/state"},
+    "server/conduct": MODELS,
+    "server/state": MODELS | {"db", "server/conduct", "server/fixtures"},
+    "server/service": MODELS | {"db", "server/conduct", "server/fixtures", "server/state"},
     "server/http": FRONT,
-    "server/grading": FRONT,
     "server/library": FRONT | {"server/http"},
+    "server/grading": FRONT | {"server/http", "server/library"},
     "server/cli": FRONT | {"server/http", "server/library", "server/grading"},
 }
 PUBLIC_PREFIXES = "wds_", "wdsmock_"
@@ -113,7 +114,7 @@ class Layers(unittest.TestCase):
         fronts = [
             path for path in self.includes if "server/service" in MAY_USE.get(folder_of(path), ())
         ]
-        self.assertIn("server/http/handlers/service.c", fronts)
+        self.assertIn("server/http/handlers/operations.c", fronts)
         for path in fronts:
             inner = {h for h in self.reached_from(path) if folder_of(h) in ("db", "server/state")}
             self.assertEqual(inner, set(), path)

@@ -24,7 +24,7 @@ class Reload(Case):
 
     def reload(self, fixtures):
         self.write("f.json", fixtures)
-        return list(self.server.control("reload", "").values())
+        return list(self.server.control("reload", "").values())[:3]
 
     def test_only_what_has_changed_restarts(self):
         gone, over = {"Id": "gone", "Steps": STEPS}, {"Id": "created", "State": "Deleted"}

@@ -62,7 +62,7 @@ class Secrets(Case):
             place for place, text in self.everything_shown("--keep-secrets") if "SECRET" in text
         }
         routes = """tasks tasks/{id} jobs/{name} requests report crawlers/{name}/takeover
-            inspect/report inspect/tasks inspect/task inspect/job"""
+            inspect/job"""
         expected = {
             "log",
             "export",

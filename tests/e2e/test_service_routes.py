@@ -87,7 +87,7 @@ class ServiceRoutes(Case):
             ("GET", "/api/retrieval/v1/job/query?q=lamp"),
         ]:
             self.assert_refused(server.request(method, path), 501, "not mocked")
-        self.assertEqual(server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(server.control("report")["Counts"], {})
         self.assertEqual(server.get("/mcpx").code, 404)
 
     def test_an_id_may_hold_a_slash_escaped_or_not(self):

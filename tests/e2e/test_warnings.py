@@ -145,7 +145,7 @@ class Jobs(ReportCase):
                 self.try_to_start()
             self.assertEqual(self.rules(), [])
         self.server.poll(*self.server.start(URL), times=2)
-        self.assertEqual(self.server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(self.server.control("report")["Counts"], {})
 
     def test_a_client_that_timed_out_of_a_start_is_spared(self):
         late = {"Pass": True, "DelayMs": 3_600_000}
@@ -340,7 +340,7 @@ class CorrectClients(ReportCase):
         with ThreadPoolExecutor(50) as pool:
             states = set(pool.map(self.follow, urls, ["shared", *"abcd"] * 10))
         self.assertEqual(states, {"Handled"})
-        self.assertEqual(self.server.control("report"), {"Findings": [], "Warnings": []})
+        self.assertEqual(self.server.control("report")["Counts"], {})
 
 
 class Allow(ReportCase):

@@ -3,7 +3,6 @@
 
 #include "contract/text/dates.h"
 #include "server/fixtures/site/body.h"
-#include "server/http/negotiate.h"
 #include "server/http/routes.h"
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"

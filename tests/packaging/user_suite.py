@@ -25,7 +25,7 @@ def test_each_has_its_own_task_and_clock(wds, end):
 def test_a_whole_program_runs(wds, tmp_path):
     path = tmp_path / "from-file.yaml"
     path.write_text("{State: Deleted}")
-    assert wds.seed(path) == {"Ids": ["from-file"]}
+    assert wds.seed(path)["Ids"] == ["from-file"]
     wds.control("tasks/from-file", method="DELETE")
     wds.seed("""
         Page: https://a.test/

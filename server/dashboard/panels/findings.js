@@ -6,12 +6,14 @@ import { counted, note, number, taskLink, withShortHash } from "../parts.js";
 import { addressNear } from "../place.js";
 
 /**
- * @typedef {import("../types.js").FindingGroup} FindingGroup
- * @typedef {import("../types.js").Report} Report
+ * @typedef {{Rule: string, Count: number, Samples: import("../types.js").Finding[]}} FindingGroup
+ * @typedef {{IsKnown: boolean, Requests: number, Findings: FindingGroup[], Warnings: FindingGroup[],
+ *   Pending: FindingGroup[]}} Report
  */
 
 /** Up to so many in all are shown in full. Past that, each rule shows its first. */
 const FEW = 4;
+const MOST_OF_A_RULE = 200;
 /** The tone of what is no fault so far, and so does not get its rule's name. */
 const PENDING = "quiet";
 
@@ -97,10 +99,25 @@ function paint(loaded, tenant) {
   );
 }
 
+/** @param {import("../types.js").Report} loaded @returns {Report} */
+function byRule({ IsKnown, Requests, Findings, Warnings, Counts }) {
+  /** @param {typeof Findings} findings @param {boolean} arePending */
+  const groups = (findings, arePending) =>
+    Object.entries(Counts)
+      .map(([Rule, { Total, Pending }]) => ({
+        Rule,
+        Count: arePending ? Pending : Total - Pending,
+        Samples: findings.filter((finding) => finding.Rule === Rule && finding.Pending === arePending),
+      }))
+      .filter(({ Samples }) => Samples.length);
+  const Pending = groups([...Findings, ...Warnings], true);
+  return { IsKnown, Requests, Findings: groups(Findings, false), Warnings: groups(Warnings, false), Pending };
+}
+
 /** @type {import("../live.js").Panel} */
 export const findingsPanel = {
   async load({ tenant }) {
-    const loaded = await read(tenant, "inspect/report");
+    const loaded = byRule(await read(tenant, "report", { limit: MOST_OF_A_RULE }));
     return () => paint(loaded, tenant);
   },
   reset: () => unfolded.clear(),

@@ -48,7 +48,7 @@ function paint(task, { tenant, task: id }) {
 /** @type {import("../live.js").Panel} */
 export const taskPanel = {
   async load(place) {
-    const task = place.task ? await read(place.tenant, "inspect/task", { id: place.task }).catch(nullIfMissing) : null;
+    const task = place.task ? await read(place.tenant, "tasks/-", { task: place.task }).catch(nullIfMissing) : null;
     return () => paint(task, place);
   },
   reset: forget,

@@ -19,15 +19,16 @@ function showFirstPage() {
 }
 
 /** A started task's id is a hash, so its URL is shown too. @param {ListedTask} task @param {string | undefined} open */
-function row({ Id, Url, Outcome, Kind, Polls, Job }, open) {
+function row({ Id, Url, Outcome, Kind, Polls, Job, Parent }, open) {
+  const wasStarted = Job !== null || Parent !== null;
   return element(
     "tr",
     { "data-key": Id, class: Id === open && "chosen" },
     element(
       "td",
       { title: Url },
-      taskLink(Id, Job === undefined ? Id : withShortHash(Id)),
-      Job !== undefined && element("small", {}, shortened(Url, 200)),
+      taskLink(Id, wasStarted ? withShortHash(Id) : Id),
+      wasStarted && element("small", {}, shortened(Url, 200)),
     ),
     element("td", {}, label(Kind, Outcome)),
     element("td", { class: "number" }, number(Polls)),
@@ -51,7 +52,7 @@ function paint({ Tasks, Next, Total }, open) {
 export const tasksPanel = {
   async load({ tenant, task }) {
     const filter = { q: byId("search").value.trim(), state: byId("state").value, after: pages.at(-1) };
-    const page = await read(tenant, "inspect/tasks", { ...filter, limit: PAGE_SIZE });
+    const page = await read(tenant, "tasks", { ...filter, order: "natural", limit: PAGE_SIZE });
     return () => paint(page, task);
   },
   reset: showFirstPage,

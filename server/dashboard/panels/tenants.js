@@ -73,9 +73,9 @@ function paint() {
 export async function loadTenants() {
   const alarm = setTimeout(() => (counts = "overdue"), PATIENCE_MS);
   try {
-    /** @type {{Tenants: Tenant[]}} */
-    const { Tenants } = await read(currentPlace().tenant, "inspect/tenants");
-    tenants = Tenants.sort((a, b) => rankOf(a) - rankOf(b) || byName(a.Name, b.Name));
+    /** @type {{Counts: Tenant[]}} */
+    const { Counts } = await read(currentPlace().tenant, "tenants", { counts: "true" });
+    tenants = Counts.sort((a, b) => rankOf(a) - rankOf(b) || byName(a.Name, b.Name));
     counts = "fresh";
   } catch (error) {
     if (!(error instanceof Refusal || error instanceof NoAnswer)) throw error;

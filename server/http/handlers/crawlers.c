@@ -3,7 +3,6 @@
 
 #include "contract/json/read_values.h"
 #include "server/service/crawlers.h"
-#include "server/service/nodes.h"
 
 static bool reply_with_node(const struct request *request, const char *name, bool may_move,
                             struct reply *reply) {

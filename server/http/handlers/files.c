@@ -159,7 +159,7 @@ bool handler_get_root(const struct request *request, struct reply *reply) {
         buffer_put(&location, '/');
     }
     buffer_add(&location, "_mock/");
-    reply->outcome.code = 302;
+    reply->code = 302;
     reply_header(reply, "Location", arena_take(request->call.arena, &location));
     return true;
 }

@@ -1,11 +1,10 @@
-/* The control routes that look at tasks, Matches, pages and Routes. */
-#include "server/http/handlers.h"
-
+/* The control routes that look at, add, remove and reload fixtures. */
+#include "server/service/fixtures.h"
 #include "contract/states.h"
 #include "server/fixtures/writer.h"
+#include "server/http/handlers.h"
 #include "server/http/routes.h"
-#include "server/service/fixtures.h"
-#include "server/service/labels.h"
+#include "server/service/reload.h"
 #include "server/service/tasks.h"
 
 enum { DEFAULT_PAGE_SIZE = 100, LARGEST_PAGE_SIZE = 10000 };
@@ -16,23 +15,23 @@ static void emit_state(struct emitter *json, const struct task_summary *task) {
     emit_text(emit_key(json, "State"), is_status ? wds_state_name(task->plan.state) : NULL);
 }
 
-/* Only of a task that a start or a crawl made. */
 static void emit_lineage(struct emitter *json, const struct task_summary *task) {
-    if (!task->lineage.job && !task->lineage.parent)
-        return;
     emit_text(emit_key(json, "Job"), task->lineage.job);
     emit_text(emit_key(json, "Parent"), task->lineage.parent);
 }
 
 static bool read_filter(struct task_filter *filter, wds_state *state,
                         const struct request *request) {
-    const char *state_text;
+    const char *state_text, *order;
     int64_t limit = DEFAULT_PAGE_SIZE;
-    if (!request_query(&state_text, request, "state") ||
+    if (!request_query(&state_text, request, "state") || !request_query(&order, request, "order") ||
         !request_query(&filter->text, request, "q") ||
         !request_query(&filter->after, request, "after") ||
         !request_query_number(&limit, request, "limit", 1))
         return false;
+    filter->is_natural = order && ascii_same_word(order, "natural");
+    if (order && !filter->is_natural)
+        return FAIL(request->call.diag, "order can only be natural, not \"%.60s\"", order);
     filter->limit = limit < LARGEST_PAGE_SIZE ? (size_t)limit : LARGEST_PAGE_SIZE;
     filter->state = state_text && filter->kind == KIND_TASK ? state : NULL;
     if (state_text && !state_parse(state, span_of(state_text)))
@@ -41,29 +40,22 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
     return true;
 }
 
-static bool emit_outcome(struct emitter *json, const struct task_summary *task,
-                         const struct call *call) {
+static bool emit_listed_task(struct emitter *json, const struct task_summary *task,
+                             const struct call *call) {
     struct step_label label;
     if (!service_label_step(&label, call, task->id, task->step, &task->plan))
         return false;
+    emit_text(emit_key(json, "Url"), task->url);
+    emit_state(json, task);
+    emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
+    emit_lineage(json, task);
     emit_text(emit_key(json, "Outcome"), label.text);
     emit_text(emit_key(json, "Kind"), label.kind);
     return true;
 }
 
-static void emit_item(struct emitter *json, enum fixture_kind kind,
-                      const struct task_summary *task) {
-    emit_text(emit_key(json, fixture_id_keys[kind]), task->id);
-    if (kind == KIND_TASK) {
-        emit_text(emit_key(json, "Url"), task->url);
-        emit_state(json, task);
-        emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
-        emit_lineage(json, task);
-    }
-}
-
-static bool list(const struct request *request, struct task_filter filter, bool with_outcomes,
-                 struct reply *reply) {
+bool handler_get_list(const struct request *request, struct reply *reply) {
+    struct task_filter filter = {.kind = route_kind(request->route)};
     struct task_page page;
     wds_state state;
     if (!read_filter(&filter, &state, request))
@@ -75,8 +67,8 @@ static bool list(const struct request *request, struct task_filter filter, bool 
     emit_open(emit_key(&json, fixture_kind_plurals[filter.kind]), '[');
     for (size_t i = 0; i < page.count; i++) {
         emit_open(&json, '{');
-        emit_item(&json, filter.kind, &page.items[i]);
-        if (with_outcomes && !emit_outcome(&json, &page.items[i], &request->call))
+        emit_text(emit_key(&json, fixture_id_keys[filter.kind]), page.items[i].id);
+        if (filter.kind == KIND_TASK && !emit_listed_task(&json, &page.items[i], &request->call))
             return false;
         emit_close(&json, '}');
     }
@@ -87,46 +79,21 @@ static bool list(const struct request *request, struct task_filter filter, bool 
     return true;
 }
 
-bool handler_get_list(const struct request *request, struct reply *reply) {
-    return list(request, (struct task_filter){.kind = route_kind(request->route)}, false, reply);
-}
-
-bool handler_inspect_tasks(const struct request *request, struct reply *reply) {
-    return list(request, (struct task_filter){.kind = KIND_TASK, .is_natural = true}, true, reply);
-}
-
-static void emit_task(struct emitter *json, const struct task_summary *task,
-                      const struct fixture *fixture) {
-    fixture_write(emit_key(json, "Fixture"), fixture);
-    emit_state(json, task);
-    emit_int(emit_key(json, "Step"), (int64_t)task->step);
-    emit_int(emit_key(json, "Polls"), (int64_t)task->polls);
-    emit_lineage(json, task);
-}
-
+/* The id may be in the query, since a browser takes . and .. out of a path. */
 bool handler_get_task(const struct request *request, struct reply *reply) {
-    struct task_summary task;
-    struct fixture fixture;
-    if (!service_look_at_task(&task, &fixture, &request->call, request->parameter))
-        return false;
-    struct emitter json = reply_json(reply);
-    reply->is_as_written = !task.is_from_client;
-    emit_task(&json, &task, &fixture);
-    emit_close(&json, '}');
-    return true;
-}
-
-bool handler_inspect_task(const struct request *request, struct reply *reply) {
     const char *id;
     struct task_summary task;
     struct fixture fixture;
-    if (!request_require_query(&id, request, "id") ||
-        !service_look_at_task(&task, &fixture, &request->call, id) ||
-        !service_add_item_page(&fixture, &request->call))
+    if (!request_query(&id, request, "task") ||
+        !service_look_at_task(&task, &fixture, &request->call, id ? id : request->parameter))
         return false;
     struct emitter json = reply_json(reply);
     reply->is_as_written = !task.is_from_client;
-    emit_task(&json, &task, &fixture);
+    fixture_write(emit_key(&json, "Fixture"), &fixture);
+    emit_state(&json, &task);
+    emit_int(emit_key(&json, "Step"), (int64_t)task.step);
+    emit_int(emit_key(&json, "Polls"), (int64_t)task.polls);
+    emit_lineage(&json, &task);
     emit_real(emit_key(&json, "SecondsLeft"), task.seconds_left);
     emit_bool(emit_key(&json, "NeedsAuth"), request->settings->auth != NULL);
     emit_close(&json, '}');
@@ -142,5 +109,75 @@ bool handler_get_fixture(const struct request *request, struct reply *reply) {
     reply->is_as_written = true;
     fixture_write(emit_key(&json, "Fixture"), &fixture);
     emit_close(&json, '}');
+    return true;
+}
+
+static void emit_texts(struct emitter *json, const struct buffer *texts) {
+    emit_open(json, '[');
+    BUFFER_EACH_TEXT (text, texts)
+        emit_text(json, text);
+    emit_close(json, ']');
+}
+
+static void close_with_warnings(struct emitter *json, const struct reply *reply) {
+    emit_texts(emit_key(json, "Warnings"), reply->warnings);
+    emit_close(json, '}');
+}
+
+static void emit_counts(struct emitter *json, const size_t counts[KIND_COUNT]) {
+    emit_open(emit_key(json, "Counts"), '{');
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        emit_int(emit_key(json, fixture_kind_plurals[kind]), (int64_t)counts[kind]);
+    emit_close(json, '}');
+}
+
+static bool seed(const struct request *request, struct seeding seeding, struct reply *reply) {
+    struct call call = request_call_in_turn(request);
+    struct buffer ids = {0};
+    size_t counts[KIND_COUNT] = {0};
+    seeding.text = request->body;
+    seeding.keep_secrets = request_has_flag(request, "keep-secrets");
+    seeding.is_yaml = span_contains(span_of(request_header(request, "Content-Type")), "yaml");
+    seeding.ids = &ids;
+    seeding.counts = counts;
+    bool ok = service_seed(&call, &seeding);
+    if (ok) {
+        struct emitter json = reply_json(reply);
+        reply->is_as_written = true;
+        emit_texts(emit_key(&json, "Ids"), &ids);
+        emit_counts(&json, counts);
+        close_with_warnings(&json, reply);
+    }
+    buffer_free(&ids);
+    return ok;
+}
+
+bool handler_post_tasks(const struct request *request, struct reply *reply) {
+    const char *name;
+    if (!request_query(&name, request, "name"))
+        return false;
+    return seed(request, (struct seeding){.name = name ? name : POSTED_NAME}, reply);
+}
+
+bool handler_put_task(const struct request *request, struct reply *reply) {
+    return seed(request, (struct seeding){.name = request->parameter, .only_name = true}, reply);
+}
+
+bool handler_delete_fixture(const struct request *request, struct reply *reply) {
+    struct call call = request_call_in_turn(request);
+    reply->code = 204;
+    return service_remove_fixture(&call, route_kind(request->route), request->parameter);
+}
+
+bool handler_post_reload(const struct request *request, struct reply *reply) {
+    struct call call = request_call_in_turn(request);
+    struct reload_counts counts;
+    if (!service_reload(&counts, &call))
+        return false;
+    struct emitter json = reply_json(reply);
+    emit_int(emit_key(&json, "Added"), (int64_t)counts.added);
+    emit_int(emit_key(&json, "Changed"), (int64_t)counts.changed);
+    emit_int(emit_key(&json, "Removed"), (int64_t)counts.removed);
+    close_with_warnings(&json, reply);
     return true;
 }

@@ -1,8 +1,6 @@
-/* The control routes that look at jobs. */
+/* The control routes that look at jobs, and try a selector on one of their pages. */
 #include "server/service/jobs.h"
-
 #include "server/http/handlers.h"
-#include "server/service/job_tree.h"
 
 enum { DEFAULT_ROWS = 100 };
 
@@ -84,7 +82,7 @@ bool handler_inspect_job(const struct request *request, struct reply *reply) {
     struct job_tree tree;
     if (!request_query(&name, request, "name") || !read_filter(&filter, request) ||
         !service_look_at_job(&job, &config, call, name ? name : "") ||
-        !job_tree_read(&tree, call, job.name, filter))
+        !service_read_job_tree(&tree, call, job.name, filter))
         return false;
     struct emitter json = reply_json(reply);
     emit_summary(&json, &job);
@@ -95,6 +93,30 @@ bool handler_inspect_job(const struct request *request, struct reply *reply) {
         emit_row(&json, tree.rows.items[i]);
     emit_close(&json, ']');
     emit_int(emit_key(&json, "Total"), (int64_t)tree.total);
+    emit_close(&json, '}');
+    return true;
+}
+
+enum { MOST_VALUES = 100 };
+
+bool handler_inspect_selector(const struct request *request, struct reply *reply) {
+    const char *id;
+    int64_t step = 0;
+    struct selection selection = {0};
+    wds_string_list values;
+    if (!request_require_query(&id, request, "id") ||
+        !request_query_number(&step, request, "step", 0) ||
+        !request_require_query(&selection.selector, request, "selector") ||
+        !request_query(&selection.attribute, request, "attributeName") ||
+        !service_try_selection(&values, &request->call, id, (size_t)step, &selection))
+        return false;
+    struct emitter json = reply_json(reply);
+    reply->is_as_written = true;
+    emit_open(emit_key(&json, "Values"), '[');
+    for (size_t i = 0; i < values.count && i < MOST_VALUES; i++)
+        emit_text(&json, values.items[i]);
+    emit_close(&json, ']');
+    emit_int(emit_key(&json, "Total"), (int64_t)values.count);
     emit_close(&json, '}');
     return true;
 }

@@ -1,6 +1,5 @@
 /* What a worker does for a member, in its tenant's turn. */
 #include "server/service/cluster/members.h"
-#include "server/service/report.h"
 #include "server/service/runners.h"
 #include "server/service/tenants.h"
 #include "server/smoothcrawler/task_document.h"
@@ -42,8 +41,7 @@ static void update_member(const struct runner_call *work, struct buffer text) {
 }
 
 static void report(const struct runner_call *work, const char *message) {
-    service_log_finding(work->call,
-                        (struct finding){.rule = RULE_BAD_TASK_DOCUMENT, .message = message});
+    runners_note_fault(work->call, message);
     members_set_problem(work->call->service->members, work->member, message);
 }
 
@@ -161,7 +159,7 @@ static bool replace_batch(const struct runner_call *work, json_t *task, const js
     buffer_free(&member->pending_write);
     update_member(work, *text);
     *text = (struct buffer){0};
-    runners_check_numbers(call, member->nodes.crawler, task);
+    runners_note_batch(call, work->progress);
     return true;
 }
 

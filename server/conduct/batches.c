@@ -1,0 +1,35 @@
+/* What a dispatcher gives a Runner: lost-items, bad-task-document and misnumbered-batch. */
+#include "server/conduct/rules.h"
+
+#include "server/smoothcrawler/batch.h"
+#include "server/smoothcrawler/task_document.h"
+
+static void report_lost_batch(const struct effect *lost, const char *cause,
+                              struct finding_sink sink) {
+    finding_report(sink, RULE_LOST_ITEMS,
+                   "\"%.80s\" loses a Task of %zu items, since %s; wait until running_content is "
+                   "empty before you write the Task again",
+                   lost->name, lost->count, cause);
+}
+
+void batches_observe_effect(struct observation *seen, const struct effect *effect) {
+    struct finding_sink sink = sink_about(seen, NULL);
+    char why[DIAGNOSTIC_SIZE];
+    if (effect->kind == EFFECT_BATCH_TAKEN &&
+        batch_is_misnumbered(why, effect->document, effect->name))
+        finding_report(sink, RULE_MISNUMBERED_BATCH, "%s", why);
+    if (effect->kind == EFFECT_BATCH_IGNORED)
+        report_lost_batch(effect, "it was sent in mid-run", sink);
+    if (effect->kind == EFFECT_BATCH_OVERWRITTEN)
+        report_lost_batch(effect, "another overwrote it before it began", sink);
+    if (effect->kind == EFFECT_ITEMS_SKIPPED)
+        finding_report(sink, RULE_LOST_ITEMS,
+                       "\"%.80s\" skips %zu of its %zu items, since a Runner starts at the list "
+                       "index in_progressing_id, here \"%.40s\"; send each batch with \"0\", and "
+                       "number its items from 0",
+                       effect->name, effect->count,
+                       json_array_size(json_object_get(effect->document, RUNNING_CONTENT)),
+                       effect->text);
+    if (effect->kind == EFFECT_DOCUMENT_FAULTY)
+        finding_report(sink, RULE_BAD_TASK_DOCUMENT, "%s", effect->text);
+}

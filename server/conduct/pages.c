@@ -1,0 +1,89 @@
+/* What a client missed of its pages: selector-matched-nothing, and the remarks on a job's tasks. */
+#include "server/conduct/rules.h"
+
+#include <stdio.h>
+
+static void remark(const struct observation *seen, const char *text) {
+    if (seen->task.job && seen->task.history)
+        finding_store_add_remark(&seen->conduct->findings, seen->task.id, text);
+}
+
+/* OUTCOME_NO_PAGE is not among these, since the task's status says as much. */
+static bool has_failed(const struct event *event) {
+    return event->fault != FAULT_NONE || event->outcome == OUTCOME_FAILED ||
+           event->outcome == OUTCOME_BAD_REQUEST || event->outcome == OUTCOME_NO_SUCH_SITE;
+}
+
+void pages_observe(struct observation *seen) {
+    const struct event *event = seen->event;
+    if (!has_failed(event) || event->only_looks || event->operation == OPERATION_START)
+        return;
+    char reply[EVENT_REPLY_SIZE], text[2 * EVENT_REPLY_SIZE];
+    const char *ask = event_is_poll(event) ? "poll" : event_operation_names[event->operation];
+    snprintf(text, sizeof text, "a %s got %s", ask ? ask : "request",
+             event_describe_reply(reply, event));
+    remark(seen, text);
+}
+
+void pages_observe_disconnect(struct observation *seen) {
+    if (seen->event->was_unsent && seen->event->operation != OPERATION_START)
+        remark(seen, "the client left before a reply");
+}
+
+struct selector_count {
+    struct map_link link;
+    uint64_t pages_tried, pages_matched;
+};
+
+/* NULL if there is no room for another. */
+static struct selector_count *count_of(struct conduct *conduct, const struct effect *selected) {
+    char key[MAP_DIGEST_SIZE];
+    const char *parts[] = {selected->text, selected->name};
+    struct selector_count *count =
+        map_find(&conduct->selectors, map_digest(key, parts, COUNT_OF(parts)));
+    if (count || !has_room_for_counter(conduct, &conduct->selectors))
+        return count;
+    count = map_add_new(&conduct->selectors, key, sizeof *count);
+    if (count)
+        conduct->findings.totals->counters++;
+    return count;
+}
+
+/* One page that has a match clears a selector for good. */
+static void count_selector(const struct observation *seen, const struct effect *selected) {
+    struct selector_count *count = count_of(seen->conduct, selected);
+    if (!count)
+        return;
+    const char *attribute = selected->name;
+    struct finding_sink sink = sink_about(seen, &seen->task);
+    sink.key = count->link.key;
+    count->pages_tried++;
+    if (selected->count)
+        count->pages_matched++;
+    if (count->pages_matched)
+        finding_store_withdraw(&seen->conduct->findings, SEVERITY_WARNING, sink.key);
+    else if (count->pages_tried == 1)
+        finding_report(sink, RULE_SELECTOR_MATCHED_NOTHING,
+                       "the selector \"%.300s\" has found nothing%s%.100s on any page",
+                       selected->text, attribute ? " with the attribute " : "",
+                       attribute ? attribute : "");
+}
+
+static void observe_selection(const struct observation *seen, const struct effect *selected) {
+    count_selector(seen, selected);
+    if (selected->count)
+        return;
+    char text[256];
+    snprintf(text, sizeof text, "no %.40s found by %.200s",
+             selected->name ? selected->name : "match", selected->text);
+    remark(seen, text);
+}
+
+void pages_observe_effect(struct observation *seen, const struct effect *effect) {
+    if (effect->kind == EFFECT_SELECTED)
+        observe_selection(seen, effect);
+    if (effect->kind == EFFECT_LINKS_OFF_HOST)
+        remark(seen, "CrossDomainAccess left links out");
+    if (effect->kind == EFFECT_LINKS_NOT_HTTP)
+        remark(seen, "some links are not http");
+}
