@@ -1,9 +1,10 @@
-/* The open connections: those whose reply is held back, and making room at the limit. */
+/* The open connections: holding a reply back, making room at the limit, noticing that a client has
+ * left, and letting a slow TLS handshake sleep. */
 #ifndef SERVER_HTTP_CONNECTIONS_H
 #define SERVER_HTTP_CONNECTIONS_H
 
 #include "server/http/dispatch.h"
-#include "util/threads/loop.h"
+#include "util/threads/socket_set.h"
 
 #define NEVER INT64_MAX
 
@@ -18,18 +19,16 @@ struct exchange {
     struct buffer body;
     size_t declared_bytes;                /* by Content-Length, or 0 */
     size_t arriving_bytes, waiting_bytes; /* its share of the totals */
-    struct inflater *inflater;            /* if the body is compressed */
+    struct z_stream_s *inflater;          /* if the body is compressed */
     int64_t last_bytes_ms;                /* when a part of the body last came */
     bool is_http_1_0;
     struct refusal refusal;
     struct request_context *context; /* from when the request is whole until its reply is queued */
 
-    bool must_wait;   /* before its handler runs again */
+    bool must_wait;   /* before its handler runs again, or before its reply is sent */
     bool is_answered; /* all that is left is to deliver what follows */
     struct MHD_Response *response;
     bool owns_response; /* else the cache does, and the operation keeps it alive */
-    struct step_plan plan;
-    int code;
 };
 
 struct connection {
@@ -48,7 +47,7 @@ struct connection {
     struct exchange exchange;
 
     struct connection_history history;
-    bool is_half_closed; /* departures.c owns these two */
+    bool is_half_closed;
     struct queue_link in_half_closed;
     struct handshake {
         enum { HANDSHAKE_OVER, HANDSHAKE_AWAKE, HANDSHAKE_ASLEEP } state;
@@ -62,19 +61,35 @@ struct connections {
     struct queue suspended;
     size_t count, limit; /* evicted ones are not counted */
     uint64_t last_number;
+    /* Of all bodies that are arriving, and of those that wait for a worker or are with one. */
+    size_t arriving_bytes, waiting_bytes;
     struct loop *loop;
     struct loop_timer *next_http_run;
     struct loop_timer next_eviction;
+
+    struct socket_set end_of_input; /* has every socket */
+    struct queue half_closed;
+    struct loop_timer next_reminder;
+
+    bool has_tls;
+    struct queue awake, asleep; /* those that have not sent a request yet */
+    struct socket_set sleeping_sockets;
+    struct loop_timer next_waking;
 };
 
-void connections_init(struct connections *all, size_t limit, struct loop *loop,
-                      struct loop_timer *next_http_run);
-void connections_abandon_suspended(struct connections *all);
+/* connections_destroy must follow, whatever this returns. */
+bool connections_init(struct connections *all, size_t limit, bool has_tls, struct loop *loop,
+                      struct loop_timer *next_http_run, struct diagnostics *diag);
+/* Call it whenever libmicrohttpd asks to be run again at once. */
+void connections_let_handshakes_sleep(struct connections *all);
+/* Leaves none suspended. */
+void connections_abandon(struct connections *all);
 void connections_destroy(struct connections *all);
 
 /* NULL without memory. */
 struct connection *connection_open(struct connections *all, struct MHD_Connection *http);
 void connection_close(struct connection *connection);
+void connection_begin_request(struct connection *connection);
 /* Notes that a request has ended, so the connection is the last to be evicted. */
 void connection_touch(struct connection *connection);
 
@@ -87,7 +102,5 @@ void connection_pause(struct connection *connection);
 void connection_hold(struct connection *connection, int64_t delay_ms);
 /* The same, for a reply that is ready. A client that has only stopped sending still gets it. */
 void connection_delay_reply(struct connection *connection, int64_t delay_ms);
-/* Ends its hold or pause, with no reply. */
-void connection_abandon(struct connection *connection);
 
 #endif

@@ -59,7 +59,7 @@ static void run_http(void *context) {
     else if (MHD_get_timeout(daemon->http, &wait_ms) == MHD_YES)
         run_within(daemon, (int64_t)wait_ms);
     if (will_run_within(daemon, 0))
-        handshakes_rest_quiet_ones(&daemon->exchanges.handshakes);
+        connections_let_handshakes_sleep(&daemon->exchanges.connections);
 }
 
 static void on_sockets_ready(void *context, short events) {
@@ -149,10 +149,8 @@ static bool start(struct daemon *daemon, const struct daemon_options *options,
     daemon->next_run = (struct loop_timer){.on_due = run_http, .context = daemon};
     all->service = options->service;
     all->settings = options->settings;
-    connections_init(&all->connections, connection_limit(), daemon->loop, &daemon->next_run);
-    if (!departures_open(&all->departures, daemon->loop, diag))
-        return false;
-    if (options->tls_cert && !handshakes_open(&all->handshakes, daemon->loop, diag))
+    if (!connections_init(&all->connections, connection_limit(), all->settings.tls, daemon->loop,
+                          &daemon->next_run, diag))
         return false;
     return start_http(daemon, options, diag) && start_twin(daemon, options->listener->twin, diag);
 }
@@ -176,11 +174,9 @@ void daemon_stop(struct daemon *daemon) {
         return;
     struct exchanges *all = &daemon->exchanges;
     /* MHD_stop_daemon aborts if it meets a suspended connection. */
-    handshakes_close(&all->handshakes);
-    connections_abandon_suspended(&all->connections);
+    connections_abandon(&all->connections);
     if (daemon->http)
         MHD_stop_daemon(daemon->http);
-    departures_close(&all->departures);
     connections_destroy(&all->connections);
     loop_unwatch(daemon->loop, &daemon->sockets);
     loop_unwatch(daemon->loop, &daemon->twin);

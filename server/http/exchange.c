@@ -56,8 +56,8 @@ static struct request_context *take_context(struct exchanges *all) {
     return context;
 }
 
-static void clear_buffer(struct buffer *buffer, size_t largest_kept) {
-    if (buffer->capacity > largest_kept || buffer->failed)
+static void clear_buffer(struct buffer *buffer) {
+    if (buffer->capacity > MIB || buffer->failed)
         buffer_free(buffer);
     buffer->size = 0;
 }
@@ -81,20 +81,21 @@ static void give_back_context(struct connection *connection) {
     connection->exchange.context = NULL;
     service_release(&context->operation);
     arena_clear(&context->arena);
-    clear_buffer(&context->body, MIB);
-    clear_buffer(&context->warnings, MIB);
-    clear_buffer(&context->texts, MIB);
+    clear_buffer(&context->body);
+    clear_buffer(&context->warnings);
+    clear_buffer(&context->texts);
     exchanges_free(all);
     all->spare = context;
 }
 
 static enum MHD_Result send_or_drop(struct connection *connection) {
-    struct exchange *exchange = &connection->exchange;
-    if (exchange->plan.kind == STEP_DROP)
-        return drop(connection, exchange->plan.drop);
-    if (!exchange->response)
+    const struct request_context *context = connection->exchange.context;
+    struct MHD_Response *response = connection->exchange.response;
+    if (context->operation.delivery.kind == STEP_DROP)
+        return drop(connection, context->operation.delivery.drop);
+    if (!response)
         return MHD_NO;
-    return MHD_queue_response(connection->http, (unsigned)exchange->code, exchange->response);
+    return MHD_queue_response(connection->http, (unsigned)context->reply.code, response);
 }
 
 /* A client that has stopped sending may have left, so it is not held to what the reply says. */
@@ -111,11 +112,11 @@ static void note_delivery(struct connection *connection) {
 
 static enum MHD_Result deliver(struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    if (connection->is_abandoned)
+    if (connection->is_abandoned || !exchange->context)
         return MHD_NO;
-    if (exchange->plan.delay_ms > 0) {
-        connection_delay_reply(connection, exchange->plan.delay_ms);
-        exchange->plan.delay_ms = 0;
+    if (exchange->must_wait) {
+        exchange->must_wait = false;
+        connection_delay_reply(connection, exchange->context->operation.delivery.delay_ms);
         return MHD_YES;
     }
     note_delivery(connection);
@@ -130,14 +131,13 @@ static void render(struct connection *connection) {
     struct request_context *context = exchange->context;
     struct call call = context->request.call;
     call.operation = &context->operation;
-    upload_end(exchange, &exchanges_of(connection)->uploads);
+    upload_end(connection);
     exchange->is_answered = true;
-    exchange->code = context->reply.code;
-    exchange->plan = context->operation.delivery;
+    exchange->must_wait = context->operation.delivery.delay_ms > 0;
     /* The reply may be delayed for long, and the start of the body is no longer needed. */
-    if (exchange->plan.delay_ms > 0)
+    if (exchange->must_wait)
         buffer_free(&context->texts);
-    if (exchange->plan.kind != STEP_DROP)
+    if (context->operation.delivery.kind != STEP_DROP)
         exchange->response = reply_render(&exchange->owns_response, &context->reply, &call);
 }
 
@@ -160,7 +160,7 @@ static void return_from_worker(void *suspended) {
     struct exchange *exchange = &connection->exchange;
     exchange->must_wait = exchange->context->operation.state == OPERATION_WAITS;
     if (exchange->must_wait)
-        upload_end(exchange, &exchanges_of(connection)->uploads);
+        upload_end(connection);
     else
         render(connection);
     connection_resume(connection);
@@ -179,7 +179,7 @@ static enum MHD_Result send_to_worker(struct connection *connection) {
         render(connection);
         return deliver(connection);
     }
-    upload_hand_over(&connection->exchange, &exchanges_of(connection)->uploads);
+    upload_hand_over(connection);
     connection_suspend(connection);
     return MHD_YES;
 }
@@ -218,7 +218,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
         render(connection);
     /* Suspended within this call, the connection would be read again when it resumes, and closed if
      * its client has stopped sending. So wait for the next call, which comes at once. */
-    if (!exchange->is_answered || exchange->plan.delay_ms > 0)
+    if (!exchange->is_answered || exchange->must_wait)
         return MHD_YES;
     return deliver(connection);
 }
@@ -227,9 +227,8 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
 static enum MHD_Result begin_request(struct connection *connection, const char *method,
                                      const char *path, const char *version) {
     struct exchanges *all = exchanges_of(connection);
-    handshakes_end(&all->handshakes, connection);
+    connection_begin_request(connection);
     service_connection_moved_on(all->service, &connection->history, false);
-    connection->request_count++;
     connection->exchange.is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
     if (connection->is_surplus) {
         snprintf(all->surplus_reason, sizeof all->surplus_reason,
@@ -245,7 +244,7 @@ static enum MHD_Result begin_request(struct connection *connection, const char *
 enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, const char *path,
                                     const char *method, const char *version, const char *upload,
                                     size_t *upload_size, void **state) {
-    struct exchanges *all = context;
+    (void)context;
     if (!*state) {
         *state = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         return *state ? begin_request(*state, method, path, version) : MHD_NO;
@@ -253,10 +252,8 @@ enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, 
     struct connection *connection = *state;
     struct exchange *exchange = &connection->exchange;
     if (*upload_size) {
-        upload_add(connection, &all->uploads, (struct span){upload, *upload_size});
+        upload_add(connection, (struct span){upload, *upload_size});
         *upload_size = 0;
-        if (upload_must_pause(exchange, &all->uploads))
-            connection_pause(connection);
         return MHD_YES;
     }
     if (exchange->is_answered)
@@ -275,7 +272,7 @@ static void end_request(struct connection *connection) {
         dispatch_give_up(&context->request, &context->reply);
     else if (op && exchange->is_answered && !op->event.drop)
         service_client_disconnected(&context->request.call, false);
-    upload_end(exchange, &exchanges_of(connection)->uploads);
+    upload_end(connection);
     give_back_context(connection);
     if (exchange->response && exchange->owns_response)
         MHD_destroy_response(exchange->response);
@@ -294,27 +291,15 @@ void exchange_on_request_end(void *context, struct MHD_Connection *http, void **
     *state = NULL;
 }
 
-/* NULL without memory. */
-static struct connection *open_connection(struct exchanges *all, struct MHD_Connection *http) {
-    struct connection *connection = connection_open(&all->connections, http);
-    if (!connection)
-        return NULL;
-    departures_watch(&all->departures, connection);
-    if (all->settings.tls)
-        handshakes_begin(&all->handshakes, connection);
-    return connection;
-}
-
 void exchange_on_connection(void *context, struct MHD_Connection *http, void **state,
                             enum MHD_ConnectionNotificationCode what) {
     struct exchanges *all = context;
+    struct connection *connection = *state;
     if (what == MHD_CONNECTION_NOTIFY_STARTED) {
-        *state = open_connection(all, http);
-    } else if (*state) {
-        end_request(*state);
-        handshakes_end(&all->handshakes, *state);
-        service_connection_moved_on(all->service, &((struct connection *)*state)->history, true);
-        departures_forget(&all->departures, *state);
-        connection_close(*state);
+        *state = connection_open(&all->connections, http);
+    } else if (connection) {
+        end_request(connection);
+        service_connection_moved_on(all->service, &connection->history, true);
+        connection_close(connection);
     }
 }

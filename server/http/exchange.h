@@ -3,8 +3,6 @@
 #ifndef SERVER_HTTP_EXCHANGE_H
 #define SERVER_HTTP_EXCHANGE_H
 
-#include "server/http/departures.h"
-#include "server/http/handshakes.h"
 #include "server/http/upload.h"
 
 #include <microhttpd.h>
@@ -14,9 +12,6 @@ struct exchanges {
     struct service *service;
     struct http_settings settings;
     struct connections connections;
-    struct departures departures;
-    struct handshakes handshakes;
-    struct upload_totals uploads;
     struct request_context *spare; /* kept, so that a poll allocates nothing */
     char surplus_reason[96];
 };

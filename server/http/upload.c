@@ -1,10 +1,13 @@
 #include "server/http/upload.h"
 
-#include "server/http/inflater.h"
 #include "server/stated_limits.h"
 #include "util/text/numbers.h"
 
 #include <microhttpd.h>
+#include <stdlib.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
 
 #define LONGEST_DRAINED (1024 * MIB)
 #define ALWAYS_ACCEPTED (MIB / 16)
@@ -25,6 +28,17 @@ static const struct refusal unclear_length = {
     400, "the request has two different Content-Length headers"};
 static const struct refusal no_memory = {500, "out of memory"};
 
+static void start_inflating(struct exchange *exchange) {
+    enum { EITHER_HEADER = 32 };
+    z_stream *stream = calloc(1, sizeof *stream);
+    if (stream && inflateInit2(stream, MAX_WBITS + EITHER_HEADER) == Z_OK) {
+        exchange->inflater = stream;
+    } else {
+        free(stream);
+        exchange->refusal = no_memory;
+    }
+}
+
 /* A word that names no compression is ignored, as some clients put their charset there. */
 static void read_encoding(struct exchange *exchange, const char *header) {
     struct span rest = span_of(header);
@@ -34,13 +48,10 @@ static void read_encoding(struct exchange *exchange, const char *header) {
         bool is_readable = span_ends_with(word, "gzip") || span_is(word, "deflate");
         bool is_other =
             span_is(word, "br") || span_is(word, "zstd") || span_ends_with(word, "compress");
-        if (is_other || (is_readable && exchange->inflater)) {
+        if (is_other || (is_readable && exchange->inflater))
             exchange->refusal = unknown_compression;
-        } else if (is_readable) {
-            exchange->inflater = inflater_new();
-            if (!exchange->inflater)
-                exchange->refusal = no_memory;
-        }
+        else if (is_readable)
+            start_inflating(exchange);
     }
 }
 
@@ -77,94 +88,101 @@ static size_t room_for(const struct exchange *exchange, size_t more) {
     return more;
 }
 
-static void refuse(struct exchange *exchange, struct upload_totals *totals,
-                   struct refusal refusal) {
-    exchange->refusal = refusal;
-    upload_end(exchange, totals);
+static void refuse(struct connection *connection, struct refusal refusal) {
+    connection->exchange.refusal = refusal;
+    upload_end(connection);
 }
 
-static void refuse_stalled(const struct connections *all, struct upload_totals *totals) {
+static void refuse_stalled(const struct connections *all) {
     for (struct queue_link *link = all->active.first; link; link = link->next) {
-        struct exchange *exchange = &CONTAINER_OF(link, struct connection, in_state)->exchange;
-        if (exchange->arriving_bytes > ALWAYS_ACCEPTED &&
-            loop_now_ms(all->loop) - exchange->last_bytes_ms >= STALLED_MS)
-            refuse(exchange, totals, stalled);
+        struct connection *connection = CONTAINER_OF(link, struct connection, in_state);
+        if (connection->exchange.arriving_bytes > ALWAYS_ACCEPTED &&
+            loop_now_ms(all->loop) - connection->exchange.last_bytes_ms >= STALLED_MS)
+            refuse(connection, stalled);
     }
 }
 
-static bool make_room(const struct connections *all, struct upload_totals *totals, size_t size) {
-    if (totals->arriving + size > MAX_UPLOADING_BYTES)
-        refuse_stalled(all, totals);
-    return totals->arriving + size <= MAX_UPLOADING_BYTES;
+static bool make_room(const struct connections *all, size_t size) {
+    if (all->arriving_bytes + size > MAX_UPLOADING_BYTES)
+        refuse_stalled(all);
+    return all->arriving_bytes + size <= MAX_UPLOADING_BYTES;
 }
 
-static void add_plain(struct connection *connection, struct upload_totals *totals,
-                      struct span bytes) {
+static void add_plain(struct connection *connection, struct span bytes) {
     struct exchange *exchange = &connection->exchange;
     size_t size = exchange->body.size + bytes.length;
     if (size > MAX_BODY_BYTES) {
-        refuse(exchange, totals, too_large);
-    } else if (size > ALWAYS_ACCEPTED && !make_room(connection->all, totals, bytes.length)) {
-        refuse(exchange, totals, too_busy);
+        refuse(connection, too_large);
+    } else if (size > ALWAYS_ACCEPTED && !make_room(connection->all, bytes.length)) {
+        refuse(connection, too_busy);
     } else if (!buffer_reserve(&exchange->body, room_for(exchange, bytes.length))) {
-        refuse(exchange, totals, no_memory);
+        refuse(connection, no_memory);
     } else {
         buffer_append(&exchange->body, bytes.start, bytes.length);
         exchange->arriving_bytes += bytes.length;
-        totals->arriving += bytes.length;
+        connection->all->arriving_bytes += bytes.length;
     }
 }
 
-static void add_compressed(struct connection *connection, struct upload_totals *totals,
-                           struct span bytes) {
-    struct exchange *exchange = &connection->exchange;
-    while (!exchange->refusal.code) {
-        struct span piece;
-        enum inflated result = inflater_next(&piece, exchange->inflater, &bytes);
-        if (result == INFLATED_ALL)
+static void add_compressed(struct connection *connection, struct span bytes) {
+    char piece[16384];
+    z_stream *stream = connection->exchange.inflater;
+    stream->next_in = (const unsigned char *)bytes.start;
+    stream->avail_in = (unsigned)bytes.length;
+    while (!connection->exchange.refusal.code) {
+        stream->next_out = (unsigned char *)piece;
+        stream->avail_out = sizeof piece;
+        int result = inflate(stream, Z_NO_FLUSH);
+        if (result == Z_STREAM_END) /* another may follow */
+            result = inflateReset(stream);
+        if (result == Z_BUF_ERROR) /* it needs more input */
             return;
-        if (result == INFLATED_PIECE)
-            add_plain(connection, totals, piece);
+        if (result == Z_OK)
+            add_plain(connection, (struct span){piece, sizeof piece - stream->avail_out});
         else
-            refuse(exchange, totals, result == INFLATED_BAD ? not_compressed : no_memory);
+            refuse(connection, result == Z_MEM_ERROR ? no_memory : not_compressed);
     }
 }
 
-void upload_add(struct connection *connection, struct upload_totals *totals, struct span bytes) {
+void upload_add(struct connection *connection, struct span bytes) {
     struct exchange *exchange = &connection->exchange;
     if (exchange->refusal.code)
         return;
     exchange->last_bytes_ms = loop_now_ms(connection->all->loop);
     if (exchange->inflater)
-        add_compressed(connection, totals, bytes);
+        add_compressed(connection, bytes);
     else
-        add_plain(connection, totals, bytes);
+        add_plain(connection, bytes);
+    bool is_whole = exchange->body.size == exchange->declared_bytes;
+    if (!is_whole && exchange->body.size > ALWAYS_ACCEPTED &&
+        connection->all->waiting_bytes > MAX_WAITING_BYTES)
+        connection_pause(connection);
 }
 
 void upload_check_whole(struct exchange *exchange) {
-    if (exchange->inflater && inflater_is_cut(exchange->inflater))
+    bool ends_within_a_stream = exchange->inflater && exchange->inflater->total_in > 0;
+    if (ends_within_a_stream)
         exchange->refusal = not_compressed;
 }
 
-bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals) {
-    bool is_whole = exchange->body.size == exchange->declared_bytes;
-    return !is_whole && exchange->body.size > ALWAYS_ACCEPTED &&
-           totals->waiting > MAX_WAITING_BYTES;
-}
-
-void upload_hand_over(struct exchange *exchange, struct upload_totals *totals) {
-    totals->arriving -= exchange->arriving_bytes;
-    totals->waiting += exchange->arriving_bytes;
+void upload_hand_over(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    connection->all->arriving_bytes -= exchange->arriving_bytes;
+    connection->all->waiting_bytes += exchange->arriving_bytes;
     exchange->waiting_bytes = exchange->arriving_bytes;
     exchange->arriving_bytes = 0;
 }
 
-void upload_end(struct exchange *exchange, struct upload_totals *totals) {
-    totals->arriving -= exchange->arriving_bytes;
-    totals->waiting -= exchange->waiting_bytes;
+void upload_end(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    connection->all->arriving_bytes -= exchange->arriving_bytes;
+    connection->all->waiting_bytes -= exchange->waiting_bytes;
     exchange->arriving_bytes = 0;
     exchange->waiting_bytes = 0;
     buffer_free(&exchange->body);
-    inflater_free(exchange->inflater);
+    if (!exchange->inflater)
+        return;
+    inflateEnd(exchange->inflater);
+    free(exchange->inflater);
     exchange->inflater = NULL;
 }

@@ -4,25 +4,18 @@
 
 #include "server/http/connections.h"
 
-/* The bytes of all bodies that are arriving, and of those that wait for a worker or are with one.
- */
-struct upload_totals {
-    size_t arriving, waiting;
-};
-
 /* Reads Content-Length and Content-Encoding. True if the request is to be refused before its body
  * comes. */
 bool upload_begin(struct exchange *exchange, struct MHD_Connection *http);
 /* Past a limit, sets the exchange's refusal, and throws this and all further bytes away: a reply
- * cannot be queued in the middle of an upload. */
-void upload_add(struct connection *connection, struct upload_totals *totals, struct span bytes);
+ * cannot be queued in the middle of an upload. Pauses the connection while the workers are behind.
+ */
+void upload_add(struct connection *connection, struct span bytes);
 /* No more will come. Sets the refusal if more should have. */
 void upload_check_whole(struct exchange *exchange);
-/* Whether to read no more of it until the workers have caught up. */
-bool upload_must_pause(const struct exchange *exchange, const struct upload_totals *totals);
 /* The body is whole, and goes to a worker. */
-void upload_hand_over(struct exchange *exchange, struct upload_totals *totals);
+void upload_hand_over(struct connection *connection);
 /* Frees the body, and stops counting it. */
-void upload_end(struct exchange *exchange, struct upload_totals *totals);
+void upload_end(struct connection *connection);
 
 #endif
