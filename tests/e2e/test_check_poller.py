@@ -226,6 +226,12 @@ class CheckPoller(Case):
         script = r'echo downloaded; printf "%s\r\n\n" "$("$0" fetch "$@")"; exit 3'
         self.grade(*only("deleted"), "sh", "-c", script, WDSCLIENT)
 
+    def test_the_last_line_must_be_just_the_word(self):
+        for line, code in ("\ufeff %s ", 0), ("%s!", 1), ("not %s", 1), ("FAILED%.0s", 1):
+            script = f'printf "{line}" "$("$0" fetch "$@")"'
+            printed = self.grade(*only("deleted"), "sh", "-c", script, WDSCLIENT, code=code)
+            self.assertEqual("expected failed, but its last line is" in printed, code == 1)
+
     def test_bad_usage(self):
         self.assertIn(
             "never-ends", self.mock("check-poller", "--skip", "typo", "true", code=2).stderr

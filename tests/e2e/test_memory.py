@@ -34,12 +34,19 @@ class Memory(Case):
     def test_a_body_counts_toward_the_limit_only_until_it_is_answered(self):
         server = self.serve()
         body = b'{"Id": "t", "State": 0}'.ljust(60 * MIB)
-        head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body) + 1}\r\n\r\n"
+        head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body) + 999}\r\n\r\n"
         unfinished = [server.socket(head.encode() + body) for _ in range(4)]
-        wait_until(lambda: server.request("POST", "/_mock/tasks", body[: 20 * MIB]).code == 503)
+        blanks = []
+
+        def is_refused():
+            """Each upload first gets a byte, so that none has stalled and gives way."""
+            blanks.append([connection.sendall(b" ") for connection in unfinished])
+            return server.request("POST", "/_mock/tasks", body[: 20 * MIB]).code == 503
+
+        wait_until(is_refused)
         for connection in unfinished:
             with connection:
-                connection.sendall(b" ")
+                connection.sendall(b" " * (999 - len(blanks)))
                 self.assertIn(read_reply(connection).code, (200, 503))
         for _ in range(5):
             self.assertEqual(server.request("POST", "/_mock/nothing", body).code, 404)

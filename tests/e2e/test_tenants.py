@@ -1,9 +1,11 @@
 """A server that runs for long, and whose tests never clean up."""
 
+import contextlib
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Case, capped, count_rows, raw_request, status_path, wait_until
+from harness import Case, capped, count_rows, raw_request, read_reply, status_path, wait_until
 
 LIMIT = 10_000
 TASK = {"Id": "t", "State": "Deleted"}
@@ -30,6 +32,26 @@ class AtTheLimit(Case):
         server.control("report", tenant="t2")
         self.assertEqual(server.poll("lifecycle", "more"), ["Created"])
         self.assertEqual(live(server)[:5], ["default", "changed", "t1", "t2", "t4"])
+
+    def test_a_tenant_whose_work_is_under_way_does_not_give_way(self):
+        db = self.folder / "f.db"
+        server = self.serve("--db", db)
+        server.poll("lifecycle", "working")
+        with contextlib.closing(sqlite3.connect(db)) as blocker:
+            blocker.execute("BEGIN IMMEDIATE")
+            put = self.enter(server.socket(raw_request("PUT", "/t/working/_mock/tasks/t", TASK)))
+            self.assertEqual(crowd(server, "GET", "/ready"), {200})
+            self.assertEqual(live(server)[:2], ["working", "t1"])
+        read_reply(put)
+        self.assertEqual(server.poll("lifecycle", "working"), ["InProgress"])
+
+    def test_refused_tenants_give_way_only_to_each_other(self):
+        server = self.serve()
+        server.poll("lifecycle", "live")
+        starts = [raw_request("POST", f"/t/r{n}/api/v1/jobs/start", "{") for n in range(1001)]
+        self.assertEqual(set(server.pipeline(starts)), {400})
+        names = [tenant["Name"] for tenant in server.control("tenants?counts=true")["Counts"]]
+        self.assertEqual((names[:2], len(names)), (["live", "r1"], 1001))
 
     def test_when_all_have_changes_only_default_has_room(self):
         flags = "--db", self.folder / "f.db"
