@@ -1,12 +1,13 @@
 # make          builds the programs and libraries into build/, and installs nothing
 # make run      serves on port 2807; ARGS="--port 0 ..." passes flags
 # make test     runs the tests; ONLY=word picks those whose name has it
-# make test-packaging  tests an installed copy, the source archive and the Dockerfile's steps
+# make test-packaging  tests an installed copy, the source archive and the recipe for a new field
 # make test-peers  tests against .NET, a browser, nginx, ZooKeeper, pytest, vitest and OpenAPI tools
+# make test-zookeeper  only those against ZooKeeper
 # make fuzz     fuzzes each parser briefly; FUZZ_SECONDS=300 for longer
 # make bench    measures against nginx and WireMock; ONLY=word picks measures, and
 #               BASELINE=path/to/wdsmock measures another build beside this one
-# make lint     formatters, linters and type checkers
+# make lint     formatters, linters and type checkers; THOROUGH=1 analyses more paths
 # make image    builds the container image and tests it
 # make install  into PREFIX (/usr/local) under DESTDIR; also uninstall
 # make deb      makes a Debian package in build/, and make dist a source archive
@@ -52,7 +53,7 @@ SERVER := $(filter-out $(SERVER_CLI),$(call objects,server db))
 CLIENT := $(filter-out $(CLIENT_CLI),$(call objects,client))
 LIBRARIES := $(foreach name,wdsmock wdsclient,$(BUILD)/lib$(name).a $(BUILD)/lib$(name).so)
 
-.PHONY: all run test test-packaging test-peers test-programs bench fuzz fuzzers lint format image clean always
+.PHONY: all run test test-packaging test-peers test-zookeeper test-programs bench fuzz fuzzers lint format image clean always
 .DELETE_ON_ERROR:
 .SECONDARY:
 

@@ -51,6 +51,11 @@ test-peers: .ci/node_modules $(if $(shell command -v geckodriver),,build/geckodr
 	@$(SUBMAKE) all
 	@$(RUN_TESTS) --suite peers --workers 2
 
+test-zookeeper:
+	@.ci/install build test zookeeper
+	@$(SUBMAKE) all
+	@$(RUN_TESTS) --suite peers $(if $(ONLY),,test_zookeeper)
+
 YARDSTICKS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(call objects,tests/bench))
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o
 	@mkdir -p $(@D)

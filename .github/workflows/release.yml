@@ -1,4 +1,5 @@
-# On a tag such as v1.0.0, publishes the image, the Debian packages and the source archive.
+# On a tag such as v1.0.0, runs the slow checks, and publishes the image, the Debian packages and the
+# source archive.
 # The repository's variable REGISTRY names the image's registry. Unless that is GitHub's own, the
 # secrets REGISTRY_USER and REGISTRY_PASSWORD are needed too.
 name: Release
@@ -9,6 +10,22 @@ permissions:
   contents: read
 
 jobs:
+  checks:
+    # Debian has the browsers as packages. The bare roots need the right to mount.
+    runs-on: ubuntu-24.04
+    container:
+      image: debian:12
+      options: --privileged --init
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git make
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory '*'
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/full
+
   archive:
     runs-on: ubuntu-24.04
     steps:
@@ -44,7 +61,7 @@ jobs:
           path: build/*.deb
 
   image:
-    needs: [archive, deb]
+    needs: [checks, archive, deb]
     runs-on: ubuntu-24.04
     permissions:
       contents: read
