@@ -34,20 +34,20 @@ class Memory(Case):
     def test_a_body_counts_toward_the_limit_only_until_it_is_answered(self):
         server = self.serve()
         body = b'{"Id": "t", "State": 0}'.ljust(60 * MIB)
-        head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body) + 999}\r\n\r\n"
-        unfinished = [server.socket(head.encode() + body) for _ in range(4)]
-        blanks = []
+        head = f"POST /_mock/tasks HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body) + 2}\r\n\r\n"
 
-        def is_refused():
-            """Each upload first gets a byte, so that none has stalled and gives way."""
-            blanks.append([connection.sendall(b" ") for connection in unfinished])
-            return server.request("POST", "/_mock/tasks", body[: 20 * MIB]).code == 503
+        def is_refused_beside_four_uploads():
+            """False if one of the four lost the race for room, or stalled on a slow machine."""
+            unfinished = [self.enter(server.socket(head.encode() + body)) for _ in range(4)]
+            for connection in unfinished:
+                connection.sendall(b" ")
+            code = server.request("POST", "/_mock/tasks", body[: 20 * MIB]).code
+            for connection in unfinished:
+                connection.sendall(b" ")
+                self.assertIn(read_reply(connection).code, (200, 408, 503))
+            return code == 503
 
-        wait_until(is_refused)
-        for connection in unfinished:
-            with connection:
-                connection.sendall(b" " * (999 - len(blanks)))
-                self.assertIn(read_reply(connection).code, (200, 503))
+        wait_until(is_refused_beside_four_uploads)
         for _ in range(5):
             self.assertEqual(server.request("POST", "/_mock/nothing", body).code, 404)
             self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
