@@ -1,14 +1,11 @@
-"""A case whose server plays on a real ZooKeeper, and a kazoo client that looks on."""
+"""A case whose server has Runners on a ZooKeeper, real or fake. `zk` is a client that looks on."""
 
+import contextlib
 import json
-import logging
 from urllib.parse import quote
 
-from harness import PATIENCE, Case, as_bytes, wait_until
-from kazoo.client import KazooClient
-from kazoo.exceptions import NoNodeError
-
-logging.getLogger("kazoo").setLevel(logging.CRITICAL)
+from batches import batch
+from harness import Case, as_bytes, wait_until
 
 RUNNER = {"Crawler": "crawler_1", "Group": "shop", "WriteEveryMs": 0}
 ALIVE, DEAD = "2999-01-01 00:00:00", "2000-01-01 00:00:00"
@@ -21,21 +18,13 @@ class ClusterCase(Case):
     def setUp(self):
         super().setUp()
         self.chroot = f"/{self.folder.name}"
-        self.kazoo = None
-        self.addCleanup(self.disconnect)
+        self.clients = self.enter(contextlib.ExitStack())
 
     def connect(self):
-        self.disconnect()
-        self.kazoo = KazooClient(self.zookeeper.address)
-        self.kazoo.start(PATIENCE)
+        self.clients.close()
+        self.zk = self.clients.enter_context(self.zookeeper.client())
 
-    def disconnect(self):
-        if self.kazoo:
-            self.kazoo.stop()
-            self.kazoo.close()
-        self.kazoo = None
-
-    def play(self, *flags, address=None, **popen):
+    def serve_cluster(self, *flags, address=None, **popen):
         address = address or self.zookeeper.address
         self.server = self.serve(
             "--no-builtins", "--zookeeper", address + self.chroot, *flags, **popen
@@ -62,14 +51,14 @@ class ClusterCase(Case):
     def read(self, node="node/crawler_1/task", root=""):
         """None if it is not there."""
         try:
-            return json.loads(self.kazoo.get(self.path(node, root))[0])
-        except NoNodeError:
+            return json.loads(self.zk.get(self.path(node, root))[0])
+        except self.zookeeper.NoNodeError:
             return None
 
     def dispatch(self, document, name="crawler_1", root=""):
-        self.kazoo.set(self.path(f"node/{name}/task", root), as_bytes(document))
+        self.zk.set(self.path(f"node/{name}/task", root), as_bytes(document))
 
-    def stamp(self, name="crawler_1", root=""):
+    def heartbeat_time(self, name="crawler_1", root=""):
         return self.read(f"node/{name}/heartbeat", root)["heart_rhythm_time"]
 
     def http_node(self, name="crawler_1", tenant="default"):
@@ -85,3 +74,9 @@ class ClusterCase(Case):
 
     def reported(self, kind="Findings"):
         return [(one["Rule"], one["Message"]) for one in self.server.control("report")[kind]]
+
+    def assert_finishes(self, pages):
+        self.wait_for(Status="done", Connection="joined", Writes=2 * len(pages) + 1)
+        self.assertEqual(self.read(), self.expected_writes(batch(*pages))[-1])
+        self.assertEqual(self.read("group/shop/state")["current_runner"], ["crawler_1"])
+        self.assertEqual((self.heartbeat_time(), self.reported()), (ALIVE, []))

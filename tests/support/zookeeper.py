@@ -1,6 +1,7 @@
 """A real ZooKeeper on loopback."""
 
 import contextlib
+import logging
 import shutil
 import socket
 import subprocess
@@ -8,11 +9,17 @@ import tempfile
 from pathlib import Path
 
 from harness import PATIENCE, free_port, suspended, wait_until
+from kazoo.client import KazooClient
+from kazoo.exceptions import NoNodeError
+
+logging.getLogger("kazoo").setLevel(logging.CRITICAL)
 
 JAVA = "java -Xmx128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /usr/share/java/zookeeper.jar"
 
 
 class ZooKeeper:
+    NoNodeError = NoNodeError
+
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="wdsmock-zookeeper-"))
         self.port = free_port()
@@ -40,6 +47,14 @@ class ZooKeeper:
             )
         wait_until(self.is_serving)
         return self
+
+    @contextlib.contextmanager
+    def client(self):
+        client = KazooClient(self.address)
+        client.start(PATIENCE)
+        yield client
+        client.stop()
+        client.close()
 
     def kill(self, loses_data=False):
         if self.process:
