@@ -8,3 +8,43 @@ const char *const fixture_kind_plurals[KIND_COUNT] = {"Tasks", "Matches", "Crawl
 const char *const fixture_drop_names[DROP_COUNT] = {"reset", "close", "hang"};
 const char *const fixture_route_names[ROUTE_COUNT] = {"start", "ready", "status", "crawl",
                                                       "scrape"};
+
+static size_t size_of_text(const char *text) { return text ? strlen(text) + 1 : 0; }
+
+static size_t size_of_field(const struct field *field, const void *member) {
+    size_t size = 1;
+    if (field->kind == FIELD_TEXT)
+        return size_of_text(pointer_at(member));
+    if (field->kind == FIELD_LIST) {
+        struct list list = list_at(member);
+        struct field item = item_field(field);
+        for (size_t i = 0; i < list.count; i++)
+            size += size_of_field(&item, &list.items[i]);
+    } else if (field->kind == FIELD_RECORD && pointer_at(member)) {
+        const struct field *fields = field->type->fields;
+        for (size_t i = 0; i < field->type->count; i++)
+            size += size_of_field(&fields[i], field_in(pointer_at(member), &fields[i]));
+    }
+    return size;
+}
+
+size_t fixture_reply_size(const struct step *step) {
+    static const struct field status = {.kind = FIELD_RECORD, .type = &fields_of_status};
+    static const struct field attempts = {.kind = FIELD_LIST, .type = &fields_of_attempt};
+    static const struct field headers = {.kind = FIELD_LIST, .type = &fields_of_header};
+    const wds_status *record = &step->status;
+    return size_of_field(&status, &record) + size_of_field(&attempts, &step->short_form) +
+           size_of_field(&headers, &step->headers) + size_of_text(step->body) +
+           size_of_text(step->xml_body);
+}
+
+size_t fixture_size(const struct fixture *fixture) {
+    enum { ROW_BYTES = 128 };
+    size_t size = ROW_BYTES + size_of_text(fixture->id) + size_of_text(fixture->url) +
+                  size_of_text(fixture->lineage.job) + size_of_text(fixture->lineage.parent) +
+                  size_of_text(fixture->content) + size_of_text(fixture->document);
+    for (size_t i = 0; i < fixture->step_count; i++)
+        size += ROW_BYTES + fixture_reply_size(&fixture->steps[i]) +
+                size_of_text(fixture->steps[i].content);
+    return size;
+}

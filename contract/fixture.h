@@ -96,6 +96,10 @@ struct fixture {
     const char *document; /* any kind but a task, as fixture JSON; it may have steps too */
 };
 
+/* About how many bytes a fixture holds, and how many of a step's go into its reply. */
+size_t fixture_size(const struct fixture *fixture);
+size_t fixture_reply_size(const struct step *step);
+
 /* A crawler or a job, which has only its name and its JSON. */
 static inline struct fixture fixture_of_document(enum fixture_kind kind, const char *name,
                                                  const char *document) {

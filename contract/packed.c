@@ -6,15 +6,6 @@
 
 #include <math.h>
 
-static const struct field step_fields[] = {
-    {.offset = offsetof(struct step, description), .kind = FIELD_TEXT},
-    {.offset = offsetof(struct step, content), .kind = FIELD_TEXT},
-    {.offset = offsetof(struct step, body), .kind = FIELD_TEXT},
-    {.offset = offsetof(struct step, xml_body), .kind = FIELD_TEXT},
-    {.offset = offsetof(struct step, headers), .kind = FIELD_LIST, .type = &fields_of_header},
-};
-static const struct record_type step_type = {.fields = step_fields, .count = COUNT_OF(step_fields)};
-
 static void write_field(struct buffer *out, const struct field *field, const void *member);
 
 static void write_number(struct buffer *out, uint64_t number) {
@@ -59,21 +50,6 @@ static void write_field(struct buffer *out, const struct field *field, const voi
 
 void packed_write_status(struct buffer *out, const wds_status *status) {
     write_fields(out, &fields_of_status, STATUS_DETAILS, status);
-}
-
-/* Each attempt of the short form is the set of fields that it was given, and then those fields. */
-static void write_short_form(struct buffer *out, const struct step *step) {
-    write_number(out, step->short_form.items ? step->short_form.count + 1 : 0);
-    for (size_t i = 0; step->short_form.items && i < step->short_form.count; i++) {
-        write_number(out, step->short_form_given[i]);
-        write_fields(out, &fields_of_attempt, step->short_form_given[i], step->short_form.items[i]);
-    }
-}
-
-void packed_write_step(struct buffer *out, const struct step *step) {
-    write_fields(out, &step_type, ALL_FIELDS, step);
-    packed_write_status(out, &step->status);
-    write_short_form(out, step);
 }
 
 struct input {
@@ -164,36 +140,4 @@ static bool read_field(struct input *in, const struct field *field, void *member
 bool packed_read_status(wds_status *status, struct span packed, struct arena *arena) {
     struct input in = {packed, arena};
     return read_fields(&in, &fields_of_status, STATUS_DETAILS, status) && in.rest.length == 0;
-}
-
-static bool read_short_form(struct input *in, struct step *step) {
-    uint64_t number;
-    if (!read_number(in, &number))
-        return false;
-    if (number == 0)
-        return true;
-    size_t count = number - 1;
-    wds_download_info *attempts = arena_array(in->arena, count, sizeof *attempts);
-    const wds_download_info **items = arena_array(in->arena, count, sizeof(void *));
-    field_set *given = arena_array(in->arena, count, sizeof *given);
-    if (!attempts || !items || !given)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!read_number(in, &number))
-            return false;
-        given[i] = (field_set)number;
-        items[i] = &attempts[i];
-        if (!read_fields(in, &fields_of_attempt, given[i], &attempts[i]))
-            return false;
-    }
-    step->short_form = (wds_download_info_list){items, count};
-    step->short_form_given = given;
-    return true;
-}
-
-bool packed_read_step(struct step *step, struct span packed, struct arena *arena) {
-    struct input in = {packed, arena};
-    return read_fields(&in, &step_type, ALL_FIELDS, step) &&
-           read_fields(&in, &fields_of_status, STATUS_DETAILS, &step->status) &&
-           read_short_form(&in, step);
 }

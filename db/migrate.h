@@ -9,6 +9,8 @@
 struct migrations {
     const char *const *scripts; /* scripts[n] leads from format n to n + 1 */
     int count;
+    const char *schema; /* optional: makes a new database of schema_format, in place of scripts */
+    int schema_format;
 };
 
 extern const struct migrations migrate_released;

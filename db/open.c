@@ -1,8 +1,6 @@
 /* Opening and closing a store. */
-#include "db/discard.h"
-#include "db/log.h"
 #include "db/migrate.h"
-#include "db/room.h"
+#include "db/store_internal.h"
 
 #include <stdlib.h>
 
@@ -74,24 +72,34 @@ static bool copy_database(struct db_connection *to, struct db_connection *from,
     return true;
 }
 
-static bool make_migrated_copy(struct db_connection *copy, const char *path,
-                               struct db_connection *file, int format, struct diagnostics *diag) {
-    if (db_open(copy, path, file->name, true, diag) && copy_database(copy, file, diag) &&
-        migrate_connection(copy, format, diag))
-        return true;
-    db_close(copy);
-    return false;
+static bool run(struct db_connection *db, const char *sql, struct diagnostics *diag) {
+    return sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL) == SQLITE_OK || db_fail(db, diag);
 }
 
-/* The copy is a temporary file or, as in a read-only container, where there can be none, in memory.
- */
+/* Connects the writer to a new private database, which starts as a copy of `file` unless that is
+ * NULL. With auto_vacuum and journal_size_limit it gives back the room of deleted rows. */
+static bool make_private(struct store *store, struct db_connection *file, int format,
+                         struct diagnostics *diag) {
+    struct db_connection *db = &store->writer;
+    *db = (struct db_connection){0};
+    store->private_files = private_files_new();
+    if (!store->private_files)
+        return FAIL_NO_MEMORY(diag);
+    const char *name = file ? file->name : "the private database";
+    return db_open(db, private_files_uri(store->private_files), name, true, diag) &&
+           run(db,
+               "PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY; PRAGMA synchronous = OFF;"
+               "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 8000000;"
+               "PRAGMA auto_vacuum = FULL",
+               diag) &&
+           (!file || copy_database(db, file, diag)) && migrate_connection(db, format, diag) &&
+           run(db, "PRAGMA journal_mode = WAL; PRAGMA user_version", diag);
+}
+
 static bool switch_to_migrated_copy(struct store *store, int format, struct diagnostics *diag) {
     struct db_connection file = store->writer;
-    struct diagnostics ignored = {0};
     store->is_writable = false;
-    store->is_copy = true;
-    bool ok = make_migrated_copy(&store->writer, "", &file, format, &ignored) ||
-              make_migrated_copy(&store->writer, ":memory:", &file, format, diag);
+    bool ok = make_private(store, &file, format, diag);
     db_close(&file);
     return ok;
 }
@@ -123,9 +131,19 @@ static bool prepare_to_write(struct store *store, struct diagnostics *diag) {
         return false;
     /* Some builds of SQLite overwrite each page that they free, which doubles a reset's work. */
     sqlite3_exec(sqlite, "PRAGMA secure_delete = FAST", NULL, NULL, NULL);
-    log_keep_up(store);
-    room_reclaim_log(store);
-    discard_leftovers(store);
+    disk_keep_log(store);
+    disk_reclaim_log(store);
+    store_delete_leftovers(store);
+    return true;
+}
+
+/* A file's readers connect at once, since the file may be moved later. Those of a private database
+ * connect when they are first needed. */
+static bool connect_readers(struct store *store, const char *path, struct diagnostics *diag) {
+    size_t count = store->mode == STORE_SERVE ? MAX_READERS : store->mode == STORE_READ;
+    for (size_t i = 0; i < count && !store->private_files; i++)
+        if (!store_connect_reader(store, &store->readers[i], path, diag))
+            return false;
     return true;
 }
 
@@ -133,19 +151,18 @@ static bool prepare_to_write(struct store *store, struct diagnostics *diag) {
 static bool connect_to(struct store *store, const char *path, struct diagnostics *diag) {
     const struct file_guard *file = &store->file;
     struct db_connection *db = &store->writer;
-    if (!db_open(db, path, file->name ? file->name : "the scratch database", store->is_writable,
-                 diag))
+    if (!db_open(db, path, file->name, store->is_writable, diag))
         return false;
 
     /* A file that is refused must not even be checkpointed. */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     int format = 0;
-    if (file->path && !check_file(store, &format, diag))
+    if (!check_file(store, &format, diag))
         return false;
     if (store->is_writable && format > 0)
-        log_bypass_reader(store, diag);
+        disk_bypass_reader(store, diag);
     store->defers_commits = store->mode == STORE_SEED;
-    if (store->defers_commits && !cursor_begin_transaction(db, QUERY_BEGIN_WRITE, diag))
+    if (store->defers_commits && !db_begin(db, QUERY_BEGIN_WRITE, diag))
         return false;
     if (!bring_up_to_date(store, format, diag))
         return false;
@@ -153,27 +170,21 @@ static bool connect_to(struct store *store, const char *path, struct diagnostics
     store->is_accepted = true;
     if (store->is_writable && !prepare_to_write(store, diag))
         return false;
-    if (store->mode == STORE_SERVE && !store->is_copy)
-        return readers_open_file(&store->readers, path, file->name, diag);
-    if (store->mode != STORE_SEED) /* a write would end its transaction, as it does a reader's */
-        readers_use_connection(&store->readers, db);
-    return true;
+    return connect_readers(store, path, diag);
 }
 
 static bool connect_to_file(struct store *store, struct diagnostics *diag) {
     const struct file_guard *file = &store->file;
     struct arena arena = {0};
-    const char *path = file->path ? file->path : "";
     store->is_writable = store->mode != STORE_READ && !file->write_error;
-    if (file->path && !store->is_writable)
-        path = log_name_for_reading(file, &arena, diag);
+    const char *path = store->is_writable ? file->path : disk_name_for_reading(file, &arena, diag);
     bool ok = path && connect_to(store, path, diag);
     arena_free(&arena);
     return ok;
 }
 
 static bool open_file(struct store *store, const char *path, struct diagnostics *diag) {
-    if (path && !file_guard_take(&store->file, path, store->mode != STORE_READ, diag))
+    if (!file_guard_take(&store->file, path, store->mode != STORE_READ, diag))
         return false;
     int write_error = store->file.write_error;
     if (write_error && store->mode == STORE_SEED)
@@ -195,8 +206,12 @@ bool store_open(struct store **out, const char *path, enum store_mode mode,
         return FAIL_NO_MEMORY(diag);
     store->mode = mode;
     lock_init(&store->write_lock);
-    readers_init(&store->readers);
-    if (!open_file(store, path, diag)) {
+    pthread_mutex_init(&store->mutex, NULL);
+    pthread_cond_init(&store->reader_returned, NULL);
+    store->is_writable = true;
+    bool ok =
+        mode == STORE_PRIVATE ? make_private(store, NULL, 0, diag) : open_file(store, path, diag);
+    if (!ok) {
         store_close(store, diag);
         return false;
     }
@@ -204,17 +219,30 @@ bool store_open(struct store **out, const char *path, enum store_mode mode,
     return true;
 }
 
-void store_interrupt(struct store *store) { store->is_interrupted = true; }
+void store_forbid_lock(struct store *store, const struct lock *lock) {
+    store->forbidden_lock = lock;
+}
+
+void store_interrupt(struct store *store) {
+    if (store)
+        store->is_interrupted = true;
+}
 
 void store_close(struct store *store, struct diagnostics *diag) {
     if (!store)
         return;
-    readers_destroy(&store->readers);
-    if (store->is_accepted && store->is_writable && store->file.path)
-        log_end(store, diag);
+    for (size_t i = 0; i < MAX_READERS; i++)
+        db_close(&store->readers[i].db);
+    if (store->is_accepted && store->is_writable)
+        disk_end_log(store, diag);
     db_close(&store->writer);
+    private_files_free(store->private_files);
     bool is_unwanted = !store->is_accepted || (store->mode == STORE_SEED && !store->has_committed);
     file_guard_release(&store->file, is_unwanted);
+    while (store->released.first)
+        free(queue_pop(&store->released));
+    pthread_cond_destroy(&store->reader_returned);
+    pthread_mutex_destroy(&store->mutex);
     lock_destroy(&store->write_lock);
     free(store);
 }

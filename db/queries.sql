@@ -22,7 +22,8 @@ FROM pragma_page_count, pragma_freelist_count, pragma_page_size;
 INSERT INTO fixtures (key, last_key, tenant, kind, id, removed, retired, scripted, min_polls,
                       max_polls, allowed_rules, source, page_response, job, parent, url,
                       match_url, description, document)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+        CASE WHEN ?20 IS NULL THEN ?19 ELSE json_set(?19, '$.Content', ?20) END);
 -- name: insert_step
 INSERT INTO steps (key, last_key, task, position, state, http_code, drop_kind, polls, seconds,
                    delay_ms, cut_after_bytes, intermed_results, body, xml_body, content,
@@ -42,26 +43,26 @@ INSERT INTO packed_steps (key, attempts) VALUES (?, ?);
 INSERT OR REPLACE INTO hidden_ranges (tenant, first_key, last_key) VALUES (?, ?, ?);
 -- name: unhide_range
 DELETE FROM hidden_ranges WHERE tenant = ? AND first_key = ?;
--- name: select_hidden_range
-SELECT tenant, first_key, last_key FROM hidden_ranges LIMIT 1;
--- name: retire_key
-UPDATE fixtures SET retired = 1 WHERE key = ?;
+-- name: drop_empty_ranges
+DELETE FROM hidden_ranges AS hidden
+WHERE NOT EXISTS (SELECT 1 FROM fixtures WHERE tenant = hidden.tenant
+                                           AND key BETWEEN hidden.first_key AND hidden.last_key);
+-- name: retire_last
+UPDATE fixtures SET retired = 1
+WHERE key = (SELECT max(key) FROM fixtures WHERE key BETWEEN ? AND ?) AND NOT retired;
 -- name: retire_id
 UPDATE fixtures SET retired = 1 WHERE tenant = ? AND kind = ? AND id = ? AND NOT retired;
 
 -- name: find_id
-SELECT key FROM fixtures WHERE tenant = ? AND kind = ? AND id = ? AND NOT retired;
+SELECT key, last_key FROM fixtures WHERE tenant = ? AND kind = ? AND id = ? AND NOT retired;
 -- name: find_key
-SELECT last_key, source, retired, EXISTS (SELECT 1 FROM fixtures WHERE source = found.key)
-FROM fixtures AS found WHERE key = ?;
--- name: select_range
-SELECT key, last_key, source FROM fixtures WHERE tenant = ? AND key BETWEEN ? AND ? ORDER BY key;
+SELECT 1 FROM fixtures WHERE key = ?;
+-- name: find_last_source
+SELECT key, last_key FROM fixtures
+WHERE key = (SELECT max(source) FROM fixtures WHERE source BETWEEN ? AND ?);
 -- name: select_leftovers
-SELECT key FROM fixtures AS old
-WHERE CASE WHEN retired THEN NOT EXISTS (SELECT 1 FROM fixtures WHERE source = old.key)
-           ELSE EXISTS (SELECT 1 FROM fixtures WHERE NOT retired AND tenant = old.tenant
-                                                 AND kind = old.kind AND id = old.id
-                                                 AND key > old.key) END;
+SELECT key, last_key FROM fixtures AS old
+WHERE NOT EXISTS (SELECT 1 FROM shown_fixtures WHERE key = old.key) ORDER BY key DESC;
 
 -- name: delete_fixtures
 DELETE FROM fixtures WHERE key BETWEEN ? AND ?;
@@ -85,6 +86,10 @@ FROM unhidden_fixtures AS listed
 WHERE NOT retired OR EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key) ORDER BY key;
 -- name: select_fixture_texts
 SELECT description, document FROM fixtures WHERE key = ?;
+-- SQLite takes a page's Content out of its document several times as fast as Jansson parses it.
+-- name: select_page
+SELECT description, json_remove(document, '$.Content'), json_extract(document, '$.Content')
+FROM fixtures WHERE key = ?;
 -- name: select_plans
 SELECT key, last_key, state, http_code, drop_kind, polls, seconds, delay_ms, cut_after_bytes,
        coalesce(length(body), 0) + coalesce(length(xml_body), 0) + coalesce(length(extra), 0) +

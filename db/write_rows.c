@@ -1,25 +1,24 @@
-#include "db/write_rows.h"
+/* A fixture into rows. */
+#include "db/store_internal.h"
 
 #include "contract/packed.h"
 #include "contract/records.h"
 
 struct writer {
-    struct store *store;
-    struct diagnostics *diag;
+    struct store_change *change;
     int64_t fixture_key, step_key; /* of the rows being written */
     int64_t last_used_key;
-    bool (*yield)(void *context);
-    void *context;
+    bool (*yield)(struct store_change *change);
 };
 
 static struct cursor insert(struct writer *writer, enum query query, int64_t key) {
-    return cursor_at(&writer->store->writer, query, key, writer->diag);
+    return cursor_at(&writer->change->store->writer, query, key, writer->change->diag);
 }
 
 static int64_t new_key(struct writer *writer) { return ++writer->last_used_key; }
 
 static bool make_way(const struct writer *writer) {
-    return !writer->yield || writer->yield(writer->context);
+    return !writer->yield || writer->yield(writer->change);
 }
 
 /* A row for each value, or one with a NULL value if there is none. */
@@ -133,7 +132,7 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     struct cursor row = insert(writer, QUERY_INSERT_FIXTURE, writer->fixture_key);
     if (allowed.failed)
         cursor_fail_no_memory(&row);
-    cursor_bind_int(&row, writer->store->last_key);
+    cursor_bind_int(&row, given->keys.last);
     cursor_bind_text(&row, given->tenant);
     cursor_bind_text(&row, fixture_kind_names[fixture->kind]);
     cursor_bind_text(&row, fixture->id);
@@ -152,6 +151,7 @@ static bool write_fixture(struct writer *writer, const struct fixture_row *given
     cursor_bind_text(&row, given->match_url);
     cursor_bind_text(&row, fixture->description);
     cursor_bind_text(&row, fixture->document);
+    cursor_bind_text(&row, fixture->content);
     bool ok = cursor_run(&row);
     buffer_free(&allowed);
     return ok;
@@ -176,28 +176,28 @@ static size_t count_step_rows(const struct step *step) {
     return count;
 }
 
-bool write_rows(struct store *store, struct fixture_row *row, bool (*yield)(void *context),
-                void *context, struct diagnostics *diag) {
+bool store_write_rows(struct store_change *change, struct fixture_row *row,
+                      bool (*yield)(struct store_change *change)) {
+    struct store *store = change->store;
     /* The steps of a Match, a Route or a page are in its document, and get no rows. */
     size_t step_count = row->fixture.document ? 0 : row->fixture.step_count;
     /* All of its keys are taken now, so that no other writer's come between them. */
-    row->key = ++store->last_key;
+    row->keys.first = ++store->last_key;
     for (size_t i = 0; i < step_count; i++)
         store->last_key += (int64_t)count_step_rows(&row->fixture.steps[i]);
+    row->keys.last = store->last_key;
 
-    struct writer writer = {.store = store,
-                            .diag = diag,
-                            .fixture_key = row->key,
-                            .last_used_key = row->key,
-                            .yield = yield,
-                            .context = context};
+    struct writer writer = {.change = change,
+                            .fixture_key = row->keys.first,
+                            .last_used_key = row->keys.first,
+                            .yield = yield};
     if (!write_fixture(&writer, row))
         return false;
     for (size_t i = 0; i < step_count; i++) {
         if (!write_step(&writer, &row->fixture.steps[i], i) || !make_way(&writer))
             return false;
         if (row->step_keys)
-            row->step_keys[i] = (struct step_keys){writer.step_key, writer.last_used_key};
+            row->step_keys[i] = (struct row_keys){writer.step_key, writer.last_used_key};
     }
     return true;
 }

@@ -46,7 +46,7 @@ typedef struct wdsmock_options {
     unsigned version;
     int port;                    /* 0: any free one */
     const char *host;            /* default 127.0.0.1, and ::1 where there is IPv6 */
-    const char *db;              /* a SQLite file; default in memory */
+    const char *db;              /* a SQLite file; default a private database */
     const char *const *fixtures; /* files and folders, lowest layer first */
     size_t fixture_count;
     const char *const *sites; /* folders as wget --mirror leaves them, and HAR files */

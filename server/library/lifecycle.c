@@ -89,7 +89,7 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .keeps_secrets = options->keep_secrets,
         .keeps_findings = options->keep_findings,
         .free_reply = reply_free_response};
-    if (options->watch && !watcher_begin(&mock->watcher, service.paths, diag))
+    if (options->watch && !reload_check_watched(service.paths, diag))
         return false;
     if (!service_open(&mock->service, &service, diag))
         return false;
@@ -135,7 +135,7 @@ static void log_reload(void *mock, struct reload_counts counts) {
 
 static void look_now_and_later(void *context) {
     wdsmock *mock = context;
-    watcher_tick(&mock->watcher);
+    reload_tick(&mock->watcher);
     loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
 }
 

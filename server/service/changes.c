@@ -1,73 +1,37 @@
 #include "server/service/changes.h"
 
-#include "server/service/base_changes.h"
 #include "server/state/crawler_progress.h"
 #include "server/state/entry.h"
 #include "server/state/job_jars.h"
 #include "server/state/progress.h"
 
-#define MAX_UNWRITTEN_BYTES (4 * MIB)
-
-static bool cast(struct change *change, const struct entry *crawler) {
+static bool prepare_member(struct change *change, const struct entry *crawler) {
     const struct call *call = change->call;
     struct members *members = call->service->members;
     const char *tenant = is_for_base_set(call) ? DEFAULT_TENANT : call->tenant;
-    return members_prepare(members, &change->cast, tenant, crawler, call->diag) &&
-           members_check_room(members, &change->cast, call->diag);
+    return members_prepare(members, &change->members, tenant, crawler, call->diag) &&
+           members_check_room(members, &change->members, call->diag);
+}
+
+static struct store_change *stored_change(struct change *change) {
+    const struct call *call = change->call;
+    assert(workers_is_running(call->service->workers, call->tenant));
+    if (!change->stored.store)
+        change->stored =
+            (struct store_change){state_of(call)->store, stored_name_of(call), .diag = call->diag};
+    return &change->stored;
 }
 
 bool change_add(struct change *change, struct entry *entry) {
     if (!entry)
         return false;
-    if (state_of(change->call)->store) {
-        change->unwritten_size += entry_size(entry);
-        entry_release(layer_put(&change->unwritten, entry));
-    } else {
-        entry_release(layer_put(&change->entries, entry));
-    }
-    if (change->call->service->is_stopping)
-        return FAIL_STOPPING(change->call->diag);
-    return entry->kind != KIND_CRAWLER || cast(change, entry);
-}
-
-static bool begin_or_resume(struct change *change) {
-    const struct call *call = change->call;
-    if (change->stored.store)
-        return store_change_resume(&change->stored, change->unwritten_size);
-    struct store_change stored;
-    if (!store_change_begin(&stored, state_of(call)->store, stored_name_of(call),
-                            change->unwritten_size, call->diag))
-        return false;
-    change->stored = stored;
-    return true;
-}
-
-static bool write_entries(struct change *change) {
-    if (!begin_or_resume(change))
-        return false;
-    change->unwritten_size = 0;
-    struct layer_walk walk = layer_walk_begin(&change->unwritten);
-    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
-        if (!store_change_yield(&change->stored) || !entry_write(entry, &change->stored))
-            return false;
-        layer_remove(&change->unwritten, entry);
-        entry_release(layer_put(&change->entries, entry));
-    }
-    return true;
+    entry_release(layer_put(&change->entries, entry));
+    return entry_write(entry, stored_change(change)) &&
+           (entry->kind != KIND_CRAWLER || prepare_member(change, entry));
 }
 
 bool change_add_fixture(struct change *change, const struct fixture *fixture) {
-    if (!change_add(change, entry_new(fixture, change->call->diag)))
-        return false;
-    if (change->unwritten_size < MAX_UNWRITTEN_BYTES)
-        return true;
-    return write_entries(change) && store_change_pause(&change->stored);
-}
-
-/* Returns whether the database now has the change. */
-static bool finish_writing(struct change *change, bool keep) {
-    bool ok = keep && write_entries(change);
-    return change->stored.store && store_change_end(&change->stored, ok);
+    return change_add(change, entry_new(fixture, change->call->diag));
 }
 
 /* tenant_find looks in `incoming` first, so polls see the whole change as soon as that is set. Its
@@ -89,18 +53,76 @@ static void show(struct change *change, struct tenant *tenant, struct map *repla
     lock_release(&state->lock);
 }
 
-static void discard(struct store *store, struct map *replaced) {
-    struct buffer keys = {0};
-    MAP_EACH (struct entry, entry, replaced) {
-        if (entry->store)
-            buffer_append(&keys, &entry->key, sizeof entry->key);
-        entry_release(entry);
+struct view {
+    const struct state *state;
+    const struct tenant *tenant;
+    const struct base *change;
+};
+
+/* Whether the change has a crawler of this name that nothing hides from the tenant. */
+static bool changes_crawler(const void *context, const char *name) {
+    const struct view *view = context;
+    if (layer_find(&view->tenant->changes, KIND_CRAWLER, name))
+        return false;
+    for (size_t which = BASE_LAYERS; which-- > 0;) {
+        if (layer_find(&view->change->layers[which], KIND_CRAWLER, name))
+            return true;
+        if (layer_find(&view->state->base.layers[which], KIND_CRAWLER, name))
+            return false;
     }
-    map_free(replaced, NULL);
-    if (store)
-        store_discard(store, (const int64_t *)(void *)keys.data, keys.size / sizeof(int64_t));
-    buffer_free(&keys);
+    return false;
 }
+
+static void forget_changed_crawlers(struct map *crawlers, struct view view) {
+    MAP_EACH (struct crawler_progress, progress, crawlers) {
+        if (changes_crawler(&view, progress->link.key))
+            crawler_progress_forget(crawlers, progress->link.key);
+    }
+}
+
+/* layer_find_in_base looks in `incoming` first, so the entries can move a few at a time. */
+static void move_in(struct state *state, struct base *change, struct map *replaced) {
+    assert(lock_is_held(&state->lock));
+    size_t moved = 0;
+    state->base.incoming = change;
+    for (size_t which = 0; which < BASE_LAYERS; which++) {
+        struct layer *layer = &state->base.layers[which];
+        struct layer_walk walk = layer_walk_begin(&change->layers[which]);
+        for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
+            layer_move(&change->layers[which], layer, entry, replaced);
+            if (entry->is_removed) {
+                layer_remove(layer, entry);
+                entry_release(entry);
+            }
+            state_yield(state, ++moved);
+        }
+    }
+    state->base.incoming = NULL;
+}
+
+/* Waits until no tenant's turn is under way, and then shows the whole change at once, which empties
+ * it. Polls are answered throughout. */
+static void show_in_base_set(struct service *service, struct base *change,
+                             struct new_members *added, struct map *replaced) {
+    struct state *state = &service->state;
+    assert(workers_is_running(service->workers, ALL_TENANTS));
+    if (layer_count_base(change) == 0)
+        return;
+    workers_pause(service->workers);
+    lock_acquire(&state->lock);
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        forget_changed_crawlers(&tenant->crawlers, (struct view){state, tenant, change});
+        conduct_forget_failures(&tenant->conduct);
+    }
+    struct view of_default = {state, tenant_view(state, DEFAULT_TENANT), change};
+    members_commit(service->members, added, DEFAULT_TENANT, changes_crawler, &of_default);
+    move_in(state, change, replaced);
+    lock_release(&state->lock);
+    members_note_base(service->members, &state->base);
+    workers_resume(service->workers);
+}
+
+static void release_entry(void *entry) { entry_release(entry); }
 
 static void apply_to_tenant(struct change *change, struct tenant *tenant, struct map *replaced) {
     const struct call *call = change->call;
@@ -110,7 +132,7 @@ static void apply_to_tenant(struct change *change, struct tenant *tenant, struct
     MAP_EACH (struct entry, job, &change->entries.of[KIND_JOB]) {
         job_jar_forget(tenant, job->link.key);
     }
-    members_commit_layer(call->service->members, &change->cast, call->tenant, &change->entries);
+    members_commit_layer(call->service->members, &change->members, call->tenant, &change->entries);
     show(change, tenant, replaced);
 }
 
@@ -120,24 +142,25 @@ static void apply(struct change *change, struct tenant *tenant) {
     if (tenant) {
         apply_to_tenant(change, tenant, &replaced);
     } else {
-        struct base seeded = {.levels[BASE_SEEDED] = change->entries};
-        base_changes_show(change->call->service, &seeded, &change->cast, &replaced);
-        change->entries = seeded.levels[BASE_SEEDED];
+        struct base seeded = {.layers[BASE_SEEDED] = change->entries};
+        show_in_base_set(change->call->service, &seeded, &change->members, &replaced);
+        change->entries = seeded.layers[BASE_SEEDED];
     }
-    discard(state_of(change->call)->store, &replaced);
+    map_free(&replaced, release_entry);
 }
 
 bool change_end(struct change *change, bool keep) {
     bool needs_tenant = keep && !is_for_base_set(change->call);
     struct tenant *tenant = needs_tenant ? service_get_tenant(change->call) : NULL;
     bool takes_effect = needs_tenant ? tenant != NULL : keep;
-    if (state_of(change->call)->store && !finish_writing(change, takes_effect))
-        takes_effect = false;
+    struct store *store = state_of(change->call)->store;
+    takes_effect = store_change_end(stored_change(change), takes_effect);
+    int64_t released = store_count_released(store);
     if (takes_effect)
         apply(change, tenant);
     layer_free(&change->entries);
-    layer_free(&change->unwritten);
-    members_discard(&change->cast);
+    members_discard(&change->members);
+    store_delete_released(store, released);
     return takes_effect;
 }
 
@@ -152,13 +175,13 @@ void change_forget_refusals(const struct call *call) {
 
 bool change_base_set(const struct call *call, struct base *change) {
     struct members *members = call->service->members;
-    struct new_members cast = {0};
+    struct new_members added = {0};
     struct map replaced = {0};
-    bool ok = members_prepare_base(members, &cast, change, call->diag) &&
-              members_check_room(members, &cast, call->diag);
+    bool ok = members_prepare_base(members, &added, change, call->diag) &&
+              members_check_room(members, &added, call->diag);
     if (ok)
-        base_changes_show(call->service, change, &cast, &replaced);
-    discard(state_of(call)->store, &replaced);
-    members_discard(&cast);
+        show_in_base_set(call->service, change, &added, &replaced);
+    map_free(&replaced, release_entry);
+    members_discard(&added);
     return ok;
 }

@@ -9,7 +9,7 @@
 static struct entry *find_by_id(const struct call *call, enum fixture_kind kind, const char *id) {
     const struct state *state = state_of(call);
     if (is_for_base_set(call))
-        return layer_find(&state->base.levels[BASE_SEEDED], kind, id);
+        return layer_find(&state->base.layers[BASE_SEEDED], kind, id);
     return tenant_find(state, service_view_tenant(call), kind, id);
 }
 
@@ -47,9 +47,8 @@ bool service_read_fixture(struct fixture *out, const struct call *call, enum fix
 }
 
 static bool remove_row(const struct call *call, const struct entry *entry) {
-    struct store *store = state_of(call)->store;
-    return !store || store_remove_fixture(store, stored_name_of(call), entry->kind, entry->link.key,
-                                          call->diag);
+    return store_remove_fixture(entry->store, stored_name_of(call), entry->kind, entry->link.key,
+                                call->diag);
 }
 
 static bool remove_from_base_set(const struct call *call, const struct entry *entry) {
@@ -57,9 +56,9 @@ static bool remove_from_base_set(const struct call *call, const struct entry *en
     if (!removal)
         return false;
     struct base change = {0};
-    layer_put(&change.levels[BASE_SEEDED], removal);
+    layer_put(&change.layers[BASE_SEEDED], removal);
     bool ok = remove_row(call, entry) && change_base_set(call, &change);
-    base_free(&change);
+    layer_free_base(&change);
     return ok;
 }
 
@@ -78,21 +77,69 @@ static bool remove_own(const struct call *call, struct entry *entry) {
         progress_restart(state, tenant, entry->link.key, NULL);
     layer_remove(&tenant->changes, entry);
     lock_release(&state->lock);
-    if (state->store)
-        store_discard(state->store, &entry->key, 1);
     entry_release(entry);
     return true;
+}
+
+static bool remove_from_tenant(const struct call *call, struct entry *entry) {
+    if (entry->kind == KIND_ROUTE)
+        change_forget_refusals(call);
+    if (layer_find_in_base(&state_of(call)->base, entry->kind, entry->link.key))
+        return hide(call, entry);
+    return remove_own(call, entry);
 }
 
 bool service_remove_fixture(const struct call *call, enum fixture_kind kind, const char *id) {
     struct entry *entry = find(call, kind, id);
     if (!entry)
         return false;
-    if (is_for_base_set(call))
-        return remove_from_base_set(call, entry);
-    if (kind == KIND_ROUTE)
+    struct store *store = state_of(call)->store;
+    int64_t released = store_count_released(store);
+    bool ok =
+        is_for_base_set(call) ? remove_from_base_set(call, entry) : remove_from_tenant(call, entry);
+    store_delete_released(store, released);
+    return ok;
+}
+
+struct seeder {
+    struct change change;
+    const struct seeding *seeding;
+    bool has_fixture;
+};
+
+static bool take_fixture(void *context, const struct fixture *fixture) {
+    struct seeder *seeder = context;
+    const struct seeding *seeding = seeder->seeding;
+    struct diagnostics *diag = seeder->change.call->diag;
+    bool is_task = fixture->kind == KIND_TASK;
+    if (seeding->only_name && (!is_task || strcmp(fixture->id, seeding->name) != 0))
+        return FAIL(diag, "\"%.80s\" is not the task in the URL, \"%.80s\"", fixture->id,
+                    seeding->name);
+    if (seeding->ids && is_task) {
+        buffer_append(seeding->ids, fixture->id, strlen(fixture->id) + 1);
+        if (seeding->ids->failed)
+            return FAIL_NO_MEMORY(diag);
+    }
+    if (seeding->counts)
+        seeding->counts[fixture->kind]++;
+    seeder->has_fixture = true;
+    return change_add_fixture(&seeder->change, fixture);
+}
+
+bool service_seed(const struct call *call, const struct seeding *seeding) {
+    struct seeder seeder = {.change.call = call, .seeding = seeding};
+    struct loader_options loader = {.take = take_fixture,
+                                    .context = &seeder,
+                                    .diag = call->diag,
+                                    .keep_secrets = seeding->keep_secrets,
+                                    .text_is_yaml = seeding->is_yaml,
+                                    .is_stopping = &call->service->is_stopping};
+    bool ok = loader_read_text(&loader, seeding->text, seeding->name);
+    if (ok && seeding->only_name && !seeder.has_fixture) {
+        FAIL(call->diag, "the body holds no task");
+        ok = false;
+    }
+    if (ok)
         change_forget_refusals(call);
-    if (base_find(&state_of(call)->base, kind, entry->link.key))
-        return hide(call, entry);
-    return remove_own(call, entry);
+    return change_end(&seeder.change, ok);
 }

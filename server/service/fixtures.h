@@ -1,5 +1,4 @@
-/* Reading and removing one fixture: a task, a Match, a page or a Route. Both calls need the turn.
- */
+/* Reading, removing and adding a tenant's fixtures. Every call needs the turn. */
 #ifndef SERVER_SERVICE_FIXTURES_H
 #define SERVER_SERVICE_FIXTURES_H
 
@@ -25,6 +24,7 @@ struct seeding {
     size_t *counts;     /* optional: KIND_COUNT of them, for the fixtures of each kind */
 };
 
+/* All or nothing. In the turn of ALL_TENANTS, it adds them to the base set. */
 bool service_seed(const struct call *call, const struct seeding *seeding);
 
 #endif

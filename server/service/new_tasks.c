@@ -111,7 +111,7 @@ static struct entry *find_named_task(struct starter *starter, const char *id) {
 /* Takes over the hold on `task`, which is NULL after an error. */
 static bool add_entry(struct starter *starter, struct entry *task) {
     if (task)
-        starter->size += entry_size(task);
+        starter->size += task->size;
     if (!change_add(&starter->change, task))
         return false;
     if (starter->size > MAX_STARTED_BYTES)
@@ -244,8 +244,7 @@ static void keep_jar(struct starter *starter) {
 
 /* As change_end, but a change that is empty succeeds without being stored. */
 static bool starter_end(struct starter *starter, bool keep) {
-    bool is_empty =
-        layer_count(&starter->change.entries) + layer_count(&starter->change.unwritten) == 0;
+    bool is_empty = layer_count(&starter->change.entries) == 0;
     bool is_stored = change_end(&starter->change, keep && !is_empty);
     bool ok = is_empty ? keep : is_stored;
     if (ok && starter->jar)

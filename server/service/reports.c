@@ -55,8 +55,8 @@ static void report_tenant(struct walk walk) {
 static void report_base_set(struct state *state, struct finding_sink sink) {
     struct walk walk = {state, tenant_view(state, DEFAULT_TENANT), sink, .has_turn = true};
     walk.sink.tenant = DEFAULT_TENANT;
-    for (size_t level = 0; level < BASE_LEVELS; level++) {
-        MAP_EACH (struct entry, task, &state->base.levels[level].of[KIND_TASK]) {
+    for (size_t which = 0; which < BASE_LAYERS; which++) {
+        MAP_EACH (struct entry, task, &state->base.layers[which].of[KIND_TASK]) {
             bool expects_polls = task->script.expect.min_polls > 0;
             struct task_view view = progress_view(task, NULL);
             if (expects_polls && !task->was_used && is_current(&walk, task))

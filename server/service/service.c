@@ -45,8 +45,8 @@ void service_stop(struct service *service) {
     if (!service)
         return;
     service->is_stopping = true;
-    if (service->state.store)
-        store_interrupt(service->state.store);
+    store_interrupt(service->state.store);
+    store_interrupt(service->state.private_store);
     workers_free(service->workers);
     service->workers = NULL;
 }

@@ -15,7 +15,6 @@ struct service {
     bool keeps_secrets;
     struct map idle_connections; /* for the rules of conduct, on the HTTP thread */
     struct loader_paths paths;   /* in the service's own arena */
-    bool was_reloaded;           /* on request, since the watcher last looked */
     struct diagnostics log;      /* only its listener is used */
     /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
      * before the state's lock. */

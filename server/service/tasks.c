@@ -133,7 +133,7 @@ bool service_list_tasks(struct task_page *out, const struct call *call,
 
 bool service_base_task_was_used(struct service *service, const char *id) {
     lock_acquire(&service->state.lock);
-    const struct entry *task = base_find(&service->state.base, KIND_TASK, id);
+    const struct entry *task = layer_find_in_base(&service->state.base, KIND_TASK, id);
     bool was_used = task && task->was_used;
     lock_release(&service->state.lock);
     return was_used;

@@ -117,17 +117,6 @@ static void detach(struct service *service, struct tenant *tenant) {
     pthread_mutex_unlock(&service->reset_mutex);
 }
 
-static bool is_large(const struct layer *layer) {
-    size_t size = 0;
-    struct layer_walk walk = layer_walk_begin(layer);
-    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
-        size += entry_size(entry);
-        if (size > 16 * MIB)
-            return true;
-    }
-    return false;
-}
-
 /* Otherwise glibc keeps freed memory for the thread that had it. */
 static void return_memory_to_system(void) {
 #ifdef __GLIBC__
@@ -142,16 +131,16 @@ static bool remove_tenant(const struct call *call) {
     lock_release(&state->lock);
     if (!tenant)
         return true;
-    bool has_rows = state->store && layer_count(&tenant->changes) > 0;
+    bool has_rows = layer_count(&tenant->changes) > 0;
     if (has_rows && !store_remove_tenant(state->store, call->tenant, call->diag))
         return false;
-    bool was_large = is_large(&tenant->changes);
+    bool was_large = layer_count(&tenant->changes) > 10000;
+    int64_t released = store_count_released(state->store);
     detach(call->service, tenant);
     tenant_release(state, tenant);
     if (was_large)
         return_memory_to_system();
-    if (has_rows)
-        store_discard_tenant(state->store, call->tenant);
+    store_delete_released(state->store, released);
     return true;
 }
 

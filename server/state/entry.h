@@ -1,8 +1,7 @@
-/* A fixture as a server holds it. Its id, URL and script are always in memory. Its content is
- * packed in memory, or in the database, or is that of its source.
+/* A fixture as a server holds it: its id, URL and script, and the keys of its rows in a store.
  *
- * Once a layer shows an entry, its content does not change, so any thread that holds it may read
- * it. */
+ * An entry's rows last as long as the entry does, even once it is replaced or removed. So any
+ * thread that holds a stored entry may read it, and needs neither the lock nor the turn. */
 #ifndef SERVER_STATE_ENTRY_H
 #define SERVER_STATE_ENTRY_H
 
@@ -12,8 +11,6 @@
 #include "server/smoothcrawler/batch.h"
 #include "server/smoothcrawler/runner.h"
 #include "server/state/cache.h"
-#include "server/state/host_index.h"
-#include "server/state/spool.h"
 #include "server/web/job_config.h"
 
 #include <stdatomic.h>
@@ -24,10 +21,12 @@ struct content_place {
     size_t step;
 };
 
+/* The pages that a layer has of one host form a ring, of which one is in the layer's map of hosts.
+ */
 struct page_entry {
-    struct hosted_page hosted;
+    struct map_link link; /* its key is the host */
+    struct page_entry *previous, *next;
     struct entry *owner;
-    struct spooled spooled; /* its packed fixture, if that is not in memory or in the database */
 };
 
 struct job_entry {
@@ -74,24 +73,28 @@ struct entry {
     struct page_entry *as_page;
     struct job_entry *as_job;
 
-    struct packed_fixture *packed; /* or NULL */
-    struct store *store;           /* NULL unless it is a row of the database */
-    /* Of that row. A source that is no row gets the key of its copy in the database; that key
-     * may change at any time, and is used only within a store_change. */
-    int64_t key;
-    struct step_keys *step_keys;
-};
+    struct parsed_script *parsed; /* of a Match or a Route */
 
-/* These kinds keep their steps in memory, since the database has only their document. */
-static inline bool entry_stays_packed(enum fixture_kind kind) {
-    return kind == KIND_MATCH || kind == KIND_ROUTE;
-}
+    struct store *store; /* NULL until it is written */
+    struct row_keys keys, *step_keys;
+    struct fixture *unwritten;
+    size_t size; /* by fixture_size; 0 if it is from an earlier run */
+    /* If it is private, and the source of a task in a file: its copy there, which may have been
+     * deleted. Only for a change that is not paused. */
+    struct row_keys copy_in_file;
+    struct row_keys copy_of_source; /* for such a task: that copy, which it releases */
+
+    /* If it is from --site or --fixtures: for a reload, to tell whether it has changed. */
+    uint64_t digest;
+    bool is_unchanged;
+};
 
 static inline bool entry_is_task_of(const struct entry *entry, const char *job) {
     return entry->kind == KIND_TASK && entry->lineage.job && strcmp(entry->lineage.job, job) == 0;
 }
 
 /* Each of these gives an entry that the caller holds, or NULL. */
+/* What the fixture points to must last until entry_write. */
 struct entry *entry_new(const struct fixture *fixture, struct diagnostics *diag);
 /* One that is_removed, of the same kind and id. */
 struct entry *entry_new_removal(const struct entry *gone, struct diagnostics *diag);
@@ -108,7 +111,7 @@ size_t entry_most_worked_out(const struct entry *started);
 
 /* Returns the entry. */
 struct entry *entry_hold(struct entry *entry);
-/* Frees it once nobody holds it. NULL is allowed. */
+/* Once nobody holds it, frees it and releases its rows. It writes nothing. NULL is allowed. */
 void entry_release(struct entry *entry);
 
 /* Whether a client may have made it, and not a fixture's author: then its secrets are masked. */
@@ -116,6 +119,11 @@ static inline bool entry_is_from_client(const struct entry *entry) {
     return entry->kind == KIND_JOB || entry->kind == KIND_CRAWLER || entry->lineage.job ||
            entry->lineage.parent;
 }
+
+/* Puts a new entry into the change. */
+bool entry_write(struct entry *entry, struct store_change *change);
+
+/* What is read lives in `arena` or in the entry, so keep hold of that. */
 
 /* One step, with at least what a poll is answered with. */
 bool entry_read_reply(struct step *out, const struct entry *entry, size_t step, struct arena *arena,
@@ -135,15 +143,5 @@ struct content_place entry_find_content(struct entry *entry, size_t step);
 /* Sets *out to NULL if there is none. */
 bool entry_read_content(const char **out, struct content_place place, struct arena *arena,
                         struct diagnostics *diag);
-
-/* Moves a page that no layer shows yet out of memory, if the spool has room. If it has the content
- * of `earlier`, which may be NULL, it shares that. */
-void entry_spool_page(struct entry *page, struct spool *spool, const struct entry *earlier);
-/* Whether two that were read from files are the same fixture. */
-bool entry_is_same(const struct entry *a, const struct entry *b);
-/* About how many bytes entry_write puts. */
-size_t entry_size(const struct entry *entry);
-/* Puts an entry that no layer shows yet into the change, and frees what can be read from there. */
-bool entry_write(struct entry *entry, struct store_change *change);
 
 #endif

@@ -1,5 +1,25 @@
 #include "server/state/layer.h"
 
+static void add_page(struct map *hosts, struct page_entry *page) {
+    struct page_entry *listed = map_find(hosts, page->link.key);
+    page->next = listed ? listed : page;
+    page->previous = listed ? listed->previous : page;
+    page->previous->next = page;
+    page->next->previous = page;
+    if (!listed)
+        map_add(hosts, &page->link);
+}
+
+static void remove_page(struct map *hosts, struct page_entry *page) {
+    page->previous->next = page->next;
+    page->next->previous = page->previous;
+    if (map_find(hosts, page->link.key) != page)
+        return;
+    map_remove(hosts, &page->link);
+    if (page->next != page)
+        map_add(hosts, &page->next->link);
+}
+
 struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, const char *id) {
     return map_find(&layer->of[kind], id);
 }
@@ -16,7 +36,7 @@ void layer_remove(struct layer *layer, struct entry *entry) {
     if (entry->glob)
         glob_index_remove(&layer->matches, entry->glob);
     if (entry->as_page)
-        host_index_remove(&layer->hosts, &entry->as_page->hosted);
+        remove_page(&layer->hosts, entry->as_page);
 }
 
 struct entry *layer_put(struct layer *layer, struct entry *entry) {
@@ -28,7 +48,7 @@ struct entry *layer_put(struct layer *layer, struct entry *entry) {
     if (entry->glob)
         glob_index_add(&layer->matches, entry->glob);
     if (entry->as_page)
-        host_index_add(&layer->hosts, &entry->as_page->hosted);
+        add_page(&layer->hosts, entry->as_page);
     return replaced;
 }
 
@@ -65,4 +85,28 @@ struct entry *layer_walk_next(struct layer_walk *walk) {
     if (earliest)
         walk->next[earliest->kind] = (struct entry *)earliest->link.next;
     return earliest;
+}
+
+struct entry *layer_find_in_base(const struct base *base, enum fixture_kind kind, const char *id) {
+    for (size_t which = BASE_LAYERS; which-- > 0;) {
+        struct entry *entry =
+            base->incoming ? layer_find(&base->incoming->layers[which], kind, id) : NULL;
+        if (!entry)
+            entry = layer_find(&base->layers[which], kind, id);
+        if (entry && !entry->is_removed)
+            return entry;
+    }
+    return NULL;
+}
+
+size_t layer_count_base(const struct base *base) {
+    size_t count = 0;
+    for (size_t which = 0; which < BASE_LAYERS; which++)
+        count += layer_count(&base->layers[which]);
+    return count;
+}
+
+void layer_free_base(struct base *base) {
+    for (size_t which = 0; which < BASE_LAYERS; which++)
+        layer_free(&base->layers[which]);
 }

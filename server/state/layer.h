@@ -1,13 +1,15 @@
-/* Entries by kind and id, in load order. A layer holds its entries. A zeroed one is empty. */
+/* A layer is entries by kind and id, in load order. It holds its entries, and a zeroed one is
+ * empty. The base set is the layers that every tenant sees below its own changes. */
 #ifndef SERVER_STATE_LAYER_H
 #define SERVER_STATE_LAYER_H
 
+#include "server/fixtures/loader.h"
 #include "server/state/entry.h"
 
 struct layer {
     struct map of[KIND_COUNT];
     struct glob_index matches;
-    struct map hosts; /* those that have pages */
+    struct map hosts; /* of struct page_entry */
     uint64_t added;
 };
 
@@ -31,19 +33,20 @@ struct layer_walk layer_walk_begin(const struct layer *layer);
 /* NULL at the end. */
 struct entry *layer_walk_next(struct layer_walk *walk);
 
-/* A higher level hides the same id in a lower one. */
-enum base_level { BASE_BUILT_IN, BASE_SITES, BASE_FIXTURES, BASE_SEEDED, BASE_LEVELS };
+/* A later layer hides the same id in an earlier one. */
+enum base_layer { BASE_BUILT_IN, BASE_SITES, BASE_FIXTURES, BASE_SEEDED, BASE_LAYERS };
 
 /* A zeroed one is empty. A change to a base set is one too, in which an entry that is_removed takes
- * away that of its own level. */
+ * away that of its own layer. */
 struct base {
-    struct layer levels[BASE_LEVELS];
-    const struct base *incoming; /* a change that shows already, and is moving in */
+    struct layer layers[BASE_LAYERS];
+    struct fingerprint files[BASE_LAYERS]; /* that the sites and the fixtures were read from */
+    const struct base *incoming;           /* a change that shows already, and is moving in */
 };
 
 /* NULL if there is none. */
-struct entry *base_find(const struct base *base, enum fixture_kind kind, const char *id);
-size_t base_count(const struct base *base);
-void base_free(struct base *base);
+struct entry *layer_find_in_base(const struct base *base, enum fixture_kind kind, const char *id);
+size_t layer_count_base(const struct base *base);
+void layer_free_base(struct base *base);
 
 #endif

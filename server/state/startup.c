@@ -1,6 +1,6 @@
 #include "server/state/startup.h"
 
-#include "server/fixtures/loader.h"
+#include "server/fixtures/writer.h"
 #include "server/state/entry.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
@@ -14,14 +14,163 @@ EMBED(default_match, "fixtures/default-match.json");
 
 enum { HIDDEN_TASKS_NAMED = 10, KEY_TEXT_SIZE = 24 };
 
+/* From files */
+
+/* One layer that is being read into the private store. */
+struct reading {
+    struct store_change stored;
+    const struct layer *old; /* what the layer has had so far */
+    struct layer *fresh;
+};
+
+static bool add_entry(struct reading *reading, const struct fixture *fixture, uint64_t digest) {
+    struct entry *entry = entry_new(fixture, reading->stored.diag);
+    if (!entry)
+        return false;
+    entry->digest = digest;
+    entry_release(layer_put(reading->fresh, entry));
+    return entry_write(entry, &reading->stored);
+}
+
+static bool take_built_in(void *reading, const struct fixture *fixture) {
+    return add_entry(reading, fixture, 0);
+}
+
+/* The Match for a URL that no other fits is in no layer. */
+static bool load_built_ins(struct state *state, const struct startup_options *options,
+                           struct loader_options loader) {
+    struct layer *layer = &state->base.layers[BASE_BUILT_IN];
+    struct reading reading = {{state->private_store, BASE_SET, .diag = loader.diag},
+                              .fresh = layer};
+    loader.take = take_built_in;
+    loader.context = &reading;
+    bool ok = loader_read_text(&loader, span_of(default_match), NULL);
+    if (ok) {
+        state->default_match = (struct entry *)layer->of[KIND_MATCH].first;
+        layer_remove(layer, state->default_match);
+    }
+    ok = ok && (!options->has_builtins || loader_read_builtins(&loader)) &&
+         (!options->base_text || loader_read_text(&loader, span_of(options->base_text), NULL));
+    return store_change_end(&reading.stored, ok);
+}
+
+/* Eight bytes at a time, since a site may be large. NULL differs from "". */
+static uint64_t add_to_digest(uint64_t digest, const char *text) {
+    size_t size = text ? strlen(text) + 1 : 0;
+    for (size_t at = 0; at < size; at += sizeof digest) {
+        uint64_t word = 0;
+        memcpy(&word, text + at, size - at < sizeof word ? size - at : sizeof word);
+        digest = (digest ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        digest ^= digest >> 32;
+    }
+    return digest;
+}
+
+/* False without memory. */
+static bool make_digest(uint64_t *out, const struct fixture *fixture) {
+    struct buffer json = {0};
+    struct fixture rest = *fixture;
+    rest.content = NULL; /* it needs no escaping here */
+    if (!fixture->document)
+        fixture_write(&(struct emitter){.out = &json}, &rest);
+    const char *document = fixture->document ? fixture->document : buffer_text(&json);
+    *out = add_to_digest(add_to_digest(0, document), fixture->content);
+    bool ok = !json.failed;
+    buffer_free(&json);
+    return ok;
+}
+
+/* A Match is always taken, since its place among the others counts too. */
+static bool take_if_changed(void *context, const struct fixture *fixture) {
+    struct reading *reading = context;
+    uint64_t digest;
+    if (!make_digest(&digest, fixture))
+        return FAIL_NO_MEMORY(reading->stored.diag);
+    struct entry *old = layer_find(reading->old, fixture->kind, fixture->id);
+    if (!old || fixture->kind == KIND_MATCH || old->digest != digest)
+        return add_entry(reading, fixture, digest);
+    old->is_unchanged = true;
+    struct entry *from_earlier_path = layer_find(reading->fresh, fixture->kind, fixture->id);
+    if (from_earlier_path)
+        layer_remove(reading->fresh, from_earlier_path);
+    entry_release(from_earlier_path);
+    return true;
+}
+
+/* The order of Matches decides between them, so if any differs, all go in anew. */
+static void drop_matches_if_unchanged(const struct layer *old, struct layer *fresh) {
+    const struct map_link *before = old->of[KIND_MATCH].first;
+    MAP_EACH (struct entry, match, &fresh->of[KIND_MATCH]) {
+        if (!before || match->digest != ((const struct entry *)before)->digest)
+            return;
+        before = before->next;
+    }
+    /* With the rest of the old ones removed, the order is right. */
+    MAP_EACH (struct entry, match, &fresh->of[KIND_MATCH]) {
+        layer_find(old, KIND_MATCH, match->link.key)->is_unchanged = true;
+        layer_remove(fresh, match);
+        entry_release(match);
+    }
+}
+
+/* Clears is_unchanged for the next reload, even if this one has failed. */
+static bool add_removals(const struct reading *reading, bool ok) {
+    struct layer_walk walk = layer_walk_begin(reading->old);
+    for (struct entry *entry = layer_walk_next(&walk); entry; entry = layer_walk_next(&walk)) {
+        if (ok && !entry->is_unchanged &&
+            !layer_find(reading->fresh, entry->kind, entry->link.key)) {
+            struct entry *removal = entry_new_removal(entry, reading->stored.diag);
+            ok = removal != NULL;
+            if (ok)
+                layer_put(reading->fresh, removal);
+        }
+        entry->is_unchanged = false;
+    }
+    return ok;
+}
+
+struct loader_paths startup_paths_of(enum base_layer which, struct loader_paths all) {
+    return which == BASE_SITES ? (struct loader_paths){.sites = all.sites}
+                               : (struct loader_paths){.fixtures = all.fixtures};
+}
+
+bool startup_read_layer(struct base *change, struct state *state, enum base_layer which,
+                        struct loader_paths all, const struct loader_options *options) {
+    struct reading reading = {{state->private_store, BASE_SET, .diag = options->diag},
+                              &state->base.layers[which],
+                              &change->layers[which]};
+    struct loader_options loader = *options;
+    loader.take = take_if_changed;
+    loader.context = &reading;
+    loader.fingerprint = &change->files[which];
+    *loader.fingerprint = (struct fingerprint){0};
+    bool ok = loader_read_all(&loader, startup_paths_of(which, all));
+    ok = store_change_end(&reading.stored, ok);
+    drop_matches_if_unchanged(reading.old, reading.fresh);
+    return add_removals(&reading, ok);
+}
+
+static bool load_files(struct state *state, const struct startup_options *options,
+                       struct diagnostics *diag) {
+    struct loader_options loader = {.diag = diag, .keep_secrets = options->keeps_secrets};
+    if (!load_built_ins(state, options, loader))
+        return false;
+    struct base read = {.layers[BASE_BUILT_IN] = state->base.layers[BASE_BUILT_IN]};
+    bool ok = startup_read_layer(&read, state, BASE_SITES, options->paths, &loader) &&
+              startup_read_layer(&read, state, BASE_FIXTURES, options->paths, &loader);
+    state->base = read;
+    store_delete_released(state->private_store, 0); /* what a later path has replaced */
+    return ok;
+}
+
+/* From the database */
+
 struct startup {
     struct state *state;
     const struct startup_options *options;
     struct diagnostics *diag;
-    enum base_level level;      /* that is being loaded */
-    struct store_change *spill; /* or NULL */
-    struct map sources;         /* of struct source */
-    size_t hidden_count;        /* of --fixtures that the database hides */
+    struct map sources;  /* of struct source */
+    size_t hidden_count; /* of --fixtures that the database hides */
 };
 
 /* A row that later rows refer to. */
@@ -29,57 +178,6 @@ struct source {
     struct map_link link; /* its key is the row's, in decimal */
     struct entry *entry;
 };
-
-static bool take_default_match(void *context, const struct fixture *fixture) {
-    struct startup *startup = context;
-    startup->state->default_match = entry_new(fixture, startup->diag);
-    return startup->state->default_match != NULL;
-}
-
-static bool take_base_fixture(void *context, const struct fixture *fixture) {
-    struct startup *startup = context;
-    struct entry *entry = entry_new(fixture, startup->diag);
-    if (!entry)
-        return false;
-    bool ok = !startup->spill || entry_write(entry, startup->spill);
-    if (startup->level == BASE_SITES && !startup->spill)
-        entry_spool_page(entry, &startup->state->spool, NULL);
-    entry_release(layer_put(&startup->state->base.levels[startup->level], entry));
-    return ok;
-}
-
-static bool load_fixtures(struct startup *startup) {
-    const struct startup_options *options = startup->options;
-    struct loader_options loader = {.take = take_default_match,
-                                    .context = startup,
-                                    .diag = startup->diag,
-                                    .keep_secrets = options->keeps_secrets};
-    if (!loader_read_text(&loader, span_of(default_match), NULL))
-        return false;
-    loader.take = take_base_fixture;
-    startup->level = BASE_BUILT_IN;
-    if (options->has_builtins && !loader_read_builtins(&loader))
-        return false;
-    if (options->base_text && !loader_read_text(&loader, span_of(options->base_text), NULL))
-        return false;
-    startup->level = BASE_SITES;
-    if (!loader_read_all(&loader, (struct loader_paths){.sites = options->paths.sites}))
-        return false;
-    startup->level = BASE_FIXTURES;
-    return loader_read_all(&loader, (struct loader_paths){.fixtures = options->paths.fixtures});
-}
-
-static bool load_fixtures_into_scratch_store(struct startup *startup) {
-    struct state *state = startup->state;
-    struct store_change spill;
-    if (!store_open(&state->store, NULL, STORE_SCRATCH, startup->diag) ||
-        !store_change_begin(&spill, state->store, BASE_SET, 0, startup->diag))
-        return false;
-    startup->spill = &spill;
-    bool ok = load_fixtures(startup);
-    startup->spill = NULL;
-    return store_change_end(&spill, ok);
-}
 
 static const char *key_text(char text[KEY_TEXT_SIZE], int64_t key) {
     snprintf(text, KEY_TEXT_SIZE, "%" PRId64, key);
@@ -89,7 +187,7 @@ static const char *key_text(char text[KEY_TEXT_SIZE], int64_t key) {
 static bool remember_source(struct startup *startup, struct entry *entry) {
     char key[KEY_TEXT_SIZE];
     struct source *source =
-        map_add_new(&startup->sources, key_text(key, entry->key), sizeof *source);
+        map_add_new(&startup->sources, key_text(key, entry->keys.first), sizeof *source);
     if (!source)
         return FAIL_NO_MEMORY(startup->diag);
     source->entry = entry_hold(entry);
@@ -128,9 +226,9 @@ static struct entry *read_row(struct startup *startup, const struct fixture_row 
 }
 
 static void warn_if_it_hides_a_fixture(struct startup *startup, const struct entry *entry) {
-    const struct layer *levels = startup->state->base.levels;
-    if (!layer_find(&levels[BASE_FIXTURES], entry->kind, entry->link.key) &&
-        !layer_find(&levels[BASE_SITES], entry->kind, entry->link.key))
+    const struct layer *layers = startup->state->base.layers;
+    if (!layer_find(&layers[BASE_FIXTURES], entry->kind, entry->link.key) &&
+        !layer_find(&layers[BASE_SITES], entry->kind, entry->link.key))
         return;
     startup->hidden_count++;
     if (startup->hidden_count <= HIDDEN_TASKS_NAMED)
@@ -139,7 +237,7 @@ static void warn_if_it_hides_a_fixture(struct startup *startup, const struct ent
 }
 
 static bool show(struct startup *startup, const char *tenant_name, struct entry *entry) {
-    struct layer *layer = &startup->state->base.levels[BASE_SEEDED];
+    struct layer *layer = &startup->state->base.layers[BASE_SEEDED];
     if (strcmp(tenant_name, BASE_SET) == 0) {
         warn_if_it_hides_a_fixture(startup, entry);
     } else {
@@ -196,26 +294,34 @@ bool startup_load_state(struct state *state, const struct startup_options *optio
     state->default_settings = job_settings_new(NULL);
     if (!state->default_settings)
         return FAIL_NO_MEMORY(diag);
-    struct startup startup = {.state = state, .options = options, .diag = diag};
-    if (options->spills_to_disk)
-        return load_fixtures_into_scratch_store(&startup);
     /* Fixtures first, so that a bad one leaves no new database file behind. */
-    if (!load_fixtures(&startup))
+    if (!store_open(&state->private_store, NULL, STORE_PRIVATE, diag) ||
+        !load_files(state, options, diag))
         return false;
-    return !options->db || load_database(&startup);
+    if (!options->db)
+        state->store = state->private_store;
+    else if (!load_database(&(struct startup){.state = state, .options = options, .diag = diag}))
+        return false;
+    store_forbid_lock(state->private_store, &state->lock);
+    store_forbid_lock(state->store, &state->lock);
+    return true;
 }
 
 void startup_free_state(struct state *state, struct diagnostics *diag) {
-    store_close(state->store, diag);
+    /* So that freeing the entries releases no rows. */
+    store_interrupt(state->store);
+    store_interrupt(state->private_store);
     MAP_EACH (struct tenant, tenant, &state->tenants) {
         tenant_release(state, tenant);
     }
     map_free(&state->tenants, NULL);
-    base_free(&state->base);
+    layer_free_base(&state->base);
     entry_release(state->default_match);
     finding_store_free(&state->findings_of_reset_tenants);
     job_settings_free(state->default_settings);
-    spool_close(&state->spool);
+    if (state_has_file(state))
+        store_close(state->store, diag);
+    store_close(state->private_store, diag);
     cache_destroy(&state->replies);
     cache_destroy(&state->parsed_pages);
     lock_destroy(&state->lock);

@@ -45,12 +45,12 @@ struct tenant {
 };
 
 struct state {
-    struct store *store; /* NULL without a database */
+    struct store *private_store; /* for what is built in, --fixtures and --site */
+    struct store *store;         /* for changes: the file of --db, or else the private store */
     struct base base;
     struct entry *default_match;           /* for a URL that no Match fits */
     struct job_settings *default_settings; /* for a task that is of no job */
     struct cache replies, parsed_pages;
-    struct spool spool;
     wds_date date_of_boot;
     bool keeps_findings;
 
@@ -64,6 +64,11 @@ struct state {
     struct finding_totals finding_totals;
     struct finding_store findings_of_reset_tenants; /* if it keeps findings */
 };
+
+/* Whether changes outlast the process. */
+static inline bool state_has_file(const struct state *state) {
+    return state->store != state->private_store;
+}
 
 static inline int64_t state_read_clock(clockid_t clock) {
     struct timespec now;

@@ -64,6 +64,14 @@ class Contender(contextlib.AbstractContextManager):
     def megabytes(self):
         return resident_megabytes(self.process.pid)
 
+    def temporary_megabytes(self):
+        """In files that have no name."""
+        files = []
+        for descriptor in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # a connection has just closed
+                files.append(descriptor.stat())
+        return sum(file.st_blocks for file in files if file.st_nlink == 0) * 512 / 1e6
+
     def cpu_seconds(self):
         """Of the threads that it has now, to the nanosecond."""
         files = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")

@@ -12,7 +12,7 @@ from setting import PROGRAMS, STATUS, new_database, show
 
 START = "/t/busy/api/v3/jobs/j/start"
 SEED = "/t/busy/_mock/tasks"
-STORES = {"in memory": lambda: [], "`--db`": lambda: ["--db", new_database()]}
+STORES = {"private": lambda: [], "`--db`": lambda: ["--db", new_database()]}
 
 
 def job(count):
@@ -52,7 +52,8 @@ def keep_asking(server, request, pipe):
 
 
 def poll_of_another(n):
-    return "GET", status_path(f"t{n % 1000}", "polling")
+    """The reply of an Http step is never cached, so every other poll reads the database."""
+    return "GET", status_path(f"t{n % 1000}" if n % 2 else "uncached", "polling")
 
 
 def change_of_another(n):
@@ -61,6 +62,7 @@ def change_of_another(n):
 
 def beside_others(server, *request):
     """Each of the other tenants has a process, so that it does not wait for this one."""
+    server.time("PUT", "/t/polling/_mock/tasks/uncached", '{"Http": 200, "Body": "x"}')
     forks, pipes = multiprocessing.get_context("fork"), []
     for other in poll_of_another, change_of_another:
         ours, theirs = forks.Pipe()
@@ -80,6 +82,10 @@ def measure_isolation():
         "A post of 60 MB": (
             SEED,
             tasks_as_lines(60 * 10**6 // len(json.dumps(STATUS)), STATUS).encode(),
+        ),
+        "A post of four tasks of 15 MB": (
+            SEED,
+            tasks_as_lines(4, {"State": "Handled", "Content": "x" * 15 * 10**6}).encode(),
         ),
         "A HAR file of 60 MB": (SEED, har(60 * 10**6).encode()),
         "A job of 10,000 URLs": (START, job(10_000).encode()),

@@ -16,7 +16,7 @@ def reply_of_ours(accept):
         return ours.ask("GET", status_path("t1"), accept=accept)
 
 
-def in_memory(path):
+def private(path):
     return [wdsmock(program, "--fixtures", path) for program in PROGRAMS]
 
 
@@ -57,7 +57,7 @@ def against_nginx(measure, servers, accept=JSON, warm_up=2, **load):
 def measure_poll():
     """A poll's CPU, beside that of libmicrohttpd alone and of nginx."""
     body = reply_of_ours(JSON)
-    servers = [*in_memory(tasks_file(1000)), bare_http(body, JSON), nginx(FOLDER, body, JSON)]
+    servers = [*private(tasks_file(1000)), bare_http(body, JSON), nginx(FOLDER, body, JSON)]
     with contextlib.ExitStack() as running:
         for server in servers:
             assert running.enter_context(server).ask("GET", status_path("t1")) == body
@@ -72,7 +72,7 @@ def measure_poll():
 
 def measure_statuses():
     for name, accept in ("JSON", JSON), ("XML", XML):
-        against_nginx(f"1,000 tasks, {name}, in memory", in_memory(tasks_file(1000)), accept)
+        against_nginx(f"1,000 tasks, {name}, private", private(tasks_file(1000)), accept)
         against_nginx(f"1,000 tasks, {name}, `--db`", with_db(1000), accept)
 
 
@@ -81,20 +81,20 @@ def measure_scripts():
     steps = [
         STATUS | {"State": state, "Polls": 2} for state in ("Created", "InProgress", "Handled")
     ]
-    servers = in_memory(tasks_file(1000, {"Steps": steps}, "scripts"))
+    servers = private(tasks_file(1000, {"Steps": steps}, "scripts"))
     against_nginx("1,000 scripts, 100 tenants", servers, tenants=100)
 
 
 def measure_many():
     count = 100_000
-    against_nginx("100,000 tasks, JSON, in memory", in_memory(tasks_file(count)), tasks=count)
+    against_nginx("100,000 tasks, JSON, private", private(tasks_file(count)), tasks=count)
     for name, accept in ("JSON", JSON), ("XML", XML):
         against_nginx(f"100,000 tasks, {name}, `--db`", with_db(count), accept, tasks=count)
 
 
 def measure_connections():
     for count in 128, 256, 2000:
-        against_nginx(f"{count:,} connections", in_memory(tasks_file(1000)), connections=count)
+        against_nginx(f"{count:,} connections", private(tasks_file(1000)), connections=count)
 
 
 def measure_wiremock():

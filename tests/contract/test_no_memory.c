@@ -35,10 +35,17 @@ static void *jansson_malloc(size_t size) {
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/* SQLite makes thousands for each connection, and we see only which of its calls has failed. */
+enum { SQLITE_ONE_IN = 61 };
+static atomic_long sqlite_allocations;
+static bool sqlite_fails(void) { return ++sqlite_allocations % SQLITE_ONE_IN == 0 && fails(); }
+
 static sqlite3_mem_methods sqlite_methods;
-static void *sqlite_malloc(int size) { return fails() ? NULL : sqlite_methods.xMalloc(size); }
+static void *sqlite_malloc(int size) {
+    return sqlite_fails() ? NULL : sqlite_methods.xMalloc(size);
+}
 static void *sqlite_realloc(void *memory, int size) {
-    return fails() ? NULL : sqlite_methods.xRealloc(memory, size);
+    return sqlite_fails() ? NULL : sqlite_methods.xRealloc(memory, size);
 }
 
 static int hook_libraries(void **state) {
@@ -75,6 +82,7 @@ static void take_turns(action *act, const char *argument, bool needs_mock) {
     long errors = 0, turn = 0;
     for (bool has_failed = true; has_failed; turn++) {
         wdsmock *mock = needs_mock ? start_with_tasks() : NULL;
+        sqlite_allocations = 0;
         countdown = turn; /* turn 0 fails nothing, and lets the libraries set themselves up */
         bool ok = act(mock, argument);
         has_failed = atomic_exchange(&countdown, 0) == 0;

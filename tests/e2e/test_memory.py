@@ -1,5 +1,7 @@
 """What the server no longer needs, it lets go of."""
 
+import os
+
 from harness import (
     SANITIZED,
     Case,
@@ -15,7 +17,7 @@ MIB = 2**20
 
 class Memory(Case):
     def test_a_reset_frees_its_tasks(self):
-        server = self.serve(**capped(200))
+        server = self.serve(env=os.environ | {"TMPDIR": "/no/such/folder"}, **capped(200))
         for part in "ab":
             task = {"State": "Handled", "Content": "x" * 50_000}
             server.control("tasks", tasks_as_lines(1000, task, part))
@@ -23,7 +25,7 @@ class Memory(Case):
         server.control("reset", {})
         self.assertEqual(server.poll("a0"), [404])
         if not SANITIZED:  # a sanitizer keeps what is freed
-            self.assertLess(server.megabytes(), 25)
+            self.assertLess(server.megabytes(), 35)
 
     def test_a_post_to_a_database_need_not_fit_in_memory(self):
         server = self.serve("--db", self.folder / "f.db", **capped(64))

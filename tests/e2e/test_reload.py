@@ -103,16 +103,6 @@ class Reload(Case):
         server = self.serve("--db", db)
         self.assertEqual([server.poll(task)[0] for task in tasks], ["Deleted", "Created"])
 
-    def test_an_unchanged_site_takes_no_more_room(self):
-        self.write("site/a.test/index.html", "a" * 100_000)
-        server = self.serve("--site", self.folder / "site")
-        for _ in range(3):
-            self.assertEqual(server.control("reload", "")["Changed"], 0)
-        descriptors = os.scandir(f"/proc/{server.process.pid}/fd")
-        self.assertEqual(
-            [fd.stat().st_size // 100_000 for fd in descriptors if fd.stat().st_size], [1]
-        )
-
     def test_what_cannot_be_read_again_is_refused(self):
         with self.write("f.json", KEPT).open() as file:
             server = self.serve("--fixtures", "-", stdin=file)

@@ -96,10 +96,14 @@ class Image(Case):
         root = Path(self.call("buildah", "mount", self.container).stdout.strip())
         self.size = sum(path.lstat().st_size for path in root.rglob("*"))
 
-    def start(self, *flags, folder_at="/fixtures"):
+    def start(self, *flags, folder_at="/fixtures", read_only=False):
         """Runs the image's own command. Returns the process, its URL and the server's pid."""
         self.call("chmod", "-R", "a+rX", self.folder)
         mount = ["-v", f"{self.folder}:{folder_at}:ro"]
+        if read_only:  # buildah has no such flag, but the user can write only to these two
+            mount += (
+                ["--read-only"] if DOCKER else [f"-v{self.folder}:/{f}:ro" for f in ("tmp", "data")]
+            )
         if DOCKER:
             self.container = f"wdsmock-test-{os.getpid()}"
             launch = ["docker", "run", "--rm", "--name", self.container, *mount]
@@ -143,6 +147,15 @@ class Image(Case):
             os.kill(pid, signal.SIGTERM)
         wait_until(lambda: process.poll() is not None)
         self.assertEqual(process.returncode, 0)
+
+    def test_it_needs_no_writable_folder(self):
+        for n in range(8):
+            self.write(f"large.test/{n}.html", f"<h1>{n}</h1>".ljust(3 * 10**6))
+        _, url, _ = self.start(folder_at="/site", read_only=True)
+        with urllib.request.urlopen(f"{url}/_mock/pages/https://large.test/7.html") as reply:
+            self.assertEqual(json.load(reply)["Fixture"]["Content"].strip(), "<h1>7</h1>")
+        service = Service(url)
+        self.assertTrue(service.scrape(service.start(shop.HOME), "css: h1"))
 
     def test_it_watches_mounted_yaml(self):
         path = self.write("t.yaml", "State: Created")

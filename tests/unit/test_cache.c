@@ -83,6 +83,28 @@ static void a_reply_in_use_outlives_its_eviction(void **state) {
     assert_int_equal(scene->frees[0], 1);
 }
 
+static void a_value_of_over_half_the_room_is_refused(void **state) {
+    struct scene *scene = *state;
+    size_t half = FITTING * SIZE / 2;
+    assert_null(cache_add(&scene->cache, scene->lists, key, scene->frees, half + 1));
+    cache_release(cache_add(&scene->cache, scene->lists, key, scene->frees, half));
+    assert_true(has(scene, 0));
+}
+
+static void a_list_keeps_its_newest_values_by_step_and_variant(void **state) {
+    enum { LONGEST = 32 };
+    struct scene *scene = *state;
+    for (unsigned i = 0; i <= LONGEST; i++)
+        cache_release(cache_add(&scene->cache, scene->lists, (struct cache_key){i / 2, i % 2},
+                                scene->frees, 1));
+    for (unsigned i = 0; i <= LONGEST + 1; i++) {
+        struct cached *found =
+            cache_find(&scene->cache, scene->lists, (struct cache_key){i / 2, i % 2});
+        assert_int_equal(found != NULL, i > 0 && i <= LONGEST);
+        cache_release(found);
+    }
+}
+
 #define CACHE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -90,6 +112,8 @@ int main(void) {
         CACHE_TEST(a_full_cache_evicts_the_oldest_reply_that_is_not_in_demand),
         CACHE_TEST(forgotten_replies_make_room),
         CACHE_TEST(a_reply_in_use_outlives_its_eviction),
+        CACHE_TEST(a_value_of_over_half_the_room_is_refused),
+        CACHE_TEST(a_list_keeps_its_newest_values_by_step_and_variant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -323,7 +323,8 @@ bool cluster_start(struct cluster **out, struct service *service, const char *ad
         !session_new(&cluster->session, cluster->ensemble.hosts, on_node_changed, members, diag) ||
         !add_loaded_crawlers(members, &service->state, diag))
         return false;
-    members_resume_all(members, service->state.store ? RESUME_ALWAYS : RESUME_AFTER_KILL);
+    members_resume_all(members,
+                       state_has_file(&service->state) ? RESUME_ALWAYS : RESUME_AFTER_KILL);
     service->members = members;
     cluster->service = service;
     cluster->warns_at = stopwatch_seconds() + FIRST_WARNING_SEC;

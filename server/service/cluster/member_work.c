@@ -155,7 +155,7 @@ static bool replace_batch(const struct runner_call *work, json_t *task, const js
         runners_start_dispatched(call, work->progress, given);
     if (!member->nodes.is_resuming)
         members_set_problem(call->service->members, member, "");
-    member->keeps_task = state_of(call)->store != NULL;
+    member->keeps_task = state_has_file(state_of(call));
     buffer_free(&member->pending_write);
     update_member(work, *text);
     *text = (struct buffer){0};

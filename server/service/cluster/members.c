@@ -114,13 +114,14 @@ bool members_prepare(struct members *members, struct new_members *added, const c
 }
 
 static bool is_base_member(const struct base *base, const struct entry *crawler) {
-    return has_group(crawler) && base_find(base, KIND_CRAWLER, crawler->link.key) == crawler;
+    return has_group(crawler) &&
+           layer_find_in_base(base, KIND_CRAWLER, crawler->link.key) == crawler;
 }
 
 bool members_prepare_base(struct members *members, struct new_members *added,
                           const struct base *base, struct diagnostics *diag) {
-    for (size_t level = 0; level < BASE_LEVELS; level++) {
-        MAP_EACH (struct entry, crawler, &base->levels[level].of[KIND_CRAWLER]) {
+    for (size_t which = 0; which < BASE_LAYERS; which++) {
+        MAP_EACH (struct entry, crawler, &base->layers[which].of[KIND_CRAWLER]) {
             if (is_base_member(base, crawler) &&
                 !members_prepare(members, added, DEFAULT_TENANT, crawler, diag))
                 return false;
@@ -133,8 +134,8 @@ void members_note_base(struct members *members, const struct base *base) {
     if (!members)
         return;
     bool has_members = false;
-    for (size_t level = 0; level < BASE_LEVELS; level++) {
-        MAP_EACH (struct entry, crawler, &base->levels[level].of[KIND_CRAWLER]) {
+    for (size_t which = 0; which < BASE_LAYERS; which++) {
+        MAP_EACH (struct entry, crawler, &base->layers[which].of[KIND_CRAWLER]) {
             has_members = has_members || is_base_member(base, crawler);
         }
     }

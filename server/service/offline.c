@@ -1,4 +1,4 @@
-#include "server/service/export.h"
+#include "server/service/offline.h"
 
 #include "server/fixtures/writer.h"
 #include "server/service/service.h"
@@ -53,7 +53,7 @@ static bool write_entry(void *context, struct entry *entry) {
     fixture_write_for_export(&exporter->json, &fixture);
     /* A client's crawler is one that it has put, and that is never in the base set. */
     bool is_written = entry->kind == KIND_CRAWLER &&
-                      base_find(exporter->base, entry->kind, entry->link.key) == entry;
+                      layer_find_in_base(exporter->base, entry->kind, entry->link.key) == entry;
     if (entry_is_from_client(entry) && !is_written && !exporter->options->keeps_secrets)
         mask_secrets(exporter);
     return true;
@@ -101,17 +101,48 @@ static void warn_of_other_tenants(struct state *state, const char *exported,
         diagnostics_warn(diag, "tenant \"%s\" has no changes, so this is the base set", exported);
 }
 
-/* Files go through a scratch database, so that they need not fit in memory. */
 bool service_export(const struct export_options *options, struct diagnostics *diag) {
     struct state state;
     struct startup_options startup = {.db = options->db,
                                       .db_mode = STORE_READ,
                                       .paths = options->paths,
-                                      .keeps_secrets = options->keeps_secrets,
-                                      .spills_to_disk = !options->db};
+                                      .keeps_secrets = options->keeps_secrets};
     bool ok = startup_load_state(&state, &startup, diag) && write_tenant(&state, options, diag);
     if (ok)
         warn_of_other_tenants(&state, options->tenant, diag);
     startup_free_state(&state, diag);
+    return ok;
+}
+
+struct seeder {
+    const struct loader_options *loader;
+    struct store_change change;
+};
+
+static bool take_fixture(void *context, const struct fixture *fixture) {
+    struct seeder *seeder = context;
+    const struct loader_options *loader = seeder->loader;
+    if (loader->take && !loader->take(loader->context, fixture))
+        return false;
+    struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
+    struct arena scratch = {0};
+    bool ok = (fixture->kind != KIND_PAGE ||
+               fixture_add_page_document(&row.fixture, &scratch, loader->diag)) &&
+              store_change_resume(&seeder->change) && store_change_replace(&seeder->change, &row);
+    arena_free(&scratch);
+    return ok;
+}
+
+bool service_seed_file(const char *db, struct loader_paths paths,
+                       const struct loader_options *loader) {
+    struct store *store;
+    if (!store_open(&store, db, STORE_SEED, loader->diag))
+        return false;
+    struct seeder seeder = {loader, {store, BASE_SET, .diag = loader->diag}};
+    struct loader_options storing = *loader;
+    storing.take = take_fixture;
+    storing.context = &seeder;
+    bool ok = store_change_end(&seeder.change, loader_read_all(&storing, paths));
+    store_close(store, loader->diag);
     return ok;
 }
