@@ -206,7 +206,6 @@ static int keep_name(sqlite3_vfs *vfs, const char *name, int size, char *out) {
     snprintf(out, (size_t)size, "%s", name);
     return SQLITE_OK;
 }
-/* NOLINTEND(misc-unused-parameters) */
 
 static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *base, int flags,
                      int *flags_out) {
@@ -237,6 +236,7 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *base, int
         *flags_out = flags;
     return SQLITE_OK;
 }
+/* NOLINTEND(misc-unused-parameters) */
 
 struct private_files *private_files_new(void) {
     const sqlite3_vfs *system = sqlite3_vfs_find(NULL);

@@ -4,6 +4,7 @@
 #include "db/store_internal.h"
 #include "server/state/layer.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_STEPS = 3000 };
@@ -13,6 +14,7 @@ struct scene {
     struct store *store, *private_store;
     struct diagnostics diag;
     struct arena arena;
+    int visited;
 };
 
 static int open_private(void **state) {
@@ -333,6 +335,41 @@ static void an_entry_is_large_if_any_part_of_a_reply_is(void **state) {
     }
 }
 
+static bool note_if_large(void *state, const struct fixture_row *row) {
+    struct scene *scene = state;
+    struct entry *entry = entry_from_row(row, scene->store, NULL, &scene->diag);
+    assert_int_equal(entry->is_large, strcmp(row->fixture.id, "large") == 0);
+    assert_true(entry->is_from_earlier_run);
+    scene->visited++;
+    entry_release(entry);
+    return true;
+}
+
+static void a_large_task_is_still_large_when_it_comes_from_its_rows(void **state) {
+    struct scene *scene = *state;
+    static char body[64 * 1024 + 2];
+    memset(body, 'x', sizeof body - 1);
+    struct store_change change = change_of(scene, "a");
+    entry_release(put(&change, "large", 2, body));
+    entry_release(put(&change, "small", 2, body + 1));
+    assert_true(store_change_end(&change, true));
+    assert_true(store_each_fixture(scene->store, note_if_large, scene, &scene->diag));
+    assert_int_equal(scene->visited, 2);
+}
+
+static void a_file_that_has_just_changed_is_too_recent_to_trust(void **state) {
+    const char *path = ((struct scene *)*state)->path;
+    struct loader_paths paths = {.fixtures = {&path, 1}};
+    bool was_too_recent = false;
+    for (int try = 0; try < 1000 && !was_too_recent; try++) {
+        assert_int_equal(chmod(path, 0600), 0);
+        was_too_recent = loader_fingerprint(paths).is_too_recent;
+    }
+    assert_true(was_too_recent);
+    paths.fixtures.items = (const char *[]){"fixtures/builtin"};
+    assert_false(loader_fingerprint(paths).is_too_recent);
+}
+
 #define PRIVATE_TEST(test) cmocka_unit_test_setup_teardown(test, open_private, close_all)
 #define FILE_TEST(test) cmocka_unit_test_setup_teardown(test, open_file, close_all)
 
@@ -353,6 +390,8 @@ int main(void) {
         PRIVATE_TEST(a_large_private_database_is_sound_and_shrinks_again),
         cmocka_unit_test(a_host_is_listed_until_its_last_page_goes),
         cmocka_unit_test(an_entry_is_large_if_any_part_of_a_reply_is),
+        PRIVATE_TEST(a_large_task_is_still_large_when_it_comes_from_its_rows),
+        FILE_TEST(a_file_that_has_just_changed_is_too_recent_to_trust),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
