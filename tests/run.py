@@ -25,6 +25,7 @@ CMOCKA_VARIABLES = {
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1",
 }
 CMOCKA_TEST_NAME = re.compile(r"\b(?:cmocka_unit_test\w*|[A-Z]+_TEST)\(\s*(\w+)")
+LONG_PROGRAMS = {"test_no_memory"}  # each of their tests is a job
 
 # Workers inherit the jobs by fork, since not every test can be pickled. A job's `run` gives the
 # numbers of tests that passed and failed, and its output. Jobs with one `label` share a total.
@@ -67,12 +68,13 @@ def cmocka_jobs(folder, words):
     """A job for each program. cmocka takes only one filter, so each picked name gets a job."""
     for source in sorted((TESTS / folder).glob("test_*.c")):
         program = f"tests/{folder}/{source.stem}"
-        if not words or any(word in f"{program}.c" for word in words):
+        is_picked = not words or any(word in f"{program}.c" for word in words)
+        if is_picked and source.stem not in LONG_PROGRAMS:
             yield CmockaJob(program)
-        else:
-            for name in CMOCKA_TEST_NAME.findall(source.read_text()):
-                if any(word in name for word in words):
-                    yield CmockaJob(program, name)
+            continue
+        for name in CMOCKA_TEST_NAME.findall(source.read_text()):
+            if is_picked or any(word in name for word in words):
+                yield CmockaJob(program, name)
 
 
 def flattened(suite):
