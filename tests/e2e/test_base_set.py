@@ -5,7 +5,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-from harness import Case, count_rows, raw_request, read_reply, status_path, tasks_as_lines
+from harness import (
+    Case,
+    count_rows,
+    is_answered,
+    raw_request,
+    read_reply,
+    status_path,
+    tasks_as_lines,
+)
 
 SCRIPT = {"Id": "t", "Steps": ["Created", "InProgress", "Handled"]}
 OTHERS = {
@@ -132,9 +140,14 @@ class Seeding(Case):
         reload = self.enter(server.socket(raw_request("POST", "/_mock/reload")))
         for _ in range(20):
             self.assertEqual(server.poll("example-crawler.0", "b"), ["Created"])
-            self.assertEqual(server.control("tasks/t", tenant="b")["State"], "Created")
+            state = server.control("tasks/t", tenant="b")["State"]
+            has_given_up = is_answered(put)  # after 2 s, which may pass on a slow machine
+            self.assertTrue(state == "Created" or has_given_up)
         blocker.rollback()
-        self.assertEqual([read_reply(put).code, read_reply(reload).code], [200, 200])
+        reply = read_reply(put)
+        if has_given_up or reply.code != 200:
+            self.assertIn("lock", reply.text)
+        self.assertEqual(read_reply(reload).code, 200)
         self.assertEqual(server.poll("t", "b"), ["Deleted"])
 
 

@@ -3,16 +3,19 @@
 import contextlib
 import json
 import random
-import select
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from harness import Case, raw_request, read_reply, status_path, tasks_as_lines, wait_until
-
-
-def is_answered(connection):
-    return bool(select.select([connection], [], [], 0)[0])
+from harness import (
+    Case,
+    is_answered,
+    raw_request,
+    read_reply,
+    status_path,
+    tasks_as_lines,
+    wait_until,
+)
 
 
 class BlockedWriter(Case):

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import resource
+import select
 import shutil
 import signal
 import socket
@@ -296,6 +297,10 @@ class Server:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+
+def is_answered(connection):
+    return bool(select.select([connection], [], [], 0)[0])
 
 
 def read_reply(connection, method="GET"):
