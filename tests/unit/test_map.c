@@ -67,6 +67,24 @@ static void a_map_keeps_its_order_and_records_that_share_a_key(void **state) {
     }
 }
 
+static int released;
+
+static void release(void *record) {
+    released++;
+    free(record);
+}
+
+static void keys_with_one_hash_are_told_apart(void **state) {
+    struct map map = {0};
+    struct map_link *first = map_add_new(&map, "k24956", sizeof *first);
+    assert_null(map_find(&map, "k149454"));
+    struct map_link *second = map_add_new(&map, "k149454", sizeof *second);
+    assert_int_equal(first->hash, second->hash);
+    assert_ptr_equal(map_find(&map, "k149454"), second);
+    map_free(&map, release);
+    assert_int_equal(released, 2);
+}
+
 static void a_digest_keeps_its_texts_apart(void **state) {
     static const char *const lists[][2] = {
         {"ab", "c"}, {"a", "bc"}, {"abc", NULL}, {NULL, "abc"}, {"ab", "d"}};
@@ -161,13 +179,16 @@ static void lists_of_texts_are_searched_exactly_and_copied(void **state) {
     arena_free(&arena);
 }
 
+static void count_line(void *count, bool is_warning, const char *line) { ++*(int *)count; }
+
 static void diagnostics_keep_the_first_error(void **state) {
-    struct diagnostics diag = {0};
+    int lines = 0;
+    struct diagnostics diag = {count_line, &lines};
     diagnostics_warn(&diag, "a warning");
     assert_true(diag.count == 0 && !*diag.first);
     FAIL_AS(&diag, CAUSE_CONFLICT, "the\nfirst");
     FAIL_NO_MEMORY(&diag);
-    assert_true(diag.count == 2 && diag.cause == CAUSE_CONFLICT);
+    assert_true(diag.count == 2 && lines == 3 && diag.cause == CAUSE_CONFLICT);
     assert_string_equal(diag.first, "the\\nfirst");
 }
 
@@ -186,6 +207,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_is_found_while_the_map_grows),
         cmocka_unit_test(a_map_keeps_its_order_and_records_that_share_a_key),
+        cmocka_unit_test(keys_with_one_hash_are_told_apart),
         cmocka_unit_test(a_digest_keeps_its_texts_apart),
         cmocka_unit_test(a_record_holds_copies_of_its_texts),
         cmocka_unit_test(a_queue_stays_linked_both_ways),

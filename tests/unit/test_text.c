@@ -154,7 +154,8 @@ static void url_escape(const struct test_case *test) {
 
 static void url_unescape(const struct test_case *test) {
     char decoded[100];
-    fputs(url_decode(decoded, test->input) ? decoded : "refused", test->out);
+    size_t length = test->second ? strtoul(test->second, NULL, 10) : SIZE_MAX;
+    fputs(url_decode(decoded, span_first(test->input, length)) ? decoded : "refused", test->out);
 }
 
 static void date(const struct test_case *test) {
