@@ -9,69 +9,46 @@
 
 #include <unistd.h>
 
-/* A public call on a running instance. Each is one call of the service, as a request is. */
-struct public_call {
-    struct call call;
-    struct arena arena;
-    struct diagnostics diag;
-};
+enum when { AT_ONCE, IN_TENANTS_TURN, IN_TURN_OF_ALL };
 
-/* public_call_end must follow, whatever this returns. */
-static bool public_call_begin(struct public_call *current, wdsmock *mock, const char *tenant) {
-    *current = (struct public_call){.call = {.service = mock->service,
-                                             .tenant = tenant ? tenant : DEFAULT_TENANT,
-                                             .arena = &current->arena,
-                                             .diag = &current->diag}};
-    if (mock->process != getpid())
-        return FAIL(&current->diag, "this server belongs to the process that started it; from a "
-                                    "forked child, use its control routes");
-    if (!service_check_tenant_name(current->call.tenant, &current->diag))
-        return false;
-    service_touch_tenant(&current->call);
-    return true;
-}
-
-static int public_call_end(struct public_call *current, bool ok, wdsmock_error *error) {
-    arena_free(&current->arena);
-    return instance_result(ok, &current->diag, error);
-}
-
-/* A whole call that runs in the tenant's turn. */
-static int public_call_in_turn(wdsmock *mock, const char *tenant,
-                               bool (*run)(const struct call *call, void *context), void *context,
-                               wdsmock_error *error) {
-    struct public_call current;
-    bool ok = public_call_begin(&current, mock, tenant) &&
-              service_run_in_turn(&current.call, run, context);
-    return public_call_end(&current, ok, error);
-}
-
-/* The same in the turn of ALL_TENANTS. */
-static int public_call_for_all(wdsmock *mock, bool (*run)(const struct call *call, void *context),
-                               void *context, wdsmock_error *error) {
-    struct public_call current;
-    bool ok = public_call_begin(&current, mock, NULL);
-    current.call.tenant = ALL_TENANTS;
-    return public_call_end(&current, ok && service_run_in_turn(&current.call, run, context), error);
+/* Each public call is one call of the service, as a request is. */
+static int call_service(wdsmock *mock, const char *tenant, enum when when,
+                        bool (*run)(const struct call *call, void *context), void *context,
+                        wdsmock_error *error) {
+    struct arena arena = {0};
+    struct diagnostics diag = {0};
+    struct call call = {mock->service, tenant ? tenant : DEFAULT_TENANT, &arena, .diag = &diag};
+    bool ok = false;
+    if (mock->process != getpid()) {
+        FAIL(&diag, "this server belongs to the process that started it; from a forked child, use "
+                    "its control routes");
+    } else if (service_check_tenant_name(call.tenant, &diag)) {
+        service_touch_tenant(&call);
+        if (when == IN_TURN_OF_ALL)
+            call.tenant = ALL_TENANTS;
+        ok = when == AT_ONCE ? run(&call, context) : service_run_in_turn(&call, run, context);
+    }
+    arena_free(&arena);
+    return instance_result(ok, &diag, error);
 }
 
 static bool seed(const struct call *call, void *seeding) { return service_seed(call, seeding); }
 
 int wdsmock_seed(wdsmock *mock, const char *tenant, const char *fixtures, wdsmock_error *error) {
     struct seeding seeding = {.text = span_of(fixtures), .name = POSTED_NAME};
-    return public_call_in_turn(mock, tenant, seed, &seeding, error);
+    return call_service(mock, tenant, IN_TENANTS_TURN, seed, &seeding, error);
 }
 
 int wdsmock_seed_base(wdsmock *mock, const char *fixtures, wdsmock_error *error) {
     struct seeding seeding = {.text = span_of(fixtures), .name = POSTED_NAME};
-    return public_call_for_all(mock, seed, &seeding, error);
+    return call_service(mock, NULL, IN_TURN_OF_ALL, seed, &seeding, error);
 }
 
 static bool reload(const struct call *call, void *counts) { return service_reload(counts, call); }
 
 int wdsmock_reload(wdsmock *mock, wdsmock_error *error) {
     struct reload_counts counts;
-    return public_call_for_all(mock, reload, &counts, error);
+    return call_service(mock, NULL, IN_TURN_OF_ALL, reload, &counts, error);
 }
 
 static bool look_at_task(const struct call *call, void *context) {
@@ -81,28 +58,28 @@ static bool look_at_task(const struct call *call, void *context) {
 
 int64_t wdsmock_polls(wdsmock *mock, const char *tenant, const char *id) {
     struct task_summary task = {.id = id};
-    if (!id || public_call_in_turn(mock, tenant, look_at_task, &task, NULL) != 0)
+    if (!id || call_service(mock, tenant, IN_TENANTS_TURN, look_at_task, &task, NULL) != 0)
         return -1;
     return (int64_t)task.polls;
 }
 
-static bool advance(const struct call *call, double seconds) {
+static bool advance(const struct call *call, void *context) {
+    double seconds = *(const double *)context;
     if (seconds >= 0) /* and so not NaN */
         return service_set_clock(call, NULL, seconds);
     return FAIL(call->diag, "the seconds must not be negative");
 }
 
 int wdsmock_advance(wdsmock *mock, const char *tenant, double seconds, wdsmock_error *error) {
-    struct public_call current;
-    bool ok = public_call_begin(&current, mock, tenant) && advance(&current.call, seconds);
-    return public_call_end(&current, ok, error);
+    return call_service(mock, tenant, AT_ONCE, advance, &seconds, error);
+}
+
+static bool freeze(const struct call *call, void *frozen) {
+    return service_set_clock(call, frozen, 0);
 }
 
 int wdsmock_freeze(wdsmock *mock, const char *tenant, bool frozen, wdsmock_error *error) {
-    struct public_call current;
-    bool ok =
-        public_call_begin(&current, mock, tenant) && service_set_clock(&current.call, &frozen, 0);
-    return public_call_end(&current, ok, error);
+    return call_service(mock, tenant, AT_ONCE, freeze, &frozen, error);
 }
 
 static bool reset(const struct call *call, void *context) {
@@ -111,7 +88,7 @@ static bool reset(const struct call *call, void *context) {
 }
 
 int wdsmock_reset(wdsmock *mock, const char *tenant, wdsmock_error *error) {
-    return public_call_in_turn(mock, tenant, reset, NULL, error);
+    return call_service(mock, tenant, IN_TENANTS_TURN, reset, NULL, error);
 }
 
 static bool reset_all(const struct call *call, void *context) {
@@ -120,7 +97,7 @@ static bool reset_all(const struct call *call, void *context) {
 }
 
 int wdsmock_reset_all(wdsmock *mock, wdsmock_error *error) {
-    return public_call_for_all(mock, reset_all, NULL, error);
+    return call_service(mock, NULL, IN_TURN_OF_ALL, reset_all, NULL, error);
 }
 
 struct report_options {
@@ -145,35 +122,27 @@ static void keep_finding(const struct finding_sink *sink, const struct finding *
     field_list_append(arena, options->findings, copy);
 }
 
-static bool report_one(const struct call *call, void *sink) {
-    service_report(call, *(struct finding_sink *)sink);
-    return true;
-}
-
-static bool gather_findings(struct report_options *options, const struct call *call) {
+static bool gather_findings(const struct call *call, void *context) {
+    struct report_options *options = context;
     struct finding_sink sink = {keep_finding, options, .is_final = options->is_final};
     options->findings = arena_owner_new(sizeof *options->findings);
     if (!options->findings)
         return FAIL_NO_MEMORY(call->diag);
-    bool ok;
-    if (options->of_all_tenants)
-        ok = service_report_all(call, sink);
-    else
-        ok = service_run_in_turn(call, report_one, &sink);
-    if (ok && arena_of_owner(options->findings)->failed)
+    (options->of_all_tenants ? service_report_all : service_report)(call, sink);
+    if (arena_of_owner(options->findings)->failed)
         return FAIL_NO_MEMORY(call->diag);
-    return ok;
+    return true;
 }
 
 static int report(wdsmock_findings **out, wdsmock *mock, const char *tenant,
                   struct report_options options, wdsmock_error *error) {
-    struct public_call current;
     options.mock = mock;
-    bool ok = public_call_begin(&current, mock, tenant) && gather_findings(&options, &current.call);
-    *out = ok ? options.findings : NULL;
-    if (!ok)
+    enum when when = options.of_all_tenants ? IN_TURN_OF_ALL : IN_TENANTS_TURN;
+    int result = call_service(mock, tenant, when, gather_findings, &options, error);
+    *out = result == 0 ? options.findings : NULL;
+    if (result != 0)
         arena_owner_free(options.findings);
-    return public_call_end(&current, ok, error);
+    return result;
 }
 
 int wdsmock_report(wdsmock_findings **out, wdsmock *mock, const char *tenant,
@@ -265,7 +234,7 @@ static bool copy_journal(const struct call *call, void *context) {
 int wdsmock_requests(wdsmock_request_list **out, wdsmock *mock, const char *tenant,
                      wdsmock_error *error) {
     struct journal_copy journal = {.mock = mock};
-    int result = public_call_in_turn(mock, tenant, copy_journal, &journal, error);
+    int result = call_service(mock, tenant, IN_TENANTS_TURN, copy_journal, &journal, error);
     *out = result == 0 ? journal.list : NULL;
     if (result != 0)
         arena_owner_free(journal.list);

@@ -5,17 +5,17 @@
 
 #include <stdlib.h>
 
-/* It needs the lock. With the tenant's turn, it lets go of the lock now and then. */
+/* A walk over one tenant's tasks, with the lock. */
 struct walk {
     struct state *state;
     const struct tenant *tenant;
     struct finding_sink sink;
-    bool has_turn;
+    bool may_yield; /* the lock, now and then. That needs the tenant's turn */
     size_t done;
 };
 
 static void step_on(struct walk *walk) {
-    if (walk->has_turn)
+    if (walk->may_yield)
         state_yield(walk->state, ++walk->done);
 }
 
@@ -52,11 +52,11 @@ static void report_tenant(struct walk walk) {
     report_own_tasks(&walk);
 }
 
-static void report_base_set(struct state *state, struct finding_sink sink) {
-    struct walk walk = {state, tenant_view(state, DEFAULT_TENANT), sink, .has_turn = true};
+/* Its tenant is the default one. */
+static void report_base_set(struct walk walk) {
     walk.sink.tenant = DEFAULT_TENANT;
     for (size_t which = 0; which < BASE_LAYERS; which++) {
-        MAP_EACH (struct entry, task, &state->base.layers[which].of[KIND_TASK]) {
+        MAP_EACH (struct entry, task, &walk.state->base.layers[which].of[KIND_TASK]) {
             bool expects_polls = task->script.expect.min_polls > 0;
             struct task_view view = progress_view(task, NULL);
             if (expects_polls && !task->was_used && is_current(&walk, task))
@@ -68,76 +68,33 @@ static void report_base_set(struct state *state, struct finding_sink sink) {
 
 void service_report(const struct call *call, struct finding_sink sink) {
     struct state *state = state_of(call);
-    const struct tenant *tenant = service_view_tenant(call);
+    struct walk walk = {state, service_view_tenant(call), sink, .may_yield = true};
     lock_acquire(&state->lock);
-    report_tenant((struct walk){state, tenant, sink, .has_turn = true});
+    report_tenant(walk);
     if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
-        report_base_set(state, sink);
+        report_base_set(walk);
     lock_release(&state->lock);
 }
 
 void service_keep_findings(struct state *state, const struct tenant *tenant, bool has_turn) {
     struct finding_sink sink = finding_store_sink(&state->findings_of_reset_tenants);
     if (state->keeps_findings)
-        report_tenant((struct walk){state, tenant, sink, .has_turn = has_turn});
+        report_tenant((struct walk){state, tenant, sink, .may_yield = has_turn});
 }
 
-struct report_part {
-    const struct tenant *tenant; /* NULL: the base set */
-    struct finding_sink sink;
-};
-
-static bool report_part(const struct call *call, void *context) {
-    const struct report_part *part = context;
+/* No tenant is reset or gives way meanwhile, so each finding is seen exactly once. */
+void service_report_all(const struct call *call, struct finding_sink sink) {
     struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    if (part->tenant)
-        report_tenant((struct walk){state, part->tenant, part->sink, .has_turn = true});
-    else
-        report_base_set(state, part->sink);
-    lock_release(&state->lock);
-    return true;
-}
-
-/* With the lock: every live tenant, each with a hold, so that one that is reset meanwhile is still
- * there. */
-static struct tenant **hold_tenants(const struct call *call, size_t *count) {
-    struct state *state = state_of(call);
-    *count = 0;
-    struct tenant **tenants = arena_array(call->arena, state->tenants.count, sizeof(void *));
-    MAP_EACH (struct tenant, tenant, &state->tenants) {
-        if (!tenants)
-            break;
-        tenant->holders++;
-        tenants[(*count)++] = tenant;
-    }
-    return tenants;
-}
-
-bool service_report_all(const struct call *call, struct finding_sink sink) {
-    struct state *state = state_of(call);
-    size_t count;
-    pthread_mutex_lock(&call->service->reset_mutex);
-    lock_acquire(&state->lock);
+    assert(workers_is_running(call->service->workers, ALL_TENANTS));
     sink.tenant = DEFAULT_TENANT;
+    workers_pause(call->service->workers);
+    lock_acquire(&state->lock);
     finding_store_read(&state->findings_of_reset_tenants, sink);
-    struct tenant **tenants = hold_tenants(call, &count);
+    MAP_EACH (struct tenant, tenant, &state->tenants)
+        report_tenant((struct walk){state, tenant, .sink = sink});
+    report_base_set((struct walk){state, tenant_view(state, DEFAULT_TENANT), .sink = sink});
     lock_release(&state->lock);
-    pthread_mutex_unlock(&call->service->reset_mutex);
-    if (!tenants)
-        return FAIL_NO_MEMORY(call->diag);
-
-    struct call in_turn = *call;
-    bool ok = true;
-    for (size_t i = 0; i < count; i++) {
-        in_turn.tenant = tenants[i]->link.key;
-        if (ok)
-            ok =
-                service_run_in_turn(&in_turn, report_part, &(struct report_part){tenants[i], sink});
-        tenant_release(state, tenants[i]);
-    }
-    in_turn.tenant = DEFAULT_TENANT;
-    return ok && service_run_in_turn(&in_turn, report_part, &(struct report_part){NULL, sink});
+    workers_resume(call->service->workers);
 }
 
 struct journal_summary service_summarise_journal(const struct call *call) {

@@ -9,9 +9,9 @@
 
 /* In the turn. A task of the base set that nobody has used counts against the default tenant. */
 void service_report(const struct call *call, struct finding_sink sink);
-/* The findings of every tenant, and of those that were reset if the service keeps their findings.
- * It waits for each one's turn, so it is not for the HTTP thread or a worker. */
-bool service_report_all(const struct call *call, struct finding_sink sink);
+/* In the turn of ALL_TENANTS: the findings of every tenant, and of those that were reset if the
+ * service keeps their findings. Polls wait for it. */
+void service_report_all(const struct call *call, struct finding_sink sink);
 
 struct journal_summary {
     bool is_known;          /* some request has named the tenant since its last reset */

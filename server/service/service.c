@@ -11,7 +11,6 @@ bool service_open(struct service **out, const struct service_options *options,
     *out = NULL;
     if (!service)
         return FAIL_NO_MEMORY(diag);
-    pthread_mutex_init(&service->reset_mutex, NULL);
     service->keeps_secrets = options->keeps_secrets;
     service->log = (struct diagnostics){.listener = diag->listener, .context = diag->context};
     struct arena *arena = arena_of_owner(service);
@@ -58,7 +57,6 @@ void service_close(struct service *service, struct diagnostics *diag) {
     parsers_free(service->parsers);
     map_free(&service->idle_connections, NULL);
     startup_free_state(&service->state, diag);
-    pthread_mutex_destroy(&service->reset_mutex);
     arena_owner_free(service);
 }
 

@@ -16,9 +16,6 @@ struct service {
     struct map idle_connections; /* for the rules of conduct, on the HTTP thread */
     struct loader_paths paths;   /* in the service's own arena */
     struct diagnostics log;      /* only its listener is used */
-    /* Held while a reset moves a tenant's findings, so that a report of all sees them once. Take it
-     * before the state's lock. */
-    pthread_mutex_t reset_mutex;
 };
 
 static inline struct state *state_of(const struct call *call) { return &call->service->state; }

@@ -2,9 +2,9 @@
 
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
-#include "util/text/span.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static struct task_summary summarise(const struct call *call, const struct tenant *tenant,
                                      const struct task *task) {
@@ -30,75 +30,53 @@ bool service_look_at_task(struct task_summary *out, struct fixture *fixture,
     return !fixture || task_read_fixture(fixture, &task, call->arena, call->diag);
 }
 
-typedef int id_order(const char *a, const char *b);
-
-/* The page so far is a heap with the greatest id on top, so that one pass finds the smallest. */
 struct listing {
     const struct call *call;
     const struct tenant *tenant;
     const struct task_filter *filter;
     struct task_page *page;
-    id_order *compare;
+    struct task *found; /* those with the smallest ids so far, and up to as many others */
+    size_t found_count;
 };
 
-static void swap(struct task_summary *a, struct task_summary *b) {
-    struct task_summary kept = *a;
-    *a = *b;
-    *b = kept;
+static int compare_ids(const struct task_filter *filter, const char *a, const char *b) {
+    return filter->is_natural ? strverscmp(a, b) : strcmp(a, b);
 }
 
-static void sift_up(struct task_summary *heap, size_t at, id_order *compare) {
-    for (; at > 0 && compare(heap[at].id, heap[(at - 1) / 2].id) > 0; at = (at - 1) / 2)
-        swap(&heap[at], &heap[(at - 1) / 2]);
+static int by_id(const void *a, const void *b, void *filter) {
+    return compare_ids(filter, ((const struct task *)a)->id, ((const struct task *)b)->id);
 }
 
-static void sift_down(struct task_summary *heap, size_t count, id_order *compare) {
-    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
-        if (child + 1 < count && compare(heap[child + 1].id, heap[child].id) > 0)
-            child++;
-        if (compare(heap[child].id, heap[at].id) < 0)
-            return;
-        swap(&heap[at], &heap[child]);
-    }
+static void keep_smallest(struct listing *listing) {
+    qsort_r(listing->found, listing->found_count, sizeof *listing->found, by_id,
+            (void *)listing->filter);
+    if (listing->found_count <= listing->filter->limit)
+        return;
+    listing->found_count = listing->filter->limit;
+    listing->page->has_more = true;
 }
 
-static bool is_in_state(const struct task_summary *summary, wds_state state) {
-    return summary->plan.kind == STEP_STATUS && summary->plan.state == state;
+static bool is_in_state(struct task_summary summary, wds_state state) {
+    return summary.plan.kind == STEP_STATUS && summary.plan.state == state;
 }
 
 static bool consider(void *context, const struct task *task) {
-    const struct listing *listing = context;
+    struct listing *listing = context;
     const struct task_filter *filter = listing->filter;
-    struct task_page *page = listing->page;
     if (listing->call->service->is_stopping)
         return FAIL_STOPPING(listing->call->diag);
     if (filter->text && !span_contains(span_of(task->id), filter->text) &&
         !span_contains(span_of(task->url), filter->text))
         return true;
-    struct task_summary summary;
-    if (filter->state) {
-        summary = summarise(listing->call, listing->tenant, task);
-        if (!is_in_state(&summary, *filter->state))
-            return true;
-    }
-    page->total++;
-    if (filter->after && listing->compare(task->id, filter->after) <= 0)
+    if (filter->state &&
+        !is_in_state(summarise(listing->call, listing->tenant, task), *filter->state))
         return true;
-    bool is_full = page->count == filter->limit;
-    if (is_full)
-        page->has_more = true;
-    if (is_full && listing->compare(task->id, page->items[0].id) > 0)
+    listing->page->total++;
+    if (filter->after && compare_ids(filter, task->id, filter->after) <= 0)
         return true;
-
-    if (!filter->state)
-        summary = summarise(listing->call, listing->tenant, task);
-    if (is_full) {
-        page->items[0] = summary;
-        sift_down(page->items, page->count, listing->compare);
-    } else {
-        page->items[page->count] = summary;
-        sift_up(page->items, page->count++, listing->compare);
-    }
+    listing->found[listing->found_count++] = *task;
+    if (listing->found_count == 2 * filter->limit)
+        keep_smallest(listing);
     return true;
 }
 
@@ -118,16 +96,16 @@ static bool consider_all(struct listing *listing) {
 bool service_list_tasks(struct task_page *out, const struct call *call,
                         const struct task_filter *filter) {
     *out = (struct task_page){.items = arena_array(call->arena, filter->limit, sizeof *out->items)};
-    if (!out->items)
-        return FAIL_NO_MEMORY(call->diag);
     struct listing listing = {call, service_view_tenant(call), filter, out,
-                              filter->is_natural ? strverscmp : strcmp};
+                              .found =
+                                  arena_array(call->arena, 2 * filter->limit, sizeof(struct task))};
+    if (call->arena->failed)
+        return FAIL_NO_MEMORY(call->diag);
     if (!consider_all(&listing))
         return false;
-    for (size_t left = out->count; left > 1; left--) {
-        swap(&out->items[0], &out->items[left - 1]);
-        sift_down(out->items, left - 1, listing.compare);
-    }
+    keep_smallest(&listing);
+    for (; out->count < listing.found_count; out->count++)
+        out->items[out->count] = summarise(call, listing.tenant, &listing.found[out->count]);
     return true;
 }
 

@@ -30,7 +30,8 @@ static bool evict_one(struct service *service, bool is_provisional) {
     if (!tenant)
         return false;
     service_keep_findings(state, tenant, false);
-    tenant_evict(state, tenant);
+    tenant_detach(state, tenant);
+    tenant_free(tenant);
     return true;
 }
 
@@ -106,17 +107,6 @@ bool service_set_clock(const struct call *call, const bool *frozen, double advan
     return tenant != NULL;
 }
 
-/* From here on, the tenant's name means a new, empty one. */
-static void detach(struct service *service, struct tenant *tenant) {
-    struct state *state = &service->state;
-    pthread_mutex_lock(&service->reset_mutex);
-    lock_acquire(&state->lock);
-    tenant_detach(state, tenant);
-    service_keep_findings(state, tenant, true);
-    lock_release(&state->lock);
-    pthread_mutex_unlock(&service->reset_mutex);
-}
-
 /* Otherwise glibc keeps freed memory for the thread that had it. */
 static void return_memory_to_system(void) {
 #ifdef __GLIBC__
@@ -136,8 +126,11 @@ static bool remove_tenant(const struct call *call) {
         return false;
     bool was_large = layer_count(&tenant->changes) > 10000;
     int64_t released = store_count_released(state->store);
-    detach(call->service, tenant);
-    tenant_release(state, tenant);
+    lock_acquire(&state->lock);
+    tenant_detach(state, tenant);
+    service_keep_findings(state, tenant, true);
+    lock_release(&state->lock);
+    tenant_free(tenant);
     if (was_large)
         return_memory_to_system();
     store_delete_released(state->store, released);

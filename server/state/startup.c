@@ -311,10 +311,7 @@ void startup_free_state(struct state *state, struct diagnostics *diag) {
     /* So that freeing the entries releases no rows. */
     store_interrupt(state->store);
     store_interrupt(state->private_store);
-    MAP_EACH (struct tenant, tenant, &state->tenants) {
-        tenant_release(state, tenant);
-    }
-    map_free(&state->tenants, NULL);
+    map_free(&state->tenants, tenant_free);
     layer_free_base(&state->base);
     entry_release(state->default_match);
     finding_store_free(&state->findings_of_reset_tenants);

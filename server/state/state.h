@@ -37,7 +37,6 @@ struct tenant {
     bool is_provisional;
     wds_date last_used; /* by state_now */
     struct queue_link in_idle_order;
-    unsigned holders; /* the map of tenants is one */
 
     /* In its turn. */
     struct map crawlers; /* of struct crawler_progress */

@@ -17,7 +17,6 @@ struct tenant *tenant_get(struct state *state, const char *name, struct diagnost
         return NULL;
     }
     tenant->serial = ++state->last_serial;
-    tenant->holders = 1;
     conduct_init(&tenant->conduct, tenant->link.key, &state->finding_totals);
     tenant->last_used = state_now(state);
     queue_append(&state->idle_order, &tenant->in_idle_order);
@@ -64,7 +63,8 @@ void tenant_detach(struct state *state, struct tenant *tenant) {
     conduct_leave_totals(&tenant->conduct);
 }
 
-static void free_tenant(struct tenant *tenant) {
+void tenant_free(void *record) {
+    struct tenant *tenant = record;
     map_free(&tenant->progress, progress_free);
     for (size_t i = 0; i < OPERATION_COUNT; i++)
         entry_release(tenant->routes[i].route);
@@ -74,22 +74,6 @@ static void free_tenant(struct tenant *tenant) {
     journal_free(&tenant->journal);
     layer_free(&tenant->changes);
     free(tenant);
-}
-
-void tenant_evict(struct state *state, struct tenant *tenant) {
-    tenant_detach(state, tenant);
-    tenant->holders--;
-    if (tenant->holders == 0)
-        free_tenant(tenant);
-}
-
-void tenant_release(struct state *state, struct tenant *tenant) {
-    lock_acquire(&state->lock);
-    tenant->holders--;
-    bool is_held = tenant->holders > 0;
-    lock_release(&state->lock);
-    if (!is_held)
-        free_tenant(tenant);
 }
 
 wds_date tenant_now(const struct state *state, const struct tenant *tenant) {

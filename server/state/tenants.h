@@ -5,7 +5,7 @@
 #include "server/state/state.h"
 #include "server/web/page.h"
 
-/* These need the lock. A tenant lasts while the caller has that, its turn, or a hold on it. */
+/* These need the lock. A tenant lasts while the caller has that or its turn. */
 
 /* The tenant, made now if it is new. NULL without memory. */
 struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag);
@@ -16,16 +16,14 @@ void tenant_set_provisional(struct state *state, struct tenant *tenant, bool is_
 struct tenant *tenant_next_idle(const struct state *state, const struct tenant *tenant);
 /* For looking only: an unknown name gives an empty tenant, and takes no memory. */
 const struct tenant *tenant_view(const struct state *state, const char *name);
-/* Frees its name for a new tenant. The caller gets the state's hold on it. */
+/* Frees its name for a new tenant. The caller must then free it. */
 void tenant_detach(struct state *state, struct tenant *tenant);
-/* Detaches it and lets go of it at once. For one that has no changes, and whose turn nobody has. */
-void tenant_evict(struct state *state, struct tenant *tenant);
 wds_date tenant_now(const struct state *state, const struct tenant *tenant);
 /* When it was last touched. That spares a poll a second look at the system's clock. */
 struct moment tenant_moment_of_use(const struct tenant *tenant);
 
-/* Takes the lock itself. Frees the tenant once nobody holds it, which may take long. */
-void tenant_release(struct state *state, struct tenant *tenant);
+/* For one that is detached. It may take long, and needs no lock. */
+void tenant_free(void *tenant);
 
 /* With the lock or the turn. NULL if there is none, or the tenant has removed it. */
 struct entry *tenant_find(const struct state *state, const struct tenant *tenant,
