@@ -22,7 +22,7 @@ static void a_timed_step_ends_at_its_last_tick(void **state) {
     } cases[] = {
         {{0, 0, 0}, 0, 0, 0},
         {{0, 0, 0}, 100 * SEC, 0, 0},
-        {{0, 1, 10 * SEC}, 39.5 * SEC, 0, 0.5},
+        {{0, 1, 10 * SEC}, 79 * SEC / 2, 0, 0.5},
         {{0, 1, 10 * SEC}, 40 * SEC, 1, 0},
         {{0, 1, 10 * SEC}, 41 * SEC, 1, 0},
         {{1, 1, 0}, 0, 1, 0},

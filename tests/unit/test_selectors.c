@@ -329,12 +329,17 @@ static const char *page_with_attributes(const char *before, int count) {
 }
 
 static void test_the_limits_on_the_shape_of_a_page(void **state) {
-    assert_refused(page_of("", " ", MAX_PAGE_BYTES + 1, ""), "css: a", "limit of 12 MiB");
+    assert_scrapes(page_of(XML "<a>1</a>", " ", MAX_PAGE_BYTES - strlen(XML "<a>1</a>"), ""),
+                   "css: a", "1");
+    buffer_add(&page, " ");
+    assert_refused(buffer_text(&page), "css: a", "limit of 12 MiB");
     assert_refused(page_of("", "<div>", MAX_PAGE_DEPTH - 1, ""), "css: a", "limit of 1024 levels");
     assert_refused(page_of("", "<div>", 200000, ""), "css: a", "limit of 1024 levels");
     assert_refused(page_of(XML, "<a>", 200000, ""), "css: a", "limit of 1024 levels");
     assert_refused(page_of(XML "<a>", "<b/>1", MAX_PAGE_NODES / 2, "</a>"), "css: a",
                    "limit of 3000000 nodes");
+    assert_scrapes(page_of(XML "<a>", "<b/>1", MAX_PAGE_NODES / 2 - 1, "<b/></a>"),
+                   "xpath: name(/*)", "a");
     const char *const starts[] = {"", XML};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         assert_scrapes(page_with_attributes(starts[i], MAX_ELEMENT_ATTRIBUTES), "css: a", "1");

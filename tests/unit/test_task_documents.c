@@ -122,22 +122,22 @@ static const char *phases_of(const struct batch_position *position) {
 static void a_fixture_starts_at_a_task_id_and_a_real_runner_at_a_list_index(void **state) {
     static const struct {
         int in_progress;
-        const char *status, *details;
         bool is_stopped;
+        const char *status, *details;
         size_t at;
         const char *phases;
         size_t real_start;
     } cases[] = {
-        {6, "nothing", "", false, 1, "www", 3},
-        {7, "processing", "", false, 2, "ffr", 3},
-        {6, "processing", "{'task_id': 6}", false, 1, "frw", 3},
-        {6, "processing", "{'task_id': 5}, {'task_id': 6}", true, 1, "ffw", 3},
-        {6, "processing", "{'task_id': 6}, {'task_id': 5}", true, 1, "frw", 3},
-        {0, "processing", "", false, 0, "www", 0},
-        {2, "nothing", "", false, 0, "www", 2},
-        {-1, "nothing", "", false, 0, "www", 2},
-        {-3, "nothing", "", false, 0, "www", 0},
-        {-4, "nothing", "", false, 0, "www", 0},
+        {6, false, "nothing", "", 1, "www", 3},
+        {7, false, "processing", "", 2, "ffr", 3},
+        {6, false, "processing", "{'task_id': 6}", 1, "frw", 3},
+        {6, true, "processing", "{'task_id': 5}, {'task_id': 6}", 1, "ffw", 3},
+        {6, true, "processing", "{'task_id': 6}, {'task_id': 5}", 1, "frw", 3},
+        {0, false, "processing", "", 0, "www", 0},
+        {2, false, "nothing", "", 0, "www", 2},
+        {-1, false, "nothing", "", 0, "www", 2},
+        {-3, false, "nothing", "", 0, "www", 0},
+        {-4, false, "nothing", "", 0, "www", 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         json_t *task = document_at(cases[i].in_progress, cases[i].status, cases[i].details);

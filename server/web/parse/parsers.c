@@ -167,7 +167,7 @@ static int run_child(void *context) {
 /* On failure, errno says why. */
 static bool process_start(struct process *process, size_t memory_limit) {
     /* The child runs on its own copy of this. It needs enough for the deepest page. */
-    _Alignas(16) char stack[MIB / 2];
+    _Alignas(16) char stack[3 * MIB / 4];
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
