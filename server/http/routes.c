@@ -1,7 +1,5 @@
 #include "server/http/routes.h"
 
-#include "server/http/handlers.h"
-
 #define OPERATION(method, pattern, kind, traits)                                                   \
     { method, pattern, handler_perform, AREA_SERVICE, traits, OPERATION_##kind }
 

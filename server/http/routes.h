@@ -1,4 +1,4 @@
-/* The table of routes, and finding a path in it. */
+/* The table of routes, their handlers, and finding a path in the table. */
 #ifndef SERVER_HTTP_ROUTES_H
 #define SERVER_HTTP_ROUTES_H
 
@@ -44,5 +44,23 @@ bool route_fits(const struct route *route, struct span path, struct span *parame
 
 /* Takes any /t/{tenant} off the path, into *tenant, and slashes that are doubled or trailing. */
 struct span route_strip_tenant(struct span path, struct span *tenant);
+
+/* The handlers, by the file under handlers/ that holds them. */
+
+/* operations.c */
+handler handler_perform, handler_get_health;
+/* jobs.c */
+handler handler_get_jobs, handler_get_job, handler_inspect_job, handler_inspect_selector;
+/* fixtures.c */
+handler handler_get_list, handler_get_task, handler_get_fixture, handler_post_tasks,
+    handler_put_task, handler_delete_fixture, handler_post_reload;
+/* tenants.c */
+handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_requests,
+    handler_get_report, handler_get_tenants, handler_delete_tenants;
+/* crawlers.c */
+handler handler_get_node, handler_put_node, handler_post_takeover, handler_get_crawlers,
+    handler_post_die;
+/* files.c */
+handler handler_get_file, handler_get_root;
 
 #endif

@@ -120,12 +120,6 @@ static void sweep_now_and_later(void *context) {
     loop_timer_start(mock->loop, &mock->next_sweep, (int64_t)ceil(pause_ms));
 }
 
-static void start_sweeping(wdsmock *mock) {
-    mock->sweep.service = mock->service;
-    mock->next_sweep = (struct loop_timer){.on_due = sweep_now_and_later, .context = mock};
-    loop_timer_start(mock->loop, &mock->next_sweep, 0);
-}
-
 static void log_reload(void *mock, struct reload_counts counts) {
     char line[128];
     snprintf(line, sizeof line, "reloaded: %zu added, %zu changed, %zu removed", counts.added,
@@ -139,14 +133,6 @@ static void look_now_and_later(void *context) {
     loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
 }
 
-static void start_watching(wdsmock *mock) {
-    mock->watcher.service = mock->service;
-    mock->watcher.on_reload = log_reload;
-    mock->watcher.context = mock;
-    mock->next_look = (struct loop_timer){.on_due = look_now_and_later, .context = mock};
-    loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
-}
-
 static bool serve(wdsmock *mock, struct daemon_options *daemon, bool watches,
                   struct diagnostics *diag) {
     mock->url = arena_format(&mock->texts, "%s://%s:%d", daemon->settings.tls ? "https" : "http",
@@ -155,10 +141,14 @@ static bool serve(wdsmock *mock, struct daemon_options *daemon, bool watches,
         return FAIL_NO_MEMORY(diag);
     if (!listener_listen(&mock->listener, diag) || !loop_new(&mock->loop, diag))
         return false;
+    mock->sweep.service = mock->service;
+    mock->watcher = (struct watcher){mock->service, log_reload, .context = mock};
+    mock->next_sweep = (struct loop_timer){.on_due = sweep_now_and_later, .context = mock};
+    mock->next_look = (struct loop_timer){.on_due = look_now_and_later, .context = mock};
     if (mock->sweep.idle_sec > 0)
-        start_sweeping(mock);
+        loop_timer_start(mock->loop, &mock->next_sweep, 0);
     if (watches)
-        start_watching(mock);
+        loop_timer_start(mock->loop, &mock->next_look, WATCHER_TICK_MS);
     daemon->service = mock->service;
     daemon->loop = mock->loop;
     daemon->listener = &mock->listener;

@@ -94,7 +94,9 @@ void service_note_effect(const struct call *call, struct effect effect) {
     assert(call->has_turn);
     if (call->operation) {
         struct effect *kept = arena_alloc(call->arena, sizeof *kept);
-        if (!kept)
+        effect.text = arena_text(call->arena, effect.text);
+        effect.name = arena_text(call->arena, effect.name);
+        if (call->arena->failed)
             return;
         *kept = effect;
         field_list_append(call->arena, &call->operation->effects, kept);

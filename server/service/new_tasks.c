@@ -162,22 +162,15 @@ static bool copy_match(struct starter *starter, struct entry *match,
     return ok;
 }
 
-static void note_blocked(const struct starter *starter, const wds_download_task *task,
-                         const char *how) {
-    const struct call *call = starter->change.call;
-    struct effect blocked = {EFFECT_DOWNLOAD_BLOCKED,
-                             {.id = task->id, .url = task->url, .job = starter->lineage.job},
-                             .text = arena_text(call->arena, how)};
-    if (blocked.text)
-        service_note_effect(call, blocked);
-}
-
 static bool download(struct starter *starter, const wds_download_task *task) {
     struct downloaded got;
     if (!downloader_get(&got, &starter->downloader, task->url, &starter->scratch))
         return false;
     if (got.blocked)
-        note_blocked(starter, task, got.blocked);
+        service_note_effect(starter->change.call,
+                            (struct effect){EFFECT_DOWNLOAD_BLOCKED,
+                                            {task->id, task->url, .job = starter->lineage.job},
+                                            .text = got.blocked});
     struct step steps[] = {{.plan = ONE_POLL, .status.state = WDS_STATE_CREATED},
                            {.plan = ONE_POLL, .status.state = WDS_STATE_IN_PROGRESS},
                            {.plan = ONE_POLL, .status = got.status}};
@@ -230,26 +223,16 @@ static bool starter_add(struct starter *starter, const wds_download_task *task) 
     return copy_match(starter, state_of(call)->default_match, task);
 }
 
-static void keep_jar(struct starter *starter) {
-    const struct call *call = starter->change.call;
-    struct state *state = state_of(call);
-    lock_acquire(&state->lock);
-    struct tenant *tenant = map_find(&state->tenants, call->tenant);
-    lock_release(&state->lock);
-    if (tenant) {
-        job_jar_keep(tenant, starter->jar);
-        starter->jar = NULL;
-    }
-}
-
 /* As change_end, but a change that is empty succeeds without being stored. */
 static bool starter_end(struct starter *starter, bool keep) {
     bool is_empty = layer_count(&starter->change.entries) == 0;
     bool is_stored = change_end(&starter->change, keep && !is_empty);
     bool ok = is_empty ? keep : is_stored;
-    if (ok && starter->jar)
-        keep_jar(starter);
-    job_jar_free(starter->jar);
+    struct tenant *tenant = ok && starter->jar ? service_get_tenant(starter->change.call) : NULL;
+    if (tenant)
+        job_jar_keep(tenant, starter->jar);
+    else
+        job_jar_free(starter->jar);
     if (!ok)
         starter->change.call->operation->effects.count = starter->effects_before;
     /* A task that was copied need not be polled itself: the copy has its Expect. */
@@ -276,12 +259,9 @@ struct start {
 static void note_problem(void *context, bool is_warning, const char *line) {
     (void)is_warning;
     struct start *start = context;
-    if (start->problems.count > MAX_TENANT_FINDINGS)
-        return;
-    const char *text = arena_text(start->call->arena, line);
-    if (text)
+    if (start->problems.count <= MAX_TENANT_FINDINGS)
         service_note_effect(
-            start->call, (struct effect){EFFECT_CONFIG_IGNORED, .text = text, .name = start->name});
+            start->call, (struct effect){EFFECT_CONFIG_IGNORED, .text = line, .name = start->name});
 }
 
 /* The job as it will be after this start; NULL after an error. */

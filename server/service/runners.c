@@ -84,13 +84,10 @@ bool runners_would_take(const struct call *call, const struct crawler_progress *
     bool is_in_mid_run = progress->runner.is_in_mid_run;
     if (!is_in_mid_run && (!progress->is_from_dispatcher || begins_with(items, earlier)))
         return true;
-    /* A copy, since the progress goes with the Task that is overwritten. */
-    const char *name = arena_text(call->arena, progress->link.key);
-    if (name)
-        service_note_effect(
-            call, (struct effect){is_in_mid_run ? EFFECT_BATCH_IGNORED : EFFECT_BATCH_OVERWRITTEN,
-                                  .name = name,
-                                  .count = json_array_size(is_in_mid_run ? items : earlier)});
+    service_note_effect(
+        call, (struct effect){is_in_mid_run ? EFFECT_BATCH_IGNORED : EFFECT_BATCH_OVERWRITTEN,
+                              .name = progress->link.key,
+                              .count = json_array_size(is_in_mid_run ? items : earlier)});
     return !is_in_mid_run;
 }
 
@@ -112,7 +109,7 @@ void runners_start_dispatched(const struct call *call, struct crawler_progress *
     struct diagnostics faults = {.task = progress->link.key};
     progress->is_from_dispatcher = true;
     if (!task_document_check_as_real(given, progress->runner.task, &faults))
-        runners_note_fault(call, faults.first);
+        service_note_effect(call, (struct effect){EFFECT_DOCUMENT_FAULTY, .text = faults.first});
     if (parse_find_member(given, IN_PROGRESSING_ID))
         start_at_list_index(call, progress, 0);
 }
@@ -127,10 +124,4 @@ void runners_start_backup(const struct call *call, struct crawler_progress *prog
 void runners_note_batch(const struct call *call, const struct crawler_progress *progress) {
     service_note_effect(call, (struct effect){EFFECT_BATCH_TAKEN, .name = progress->link.key,
                                               .document = progress->runner.task});
-}
-
-void runners_note_fault(const struct call *call, const char *message) {
-    const char *text = arena_text(call->arena, message);
-    if (text)
-        service_note_effect(call, (struct effect){EFFECT_DOCUMENT_FAULTY, .text = text});
 }

@@ -30,8 +30,7 @@ bool runners_would_take(const struct call *call, const struct crawler_progress *
 void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
                               const json_t *given);
 void runners_start_backup(const struct call *call, struct crawler_progress *progress);
-/* These two tell the rules of conduct of a Runner's new batch, and of a document that is faulty. */
+/* Tells the rules of conduct of a Runner's new batch. */
 void runners_note_batch(const struct call *call, const struct crawler_progress *progress);
-void runners_note_fault(const struct call *call, const char *message);
 
 #endif

@@ -33,7 +33,7 @@ struct crawler_progress *crawler_progress_get(struct map *crawlers, const struct
 }
 
 static void free_batch(struct crawler_progress *progress) {
-    crawler_progress_drop_draft(progress);
+    crawler_progress_drop_write(progress);
     for (size_t i = 0; i < progress->runner.batch->count; i++)
         entry_release(progress->items[i].match);
     free(progress->items);
@@ -82,20 +82,20 @@ bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
     return true;
 }
 
-void crawler_progress_keep_draft(struct crawler_progress *progress) {
+void crawler_progress_confirm_write(struct crawler_progress *progress) {
     struct runner *runner = &progress->runner;
-    struct draft *draft = &progress->draft;
-    if (draft->match)
-        progress->items[runner->position.at].match = draft->match;
-    /* It may have been told to die since the draft was made. */
-    draft->runner.last_write = runner->last_write;
+    struct pending_write *pending = &progress->pending;
+    if (pending->match)
+        progress->items[runner->position.at].match = pending->match;
+    /* It may have been told to die since the write was prepared. */
+    pending->runner.last_write = runner->last_write;
     json_decref(runner->task);
-    *runner = draft->runner;
-    *draft = (struct draft){0};
+    *runner = pending->runner;
+    *pending = (struct pending_write){0};
 }
 
-void crawler_progress_drop_draft(struct crawler_progress *progress) {
-    json_decref(progress->draft.runner.task);
-    entry_release(progress->draft.match);
-    progress->draft = (struct draft){0};
+void crawler_progress_drop_write(struct crawler_progress *progress) {
+    json_decref(progress->pending.runner.task);
+    entry_release(progress->pending.match);
+    progress->pending = (struct pending_write){0};
 }

@@ -12,8 +12,8 @@ struct item_progress {
 };
 
 /* A write that counts only once ZooKeeper has it. */
-struct draft {
-    struct runner runner; /* as it will be then; its task is NULL if there is no draft */
+struct pending_write {
+    struct runner runner; /* as it will be then; its task is NULL if none is pending */
     struct entry *match;  /* held, if the write finishes an item */
 };
 
@@ -23,7 +23,7 @@ struct crawler_progress {
     struct item_progress *items; /* of the runner's batch */
     struct batch *dispatched;    /* that batch, unless it is the fixture's */
     bool is_from_dispatcher;     /* that batch, on ZooKeeper or by a PUT */
-    struct draft draft;
+    struct pending_write pending;
 };
 
 /* As its fixture has it, but without the document. */
@@ -41,7 +41,7 @@ const struct batch *crawler_progress_batch(const struct map *crawlers, const str
 bool crawler_progress_dispatch(struct crawler_progress *progress, json_t *task,
                                struct diagnostics *diag);
 
-void crawler_progress_keep_draft(struct crawler_progress *progress);
-void crawler_progress_drop_draft(struct crawler_progress *progress);
+void crawler_progress_confirm_write(struct crawler_progress *progress);
+void crawler_progress_drop_write(struct crawler_progress *progress);
 
 #endif

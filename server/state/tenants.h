@@ -34,8 +34,6 @@ struct entry *tenant_find(const struct state *state, const struct tenant *tenant
 /* The last-loaded Match that fits, the tenant's own first; or NULL. */
 struct entry *tenant_find_match(const struct state *state, const struct tenant *tenant,
                                 const char *url);
-/* Whether it sees any page of this host. */
-bool tenant_has_host(const struct state *state, const struct tenant *tenant, const char *host);
 /* Of the hosts that it sees pages of, the one that `host` most likely means; NULL if none is near.
  */
 const char *tenant_nearest_host(const struct state *state, const struct tenant *tenant,

@@ -1,5 +1,5 @@
 /* SmoothCrawler's node, and the control routes under /_mock/crawlers. */
-#include "server/http/handlers.h"
+#include "server/http/routes.h"
 
 #include "contract/json/read_values.h"
 #include "server/service/crawlers.h"

@@ -1,7 +1,6 @@
 /* The files that are embedded in the program: the dashboard, and the two schemas. */
-#include "server/http/handlers.h"
-
 #include "server/http/routes.h"
+
 #include "util/json/parse.h"
 #include "util/text/url.h"
 

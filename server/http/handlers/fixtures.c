@@ -2,7 +2,6 @@
 #include "server/service/fixtures.h"
 #include "contract/states.h"
 #include "server/fixtures/writer.h"
-#include "server/http/handlers.h"
 #include "server/http/routes.h"
 #include "server/service/reload.h"
 #include "server/service/tasks.h"

@@ -1,6 +1,6 @@
 /* The control routes that look at jobs, and try a selector on one of their pages. */
 #include "server/service/jobs.h"
-#include "server/http/handlers.h"
+#include "server/http/routes.h"
 
 enum { DEFAULT_ROWS = 100 };
 

@@ -1,6 +1,5 @@
 /* The operations of the mocked service: parsing a request into one, and rendering its result. */
 #include "contract/message.h"
-#include "server/http/handlers.h"
 #include "server/http/routes.h"
 #include "server/stated_limits.h"
 #include "util/text/numbers.h"

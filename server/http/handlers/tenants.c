@@ -1,7 +1,7 @@
 /* The control routes about a tenant as a whole: its clock, its journal, its report and its reset.
  */
 #include "server/service/tenants.h"
-#include "server/http/handlers.h"
+#include "server/http/routes.h"
 #include "server/service/reports.h"
 
 #include <stdio.h>

@@ -41,7 +41,7 @@ static void update_member(const struct runner_call *work, struct buffer text) {
 }
 
 static void report(const struct runner_call *work, const char *message) {
-    runners_note_fault(work->call, message);
+    service_note_effect(work->call, (struct effect){EFFECT_DOCUMENT_FAULTY, .text = message});
     members_set_problem(work->call->service->members, work->member, message);
 }
 
@@ -55,10 +55,10 @@ static bool load_task(const struct runner_call *work) {
 
 static bool start_pending_write(const struct runner_call *work) {
     struct crawler_progress *progress = work->progress;
-    crawler_progress_drop_draft(progress);
-    progress->draft.runner = progress->runner;
-    progress->draft.runner.task = json_deep_copy(progress->runner.task);
-    if (!progress->draft.runner.task)
+    crawler_progress_drop_write(progress);
+    progress->pending.runner = progress->runner;
+    progress->pending.runner.task = json_deep_copy(progress->runner.task);
+    if (!progress->pending.runner.task)
         return FAIL_NO_MEMORY(work->call->diag);
     return true;
 }
@@ -67,16 +67,16 @@ static bool start_pending_write(const struct runner_call *work) {
  * an earlier batch. So a write that finishes an item ends in a line feed, for a restart to find. */
 static bool format_pending_write(const struct runner_call *work) {
     struct buffer *text = &work->member->pending_write;
-    if (!write_text(text, work->progress->draft.runner.task, work->call->diag))
+    if (!write_text(text, work->progress->pending.runner.task, work->call->diag))
         return false;
-    if (work->progress->draft.match)
+    if (work->progress->pending.match)
         buffer_put(text, '\n');
     return true;
 }
 
 static bool change_pending_write(const struct runner_call *work,
                                  bool (*change)(struct runner *runner)) {
-    if (!change(&work->progress->draft.runner))
+    if (!change(&work->progress->pending.runner))
         return FAIL_NO_MEMORY(work->call->diag);
     return format_pending_write(work);
 }
@@ -85,7 +85,7 @@ static bool change_pending_write(const struct runner_call *work,
 static bool shrink_pending_write(const struct runner_call *work) {
     const struct member *member = work->member;
     size_t size = member->pending_write.size;
-    bool finishes_item = work->progress->draft.match != NULL;
+    bool finishes_item = work->progress->pending.match != NULL;
     if (finishes_item && !change_pending_write(work, runner_drop_response))
         return false;
     bool gives_up = member->pending_write.size > room_of(member);
@@ -103,7 +103,7 @@ static bool shrink_pending_write(const struct runner_call *work) {
 }
 
 static bool prepare_write(const struct runner_call *work) {
-    struct draft *pending = &work->progress->draft;
+    struct pending_write *pending = &work->progress->pending;
     struct buffer *text = &work->member->pending_write;
     /* The Runner may have been told to die since the work was submitted. */
     if (!runner_has_work(&work->progress->runner))
@@ -116,7 +116,7 @@ static bool prepare_write(const struct runner_call *work) {
 }
 
 static bool commit_write(const struct runner_call *work) {
-    crawler_progress_keep_draft(work->progress);
+    crawler_progress_confirm_write(work->progress);
     update_member(work, work->member->pending_write);
     work->member->pending_write = (struct buffer){0};
     return true;
