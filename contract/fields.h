@@ -5,9 +5,6 @@
 
 #include "contract/wdscontract.h"
 #include "util/arena.h"
-#include "util/macros.h"
-
-#include <string.h>
 
 enum field_kind {
     FIELD_TEXT,   /* const char * */

@@ -1,8 +1,6 @@
 #include "contract/message.h"
 
-#include "contract/json/read_records.h"
 #include "contract/json/write.h"
-#include "contract/xml.h"
 #include "util/json/parse.h"
 
 const char *message_content_type(enum wire_format format) {

@@ -1,7 +1,7 @@
 #include "contract/records.h"
 
 #include "contract/errors.h"
-#include "util/text/span.h"
+#include "util/text/numbers.h"
 
 static const struct {
     int32_t code;
@@ -141,3 +141,35 @@ wds_error_kind wds_download_task_validate(const wds_download_task *task, wds_err
 }
 
 void wds_status_free(wds_status *status) { arena_owner_free(status); }
+
+static const char *const state_names[] = {
+    [WDS_STATE_HANDLED] = "Handled",
+    [WDS_STATE_ACCESS_DENIED_FOR_ROBOTS] = "AccessDeniedForRobots",
+    [WDS_STATE_ALL_REQUEST_GATES_EXHAUSTED] = "AllRequestGatesExhausted",
+    [WDS_STATE_CREATED] = "Created",
+    [WDS_STATE_IN_PROGRESS] = "InProgress",
+    [WDS_STATE_DELETED] = "Deleted",
+};
+
+const char *wds_state_name(wds_state state) {
+    return (size_t)state < COUNT_OF(state_names) ? state_names[state] : NULL;
+}
+
+bool wds_state_is_terminal(wds_state state) {
+    return wds_state_name(state) && state != WDS_STATE_CREATED && state != WDS_STATE_IN_PROGRESS;
+}
+
+bool record_state_of_number(wds_state *out, int64_t number) {
+    if ((uint64_t)number >= COUNT_OF(state_names) || !state_names[number])
+        return false;
+    *out = (wds_state)number;
+    return true;
+}
+
+bool record_parse_state(wds_state *out, struct span text) {
+    int64_t number;
+    for (size_t i = 0; i < COUNT_OF(state_names); i++)
+        if (state_names[i] && span_is(text, state_names[i]))
+            return record_state_of_number(out, (int64_t)i);
+    return number_parse_whole(&number, text) && record_state_of_number(out, number);
+}

@@ -1,8 +1,9 @@
-/* Small questions about the contract's records, and their defaults. */
+/* Small questions about the contract's records and states, and their defaults. */
 #ifndef CONTRACT_RECORDS_H
 #define CONTRACT_RECORDS_H
 
 #include "contract/fields.h"
+#include "util/text/span.h"
 
 /* 2025-01-01T00:00:00Z: the date of an attempt that has none, so output never needs the clock. */
 #define DEFAULT_DATE INT64_C(638712864000000000)
@@ -23,5 +24,12 @@ const char *record_header_value(wds_header_list headers, const char *name);
 /* A copy of the list with one more header. `arena` records any lack of memory. */
 wds_header_list record_headers_with(wds_header_list headers, const char *name, const char *value,
                                     struct arena *arena);
+
+#define STATE_NAMES                                                                                \
+    "Created, InProgress, Handled, AccessDeniedForRobots, AllRequestGatesExhausted or Deleted"
+
+/* A state by its name in any case, or by its number. */
+bool record_parse_state(wds_state *out, struct span text);
+bool record_state_of_number(wds_state *out, int64_t number);
 
 #endif

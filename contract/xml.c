@@ -1,4 +1,4 @@
-#include "contract/xml.h"
+#include "contract/message.h"
 
 #include "util/json/parse.h"
 #include "util/text/numbers.h"
@@ -326,7 +326,7 @@ static bool looks_like_list(const struct xml_element *element) {
     bool are_items = true;
     bool are_alike = first->next != NULL;
     for (const struct xml_element *child = first; child; child = child->next) {
-        if (strings_index(item_names, COUNT_OF(item_names), child->name) < 0)
+        if (text_list_index(item_names, COUNT_OF(item_names), child->name) < 0)
             are_items = false;
         if (strcmp(child->name, first->name) != 0)
             are_alike = false;

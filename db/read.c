@@ -2,7 +2,7 @@
 #include "db/store_internal.h"
 
 #include "contract/packed.h"
-#include "contract/states.h"
+#include "contract/records.h"
 
 /* The readers */
 
@@ -92,8 +92,8 @@ static struct step_plan read_plan(struct cursor *row) {
     struct step_plan plan = {0};
     const char *state = cursor_text(row, NULL);
     int32_t http_code = cursor_count(row);
-    int drop = strings_index(fixture_drop_names, DROP_COUNT, cursor_text(row, NULL));
-    if (state && state_parse(&plan.state, span_of(state)))
+    int drop = text_list_index(fixture_drop_names, DROP_COUNT, cursor_text(row, NULL));
+    if (state && record_parse_state(&plan.state, span_of(state)))
         plan.kind = STEP_STATUS;
     else if (http_code >= 200 && http_code <= 599)
         plan = (struct step_plan){.kind = STEP_HTTP, .http_code = http_code};
@@ -143,7 +143,7 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
     struct fixture *fixture = &out->fixture;
     *out = (struct fixture_row){.keys = store_read_keys(row)};
     out->tenant = cursor_text(row, NULL);
-    int kind = strings_index(fixture_kind_names, KIND_COUNT, cursor_text(row, NULL));
+    int kind = text_list_index(fixture_kind_names, KIND_COUNT, cursor_text(row, NULL));
     fixture->kind = (enum fixture_kind)kind;
     fixture->id = cursor_text(row, NULL);
     fixture->removed = cursor_int(row) != 0;

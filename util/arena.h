@@ -3,9 +3,6 @@
 #define UTIL_ARENA_H
 
 #include "util/buffer.h"
-#include "util/macros.h"
-
-#include <stdbool.h>
 
 struct arena {
     struct arena_block *blocks;

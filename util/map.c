@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_WITHOUT_BUCKETS = 4, FIRST_BUCKET_COUNT = 16, BUCKETS_MOVED_AT_ONCE = 256 };
 

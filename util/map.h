@@ -5,7 +5,6 @@
 
 #include "util/arena.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
 /* Must be the first member of its record. */

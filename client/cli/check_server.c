@@ -1,7 +1,7 @@
 /* wdsclient check-server: reads raw replies as strictly as the vendor's client does. */
 #include "client/cli/commands.h"
 
-#include "client/library/routes.h"
+#include "client/library/client.h"
 #include "contract/errors.h"
 #include "util/program/checks.h"
 #include "util/text/url.h"

@@ -1,6 +1,6 @@
 #include "client/cli/commands.h"
 
-#include "client/library/calls.h"
+#include "client/library/client.h"
 #include "contract/errors.h"
 #include "contract/json/write.h"
 #include "contract/records.h"

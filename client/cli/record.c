@@ -1,8 +1,7 @@
 /* wdsclient record: polls tasks side by side, and prints what it saw as scripts. */
 #include "client/cli/commands.h"
 
-#include "client/library/calls.h"
-#include "client/library/routes.h"
+#include "client/library/client.h"
 #include "contract/errors.h"
 #include "contract/fixture.h"
 #include "contract/json/write.h"
@@ -10,7 +9,7 @@
 #include "contract/traffic.h"
 #include "util/json/parse.h"
 #include "util/masking/masking.h"
-#include "util/threads/thread.h"
+#include "util/threads/workers.h"
 
 #include <math.h>
 #include <signal.h>
@@ -427,7 +426,7 @@ int command_record(void *settings, struct strings operands) {
     size_t count = 0;
     for (size_t i = 1; i < operands.count; i++) {
         const char *id = operands.items[i];
-        bool is_repeated = strings_index(operands.items + 1, i - 1, id) >= 0;
+        bool is_repeated = text_list_index(operands.items + 1, i - 1, id) >= 0;
         if (!is_repeated)
             tasks[count++] =
                 (struct recording){.id = id, .steps = json_array(), .polls = json_array()};

@@ -1,8 +1,6 @@
-#include "client/library/calls.h"
+#include "client/library/client.h"
 
-#include "client/library/routes.h"
 #include "contract/errors.h"
-#include "contract/json/read_records.h"
 #include "contract/text/forms.h"
 #include "util/json/parse.h"
 #include "util/text/unicode.h"

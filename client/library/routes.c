@@ -1,4 +1,4 @@
-#include "client/library/routes.h"
+#include "client/library/client.h"
 
 #include "util/text/url.h"
 

@@ -1,4 +1,4 @@
-#include "client/library/transport.h"
+#include "client/library/client.h"
 
 #include "contract/errors.h"
 #include "contract/records.h"
@@ -12,7 +12,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 
 #define MAX_REPLY_BYTES (128 * MIB)
 

@@ -1,4 +1,4 @@
-#include "contract/json/read_records.h"
+#include "contract/json/read.h"
 
 #include "contract/records.h"
 #include "contract/text/forms.h"

@@ -1,6 +1,6 @@
-#include "contract/json/read_values.h"
+#include "contract/json/read.h"
 
-#include "contract/states.h"
+#include "contract/records.h"
 #include "contract/text/dates.h"
 #include "util/text/unicode.h"
 
@@ -215,7 +215,7 @@ bool read_date(struct reader *reader, const json_t *value, wds_date *out) {
 
 /* Takes only a state's name, spelled exactly. */
 static bool parse_exact_state(wds_state *out, const json_t *value) {
-    if (!json_is_string(value) || !state_parse(out, text_of(value)))
+    if (!json_is_string(value) || !record_parse_state(out, text_of(value)))
         return false;
     return strcmp(wds_state_name(*out), json_string_value(value)) == 0;
 }
@@ -227,7 +227,7 @@ bool read_state(struct reader *reader, const json_t *value, wds_state *out) {
         return true;
     }
     if (json_is_string(value)) {
-        if (!state_parse(out, span_trim(text_of(value))))
+        if (!record_parse_state(out, span_trim(text_of(value))))
             return FAIL(reader->diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
                         json_string_value(value));
         return true;
@@ -237,7 +237,7 @@ bool read_state(struct reader *reader, const json_t *value, wds_state *out) {
     int32_t number;
     if (!read_int(reader, value, INT32_MIN, INT32_MAX, &number))
         return false;
-    if (!state_from_number(out, number))
+    if (!record_state_of_number(out, number))
         return FAIL(reader->diag, "unknown state %d; expected " STATE_NAMES, number);
     return true;
 }

@@ -26,7 +26,7 @@ static void refuse_rule(const char *flag, const char *name) {
 
 static bool read_rules(rule_set *out, const char *flag, struct strings names) {
     for (size_t i = 0; i < names.count; i++) {
-        int rule = strings_index(rule_names, RULE_COUNT, names.items[i]);
+        int rule = text_list_index(rule_names, RULE_COUNT, names.items[i]);
         if (rule < 0 && strcmp(names.items[i], "warnings") != 0) {
             refuse_rule(flag, names.items[i]);
             return false;

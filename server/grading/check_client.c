@@ -93,7 +93,7 @@ static bool list_case(void *context, const struct fixture *task) {
     struct client_grader *client = context;
     struct arena *arena = &client->grader.arena;
     struct strings skipped = client->grader.options->skipped;
-    bool is_skipped = strings_index(skipped.items, skipped.count, task->id) >= 0;
+    bool is_skipped = text_list_index(skipped.items, skipped.count, task->id) >= 0;
     field_list_append(arena, is_skipped ? &client->left_out : &client->cases,
                       arena_text(arena, task->id));
     if (arena->failed)
@@ -104,7 +104,7 @@ static bool list_case(void *context, const struct fixture *task) {
 static void warn_of_unknown_skips(struct client_grader *client) {
     struct strings skipped = client->grader.options->skipped;
     for (size_t i = 0; i < skipped.count; i++)
-        if (strings_index(client->left_out.items, client->left_out.count, skipped.items[i]) < 0)
+        if (text_list_index(client->left_out.items, client->left_out.count, skipped.items[i]) < 0)
             diagnostics_warn(&client->grader.diag, "--skip: there is no case \"%.60s\"",
                              skipped.items[i]);
 }

@@ -2,7 +2,7 @@
  * own. The cases are in poller_cases.json. */
 #include "server/grading/trials.h"
 
-#include "server/fixtures/task_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/service/tasks.h"
 #include "util/json/emit.h"
 #include "util/json/parse.h"
@@ -67,7 +67,7 @@ static bool read_cases(struct poller_grader *poller, struct strings *names) {
         struct poller_case read =
             read_case(json_array_get(all, i), grader->options->is_pascal, &grader->arena);
         field_list_append(&grader->arena, names, read.name);
-        if (read.name && strings_index(skipped.items, skipped.count, read.name) < 0)
+        if (read.name && text_list_index(skipped.items, skipped.count, read.name) < 0)
             poller->cases[grader->count++] = read;
     }
     json_decref(all);
@@ -78,7 +78,7 @@ static bool read_cases(struct poller_grader *poller, struct strings *names) {
 
 static bool check_skipped(struct strings skipped, struct strings names) {
     for (size_t i = 0; i < skipped.count; i++) {
-        if (strings_index(names.items, names.count, skipped.items[i]) >= 0)
+        if (text_list_index(names.items, names.count, skipped.items[i]) >= 0)
             continue;
         struct buffer choices = {0};
         for (size_t n = 0; n < names.count; n++)

@@ -4,7 +4,7 @@
 
 #include "util/arena.h"
 #include "util/diagnostics.h"
-#include "util/text/strings.h"
+#include "util/text/span.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "server/grading/compare.h"
 
-#include "contract/json/read_values.h"
+#include "contract/json/read.h"
 #include "contract/json/write.h"
 #include "util/text/span.h"
 

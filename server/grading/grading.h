@@ -3,7 +3,7 @@
 #define SERVER_GRADING_GRADING_H
 
 #include "server/wdsmock.h"
-#include "util/text/strings.h"
+#include "util/text/span.h"
 
 struct grading_options {
     struct strings command;

@@ -159,7 +159,7 @@ static void wake(void *context, void *item, uint32_t events) {
     (void)events;
     struct connections *all = context;
     struct connection *connection = item;
-    socket_set_remove(&all->sleeping_sockets, connection->socket);
+    loop_sockets_remove(&all->sleeping_sockets, connection->socket);
     queue_remove(&all->asleep, &connection->handshake.link);
     begin_handshake(all, connection);
     /* Waking restarts libmicrohttpd's own time-out. */
@@ -181,7 +181,7 @@ static bool waits_for_client(const struct connection *connection) {
 }
 
 static void put_to_sleep(struct connections *all, struct connection *connection) {
-    if (!socket_set_add(&all->sleeping_sockets, connection->socket, EPOLLIN, connection))
+    if (!loop_sockets_add(&all->sleeping_sockets, connection->socket, EPOLLIN, connection))
         return;
     queue_remove(&all->awake, &connection->handshake.link);
     queue_append(&all->asleep, &connection->handshake.link);
@@ -215,7 +215,7 @@ struct connection *connection_open(struct connections *all, struct MHD_Connectio
     enter_state(connection, CONNECTION_ACTIVE);
     evict_idle(all);
     connection->is_surplus = all->count > all->limit;
-    socket_set_add(&all->end_of_input, connection->socket, EPOLLRDHUP, connection);
+    loop_sockets_add(&all->end_of_input, connection->socket, EPOLLRDHUP, connection);
     if (all->has_tls)
         begin_handshake(all, connection);
     return connection;
@@ -229,7 +229,7 @@ void connection_begin_request(struct connection *connection) {
 void connection_close(struct connection *connection) {
     struct connections *all = connection->all;
     end_handshake(all, connection);
-    socket_set_remove(&all->end_of_input, connection->socket);
+    loop_sockets_remove(&all->end_of_input, connection->socket);
     if (connection->is_half_closed)
         queue_remove(&all->half_closed, &connection->in_half_closed);
     leave_state(connection);
@@ -251,8 +251,8 @@ bool connections_init(struct connections *all, size_t limit, bool has_tls, struc
                                 .next_reminder = {.on_due = remind, .context = all},
                                 .has_tls = has_tls,
                                 .next_waking = {.on_due = wake_all, .context = all}};
-    return socket_set_open(&all->end_of_input, loop, on_end_of_input, all, diag) &&
-           (!has_tls || socket_set_open(&all->sleeping_sockets, loop, wake, all, diag));
+    return loop_sockets_open(&all->end_of_input, loop, on_end_of_input, all, diag) &&
+           (!has_tls || loop_sockets_open(&all->sleeping_sockets, loop, wake, all, diag));
 }
 
 void connections_abandon(struct connections *all) {
@@ -265,6 +265,6 @@ void connections_destroy(struct connections *all) {
     loop_timer_stop(all->loop, &all->next_eviction);
     loop_timer_stop(all->loop, &all->next_reminder);
     loop_timer_stop(all->loop, &all->next_waking);
-    socket_set_close(&all->end_of_input);
-    socket_set_close(&all->sleeping_sockets);
+    loop_sockets_close(&all->end_of_input);
+    loop_sockets_close(&all->sleeping_sockets);
 }

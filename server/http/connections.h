@@ -4,7 +4,7 @@
 #define SERVER_HTTP_CONNECTIONS_H
 
 #include "server/http/dispatch.h"
-#include "util/threads/socket_set.h"
+#include "util/threads/loop.h"
 
 #define NEVER INT64_MAX
 
@@ -67,13 +67,13 @@ struct connections {
     struct loop_timer *next_http_run;
     struct loop_timer next_eviction;
 
-    struct socket_set end_of_input; /* has every socket */
+    struct loop_sockets end_of_input; /* has every socket */
     struct queue half_closed;
     struct loop_timer next_reminder;
 
     bool has_tls;
     struct queue awake, asleep; /* those that have not sent a request yet */
-    struct socket_set sleeping_sockets;
+    struct loop_sockets sleeping_sockets;
     struct loop_timer next_waking;
 };
 

@@ -105,7 +105,7 @@ static struct http_settings settings_from(const wdsmock_options *options, wdsmoc
                                   .admin_token = arena_text(&mock->texts, options->admin_token),
                                   .tls = options->tls_cert != NULL,
                                   .port = mock->listener.port,
-                                  .allowed_hosts = strings_copy(&mock->texts, hosts),
+                                  .allowed_hosts = text_list_copy(&mock->texts, hosts),
                                   .keeps_secrets = options->keep_secrets,
                                   .log_request =
                                       options->verbose && options->log ? log_request : NULL,

@@ -4,7 +4,6 @@
 #define SERVER_RULES_COOKIE_JAR_H
 
 #include "contract/wdscontract.h"
-#include "util/buffer.h"
 #include "util/text/url.h"
 
 /* It owns copies of its cookies. A zeroed one is empty. In each call, `arena` records any lack of

@@ -3,7 +3,6 @@
 #include "util/text/unicode.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Only the last star is ever retried, so no pattern takes exponential time. */
 bool glob_fits(const char *pattern, const char *text) {

@@ -1,6 +1,6 @@
 #include "server/service/fixtures.h"
 
-#include "server/fixtures/page_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/service/changes.h"
 #include "server/state/entry.h"
 #include "server/state/progress.h"

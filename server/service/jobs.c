@@ -1,6 +1,6 @@
 #include "server/service/jobs.h"
 
-#include "server/fixtures/job_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
 #include "server/state/progress.h"

@@ -1,6 +1,5 @@
 /* Making a job's tasks, of a start's URLs or of a crawl's links. Nothing is ever fetched. */
-#include "server/fixtures/job_reader.h"
-#include "server/fixtures/task_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/service/changes.h"
 #include "server/state/entry.h"
 #include "server/state/job_jars.h"

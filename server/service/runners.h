@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_RUNNERS_H
 #define SERVER_SERVICE_RUNNERS_H
 
-#include "server/fixtures/crawler_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/service/service_internal.h"
 #include "server/state/crawler_progress.h"
 

@@ -14,8 +14,8 @@ bool service_open(struct service **out, const struct service_options *options,
     service->keeps_secrets = options->keeps_secrets;
     service->log = (struct diagnostics){.listener = diag->listener, .context = diag->context};
     struct arena *arena = arena_of_owner(service);
-    service->paths = (struct loader_paths){strings_copy(arena, options->paths.sites),
-                                           strings_copy(arena, options->paths.fixtures)};
+    service->paths = (struct loader_paths){text_list_copy(arena, options->paths.sites),
+                                           text_list_copy(arena, options->paths.fixtures)};
     struct startup_options startup = {.db = options->db,
                                       .db_mode = STORE_SERVE,
                                       .has_builtins = options->has_builtins,

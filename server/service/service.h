@@ -9,7 +9,7 @@
 #include "server/fixtures/loader.h"
 #include "util/arena.h"
 #include "util/diagnostics.h"
-#include "util/text/strings.h"
+#include "util/text/span.h"
 #include "util/threads/workers.h"
 
 #define DEFAULT_TENANT "default"

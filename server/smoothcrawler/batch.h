@@ -6,7 +6,6 @@
 #include "util/diagnostics.h"
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum item_phase { ITEM_WAITING, ITEM_RUNNING, ITEM_FINISHED };

@@ -2,7 +2,7 @@
 #ifndef SERVER_SMOOTHCRAWLER_TASK_DOCUMENT_H
 #define SERVER_SMOOTHCRAWLER_TASK_DOCUMENT_H
 
-#include "contract/json/read_values.h"
+#include "contract/json/read.h"
 
 #define RUNNING_CONTENT "running_content"
 #define IN_PROGRESSING_ID "in_progressing_id"

@@ -1,9 +1,6 @@
 #include "server/state/entry.h"
 
-#include "server/fixtures/crawler_reader.h"
-#include "server/fixtures/job_reader.h"
-#include "server/fixtures/page_reader.h"
-#include "server/fixtures/task_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/fixtures/writer.h"
 #include "server/rules/attempts.h"
 #include "server/web/page.h"

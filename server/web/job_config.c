@@ -1,7 +1,6 @@
 #include "server/web/job_config.h"
 
 #include "contract/fixture.h"
-#include "contract/json/read_records.h"
 #include "contract/message.h"
 #include "server/web/address.h"
 #include "util/json/parse.h"

@@ -4,9 +4,8 @@
 #ifndef SERVER_WEB_JOB_CONFIG_H
 #define SERVER_WEB_JOB_CONFIG_H
 
-#include "contract/json/read_values.h"
+#include "contract/json/read.h"
 #include "util/map.h"
-#include "util/text/span.h"
 
 /* The body, in XML or JSON, as a new tree; or NULL. */
 json_t *job_config_parse(struct span body, struct diagnostics *diag);

@@ -1,9 +1,9 @@
 /* Any file that the loader takes: what it accepts must export as a fixture that loads the same. */
 #include "tests/fuzz/fuzz.h"
 
+#include "server/fixtures/forms.h"
 #include "server/fixtures/loader.h"
 #include "server/fixtures/writer.h"
-#include "server/fixtures/yaml/documents.h"
 #include "util/text/unicode.h"
 
 static bool write_out(void *context, const struct fixture *fixture) {

@@ -1,7 +1,7 @@
 /* Any JobConfig gives settings, and a job that can be read back. */
 #include "tests/fuzz/fuzz.h"
 
-#include "server/fixtures/job_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/web/job_config.h"
 #include "util/masking/masking.h"
 

@@ -2,7 +2,7 @@
 #include "tests/support/quoted_json.h"
 
 #include "contract/records.h"
-#include "server/fixtures/page_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/stated_limits.h"
 #include "server/web/downloader.h"
 

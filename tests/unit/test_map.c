@@ -4,7 +4,7 @@
 #include "util/diagnostics.h"
 #include "util/map.h"
 #include "util/queue.h"
-#include "util/text/strings.h"
+#include "util/text/span.h"
 
 enum { KEYS = 20000 };
 
@@ -169,13 +169,13 @@ static void an_arena_gives_zeroed_aligned_memory_that_does_not_overlap(void **st
 static void lists_of_texts_are_searched_exactly_and_copied(void **state) {
     const char *names[] = {"a", "b", "c"};
     struct arena arena = {0};
-    struct strings copy = strings_copy(&arena, (struct strings){names, 2});
+    struct strings copy = text_list_copy(&arena, (struct strings){names, 2});
     assert_true(copy.count == 2 && copy.items[1] != names[1]);
-    assert_int_equal(strings_index(copy.items, 2, "a"), 0);
-    assert_int_equal(strings_index(copy.items, 2, "b"), 1);
-    assert_int_equal(strings_index(names, 2, "c"), -1);
-    assert_int_equal(strings_index(names, 2, "A"), -1);
-    assert_int_equal(strings_index(names, 2, NULL), -1);
+    assert_int_equal(text_list_index(copy.items, 2, "a"), 0);
+    assert_int_equal(text_list_index(copy.items, 2, "b"), 1);
+    assert_int_equal(text_list_index(names, 2, "c"), -1);
+    assert_int_equal(text_list_index(names, 2, "A"), -1);
+    assert_int_equal(text_list_index(names, 2, NULL), -1);
     arena_free(&arena);
 }
 

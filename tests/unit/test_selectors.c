@@ -6,7 +6,7 @@
 #include "server/web/select/cursor.h"
 #include "server/web/select/search.h"
 #include "server/web/select/selector.h"
-#include "util/threads/thread.h"
+#include "util/threads/workers.h"
 
 static struct buffer page, outcome;
 

@@ -5,7 +5,6 @@
 #include "contract/text/dates.h"
 #include "contract/text/forms.h"
 #include "util/masking/masking.h"
-#include "util/masking/secret_names.h"
 #include "util/text/hosts.h"
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"

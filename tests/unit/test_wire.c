@@ -1,7 +1,7 @@
 /* The codecs: against XML that the vendor's serializer wrote, and by the cases in tests/cases. */
 #include "tests/support/cases.h"
 
-#include "contract/json/read_records.h"
+#include "contract/json/read.h"
 #include "contract/message.h"
 #include "util/json/emit.h"
 #include "util/json/parse.h"

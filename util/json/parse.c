@@ -1,7 +1,6 @@
 #include "util/json/parse.h"
 
 #include "util/text/numbers.h"
-#include "util/text/unicode.h"
 
 #include <errno.h>
 

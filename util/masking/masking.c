@@ -1,7 +1,6 @@
 #include "util/masking/masking.h"
 
 #include "util/masking/scanner.h"
-#include "util/masking/secret_names.h"
 #include "util/text/url.h"
 
 #include <stdint.h>

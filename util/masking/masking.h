@@ -25,4 +25,8 @@ const char *masking_copy(struct arena *arena, const char *text,
  */
 const char *masking_copy_header(struct arena *arena, const char *name, const char *value);
 
+/* Whether a header, a parameter or a setting of this name is a secret. Some names, such as "key",
+ * count only with a long value. Give SIZE_MAX if it is not known. */
+bool secret_names_include(struct span name, size_t value_length);
+
 #endif

@@ -1,4 +1,4 @@
-#include "util/masking/secret_names.h"
+#include "util/masking/masking.h"
 
 #include "util/text/url.h"
 

@@ -1,12 +1,10 @@
 #include "util/program/program.h"
 
 #include "util/text/numbers.h"
-#include "util/text/span.h"
 #include "util/text/unicode.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 struct parser {
     const struct program *program;

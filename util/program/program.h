@@ -4,7 +4,7 @@
 #define UTIL_PROGRAM_PROGRAM_H
 
 #include "util/diagnostics.h"
-#include "util/text/strings.h"
+#include "util/text/span.h"
 
 enum exit_code { EXIT_GOOD = 0, EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 

@@ -2,7 +2,6 @@
 #ifndef UTIL_TEXT_NUMBERS_H
 #define UTIL_TEXT_NUMBERS_H
 
-#include "util/buffer.h"
 #include "util/text/span.h"
 
 #include <locale.h>

@@ -1,12 +1,9 @@
-/* Cutting and comparing parts of a text, by ASCII's rules. */
+/* Cutting and comparing parts of a text, by ASCII's rules; and lists of texts. */
 #ifndef UTIL_TEXT_SPAN_H
 #define UTIL_TEXT_SPAN_H
 
 #include "util/arena.h"
 #include "util/text/ascii.h"
-#include "util/text/strings.h"
-
-#include <string.h>
 
 /* Part of a text. A NULL start means that there is no such part. */
 struct span {
@@ -57,5 +54,15 @@ size_t span_count_byte(struct span text, char byte);
 char *span_copy(struct arena *arena, struct span span);
 char *span_copy_lower(struct arena *arena, struct span span);
 void span_add_lower(struct buffer *out, struct span span);
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+/* Where exactly this name, which may be NULL, stands among the names; or -1. */
+int text_list_index(const char *const *names, size_t count, const char *name);
+/* A copy of the list and its texts. A failure shows in arena->failed. */
+struct strings text_list_copy(struct arena *arena, struct strings list);
 
 #endif

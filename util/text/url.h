@@ -2,7 +2,6 @@
 #ifndef UTIL_TEXT_URL_H
 #define UTIL_TEXT_URL_H
 
-#include "util/buffer.h"
 #include "util/text/span.h"
 
 /* Parts of the text, without their delimiters. An absent part has a NULL start. */

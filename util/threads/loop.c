@@ -1,7 +1,7 @@
 #include "util/threads/loop.h"
 
 #include "util/stopwatch.h"
-#include "util/threads/thread.h"
+#include "util/threads/workers.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -9,10 +9,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* A user that has many descriptors gathers them in a socket_set. */
+/* A user that has many descriptors gathers them in a loop_sockets. */
 enum { MAX_WATCHES = 32 };
 
 struct loop {
@@ -192,4 +193,41 @@ void loop_free(struct loop *loop) {
     close(loop->wake_up.descriptor);
     pthread_mutex_destroy(&loop->posted_mutex);
     free(loop);
+}
+
+enum { EVENTS_AT_ONCE = 256 };
+
+static void report_events(void *context, short ready) {
+    (void)ready;
+    const struct loop_sockets *set = context;
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = epoll_wait(set->watch.descriptor, events, EVENTS_AT_ONCE, 0);
+    for (int i = 0; i < count; i++)
+        set->on_event(set->context, events[i].data.ptr, events[i].events);
+}
+
+bool loop_sockets_open(struct loop_sockets *set, struct loop *loop,
+                       void (*on_event)(void *context, void *item, uint32_t events), void *context,
+                       struct diagnostics *diag) {
+    int descriptor = epoll_create1(EPOLL_CLOEXEC);
+    if (descriptor < 0)
+        return FAIL_AS(diag, CAUSE_SYSTEM, "cannot watch sockets: %s", strerror(errno));
+    *set = (struct loop_sockets){loop, {descriptor, POLLIN, report_events, set}, on_event, context};
+    return loop_watch(loop, &set->watch, diag);
+}
+
+void loop_sockets_close(struct loop_sockets *set) {
+    if (!set->loop)
+        return;
+    loop_unwatch(set->loop, &set->watch);
+    close(set->watch.descriptor);
+}
+
+bool loop_sockets_add(struct loop_sockets *set, int socket, uint32_t events, void *item) {
+    struct epoll_event event = {.events = events | EPOLLONESHOT, .data.ptr = item};
+    return epoll_ctl(set->watch.descriptor, EPOLL_CTL_ADD, socket, &event) == 0;
+}
+
+void loop_sockets_remove(struct loop_sockets *set, int socket) {
+    epoll_ctl(set->watch.descriptor, EPOLL_CTL_DEL, socket, NULL);
 }

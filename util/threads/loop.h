@@ -56,4 +56,23 @@ void loop_timer_stop(struct loop *loop, struct loop_timer *timer);
 /* From any thread: has the loop make this call soon. Calls keep their order. */
 void loop_post(struct loop *loop, struct loop_call *call);
 
+/* Many sockets that a loop watches as one descriptor. Zeroed, it is closed. */
+struct loop_sockets {
+    struct loop *loop;
+    struct loop_watch watch;
+    void (*on_event)(void *context, void *item, uint32_t events);
+    void *context;
+};
+
+/* `on_event` must not free another item. loop_sockets_close must follow, whatever this returns. */
+bool loop_sockets_open(struct loop_sockets *set, struct loop *loop,
+                       void (*on_event)(void *context, void *item, uint32_t events), void *context,
+                       struct diagnostics *diag);
+void loop_sockets_close(struct loop_sockets *set);
+
+/* Has the first of epoll's `events` reported, once. False without memory. */
+bool loop_sockets_add(struct loop_sockets *set, int socket, uint32_t events, void *item);
+/* Call it before the socket is closed. */
+void loop_sockets_remove(struct loop_sockets *set, int socket);
+
 #endif

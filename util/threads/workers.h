@@ -1,6 +1,6 @@
-/* A pool of threads for long work. Work with the same key runs one at a time, in the order
- * submitted; work with different keys runs side by side. Threads start only when they are needed.
- */
+/* Starting a thread inside someone else's program, and a pool of such threads for long work. Work
+ * with the same key runs one at a time, in the order submitted; work with different keys runs side
+ * by side. The pool's threads start only when they are needed. */
 #ifndef UTIL_THREADS_WORKERS_H
 #define UTIL_THREADS_WORKERS_H
 
@@ -9,6 +9,10 @@
 #include "util/queue.h"
 
 #include <pthread.h>
+
+/* The thread blocks every signal, so neither the host's handlers nor SIGPIPE run on it. */
+bool thread_start(pthread_t *out, void *(*run)(void *context), void *context,
+                  struct diagnostics *diag);
 
 struct work {
     struct map_link link; /* set link.key, which must last until `done` */

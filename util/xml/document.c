@@ -1,9 +1,7 @@
 #include "util/xml/document.h"
 
-#include "util/buffer.h"
 #include "util/json/parse.h"
 #include "util/text/unicode.h"
-#include "util/xml/any_expat.h"
 
 #include <limits.h>
 

@@ -6,6 +6,15 @@
 #include "util/diagnostics.h"
 #include "util/text/span.h"
 
+#include <expat.h>
+
+/* expat 2.9 has 64-bit forms of these three, and deprecates the older ones. */
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#define XML_GetCurrentColumnNumber64 XML_GetCurrentColumnNumber
+#endif
+
 struct xml_element {
     const char *name; /* without its namespace */
     const char *text; /* never NULL; empty if there are children */

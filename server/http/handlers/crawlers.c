@@ -1,7 +1,7 @@
 /* SmoothCrawler's node, and the control routes under /_mock/crawlers. */
 #include "server/http/routes.h"
 
-#include "contract/json/read_values.h"
+#include "contract/json/read.h"
 #include "server/service/crawlers.h"
 
 static bool reply_with_node(const struct request *request, const char *name, bool may_move,

@@ -1,6 +1,6 @@
 /* The control routes that look at, add, remove and reload fixtures. */
 #include "server/service/fixtures.h"
-#include "contract/states.h"
+#include "contract/records.h"
 #include "server/fixtures/writer.h"
 #include "server/http/routes.h"
 #include "server/service/reload.h"
@@ -33,7 +33,7 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
         return FAIL(request->call.diag, "order can only be natural, not \"%.60s\"", order);
     filter->limit = limit < LARGEST_PAGE_SIZE ? (size_t)limit : LARGEST_PAGE_SIZE;
     filter->state = state_text && filter->kind == KIND_TASK ? state : NULL;
-    if (state_text && !state_parse(state, span_of(state_text)))
+    if (state_text && !record_parse_state(state, span_of(state_text)))
         return FAIL(request->call.diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
                     state_text);
     return true;

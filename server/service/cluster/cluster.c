@@ -3,7 +3,7 @@
 #include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 #include "util/stopwatch.h"
-#include "util/threads/thread.h"
+#include "util/threads/workers.h"
 
 #include <math.h>
 #include <stdlib.h>

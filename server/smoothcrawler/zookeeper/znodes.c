@@ -125,7 +125,7 @@ void znodes_free(struct znodes *nodes) { buffer_free(&nodes->lock); }
 
 const char *znodes_task_state(const json_t *task) {
     static const char *const known[] = {"nothing", "processing", "done", "terminate", "error"};
-    int index = strings_index(known, COUNT_OF(known), task_document_status(task));
+    int index = text_list_index(known, COUNT_OF(known), task_document_status(task));
     return known[index < 0 ? 0 : index];
 }
 
@@ -340,7 +340,7 @@ static enum joining check_lock(struct znodes *nodes, const struct zk_context *zk
     if (session_perform(zk, &list) != ZK_OK)
         return JOINING_FAILED;
     const char *ours = strrchr(buffer_text(&nodes->lock), '/') + 1;
-    if (strings_index(list.children.items, list.children.count, ours) < 0)
+    if (text_list_index(list.children.items, list.children.count, ours) < 0)
         return JOINING_FAILED;
     for (size_t i = 0; i < list.children.count; i++) {
         const char *sequence = strstr(list.children.items[i], LOCK_MARK);

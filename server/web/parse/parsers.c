@@ -9,7 +9,7 @@
 #include "server/stated_limits.h"
 #include "server/web/parse/builder.h"
 #include "util/stopwatch.h"
-#include "util/threads/thread.h"
+#include "util/threads/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>

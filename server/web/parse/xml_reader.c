@@ -1,7 +1,7 @@
 /* Reads XML with expat, which fetches nothing. Prefixes are resolved here, because expat would copy
  * the namespace into each name, and a page can make that take gigabytes. */
 #include "server/web/parse/builder.h"
-#include "util/xml/any_expat.h"
+#include "util/xml/document.h"
 
 /* A namespace declaration that is in scope. */
 struct binding {

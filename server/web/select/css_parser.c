@@ -182,7 +182,7 @@ static bool read_nth(struct css_nth *out, struct cursor *cursor) {
 
 /* The names that mean something of their own, in lower case. */
 
-#define IS_AMONG(names, name) (strings_index(names, COUNT_OF(names), name) >= 0)
+#define IS_AMONG(names, name) (text_list_index(names, COUNT_OF(names), name) >= 0)
 
 static const struct pseudo_class {
     const char *name;

@@ -51,7 +51,7 @@ void css_keep_language(struct search *search, bool *set, struct span language) {
 static bool is_field(const struct dom *dom, node_id id) {
     static const char *const names[] = {"button", "fieldset", "input", "select", "textarea"};
     return dom->nodes[id].is_html &&
-           strings_index(names, COUNT_OF(names), dom_local_name(dom, id)) >= 0;
+           text_list_index(names, COUNT_OF(names), dom_local_name(dom, id)) >= 0;
 }
 
 static bool is_choice(const struct dom *dom, node_id id) {

@@ -1,6 +1,6 @@
-/* HTTP exchanges, on libcurl. The inside of a wds_client. */
-#ifndef CLIENT_LIBRARY_TRANSPORT_H
-#define CLIENT_LIBRARY_TRANSPORT_H
+/* The inside of a wds_client. */
+#ifndef CLIENT_LIBRARY_CLIENT_H
+#define CLIENT_LIBRARY_CLIENT_H
 
 #include "client/wdsclient.h"
 #include "contract/message.h"
@@ -45,6 +45,8 @@ struct wds_client {
     bool met_new_redirect; /* some reply of the current call was a 303 or a 308 */
 };
 
+/* HTTP exchanges, on libcurl. */
+
 void transport_sleep(double seconds);
 
 bool transport_open(wds_client *client);
@@ -66,5 +68,34 @@ wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind
 
 /* client->reply as an error of kind WDS_ERROR_HTTP. `note` follows its code. */
 wds_error_kind transport_http_error(wds_client *client, const char *note, wds_error *error);
+
+/* The request for each call, in the client's API generation and format. A URL lives in
+ * client->scratch, and is NULL without memory. */
+
+/* Each starts a new call: it clears client->scratch, and sets the deadline from the timeout. */
+struct http_request route_ready(wds_client *client);
+struct http_request route_status(wds_client *client, const wds_server_config *server,
+                                 const char *id);
+struct http_request route_start(wds_client *client, const struct job_config *job);
+
+/* The reply is a list of tasks. */
+struct http_request route_crawl(wds_client *client, const wds_server_config *server, const char *id,
+                                const struct selection *selection);
+/* The reply is a list of strings; in v3, a list of one scrape result, named SOLE_SCRAPE_NAME. */
+struct http_request route_scrape(wds_client *client, const wds_server_config *server,
+                                 const char *id, const struct selection *selection);
+/* Each item is a struct selection with a name. The reply is a list of scrape results. */
+struct http_request route_scrape_multiple(wds_client *client, const wds_server_config *server,
+                                          const char *id, struct list selections);
+
+/* Parts of the public calls that the wdsclient program also uses. */
+
+/* The timeouts of one call, and of polling a task to its end. */
+enum { DEFAULT_CALL_SEC = 30, DEFAULT_WAIT_SEC = 60 };
+
+/* Reads client->reply as a status. */
+wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error *error);
+/* Whether the same call may succeed later. */
+bool call_is_worth_retrying(wds_error_kind kind, int http_code);
 
 #endif
