@@ -131,7 +131,7 @@ static struct released_range *range_of(struct queue_link *link) {
 }
 
 void store_release(struct store *store, struct row_keys keys) {
-    if (keys.first == 0 || store->is_interrupted)
+    if (keys.first == 0)
         return;
     pthread_mutex_lock(&store->mutex);
     struct released_range *range = range_of(store->released.last);

@@ -308,9 +308,7 @@ bool startup_load_state(struct state *state, const struct startup_options *optio
 }
 
 void startup_free_state(struct state *state, struct diagnostics *diag) {
-    /* So that freeing the entries releases no rows. */
-    store_interrupt(state->store);
-    store_interrupt(state->private_store);
+    /* The entries release their rows, but nothing deletes those any more. */
     map_free(&state->tenants, tenant_free);
     layer_free_base(&state->base);
     entry_release(state->default_match);

@@ -5,9 +5,10 @@ import re
 import resource
 import shutil
 import time
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
-from harness import SANITIZED, Case, count_rows, read_proc, status_path, tasks_as_lines
+from harness import SANITIZED, Case, count_rows, read_proc, status_path, tasks_as_lines, wait_until
 
 HANDLED = {"State": "Handled"}
 ODD_TEXT = '<p a="b">\\ \t\r\n\x01\x7f\x85 é 𝄞 \\u0041 {"Content": 1}</p>'
@@ -109,14 +110,29 @@ class Contents(Case):
     def test_a_routes_dates_are_filled_in_anew_for_each_request(self):
         server = self.serve()
         server.seed({"Route": "status", "Http": 503, "Headers": {"Expires": "{now}"}})
-        before = server.get(status_path("handled")).headers["Expires"]
-        server.control("clock", {"AdvanceSec": 10**6})
-        self.assertNotEqual(server.get(status_path("handled")).headers["Expires"], before)
+        dates = []
+        for _ in range(2):
+            server.control("clock", {"Frozen": True, "AdvanceSec": 100})
+            dates.append(
+                parsedate_to_datetime(server.get(status_path("handled")).headers["Expires"])
+            )
+        self.assertEqual((dates[1] - dates[0]).total_seconds(), 100)
+
+    def test_a_file_of_exactly_the_limit_has_content(self):
+        for name, size in ("fits", 12 * 2**20), ("over", 12 * 2**20 + 1):
+            self.write(f"site/a.test/{name}", "x" * size)
+        log = self.mock("validate", "--site", "site").stderr
+        self.assertEqual(re.findall(r"a.test/(\w+): .*over the limit", log), ["over"])
 
 
 class Reloading(Case):
     def reload(self, server):
         return list(server.control("reload", "").values())[:3]
+
+    def reload_reads(self, server):
+        read = bytes_moved(server, "rchar")
+        self.assertEqual(self.reload(server), [0, 0, 0])
+        return bytes_moved(server, "rchar") - read > 1000
 
     def settle(self, server):
         """Until then, the files are too new for their times to be trusted."""
@@ -128,20 +144,48 @@ class Reloading(Case):
         path = self.write("f.jsonl", tasks_as_lines(1000, HANDLED))
         server = self.serve("--site", self.folder / "site", "--fixtures", path)
         self.settle(server)
-        read = bytes_moved(server, "rchar")
         for _ in range(2):
-            self.assertEqual(self.reload(server), [0, 0, 0])
-        self.assertLess(bytes_moved(server, "rchar") - read, 1000)
+            self.assertFalse(self.reload_reads(server))
+        read = bytes_moved(server, "rchar")
         path.write_text(tasks_as_lines(1001, HANDLED))
         self.assertEqual(self.reload(server), [1, 0, 0])
         self.assertLess(bytes_moved(server, "rchar") - read, 100_000)
+        self.settle(server)
+        self.assertFalse(self.reload_reads(server))
 
-    def test_an_edit_is_seen_however_soon_it_follows_another(self):
-        page = self.write("site/a.test/index.html", "0".ljust(20))
+    def test_a_file_that_was_read_as_soon_as_it_was_saved_is_read_again(self):
+        """A second edit within one tick of the clock might have left its times as they were."""
+        page = self.write("site/a.test/index.html", "x" * 2000)
         server = self.serve("--site", self.folder / "site")
-        for n in range(1, 40):
-            page.write_text(str(n % 10).rjust(n % 20 + 1).ljust(20))
-            self.assertEqual(self.reload(server), [0, 1, 0])
+
+        def is_read_again():
+            page.touch()
+            return self.reload_reads(server) and self.reload_reads(server)
+
+        wait_until(is_read_again)
+
+    def test_a_new_link_that_leads_nowhere_is_a_fault(self):
+        server = self.serve("--fixtures", self.write("f/t.json", HANDLED).parent)
+        self.settle(server)
+        (self.folder / "f/u.json").symlink_to("nowhere")
+        self.assert_refused(server.request("POST", "/_mock/reload"), 400, "u.json")
+
+    def test_a_watcher_says_when_the_same_files_are_back(self):
+        folder = self.write("f/t.json", HANDLED).parent
+        server = self.serve("--watch", "--fixtures", folder)
+        moved = folder.rename(self.folder / "away")
+        wait_until(lambda: "not reloaded" in server.log())
+        moved.rename(folder)
+        wait_until(lambda: "reloaded: 0 added" in server.log())
+
+    def test_a_crawler_goes_on_if_only_the_one_that_it_hides_has_changed(self):
+        crawler = {"Crawler": "c", "Task": {"running_content": [{"task_id": 0, "url": "u"}]}}
+        server = self.serve("--no-builtins", "--fixtures", self.write("f.json", crawler))
+        server.control("tasks?scope=base", crawler)
+        server.get("/smoothcrawler/node/c/task")
+        self.write("f.json", crawler | {"Task": {}})
+        self.assertEqual(self.reload(server), [0, 1, 0])
+        self.assertEqual(server.control("crawlers")["Crawlers"][0]["Writes"], 1)
 
     def test_every_change_to_a_settled_site_is_seen(self):
         page, host = self.write("site/a.test/index.html", "old"), self.folder / "site/a.test"

@@ -31,6 +31,10 @@ DAMAGE = [
         "UPDATE fixtures SET source = (SELECT key FROM fixtures WHERE kind = 'page') WHERE source",
         "its source is missing",
     ),
+    (
+        "UPDATE fixtures SET source = (SELECT min(key) FROM fixtures WHERE source) WHERE url = 'http://c.test/m'",
+        "its source is missing",
+    ),
     ("UPDATE steps SET last_key = key - 1", "a key is out of range"),
     ("UPDATE steps SET state = NULL, http_code = 199", "no valid state"),
     ("UPDATE steps SET state = NULL, http_code = 600", "no valid state"),
@@ -54,7 +58,7 @@ class Rows(Case):
     def test_damage_is_named(self):
         server = self.serve("--db", self.db)
         server.seed(PAGE, {"Id": "t", "Attempts": [COOKIE]} | HANDLED, {"Match": "*/m"} | HANDLED)
-        server.start("http://b.test/m")
+        server.start("http://b.test/m", "http://c.test/m")
         server.stop()
         sound = shutil.copy(self.db, self.folder / "sound.db")
         for edit, message in DAMAGE:
@@ -93,6 +97,11 @@ class Rows(Case):
             server.control("tasks/t" + scope, method="DELETE")
         for table in "fixtures", "steps", "packed_steps", "attempts", "headers", "cookies":
             self.assertEqual(count_rows(self.db, table), 0, table)
+
+    def test_seed_deletes_a_fixture_of_one_row_that_it_replaces(self):
+        for _ in range(2):
+            self.mock("seed", "--db", self.db, self.write("f.json", PAGE))
+        self.assertEqual(count_rows(self.db, "fixtures"), 1)
 
     def test_no_key_of_a_hidden_range_is_used_again(self):
         self.mock("seed", "--db", self.db, self.write("t.json", HANDLED))

@@ -81,6 +81,14 @@ static struct entry *add(struct scene *scene, const char *tenant, const char *id
     return entry;
 }
 
+/* A fixture of one row. */
+static struct entry *add_removal(struct scene *scene, const char *id) {
+    struct store_change change = change_of(scene, "a");
+    struct entry *entry = entry_new(&(struct fixture){.id = id, .removed = true}, &scene->diag);
+    assert_true(entry_write(entry, &change) && store_change_end(&change, true));
+    return entry;
+}
+
 static struct entry *add_copy(struct scene *scene, const char *id, struct entry *original) {
     struct store_change change = change_of(scene, "a");
     struct entry *copy =
@@ -145,9 +153,7 @@ static void ranges_are_joined_only_if_they_touch(void **state) {
     struct scene *scene = *state;
     for (size_t first = 0; first < 2; first++) {
         struct entry *ends[2] = {add(scene, "a", "first", 1)};
-        struct store_change change = change_of(scene, "a");
-        struct entry *one_row = entry_new_removal(ends[0], &scene->diag);
-        assert_true(entry_write(one_row, &change) && store_change_end(&change, true));
+        struct entry *one_row = add_removal(scene, "between");
         ends[1] = add(scene, "a", "last", 1);
         entry_release(ends[first]);
         discard(scene, ends[1 - first]);
@@ -206,15 +212,17 @@ static void a_private_source_is_in_the_file_once_and_only_while_it_is_needed(voi
 static void another_writer_commits_a_paused_change_without_showing_it(void **state) {
     struct scene *scene = *state;
     for (int keeps = 0; keeps < 2; keeps++) {
+        struct entry *earlier = add_removal(scene, "earlier");
         struct store_change paused = change_of(scene, "a");
         struct entry *first = put(&paused, "first", 1, "first");
         struct entry *other = add(scene, "b", "other", 1);
-        assert_int_equal(count(scene, "tasks"), 1);
+        assert_int_equal(count(scene, "tasks"), 2);
         struct entry *second = put(&paused, "second", 1, "second");
         assert_int_equal(store_change_end(&paused, keeps), keeps);
-        assert_int_equal(count(scene, "tasks"), keeps ? 3 : 1);
+        assert_int_equal(count(scene, "tasks"), keeps ? 4 : 2);
         if (keeps)
             assert_readable(scene, first, "first");
+        entry_release(earlier);
         entry_release(first);
         entry_release(second);
         discard(scene, other);
@@ -289,6 +297,35 @@ static void a_large_private_database_is_sound_and_shrinks_again(void **state) {
     }
     assert_int_equal(count(scene, "pragma_integrity_check WHERE integrity_check = 'ok'"), 1);
     assert_between(number_of(scene, "PRAGMA page_count"), 1, 20);
+}
+
+/* In memory, and in the temporary file. */
+static void a_private_file_keeps_its_last_byte_at_the_edge_of_a_chunk(void **state) {
+    struct private_files *files = private_files_new();
+    sqlite3_vfs *vfs = sqlite3_vfs_find(strchr(private_files_uri(files), '=') + 1);
+    sqlite3_file *file = malloc(vfs->szOsFile);
+    assert_int_equal(vfs->xOpen(vfs, "", file, SQLITE_OPEN_MAIN_DB, NULL), SQLITE_OK);
+    const sqlite3_io_methods *io = file->pMethods;
+    for (int64_t edge = 7 * MIB; edge <= (int64_t)(9 * MIB); edge += MIB) {
+        char got[3] = "";
+        assert_int_equal(io->xWrite(file, "abc", 3, edge - 1), SQLITE_OK);
+        assert_int_equal(io->xTruncate(file, edge + 1), SQLITE_OK);
+        assert_int_equal(io->xRead(file, got, 2, edge - 1), SQLITE_OK);
+        assert_string_equal(got, "ab");
+        assert_int_equal(io->xRead(file, got, 2, edge), SQLITE_IOERR_SHORT_READ);
+    }
+    free(file);
+    private_files_free(files);
+}
+
+static void a_task_is_large_if_its_url_is(void **state) {
+    static char url[4097];
+    memset(url, 'x', sizeof url - 1);
+    for (int shorter = 0; shorter < 2; shorter++) {
+        struct entry *task = entry_new(&(struct fixture){.id = "t", .url = url + shorter}, NULL);
+        assert_int_equal(task->is_large, !shorter);
+        entry_release(task);
+    }
 }
 
 static void a_host_is_listed_until_its_last_page_goes(void **state) {
@@ -392,6 +429,8 @@ int main(void) {
         cmocka_unit_test(an_entry_is_large_if_any_part_of_a_reply_is),
         PRIVATE_TEST(a_large_task_is_still_large_when_it_comes_from_its_rows),
         FILE_TEST(a_file_that_has_just_changed_is_too_recent_to_trust),
+        cmocka_unit_test(a_private_file_keeps_its_last_byte_at_the_edge_of_a_chunk),
+        cmocka_unit_test(a_task_is_large_if_its_url_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
