@@ -30,8 +30,8 @@ enum {
     MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
     MAX_SMALL_PARSERS = 4,
     MAX_CONNECTIONS = 10000,
-    MAX_PLAYED_CRAWLERS = 1000,
-    MAX_PLAYED_FIXTURE_BYTES = 1000000, /* of a crawler that has a Group, as compact JSON */
+    MAX_MEMBERS = 1000,
+    MAX_MEMBER_FIXTURE_BYTES = 1000000, /* of a crawler that has a Group, as compact JSON */
     MAX_WRITE_EVERY_MS = 3600000,
     MAX_ZOOKEEPER_ADDRESS_BYTES = 4096,
     MAX_START_URLS = 10000,

@@ -66,7 +66,7 @@ typedef struct wdsmock_options {
     const char *const *allowed_hosts; /* names of yours, for the control routes and for CORS */
     size_t allowed_host_count;
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
-    const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group play */
+    const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group run */
 } wdsmock_options;
 
 #ifdef __cplusplus

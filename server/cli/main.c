@@ -53,7 +53,7 @@ static const struct flag flags[] = {
     {"tenant-ttl", "SEC", FLAG_SECONDS, SERVE, AT(server.tenant_ttl_sec), "WDSMOCK_TENANT_TTL",
      "reset a tenant that has been idle this long"},
     {"zookeeper", "HOSTS[/CHROOT]", FLAG_TEXT, SERVE, AT(server.zookeeper), "WDSMOCK_ZOOKEEPER",
-     "play crawlers that have a Group on this ZooKeeper"},
+     "run crawlers that have a Group on this ZooKeeper"},
     {"verbose", NULL, FLAG_SWITCH, SERVE, AT(server.verbose), "WDSMOCK_VERBOSE",
      "log each request to stderr"},
     {"tenant", "NAME", FLAG_TEXT, EXPORT, AT(tenant), NULL,

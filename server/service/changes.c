@@ -2,8 +2,8 @@
 
 #include "server/state/crawler_progress.h"
 #include "server/state/entry.h"
-#include "server/state/job_jars.h"
 #include "server/state/progress.h"
+#include "server/state/tenants.h"
 
 static bool prepare_member(struct change *change, const struct entry *crawler) {
     const struct call *call = change->call;
@@ -130,7 +130,7 @@ static void apply_to_tenant(struct change *change, struct tenant *tenant, struct
         crawler_progress_forget(&tenant->crawlers, crawler->link.key);
     }
     MAP_EACH (struct entry, job, &change->entries.of[KIND_JOB]) {
-        job_jar_forget(tenant, job->link.key);
+        tenant_forget_jar(tenant, job->link.key);
     }
     members_commit_layer(call->service->members, &change->members, call->tenant, &change->entries);
     show(change, tenant, replaced);

@@ -2,7 +2,7 @@
 #include "server/fixtures/readers.h"
 #include "server/service/changes.h"
 #include "server/state/entry.h"
-#include "server/state/job_jars.h"
+#include "server/state/tenants.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 #include "server/web/downloader.h"
@@ -31,9 +31,9 @@ static bool open_jar(struct starter *starter, bool keeps_cookies) {
     wds_date now = tenant_now(state, starter->view.tenant);
     lock_release(&state->lock);
     if (keeps_cookies)
-        starter->jar = job_jar_copy(state, starter->view.tenant, job, now, call->diag);
+        starter->jar = tenant_copy_jar(state, starter->view.tenant, job, now, call->diag);
     else
-        starter->jar = job_jar_new(job, now, call->diag);
+        starter->jar = tenant_new_jar(job, now, call->diag);
     if (!starter->jar)
         return false;
     if (now - starter->jar->since >=
@@ -229,9 +229,9 @@ static bool starter_end(struct starter *starter, bool keep) {
     bool ok = is_empty ? keep : is_stored;
     struct tenant *tenant = ok && starter->jar ? service_get_tenant(starter->change.call) : NULL;
     if (tenant)
-        job_jar_keep(tenant, starter->jar);
+        tenant_keep_jar(tenant, starter->jar);
     else
-        job_jar_free(starter->jar);
+        tenant_free_jar(starter->jar);
     if (!ok)
         starter->change.call->operation->effects.count = starter->effects_before;
     /* A task that was copied need not be polled itself: the copy has its Expect. */

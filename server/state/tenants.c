@@ -1,7 +1,8 @@
 #include "server/state/tenants.h"
 
+#include "server/rules/attempts.h"
 #include "server/state/crawler_progress.h"
-#include "server/state/job_jars.h"
+#include "server/state/entry.h"
 #include "server/state/progress.h"
 #include "util/text/hosts.h"
 
@@ -70,7 +71,7 @@ void tenant_free(void *record) {
     for (size_t i = 0; i < OPERATION_COUNT; i++)
         entry_release(tenant->routes[i].route);
     crawler_progress_forget_all(&tenant->crawlers);
-    map_free(&tenant->jars, job_jar_free);
+    map_free(&tenant->jars, tenant_free_jar);
     conduct_free(&tenant->conduct);
     journal_free(&tenant->journal);
     layer_free(&tenant->changes);
@@ -188,4 +189,67 @@ void tenant_site_init(struct tenant_site *out, const struct state *state,
                       const struct tenant *tenant) {
     *out =
         (struct tenant_site){{find_page, has_responses, has_host, read_page, out}, state, tenant};
+}
+
+struct job_jar *tenant_new_jar(const char *job, wds_date now, struct diagnostics *diag) {
+    struct job_jar *jar = map_new_with_texts(sizeof *jar, &job, 1);
+    if (jar)
+        *jar = (struct job_jar){.link.key = job, .cookies.has_caps = true, .since = now};
+    else
+        FAIL_NO_MEMORY(diag);
+    return jar;
+}
+
+struct refill {
+    struct job_jar *jar;
+    struct arena scratch;
+    struct diagnostics *diag;
+};
+
+static bool take_cookies_of(void *context, struct entry *task) {
+    struct refill *refill = context;
+    wds_status status;
+    if (!entry_is_task_of(task, refill->jar->link.key))
+        return true;
+    arena_clear(&refill->scratch);
+    if (!entry_read_last_status(&status, task, &refill->scratch, refill->diag))
+        return false;
+    attempts_take_cookies(&refill->jar->cookies, &status, &refill->scratch);
+    return !refill->scratch.failed;
+}
+
+struct job_jar *tenant_copy_jar(const struct state *state, const struct tenant *tenant,
+                                const char *job, wds_date now, struct diagnostics *diag) {
+    const struct job_jar *kept = map_find(&tenant->jars, job);
+    struct refill refill = {tenant_new_jar(job, kept ? kept->since : now, diag), .diag = diag};
+    bool ok = refill.jar != NULL;
+    if (ok && kept)
+        cookie_jar_copy(&refill.jar->cookies, &kept->cookies, &refill.scratch);
+    else if (ok)
+        ok = tenant_each_entry(state, tenant, take_cookies_of, &refill);
+    if (refill.scratch.failed)
+        ok = FAIL_NO_MEMORY(diag);
+    arena_free(&refill.scratch);
+    if (ok)
+        return refill.jar;
+    tenant_free_jar(refill.jar);
+    return NULL;
+}
+
+void tenant_free_jar(void *jar) {
+    if (jar)
+        cookie_jar_free(&((struct job_jar *)jar)->cookies);
+    free(jar);
+}
+
+void tenant_keep_jar(struct tenant *tenant, struct job_jar *jar) {
+    tenant_forget_jar(tenant, jar->link.key);
+    map_add(&tenant->jars, &jar->link);
+}
+
+void tenant_forget_jar(struct tenant *tenant, const char *job) {
+    struct job_jar *jar = map_find(&tenant->jars, job);
+    if (jar)
+        map_remove(&tenant->jars, &jar->link);
+    tenant_free_jar(jar);
 }

@@ -1,7 +1,9 @@
-/* Tenants, and what each one sees: its own changes over the base set. */
+/* Tenants, what each one sees, which is its own changes over the base set, and its jobs' cookies.
+ */
 #ifndef SERVER_STATE_TENANTS_H
 #define SERVER_STATE_TENANTS_H
 
+#include "server/rules/cookie_jar.h"
 #include "server/state/state.h"
 #include "server/web/page.h"
 
@@ -52,5 +54,25 @@ struct tenant_site {
 /* `out` must stay where it is. */
 void tenant_site_init(struct tenant_site *out, const struct state *state,
                       const struct tenant *tenant);
+
+/* A job's cookies. No jar is stored, since the job's tasks have every cookie in their histories. */
+struct job_jar {
+    struct map_link link; /* its key is the job's name */
+    struct cookie_jar cookies;
+    wds_date since; /* by the tenant's clock */
+};
+
+/* These two give a jar that is the caller's, or NULL after an error. */
+struct job_jar *tenant_new_jar(const char *job, wds_date now, struct diagnostics *diag);
+/* What the job has now. If the tenant holds no jar for it, as after a restart or in a loaded
+ * export, the jar is filled from the job's tasks. */
+struct job_jar *tenant_copy_jar(const struct state *state, const struct tenant *tenant,
+                                const char *job, wds_date now, struct diagnostics *diag);
+/* NULL is allowed. */
+void tenant_free_jar(void *jar);
+
+/* Takes over the jar, in place of any that its job had. */
+void tenant_keep_jar(struct tenant *tenant, struct job_jar *jar);
+void tenant_forget_jar(struct tenant *tenant, const char *job);
 
 #endif

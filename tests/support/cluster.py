@@ -1,4 +1,4 @@
-"""A case whose server has Runners on a ZooKeeper, real or fake. `zk` is a client that looks on."""
+"""A case whose server has Runners on a real ZooKeeper. `zk` is a client that looks on."""
 
 import contextlib
 import json
@@ -6,10 +6,42 @@ from urllib.parse import quote
 
 from batches import batch
 from harness import Case, as_bytes, wait_until
+from kazoo.exceptions import NoNodeError
+from zookeeper import ZooKeeper
 
 RUNNER = {"Crawler": "crawler_1", "Group": "shop", "WriteEveryMs": 0}
 ALIVE, DEAD = "2999-01-01 00:00:00", "2000-01-01 00:00:00"
 NEVER_MS = 3_600_000
+GROUP = {
+    "total_crawler": 2,
+    "total_runner": 1,
+    "total_backup": 1,
+    "standby_id": "0",
+    "current_crawler": ["crawler_1"],
+    "current_runner": ["crawler_1"],
+    "current_backup": [],
+    "fail_crawler": [],
+    "fail_runner": [],
+    "fail_backup": [],
+}
+HEARTBEAT = {
+    "heart_rhythm_time": ALIVE,
+    "time_format": "%Y-%m-%d %H:%M:%S",
+    "update_time": "0.5s",
+    "update_timeout": "2s",
+    "heart_rhythm_timeout": "3",
+    "healthy_state": "Healthy",
+    "task_state": "nothing",
+}
+MISSING = {"Match": "*/gone", "State": "Handled", "Attempts": [404]}
+
+
+def compact(document):
+    return json.dumps(document, separators=(",", ":"))
+
+
+def listing(*names):
+    return GROUP | {"current_crawler": list(names), "current_runner": list(names)}
 
 
 class ClusterCase(Case):
@@ -52,7 +84,7 @@ class ClusterCase(Case):
         """None if it is not there."""
         try:
             return json.loads(self.zk.get(self.path(node, root))[0])
-        except self.zookeeper.NoNodeError:
+        except NoNodeError:
             return None
 
     def dispatch(self, document, name="crawler_1", root=""):
@@ -80,3 +112,21 @@ class ClusterCase(Case):
         self.assertEqual(self.read(), self.expected_writes(batch(*pages))[-1])
         self.assertEqual(self.read("group/shop/state")["current_runner"], ["crawler_1"])
         self.assertEqual((self.heartbeat_time(), self.reported()), (ALIVE, []))
+
+
+class RunningZooKeeper(ClusterCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.zookeeper = ZooKeeper()
+        cls.addClassCleanup(cls.zookeeper.remove)
+        cls.zookeeper.start()
+
+    def setUp(self):
+        super().setUp()
+        self.connect()
+
+    def create(self, node, document):
+        self.zk.create(self.path(node), json.dumps(document).encode(), makepath=True)
+
+    def rewrite_group(self, document):
+        self.zk.set(self.path("group/shop/state"), json.dumps(document).encode())

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from harness import PATIENCE, free_port, suspended, wait_until
 from kazoo.client import KazooClient
-from kazoo.exceptions import NoNodeError
 
 logging.getLogger("kazoo").setLevel(logging.CRITICAL)
 
@@ -18,8 +17,6 @@ JAVA = "java -Xmx128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp /usr/share/ja
 
 
 class ZooKeeper:
-    NoNodeError = NoNodeError
-
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="wdsmock-zookeeper-"))
         self.port = free_port()

@@ -153,12 +153,12 @@ bool members_check_room(struct members *members, const struct new_members *added
             count++;
     }
     pthread_mutex_unlock(&members->mutex);
-    if (count <= MAX_PLAYED_CRAWLERS)
+    if (count <= MAX_MEMBERS)
         return true;
     return FAIL_AS(diag, CAUSE_CAPACITY,
                    "over the limit of %d crawlers on ZooKeeper, in all tenants together; a reset "
                    "frees a tenant's",
-                   MAX_PLAYED_CRAWLERS);
+                   MAX_MEMBERS);
 }
 
 /* With the mutex. */

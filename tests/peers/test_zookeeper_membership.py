@@ -1,229 +1,15 @@
-"""Runners on ZooKeeper, as a dispatcher and a Backup see them.
+"""How a Runner joins and leaves its group on a real ZooKeeper."""
 
-Here the ZooKeeper is a fake. tests/peers/test_zookeeper.py runs the same tests on a real one."""
-
-import contextlib
-import json
-import socket
-import threading
+import fcntl
+import os
+import re
+import sys
+import textwrap
 
 from batches import FRESH, batch
-from cluster import ALIVE, DEAD, NEVER_MS, RUNNER, ClusterCase
-from fake_zookeeper import FakeZooKeeper
-from harness import BUILD, wait_until
-
-GROUP = {
-    "total_crawler": 2,
-    "total_runner": 1,
-    "total_backup": 1,
-    "standby_id": "0",
-    "current_crawler": ["crawler_1"],
-    "current_runner": ["crawler_1"],
-    "current_backup": [],
-    "fail_crawler": [],
-    "fail_runner": [],
-    "fail_backup": [],
-}
-HEARTBEAT = {
-    "heart_rhythm_time": ALIVE,
-    "time_format": "%Y-%m-%d %H:%M:%S",
-    "update_time": "0.5s",
-    "update_timeout": "2s",
-    "heart_rhythm_timeout": "3",
-    "healthy_state": "Healthy",
-    "task_state": "nothing",
-}
-MISSING = {"Match": "*/gone", "State": "Handled", "Attempts": [404]}
-
-
-def compact(document):
-    return json.dumps(document, separators=(",", ":"))
-
-
-def listing(*names):
-    return GROUP | {"current_crawler": list(names), "current_runner": list(names)}
-
-
-class RunningZooKeeper(ClusterCase):
-    def start_zookeeper(self):
-        self.zookeeper = FakeZooKeeper()
-        self.addCleanup(self.zookeeper.remove)
-
-    def setUp(self):
-        if not (BUILD / "obj/has-zookeeper").read_text().strip():
-            self.skipTest("this build has no ZooKeeper client")
-        self.start_zookeeper()
-        super().setUp()
-        self.connect()
-
-    def create(self, node, document):
-        self.zk.create(self.path(node), json.dumps(document).encode(), makepath=True)
-
-    def rewrite_group(self, document):
-        self.zk.set(self.path("group/shop/state"), json.dumps(document).encode())
-
-
-class Batches(RunningZooKeeper):
-    def setUp(self):
-        super().setUp()
-        self.serve_cluster()
-
-    def test_two_tenants_die_at_each_possible_write_side_by_side(self):
-        tenants = {"east": ("/t/east", "abc"), "we/st%": ("/t/we%2Fst%25", "xyz")}
-        deaths = range(2 * 3 + 2)
-        for tenant, (_, pages) in tenants.items():
-            role = {"WriteEveryMs": 20, "Task": batch(*pages)}
-            names = [{"Crawler": f"c_{n}", "Group": f"g{n}", "DieAfterWrites": n} for n in deaths]
-            self.join(*(role | name for name in names), tenant=tenant)
-        for tenant, (root, pages) in tenants.items():
-            writes = self.expected_writes(batch(*pages))
-            self.assertEqual(len(writes), len(deaths))
-            for n in deaths:
-                with self.subTest(tenant=tenant, writes=n):
-                    self.assert_dies_as(writes[n], n, tenant, root)
-        self.assertEqual(self.zk.get_children(self.chroot), ["t"])
-
-    def assert_dies_as(self, task, n, tenant, root):
-        name = f"c_{n}"
-        wait_until(lambda: self.heartbeat_time(name, root) == DEAD)
-        changes = {"heart_rhythm_time": DEAD, "task_state": task["running_status"]}
-        self.assertEqual(self.read(f"node/{name}/heartbeat", root), HEARTBEAT | changes)
-        self.assertEqual(
-            self.read(f"node/{name}/state", root), {"group": f"g{n}", "role": "runner"}
-        )
-        self.assertEqual(self.read(f"group/g{n}/state", root), listing(name))
-        self.assertEqual(self.read(f"node/{name}/task", root), task)
-        self.assertEqual(self.zk.exists(self.path(f"node/{name}/task", root)).version, n)
-        self.assertEqual(self.http_node(name, tenant), task)
-        self.wait_for(name, tenant, Dead=True, Writes=n)
-
-    def test_http_shows_the_same_moment_and_does_not_move_it(self):
-        self.join(RUNNER | {"WriteEveryMs": NEVER_MS})
-        self.dispatch(batch("a", "b"))
-        self.wait_for(Items=2)
-        waiting = self.expected_writes(batch("a", "b"))[0]
-        self.assertEqual([self.http_node() for _ in range(3)], [waiting] * 3)
-        self.assertEqual(self.server.poll("crawler_1.1", times=2), ["Created"] * 2)
-        takeover = self.server.request("POST", "/_mock/crawlers/crawler_1/takeover", {"By": "b_2"})
-        self.assert_refused(takeover, 409, "on ZooKeeper")
-
-    def test_the_items_of_a_dispatched_batch_are_download_tasks(self):
-        self.join(RUNNER | {"DieAfterWrites": 3}, MISSING)
-        self.dispatch(batch("gone", "b", "c"))
-        self.wait_for(Dead=True)
-        statuses = [self.server.status(f"crawler_1.{n}") for n in range(3)]
-        self.assertEqual([s["State"] for s in statuses], ["Handled", "InProgress", "Created"])
-        self.assertEqual(statuses[0]["Result"]["HttpStatusCode"], 404)
-
-    def test_it_dies_when_told_and_then_writes_nothing(self):
-        self.join(RUNNER, RUNNER | {"Crawler": "crawler_2"})
-        self.assertEqual(self.heartbeat_time(), ALIVE)
-        self.assertTrue(self.server.control("crawlers/crawler_1/die", "")["Dead"])
-        wait_until(lambda: self.heartbeat_time() == DEAD)
-        for name in "crawler_1", "crawler_2":
-            self.dispatch(batch("a"), name)
-        self.wait_for("crawler_2", Status="done")
-        self.wait_for(Items=1, Writes=0)
-        self.assertEqual((self.read(), self.heartbeat_time("crawler_2")), (batch("a"), ALIVE))
-
-    def test_the_heartbeat_is_written_for_each_new_status_until_the_runner_dies(self):
-        heartbeat = "node/crawler_1/heartbeat"
-        self.join(RUNNER | {"Task": batch("a", "b")})
-        wait_until(lambda: self.read(heartbeat) == HEARTBEAT | {"task_state": "done"})
-        self.server.control("crawlers/crawler_1/die", "")
-        wait_until(lambda: self.heartbeat_time() == DEAD)
-        for pages in "a", "abc":
-            self.dispatch(batch(*pages))
-            self.wait_for(Items=len(pages))
-        self.assertEqual(self.zk.exists(self.path(heartbeat)).version, 3)
-
-    def test_a_batch_starts_at_the_list_index(self):
-        self.join(RUNNER)
-        self.dispatch(batch(*"abc", start="-1"))
-        self.wait_for(Status="done", Writes=3)
-        self.assertEqual([detail["task_id"] for detail in self.read()["result_detail"]], [2])
-        self.assertEqual(self.server.poll("crawler_1.0"), ["Created"])
-        self.assertEqual([rule for rule, _ in self.reported()], ["lost-items"])
-
-    def test_a_dispatchers_status_processing_does_not_begin_an_item(self):
-        self.join(RUNNER)
-        self.dispatch(batch("a") | {"running_status": "processing"})
-        self.wait_for(Status="done", Writes=3)
-
-    def test_a_document_may_fill_the_node(self):
-        def of_size(size, letter):
-            empty = len(compact(FRESH | {"cookie": {"a": ""}}))
-            return FRESH | {"cookie": {"a": letter * (size - empty)}}
-
-        self.join(RUNNER)
-        room = 1_048_491 - len(self.path("node/crawler_1/task"))
-        for full in of_size(room, "x"), of_size(room, "y"):
-            self.dispatch(compact(full))
-            wait_until(lambda full=full: self.http_node() == full)
-        self.dispatch(compact(of_size(room + 1, "z")))
-        self.assertIn(f"has room for {room}", wait_until(self.reported)[0][1])
-
-    def test_a_bad_document_is_a_finding_and_the_runner_goes_on(self):
-        self.join(RUNNER)
-        bad = {
-            "": "invalid JSON",
-            "{'running_content': []}": "task:1:",
-            '{"running_content": [{"task_id": 0}]}': "$.running_content[0].url",
-            '{"result_detail": [{"response": NaN}]}': "NaN",
-            '{"running_content": [], "cookies_": 1}': "cookies_",
-        }
-        for count, (document, cause) in enumerate(bad.items(), 1):
-            self.dispatch(document)
-            wait_until(lambda count=count: len(self.reported()) == count)
-            rule, message = self.reported()[-1]
-            self.assertEqual(rule, "bad-task-document")
-            self.assert_has(message, self.path("node/crawler_1/task"), cause)
-            self.wait_for(Problem=message, Dead=False)
-            wait_until(lambda message=message: message in self.server.log())
-        self.dispatch(batch("a"))
-        self.wait_for(Status="done", SuccessCount=1, Problem=None)
-
-    def test_a_response_too_large_for_the_node_is_left_out(self):
-        large = {
-            "Match": "*/large",
-            "State": "Handled",
-            "Attempts": [200],
-            "Content": "x" * 600_000,
-        }
-        self.join(large, RUNNER | {"Task": batch("large", "large", "small")})
-        self.wait_for(Status="done", SuccessCount=3)
-        details = self.read()["result_detail"]
-        self.assertEqual([d["response"] for d in details], [large["Content"], None, ""])
-        self.assertIn("too large", details[1]["error_msg"])
-        [(rule, message)] = self.reported()
-        self.assertEqual(rule, "bad-task-document")
-        self.assert_has(message, "ZooKeeper has room for", "left out")
-
-    def test_a_document_that_outgrows_the_node_ends_its_batch(self):
-        self.join(RUNNER)
-        room = 1_048_555 - 64 - len(self.path("node/crawler_1/task"))
-        size = len(compact(self.expected_writes(batch("a", "b"))[0]))
-        self.dispatch(batch("a", "b") | {"cookie": {"a": "x" * (room - size - 20)}})
-        self.wait_for(Status="error", Writes=2)
-        self.assertEqual(self.read()["running_content"], [])
-        self.assertIn('ends with the status "error"', self.reported()[-1][1])
-        self.dispatch(
-            {
-                "running_content": [
-                    {"task_id": n, "url": f"https://example.com/{n}"} for n in range(14_000)
-                ]
-            }
-        )
-        wait_until(lambda: "with all its keys" in self.reported()[-1][1])
-        self.dispatch(batch("a"))
-        self.wait_for(Status="done", Problem=None)
-        self.assertNotIn("away", self.server.log())
-
-    def test_a_misnumbered_batch_is_run_with_a_warning(self):
-        self.join(RUNNER)
-        self.dispatch({"running_content": [{"task_id": 1, "url": "https://example.com/"}]})
-        self.wait_for(Status="done")
-        self.assertEqual([rule for rule, _ in self.reported("Warnings")], ["misnumbered-batch"])
+from cluster import ALIVE, DEAD, GROUP, HEARTBEAT, NEVER_MS, RUNNER, RunningZooKeeper, listing
+from harness import ROOT, wait_until
+from kazoo.security import make_acl
 
 
 class Membership(RunningZooKeeper):
@@ -476,74 +262,61 @@ class Membership(RunningZooKeeper):
         self.assertIn("give each a chroot", wait_until(second.log))
         self.assertEqual(first.log(), "")
 
+    def test_it_says_that_a_node_is_refused(self):
+        self.zk.ensure_path(self.path("node"))
+        self.zk.create(self.path("node/crawler_1"), acl=[make_acl("world", "anyone", read=True)])
+        self.serve_cluster().seed(RUNNER)
+        self.assertIn("refused", wait_until(lambda: self.crawlers()["crawler_1"]["Problem"]))
 
-class Relay:
-    """Passes bytes to ZooKeeper, but calls `interfere` with the client's socket before it passes on
-    the first request that has `mark`."""
+    def test_it_waits_for_the_lock_and_adds_only_its_name(self):
+        theirs = listing("crawler_7") | {"total_crawler": 9, "standby_id": "8"}
+        self.create("group/shop/state", theirs)
+        lock = self.zk.Lock(self.path("group/shop/state"))
+        with lock:
+            self.serve_cluster().seed(RUNNER, RUNNER | {"Crawler": "free_1", "Group": "other"})
+            self.wait_for("free_1", Connection="joined")
+            self.assertEqual(len(lock.contenders()), 2)
+            held = f"another client still holds the lock on {self.path('group/shop/state')}"
+            self.wait_for(Connection="joining", Problem=held)
+            self.assertEqual(self.read("group/shop/state"), theirs)
+        self.wait_for(Connection="joined")
+        both = {key: ["crawler_7", "crawler_1"] for key in ("current_crawler", "current_runner")}
+        self.assertEqual((self.read("group/shop/state"), lock.contenders()), (theirs | both, []))
+        self.server.stop()
+        self.assertEqual(self.read("group/shop/state"), theirs)
 
-    def __init__(self, port, mark, interfere):
-        self.port, self.mark, self.interfere = port, mark, interfere
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
-        threading.Thread(target=self.accept, daemon=True).start()
+    def test_an_idle_tenant_leaves_and_the_base_set_stays(self):
+        self.serve_cluster("--tenant-ttl", "1", "--fixtures", self.write("f.json", RUNNER))
+        before = self.zk.exists(self.path("node/crawler_1/task"))
+        for _ in range(2):
+            self.join(RUNNER, tenant="a")
+            wait_until(lambda: not self.zk.exists(f"{self.chroot}/t"))
+        self.assertEqual(self.zk.exists(self.path("node/crawler_1/task")), before)
 
-    def accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                near = self.listener.accept()[0]
-                far = socket.create_connection(("127.0.0.1", self.port))
-                for ends in (near, far), (far, near):
-                    threading.Thread(target=self.copy, args=ends, daemon=True).start()
-
-    def copy(self, source, sink):
-        with contextlib.suppress(OSError), source:
-            source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(1 << 20):
-                if self.mark and self.mark in data:
-                    self.mark = None
-                    self.interfere(source)
-                sink.sendall(data)
-
-    def close(self):
-        self.listener.shutdown(socket.SHUT_RDWR)
-        self.listener.close()
-
-
-class Interruptions(RunningZooKeeper):
-    def serve_through_relay(self, mark, interfere):
-        self.relay = self.enter(contextlib.closing(Relay(self.zookeeper.port, mark, interfere)))
-        return self.serve_cluster(address=self.relay.address)
-
-    def test_its_nodes_come_back_after_a_restart_without_data(self):
-        self.serve_cluster()
-        self.join(RUNNER | {"Task": batch("a")})
-        self.wait_for(Status="done")
-        self.zookeeper.kill(loses_data=True)
-        self.zookeeper.start()
-        self.connect()
-        wait_until(lambda: self.read("group/shop/state"))
-        self.assert_finishes("a")
-
-    def test_a_write_whose_answer_is_lost_counts_once(self):
-        self.serve_through_relay(b'"success_count":1', lambda peer: peer.shutdown(socket.SHUT_RDWR))
-        self.server.seed(RUNNER | {"Task": batch("a", "b")})
-        self.assert_finishes("ab")
-        self.assertIsNone(self.relay.mark)
-        self.assertEqual(self.zk.exists(self.path("node/crawler_1/task")).version, 5)
-
-    def test_a_batch_that_comes_just_before_a_write_in_mid_run_is_lost(self):
-        self.serve_through_relay(b'"success_count":1', lambda _: self.dispatch(batch(*"xyz")))
-        self.server.seed(RUNNER | {"Task": batch("a")})
-        self.wait_for(Status="done")
-        self.assertEqual(self.read(), self.expected_writes(batch("a"))[-1])
-        self.assertEqual([rule for rule, _ in self.reported()], ["lost-items"])
-
-    def test_a_batch_that_comes_just_after_a_put_is_not_overwritten(self):
-        self.serve_through_relay(b'"of_the_put"', lambda _: self.dispatch(batch("a")))
-        self.join(RUNNER)
-        self.dispatch(b"")  # once this is reported, the Runner has caught up with its node
-        wait_until(self.reported)
-        self.server.request(
-            "PUT", "/smoothcrawler/node/crawler_1/task", {"cookie": {"of_the_put": 1}}
+    def test_the_manuals_test_of_a_dispatcher_passes(self):
+        example = ROOT / "docs/examples/smoothcrawler/test_cluster.py"
+        variables = os.environ | {"WDSMOCK_ZOOKEEPER": self.zookeeper.address + self.chroot}
+        test = sys.executable, example, "-k", "dispatcher"
+        done = self.mock("run", "--strict", "--", *test, env=variables)
+        self.assert_has(done.stderr, "Ran 1 test", "OK")
+        careless = self.write(
+            "careless.py", example.read_text().replace(', "in_progressing_id": "0"', "")
         )
-        self.wait_for(Status="done", SuccessCount=1)
+        done = self.mock("run", "--", sys.executable, careless, *test[2:], env=variables, code=1)
+        self.assert_has(done.stdout, "lost-items", "skips 1 of its 2 items")
+        blocks = re.findall(
+            r"```python\n(.*?)```", (ROOT / "docs/smoothcrawler.md").read_text(), re.S
+        )
+        self.assertEqual(len(blocks), 2)
+        self.assert_has(example.read_text(), *(textwrap.indent(b, "    ") for b in blocks))
+
+    def test_warnings_that_nobody_reads_stop_nothing(self):
+        unread, stderr = (self.enter(open(end, "rb", 0)) for end in os.pipe())
+        fcntl.fcntl(unread, fcntl.F_SETPIPE_SZ, 4096)
+        self.serve_cluster(preexec_fn=lambda: os.dup2(stderr.fileno(), 2))
+        self.join(RUNNER)
+        for count in range(1, 50):
+            self.dispatch({f"unknown_{count}": 1})
+            wait_until(lambda count=count: len(self.reported()) == count)
+        self.server.stop()
+        self.assertIn(b"wdsmock: warning: crawler", unread.read(100))
