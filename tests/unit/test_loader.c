@@ -5,6 +5,7 @@
 #include "server/fixtures/loader.h"
 #include "server/fixtures/writer.h"
 
+#include <ftw.h>
 #include <unistd.h>
 
 static char folder[] = "/tmp/wdsmock-test-XXXXXX";
@@ -56,9 +57,42 @@ static bool print_chain(void *context, const struct fixture *fixture) {
     return true;
 }
 
-/* The option may start with the name of a file, such as t.json, to save the input in. Its other
- * words: "folder" or "site" to load the file so, "yaml" for a text with that Content-Type, "first"
- * to stop at the first error, and "masked" to mask secrets. */
+static void save(const char *path, struct span content) {
+    FILE *file = fopen(path, "w");
+    fwrite(content.start, 1, content.length, file);
+    fclose(file);
+}
+
+/* Each line is "path: content", or "path -> target" for a link. */
+static void save_tree(struct span lines) {
+    struct span line;
+    while (span_split(&lines, '\n', &line)) {
+        char path[400], target[400];
+        struct span name = span_up_to_any(line, " ");
+        bool is_link = !span_ends_with(name, ":");
+        snprintf(path, sizeof path, "%s/%.*s", folder, (int)name.length - !is_link, name.start);
+        for (char *slash = path + sizeof folder; (slash = strchr(slash, '/')); *slash++ = '/') {
+            *slash = '\0';
+            mkdir(path, 0700);
+        }
+        struct span rest = span_trim(span_from(line, name.length + (is_link ? strlen(" ->") : 0)));
+        snprintf(target, sizeof target, "%.*s", SPAN_ARGS(rest));
+        if (is_link)
+            assert_int_equal(symlink(target, path), 0);
+        else
+            save(path, rest);
+    }
+}
+
+static int remove_within_folder(const char *path, const struct stat *about, int type,
+                                struct FTW *place) {
+    return place->level > 0 ? remove(path) : 0;
+}
+
+/* The option's first word may be a path. The input is saved there, such as in t.json, or with
+ * "tree" as a folder of files. The path is loaded, or with "folder" the folder that has it. The
+ * other words: "site" to load a site, "yaml" for a text with that Content-Type, "first" to stop at
+ * the first error, and "masked" to mask secrets. */
 static void load(const struct test_case *test, bool (*take)(void *, const struct fixture *)) {
     struct diagnostics diag = {.listener = print_diagnostic, .context = (void *)test};
     struct loader_options options = {.take = take,
@@ -67,23 +101,19 @@ static void load(const struct test_case *test, bool (*take)(void *, const struct
                                      .find_every_error = !strstr(test->option, "first"),
                                      .keep_secrets = !strstr(test->option, "masked"),
                                      .text_is_yaml = strcmp(test->option, "yaml") == 0};
-    bool ok;
-    if (strchr(test->option, '.')) {
-        char path[100];
-        snprintf(path, sizeof path, "%s/%.*s", folder, (int)strcspn(test->option, " "),
-                 test->option);
-        FILE *file = fopen(path, "w");
-        fwrite(test->input.start, 1, test->input.length, file);
-        fclose(file);
-        struct loader_paths paths = {0};
-        const char *named = strstr(test->option, "folder") ? folder : path;
-        *(strstr(test->option, "site") ? &paths.sites : &paths.fixtures) =
-            (struct strings){&named, 1};
-        ok = loader_read_all(&options, paths);
-        unlink(path);
-    } else {
-        ok = loader_read_text(&options, test->input, "t");
-    }
+    char path[100];
+    bool is_tree = strstr(test->option, "tree"), is_file = !is_tree && strchr(test->option, '.');
+    const char *named = strstr(test->option, "folder") ? folder : path;
+    struct loader_paths paths = {0};
+    *(strstr(test->option, "site") ? &paths.sites : &paths.fixtures) = (struct strings){&named, 1};
+    snprintf(path, sizeof path, "%s/%.*s", folder, (int)strcspn(test->option, " "), test->option);
+    if (is_file)
+        save(path, test->input);
+    if (is_tree)
+        save_tree(test->input);
+    bool ok = is_file || is_tree ? loader_read_all(&options, paths)
+                                 : loader_read_text(&options, test->input, "t");
+    assert_int_equal(nftw(folder, remove_within_folder, 8, FTW_DEPTH | FTW_PHYS), 0);
     assert_int_equal(ok, diag.count == 0);
     assert_int_equal(diag.depth, 0);
     if (diag.cause == CAUSE_TOO_LARGE)
@@ -101,13 +131,14 @@ static void each_kind_of_fixture(void **state) { run_cases("fixtures.txt", kinds
 static void each_form_of_file(void **state) { run_cases("fixture_files.txt", kinds); }
 static void fixtures_as_yaml(void **state) { run_cases("yaml.txt", kinds); }
 static void fixtures_from_har_files(void **state) { run_cases("har.txt", kinds); }
+static void folders_and_mirrors(void **state) { run_cases("folders.txt", kinds); }
 static void the_limits_of_size(void **state) { run_cases("large_fixtures.txt", kinds); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_fixture), cmocka_unit_test(each_form_of_file),
         cmocka_unit_test(fixtures_as_yaml),     cmocka_unit_test(fixtures_from_har_files),
-        cmocka_unit_test(the_limits_of_size),
+        cmocka_unit_test(folders_and_mirrors),  cmocka_unit_test(the_limits_of_size),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }

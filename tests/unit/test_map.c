@@ -151,7 +151,7 @@ static void an_arena_gives_zeroed_aligned_memory_that_does_not_overlap(void **st
             parts[i] = arena_alloc(&arena, sizes[i]);
             assert_true(parts[i] && (uintptr_t)parts[i] % 8 == 0);
             for (size_t at = 0; at < sizes[i]; at++)
-                parts[i][at] += (char)(i + 1);
+                parts[i][at] = (char)(parts[i][at] + i + 1);
         }
         for (size_t i = 0; i < COUNT_OF(sizes); i++)
             for (size_t at = 0; at < sizes[i]; at++)
