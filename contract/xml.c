@@ -294,12 +294,8 @@ static json_t *convert_list(struct reader *reader, const struct xml_element *ele
             continue;
         }
         diagnostics_enter_index(reader->diag, json_array_size(array));
-        json_t *item = convert_item(reader, child, type);
+        json_tree_add(&array, NULL, convert_item(reader, child, type));
         diagnostics_leave(reader->diag);
-        if (json_array_append_new(array, item) != 0) {
-            json_decref(array);
-            array = NULL;
-        }
     }
     return array;
 }
@@ -334,13 +330,14 @@ static bool looks_like_list(const struct xml_element *element) {
     return are_items || are_alike;
 }
 
-/* Takes over `value`. A name that comes again gets a list of its values. False without memory. */
-static bool add_unknown(json_t *object, const char *name, json_t *value) {
-    json_t *earlier = json_object_get(object, name);
+/* As json_tree_add, but a name that comes again gets a list of its values. */
+static void add_unknown(json_t **tree, const char *name, json_t *value) {
+    json_t *earlier = json_object_get(*tree, name);
     if (json_is_array(earlier))
-        return json_array_append_new(earlier, value) == 0;
-    return json_object_set_new(object, name, earlier ? json_pack("[Oo]", earlier, value) : value) ==
-           0;
+        value = json_array_append_new(earlier, value) == 0 ? json_incref(earlier) : NULL;
+    else if (earlier)
+        value = json_pack("[Oo]", earlier, value);
+    json_tree_add(tree, name, value);
 }
 
 /* An element that the contract lacks. Its type is not known, so each value stays text. */
@@ -351,16 +348,9 @@ static json_t *convert_unknown(const struct xml_element *element) {
         return json_string(element->text);
     bool is_list = looks_like_list(element);
     json_t *tree = is_list ? json_array() : json_object();
-    bool ok = tree != NULL;
-    for (const struct xml_element *child = element->first_child; ok && child; child = child->next) {
-        json_t *value = convert_unknown(child);
-        ok = is_list ? json_array_append_new(tree, value) == 0
-                     : add_unknown(tree, child->name, value);
-    }
-    if (ok)
-        return tree;
-    json_decref(tree);
-    return NULL;
+    for (const struct xml_element *child = element->first_child; tree && child; child = child->next)
+        add_unknown(&tree, is_list ? NULL : child->name, convert_unknown(child));
+    return tree;
 }
 
 /* A field's name in the wrong case is ignored, as the vendor's client does. So is an alias. */
@@ -370,8 +360,7 @@ static bool may_be_extra(const struct reader *reader, const struct xml_element *
            !field_named(type, child->name) && !ascii_same_word(child->name, "Error");
 }
 
-/* False without memory. */
-static bool add_member(struct reader *reader, json_t *object, const struct xml_element *child,
+static void add_member(struct reader *reader, json_t **object, const struct xml_element *child,
                        const struct record_type *type) {
     for (const struct field *field = type->fields; field < type->fields + type->count; field++) {
         if ((field->flags & EXTRAS) || ((field->flags & ALIAS) && reader->mode != READ_FIXTURE))
@@ -383,21 +372,20 @@ static bool add_member(struct reader *reader, json_t *object, const struct xml_e
             continue;
         }
         diagnostics_enter(reader->diag, field->name);
-        if (json_object_get(object, field->name))
+        if (json_object_get(*object, field->name))
             FAIL(reader->diag, "is given twice");
-        json_t *value = convert_field(reader, child, field);
+        json_tree_add(object, field->name, convert_field(reader, child, field));
         diagnostics_leave(reader->diag);
-        return json_object_set_new(object, field->name, value) == 0;
+        return;
     }
     /* Not a field of the record. A fixture keeps every such element, such as Id, for its reader to
      * use or refuse. A peer's message keeps Error, and what may become extras. */
     if (is_named(reader, child, "Error")) {
         json_t *error = child->is_nil || !*child->text ? json_null() : json_string(child->text);
-        return json_object_set_new(object, child->name, error) == 0;
+        json_tree_add(object, child->name, error);
+    } else if (reader->mode == READ_FIXTURE || may_be_extra(reader, child, type)) {
+        add_unknown(object, child->name, convert_unknown(child));
     }
-    if (reader->mode == READ_FIXTURE || may_be_extra(reader, child, type))
-        return add_unknown(object, child->name, convert_unknown(child));
-    return true;
 }
 
 static json_t *convert_record(struct reader *reader, const struct xml_element *element,
@@ -405,20 +393,17 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
     if (holds_only_text(element))
         return json_string(element->text);
     json_t *object = json_object();
-    bool ok = object != NULL;
-    for (const struct xml_element *child = element->first_child; ok && child; child = child->next)
-        ok = add_member(reader, object, child, type);
+    for (const struct xml_element *child = element->first_child; object && child;
+         child = child->next)
+        add_member(reader, &object, child, type);
     /* XML leaves null out, so what is absent must not get a fixture's default. */
-    for (size_t i = 0; ok && i < type->count; i++) {
+    for (size_t i = 0; object && i < type->count; i++) {
         const struct field *field = &type->fields[i];
         if (field_can_be_null(field) && !(field->flags & EXTRAS) &&
             !json_object_get(object, field->name))
-            ok = json_object_set_new(object, field->name, json_null()) == 0;
+            json_tree_add(&object, field->name, json_null());
     }
-    if (ok)
-        return object;
-    json_decref(object);
-    return NULL;
+    return object;
 }
 
 json_t *xml_to_json(struct reader *reader, struct span text, const struct record_type *type,

@@ -247,17 +247,14 @@ static bool status_repeats(const struct subject *task, const struct answer *answ
     return strcmp(answer->body, transport_reply_body(task->checker->client).start) == 0;
 }
 
-static bool server_is_ready(wds_client *client) {
-    obey_retry_after(client);
-    return wds_server_ready(client, NULL) == WDS_OK;
-}
-
 /* For an answer that is not a sound 200. A mock counts polls, so this makes one only if it must. */
 static enum verdict judge(struct subject *task, const struct answer *answer) {
     if (wds_state_is_terminal(task->status.state) && status_explains(task, answer))
         return EXPLAINED;
-    if (!refresh_status(task))
-        return server_is_ready(task->checker->client) ? TASK_IS_FAILING : WRONG;
+    if (!refresh_status(task)) {
+        obey_retry_after(task->checker->client);
+        return wds_server_ready(task->checker->client, NULL) == WDS_OK ? TASK_IS_FAILING : WRONG;
+    }
     if (status_repeats(task, answer))
         return TASK_IS_FAILING;
     return status_explains(task, answer) ? EXPLAINED : WRONG;

@@ -141,15 +141,22 @@ int command_status(void *context, struct strings operands) {
     return finish(client, &error, &out);
 }
 
-static void add_task_lines(struct buffer *out, const wds_task_list *tasks, bool with_urls) {
-    for (size_t i = 0; i < tasks->count; i++) {
-        unicode_add_printable(out, tasks->items[i]->id);
+/* finish, for a call that gives tasks, or NULL. It frees them. */
+static int finish_with_tasks(wds_client *client, const wds_error *error, wds_task_list *tasks,
+                             bool as_json, bool with_urls) {
+    struct buffer out = {0};
+    if (tasks && as_json)
+        add_json_list(&out, &fields_of_task, tasks);
+    for (size_t i = 0; tasks && !as_json && i < tasks->count; i++) {
+        unicode_add_printable(&out, tasks->items[i]->id);
         if (with_urls) {
-            buffer_put(out, '\t');
-            unicode_add_printable(out, tasks->items[i]->url);
+            buffer_put(&out, '\t');
+            unicode_add_printable(&out, tasks->items[i]->url);
         }
-        buffer_put(out, '\n');
+        buffer_put(&out, '\n');
     }
+    wds_task_list_free(tasks);
+    return finish(client, error, &out);
 }
 
 int command_start(void *context, struct strings operands) {
@@ -157,16 +164,10 @@ int command_start(void *context, struct strings operands) {
     wds_client *client;
     wds_task_list *tasks = NULL;
     wds_error error;
-    struct buffer out = {0};
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK)
         wds_job_start(&tasks, client, operands.items[1], operands.items + 2, operands.count - 2,
                       &error);
-    if (tasks && settings->json)
-        add_json_list(&out, &fields_of_task, tasks);
-    else if (tasks)
-        add_task_lines(&out, tasks, false);
-    wds_task_list_free(tasks);
-    return finish(client, &error, &out);
+    return finish_with_tasks(client, &error, tasks, settings->json, false);
 }
 
 int command_crawl(void *context, struct strings operands) {
@@ -175,15 +176,9 @@ int command_crawl(void *context, struct strings operands) {
     wds_client *client;
     wds_task_list *tasks = NULL;
     wds_error error;
-    struct buffer out = {0};
     if (command_open_client(&client, settings, operands.items[0], &error) == WDS_OK)
         wds_task_crawl(&tasks, client, &task, operands.items[2], settings->attribute, &error);
-    if (tasks && settings->json)
-        add_json_list(&out, &fields_of_task, tasks);
-    else if (tasks)
-        add_task_lines(&out, tasks, true);
-    wds_task_list_free(tasks);
-    return finish(client, &error, &out);
+    return finish_with_tasks(client, &error, tasks, settings->json, true);
 }
 
 int command_scrape(void *context, struct strings operands) {

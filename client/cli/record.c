@@ -426,8 +426,7 @@ int command_record(void *settings, struct strings operands) {
     size_t count = 0;
     for (size_t i = 1; i < operands.count; i++) {
         const char *id = operands.items[i];
-        bool is_repeated = text_list_index(operands.items + 1, i - 1, id) >= 0;
-        if (!is_repeated)
+        if (text_list_index(operands.items + 1, i - 1, id) < 0)
             tasks[count++] =
                 (struct recording){.id = id, .steps = json_array(), .polls = json_array()};
     }

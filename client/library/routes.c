@@ -41,12 +41,10 @@ static void set_body(wds_client *client, struct http_request *request, struct bu
 }
 
 struct http_request route_ready(wds_client *client) {
-    struct http_request request;
-    if (client->api == WDS_API_V1)
-        request = request_for(client, &client->server, "", "/ready", NULL, "");
-    else
-        request = request_for(client, &client->server, prefix_of(client, true), "/status/ready",
-                              NULL, "");
+    bool is_v1 = client->api == WDS_API_V1;
+    struct http_request request =
+        request_for(client, &client->server, is_v1 ? "" : prefix_of(client, true),
+                    is_v1 ? "/ready" : "/status/ready", NULL, "");
     request.accept = "text/plain";
     return request;
 }
@@ -83,41 +81,31 @@ static struct http_request page_request(wds_client *client, const wds_server_con
     return request;
 }
 
-/* A NULL value is left out. */
-static void add_parameter(struct buffer *query, const char *name, const char *value) {
-    if (!value)
+/* Adds to the query of the request's URL. A NULL value is left out. */
+static void add_parameter(wds_client *client, struct http_request *request, const char *name,
+                          const char *value) {
+    struct buffer url = {0};
+    if (!value || !request->url)
         return;
-    if (query->size)
-        buffer_put(query, '&');
-    url_encode(query, span_of(name));
-    buffer_put(query, '=');
-    url_encode(query, span_of(value));
+    buffer_format(&url, "%s%c", request->url, strchr(request->url, '?') ? '&' : '?');
+    url_encode(&url, span_of(name));
+    buffer_put(&url, '=');
+    url_encode(&url, span_of(value));
+    request->url = arena_take(&client->scratch, &url);
 }
 
-/* Appends the query to the request's URL, and frees the buffer. */
-static void set_query(wds_client *client, struct http_request *request, struct buffer *query) {
-    const char *text = arena_take(&client->scratch, query);
-    if (request->url && text)
-        request->url = arena_format(&client->scratch, "%s?%s", request->url, text);
-    else
-        request->url = NULL;
-}
-
-static void set_selector_query(wds_client *client, struct http_request *request,
-                               const struct selection *selection) {
-    struct buffer query = {0};
-    add_parameter(&query, "selector", selection->selector);
-    add_parameter(&query, "attributeName", selection->attribute);
-    set_query(client, request, &query);
+static struct http_request with_selector(wds_client *client, struct http_request request,
+                                         const struct selection *selection) {
+    add_parameter(client, &request, "selector", selection->selector);
+    add_parameter(client, &request, "attributeName", selection->attribute);
+    return request;
 }
 
 struct http_request route_crawl(wds_client *client, const wds_server_config *server, const char *id,
                                 const struct selection *selection) {
     struct http_request request = page_request(client, server, id, "/crawl");
-    if (client->api != WDS_API_V3) {
-        set_selector_query(client, &request, selection);
-        return request;
-    }
+    if (client->api != WDS_API_V3)
+        return with_selector(client, request, selection);
     struct buffer body = {0};
     message_write_record(&body, client->format, &fields_of_crawl_params, selection, ALL_FIELDS);
     set_body(client, &request, &body);
@@ -132,19 +120,17 @@ struct http_request route_scrape(wds_client *client, const wds_server_config *se
         const void *item = &named;
         return route_scrape_multiple(client, server, id, (struct list){&item, 1});
     }
-    struct http_request request = page_request(client, server, id, "/scrape");
-    set_selector_query(client, &request, selection);
-    return request;
+    return with_selector(client, page_request(client, server, id, "/scrape"), selection);
 }
 
 /* As scrapeParams[0].Name=...&scrapeParams[0].Selector=... */
-static void add_scrape_params(struct buffer *query, size_t index,
+static void add_scrape_params(wds_client *client, struct http_request *request, size_t index,
                               const struct selection *selection) {
     for (size_t i = 0; i < fields_of_scrape_params.count; i++) {
         const struct field *field = &fields_of_scrape_params.fields[i];
         char name[64];
         snprintf(name, sizeof name, "scrapeParams[%zu].%s", index, field->name);
-        add_parameter(query, name, pointer_at(field_in(selection, field)));
+        add_parameter(client, request, name, pointer_at(field_in(selection, field)));
     }
 }
 
@@ -158,9 +144,7 @@ struct http_request route_scrape_multiple(wds_client *client, const wds_server_c
         return request;
     }
     struct http_request request = page_request(client, server, id, "/scrape-multiple");
-    struct buffer query = {0};
     for (size_t i = 0; i < selections.count; i++)
-        add_scrape_params(&query, i, selections.items[i]);
-    set_query(client, &request, &query);
+        add_scrape_params(client, &request, i, selections.items[i]);
     return request;
 }

@@ -109,9 +109,8 @@ static void read_status_line(wds_client *client, struct span line) {
         client->met_new_redirect = true;
 }
 
-static void read_header_line(wds_client *client, struct span line) {
+static void read_header_line(wds_client *client, struct span value) {
     struct span name;
-    struct span value = line;
     span_split(&value, ':', &name);
     const char **slot = header_slot(&client->reply, name);
     if (slot && value.start)
@@ -142,13 +141,10 @@ static bool same_origin(const struct url *a, const struct url *b) {
 static bool add_header(struct curl_slist **headers, struct arena *arena, const char *name,
                        const char *value) {
     const char *line = arena_format(arena, "%s: %s", name, value);
-    if (!line)
-        return false;
-    struct curl_slist *longer = curl_slist_append(*headers, line);
-    if (!longer)
-        return false;
-    *headers = longer;
-    return true;
+    struct curl_slist *longer = line ? curl_slist_append(*headers, line) : NULL;
+    if (longer)
+        *headers = longer;
+    return longer != NULL;
 }
 
 /* Sets one of libcurl's options; false if libcurl refuses it. */
@@ -283,14 +279,6 @@ wds_error_kind transport_describe_reply(const wds_client *client, wds_error_kind
     return kind;
 }
 
-static CURLcode perform(wds_client *client) {
-    struct sigpipe_guard guard;
-    sigpipe_hold(&guard);
-    CURLcode result = curl_easy_perform(client->curl);
-    sigpipe_release(&guard);
-    return result;
-}
-
 /* It is relative to the URL that answered, which is not ours after a redirect. */
 static void resolve_location(wds_client *client, const char *asked) {
     long redirects = 0;
@@ -312,8 +300,11 @@ wds_error_kind transport_send(wds_client *client, const struct http_request *req
     char detail[CURL_ERROR_SIZE] = "";
     long code = 0;
     CURLcode result = CURLE_OUT_OF_MEMORY;
+    struct sigpipe_guard guard;
+    sigpipe_hold(&guard);
     if (configure(client, request, &headers, detail))
-        result = perform(client);
+        result = curl_easy_perform(client->curl);
+    sigpipe_release(&guard);
     if (result == CURLE_OK && reply->location)
         resolve_location(client, request->url);
     if (result != CURLE_OUT_OF_MEMORY)

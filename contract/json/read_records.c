@@ -11,13 +11,6 @@
 
 enum { MAX_EXTRA_LEVELS = 32 };
 
-static bool is_own_key(const char *key, struct strings own_keys) {
-    for (size_t i = 0; i < own_keys.count; i++)
-        if (ascii_same_word(key, own_keys.items[i]))
-            return true;
-    return ascii_same_word(key, "Error");
-}
-
 /* Whether the key is nearly the name of a field that the object lacks. */
 static bool looks_misspelled(const char *key, const json_t *object,
                              const struct record_type *type) {
@@ -48,7 +41,8 @@ bool read_gather_extras(json_t *tree, const struct record_type *type, enum read_
     void *next;
     json_object_foreach_safe(tree, next, key, value) {
         const struct field *field = field_named(type, key);
-        bool stays = field || is_own_key(key, own_keys) ||
+        bool stays = field || ascii_same_word(key, "Error") ||
+                     span_index(span_of(key), own_keys.items, own_keys.count) >= 0 ||
                      (mode == READ_FIXTURE && looks_misspelled(key, tree, type));
         if (ok && field && field->type) {
             ok = gather_within(value, field->type, mode);
@@ -185,16 +179,6 @@ static void read_header_object(struct reader *reader, const json_t *object, stru
     }
 }
 
-static void read_array(struct reader *reader, const json_t *array, const struct record_type *type,
-                       struct list *list) {
-    list->count = json_array_size(array);
-    for (size_t i = 0; i < list->count; i++) {
-        diagnostics_enter_index(reader->diag, i);
-        list->items[i] = read_item(reader, json_array_get(array, i), type);
-        diagnostics_leave(reader->diag);
-    }
-}
-
 bool read_list(struct reader *reader, const json_t *array, const struct record_type *type,
                void *list) {
     size_t errors_before = reader->diag->count;
@@ -207,8 +191,11 @@ bool read_list(struct reader *reader, const json_t *array, const struct record_t
         return FAIL_NO_MEMORY(reader->diag);
     if (is_object)
         read_header_object(reader, array, &read);
-    else
-        read_array(reader, array, type, &read);
+    for (; !is_object && read.count < count; read.count++) {
+        diagnostics_enter_index(reader->diag, read.count);
+        read.items[read.count] = read_item(reader, json_array_get(array, read.count), type);
+        diagnostics_leave(reader->diag);
+    }
     if (reader->diag->count > errors_before)
         return false;
     memcpy(list, &read, sizeof read);

@@ -213,16 +213,10 @@ bool read_date(struct reader *reader, const json_t *value, wds_date *out) {
     return true;
 }
 
-/* Takes only a state's name, spelled exactly. */
-static bool parse_exact_state(wds_state *out, const json_t *value) {
-    if (!json_is_string(value) || !record_parse_state(out, text_of(value)))
-        return false;
-    return strcmp(wds_state_name(*out), json_string_value(value)) == 0;
-}
-
 bool read_state(struct reader *reader, const json_t *value, wds_state *out) {
     if (reader->mode == READ_STRICT) {
-        if (!parse_exact_state(out, value))
+        if (!record_parse_state(out, text_of(value)) ||
+            !span_is_exactly(text_of(value), wds_state_name(*out)))
             return read_wrong_type(reader, value, "exactly " STATE_NAMES);
         return true;
     }

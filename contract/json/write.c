@@ -38,8 +38,10 @@ void write_json_field(struct emitter *json, const struct field *field, const voi
 
 static void write_extras(struct emitter *json, const char *key, const char *text) {
     json_t *extras = text ? parse_own_json(text, json->out) : NULL;
-    if (extras)
-        emit_members(json, key, extras);
+    if (json->merges)
+        emit_members(json, extras);
+    else if (extras)
+        emit_tree(emit_key(json, key), extras);
     json_decref(extras);
 }
 

@@ -3,8 +3,7 @@
 #include "util/text/numbers.h"
 
 #include <math.h>
-
-#define TICKS_PER_DAY (86400 * WDS_TICKS_PER_SEC)
+#include <time.h>
 
 /* A date and time as written, in the zone that is zone_minutes ahead of UTC. */
 struct civil {
@@ -13,27 +12,19 @@ struct civil {
     int zone_minutes;
 };
 
-static int days_in_month(int year, int month) {
-    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    return month == 2 && leap ? 29 : days[month - 1];
-}
-
-static int days_before_year(int year) {
-    int past = year - 1;
-    return past * 365 + past / 4 - past / 100 + past / 400;
-}
-
 static bool from_civil(wds_date *out, const struct civil *c) {
-    if (c->year < 1 || c->month < 1 || c->month > 12 || c->day < 1 ||
-        c->day > days_in_month(c->year, c->month) || c->hour > 23 || c->minute > 59 ||
-        c->second > 59)
+    struct tm time = {.tm_year = c->year - 1900,
+                      .tm_mon = c->month - 1,
+                      .tm_mday = c->day,
+                      .tm_hour = c->hour,
+                      .tm_min = c->minute,
+                      .tm_sec = c->second};
+    int64_t seconds = timegm(&time) - c->zone_minutes * INT64_C(60);
+    /* timegm carries a part that is too large into the next: 30 February becomes a day of March. */
+    if (c->year < 1 || time.tm_mon != c->month - 1 || time.tm_mday != c->day ||
+        time.tm_min != c->minute)
         return false;
-    int64_t days = days_before_year(c->year) + c->day - 1;
-    for (int month = 1; month < c->month; month++)
-        days += days_in_month(c->year, month);
-    int64_t minutes = (days * 24 + c->hour) * 60 + c->minute - c->zone_minutes;
-    *out = (minutes * 60 + c->second) * WDS_TICKS_PER_SEC + c->ticks;
+    *out = WDS_UNIX_EPOCH + seconds * WDS_TICKS_PER_SEC + c->ticks;
     return *out >= 0 && *out <= DATE_MAX;
 }
 
@@ -46,24 +37,11 @@ static char *put_digits(char *at, int64_t value, int count, char separator) {
 }
 
 /* To the second, in UTC. The date must be from 0 to DATE_MAX. */
-static struct civil to_civil(wds_date date) {
-    int days = (int)(date / TICKS_PER_DAY);
-    int year = days / 366 + 1; /* an estimate that is never too late */
-    while (days_before_year(year + 1) <= days)
-        year++;
-    days -= days_before_year(year);
-    int month = 1;
-    while (days >= days_in_month(year, month)) {
-        days -= days_in_month(year, month);
-        month++;
-    }
-    int seconds = (int)(date % TICKS_PER_DAY / WDS_TICKS_PER_SEC);
-    return (struct civil){.year = year,
-                          .month = month,
-                          .day = days + 1,
-                          .hour = seconds / 3600,
-                          .minute = seconds / 60 % 60,
-                          .second = seconds % 60};
+static struct tm to_utc(wds_date date) {
+    time_t seconds = date / WDS_TICKS_PER_SEC - WDS_UNIX_EPOCH / WDS_TICKS_PER_SEC;
+    struct tm utc;
+    gmtime_r(&seconds, &utc);
+    return utc;
 }
 
 const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
@@ -71,13 +49,13 @@ const char *wds_date_format(char text[WDS_DATE_TEXT_SIZE], wds_date date) {
         text[0] = '\0';
         return text;
     }
-    struct civil c = to_civil(date);
-    char *at = put_digits(text, c.year, 4, '-');
-    at = put_digits(at, c.month, 2, '-');
-    at = put_digits(at, c.day, 2, 'T');
-    at = put_digits(at, c.hour, 2, ':');
-    at = put_digits(at, c.minute, 2, ':');
-    at = put_digits(at, c.second, 2, '.');
+    struct tm utc = to_utc(date);
+    char *at = put_digits(text, utc.tm_year + 1900, 4, '-');
+    at = put_digits(at, utc.tm_mon + 1, 2, '-');
+    at = put_digits(at, utc.tm_mday, 2, 'T');
+    at = put_digits(at, utc.tm_hour, 2, ':');
+    at = put_digits(at, utc.tm_min, 2, ':');
+    at = put_digits(at, utc.tm_sec, 2, '.');
     at = put_digits(at, date % WDS_TICKS_PER_SEC, 7, 'Z') - 1;
     /* Drop the fraction's trailing zeros, and its point if nothing is left. */
     while (at[-1] == '0')
@@ -222,13 +200,8 @@ static const char *const month_names[] = {"Jan", "Feb", "Mar", "Apr", "May", "Ju
                                           "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
 
 static bool take_month(struct span *text, int *out) {
-    for (int i = 0; i < 12; i++) {
-        if (take_word(text, month_names[i])) {
-            *out = i + 1;
-            return true;
-        }
-    }
-    return false;
+    *out = span_index(span_first(*text, 3), month_names, COUNT_OF(month_names)) + 1;
+    return *out && take_word(text, month_names[*out - 1]);
 }
 
 /* "Tue, 13 May 2025 18:21:40 GMT"; the weekday is optional, and the zone may be an offset. */
@@ -319,11 +292,11 @@ bool date_parse_cookie(wds_date *out, struct span text) {
 }
 
 const char *date_format_http(struct arena *arena, wds_date date) {
-    static const char *const day_names[] = {"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
-    struct civil c = to_civil(date);
-    return arena_format(arena, "%s, %02d %s %04d %02d:%02d:%02d GMT",
-                        day_names[date / TICKS_PER_DAY % 7], c.day, month_names[c.month - 1],
-                        c.year, c.hour, c.minute, c.second);
+    static const char *const day_names[] = {"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+    struct tm utc = to_utc(date);
+    return arena_format(arena, "%s, %02d %s %04d %02d:%02d:%02d GMT", day_names[utc.tm_wday],
+                        utc.tm_mday, month_names[utc.tm_mon], utc.tm_year + 1900, utc.tm_hour,
+                        utc.tm_min, utc.tm_sec);
 }
 
 double date_retry_after_seconds(const char *value, wds_date now) {

@@ -1,7 +1,7 @@
 /* What a dispatcher gives a Runner: lost-items, bad-task-document and misnumbered-batch. */
 #include "server/conduct/rules.h"
 
-#include "server/smoothcrawler/batch.h"
+#include "server/smoothcrawler/batch_runner.h"
 #include "server/smoothcrawler/task_document.h"
 
 static void report_lost_batch(const struct effect *lost, const char *cause,

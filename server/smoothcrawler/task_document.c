@@ -33,14 +33,13 @@ static json_t *read_key(struct reader *reader, const struct key *key, const json
     return kept;
 }
 
-/* Returns `made` if it is complete and no error was reported while it was built; else releases it.
- * If a part is missing though no error was reported, memory ran out. */
-static json_t *finish(struct reader *reader, json_t *made, bool is_complete, size_t errors_before) {
-    if (reader->diag->count == errors_before) {
-        if (is_complete)
-            return made;
+/* Returns `made` if no error was reported while it was built; else releases it. If it is NULL
+ * though no error was reported, memory ran out. */
+static json_t *finish(struct reader *reader, json_t *made, size_t errors_before) {
+    if (!made && reader->diag->count == errors_before)
         FAIL_NO_MEMORY(reader->diag);
-    }
+    if (reader->diag->count == errors_before)
+        return made;
     json_decref(made);
     return NULL;
 }
@@ -63,15 +62,12 @@ static json_t *read_object(struct reader *reader, const json_t *object, const st
         values[1] = values[count];
 
     json_t *made = json_object();
-    bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
         diagnostics_enter(reader->diag, keys[i].name);
-        json_t *member = read_key(reader, &keys[i], values[i]);
-        if (json_object_set_new(made, keys[i].name, member) != 0)
-            is_complete = false;
+        json_tree_add(&made, keys[i].name, read_key(reader, &keys[i], values[i]));
         diagnostics_leave(reader->diag);
     }
-    return finish(reader, made, is_complete, errors_before);
+    return finish(reader, made, errors_before);
 }
 
 static json_t *read_objects(struct reader *reader, const json_t *array, const struct key *keys,
@@ -82,15 +78,13 @@ static json_t *read_objects(struct reader *reader, const json_t *array, const st
         return NULL;
     }
     json_t *made = json_array();
-    bool is_complete = made != NULL;
     for (size_t i = 0; i < json_array_size(array); i++) {
         diagnostics_enter_index(reader->diag, i);
-        json_t *item = read_object(reader, json_array_get(array, i), keys, count, NULL);
-        if (json_array_append_new(made, item) != 0)
-            is_complete = false;
+        json_tree_add(&made, NULL,
+                      read_object(reader, json_array_get(array, i), keys, count, NULL));
         diagnostics_leave(reader->diag);
     }
-    return finish(reader, made, is_complete, errors_before);
+    return finish(reader, made, errors_before);
 }
 
 bool task_document_item_number(int64_t *out, const json_t *value) {
@@ -129,21 +123,13 @@ static json_t *check_count(struct reader *reader, const json_t *value) {
 
 static json_t *check_url(struct reader *reader, const json_t *value) {
     const char *url;
-    if (!read_text(reader, value, &url))
-        return NULL;
-    if (!*url) {
-        FAIL(reader->diag, "must not be empty");
-        return NULL;
-    }
-    return keep(value);
+    bool ok = read_text(reader, value, &url) && (*url || FAIL(reader->diag, "must not be empty"));
+    return ok ? keep(value) : NULL;
 }
 
 static json_t *check_object(struct reader *reader, const json_t *value) {
-    if (!json_is_object(value)) {
-        read_wrong_type(reader, value, "an object");
-        return NULL;
-    }
-    return keep(value);
+    return json_is_object(value) || read_wrong_type(reader, value, "an object") ? keep(value)
+                                                                                : NULL;
 }
 
 /* The library's manual shows "running", which a Backup would ignore, so it becomes "processing". */

@@ -3,7 +3,7 @@
 #ifndef SERVER_STATE_CRAWLER_PROGRESS_H
 #define SERVER_STATE_CRAWLER_PROGRESS_H
 
-#include "server/smoothcrawler/runner.h"
+#include "server/smoothcrawler/batch_runner.h"
 #include "server/state/entry.h"
 
 struct item_progress {

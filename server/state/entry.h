@@ -8,8 +8,7 @@
 #include "db/store.h"
 #include "server/rules/glob.h"
 #include "server/rules/script.h"
-#include "server/smoothcrawler/batch.h"
-#include "server/smoothcrawler/runner.h"
+#include "server/smoothcrawler/batch_runner.h"
 #include "server/state/cache.h"
 #include "server/web/job_config.h"
 

@@ -94,16 +94,6 @@ static const struct setting *member_named(const struct setting *group, const cha
     return NULL;
 }
 
-/* Takes over `value`. `name` is NULL for an array. Without memory, sets *container to NULL. */
-static void add_to(json_t **container, const char *name, json_t *value) {
-    int result = name ? json_object_set_new(*container, name, value)
-                      : json_array_append_new(*container, value);
-    if (result != 0) {
-        json_decref(*container);
-        *container = NULL;
-    }
-}
-
 static json_t *text_from_xml(const char *written, enum setting_kind kind) {
     struct span text = span_trim(span_of(written));
     int64_t number;
@@ -131,9 +121,9 @@ static json_t *from_xml(const struct xml_element *element, const struct setting 
     for (const struct xml_element *child = element->first_child; tree && child;
          child = child->next) {
         if (is_list)
-            add_to(&tree, NULL, from_xml(child, setting->inner));
+            json_tree_add(&tree, NULL, from_xml(child, setting->inner));
         else
-            add_to(&tree, child->name, from_xml(child, member_named(setting, child->name)));
+            json_tree_add(&tree, child->name, from_xml(child, member_named(setting, child->name)));
     }
     return tree;
 }
@@ -280,7 +270,7 @@ static json_t *tidy_group(struct tidier *tidier, const json_t *object, const str
     json_t *value;
     json_object_foreach ((json_t *)object, key, value) {
         if (tidy && tidier->bad == KEEP_BAD_SETTINGS && !member_named(group, key))
-            add_to(&tidy, key, json_incref(value));
+            json_tree_add(&tidy, key, json_incref(value));
     }
     return tidy;
 }
@@ -308,7 +298,7 @@ static bool tidy_into(json_t **container, const char *name, struct tidier *tidie
             tidy = json_incref(value);
     }
     if (is_good || tidier->bad == KEEP_BAD_SETTINGS)
-        add_to(container, name, tidy);
+        json_tree_add(container, name, tidy);
     else
         json_decref(tidy);
     return is_good;

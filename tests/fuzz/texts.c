@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "contract/text/dates.h"
-#include "server/fixtures/site/body.h"
+#include "server/fixtures/forms.h"
 #include "server/http/routes.h"
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"
@@ -99,7 +99,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
     fuzz_addresses(&arena, other, text);
-    body_decode(&arena, (struct span){(const char *)data, size}, other, &(struct diagnostics){0});
+    site_decode_body(&arena, (struct span){(const char *)data, size}, other,
+                     &(struct diagnostics){0});
     negotiate_prefers_xml(text, false);
     glob_fits(other, text);
 

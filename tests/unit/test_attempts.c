@@ -2,7 +2,7 @@
 #include "tests/support/quoted_json.h"
 
 #include "contract/records.h"
-#include "server/fixtures/step_reader.h"
+#include "server/fixtures/readers.h"
 #include "server/rules/attempts.h"
 
 #define NOW DEFAULT_DATE
@@ -176,7 +176,7 @@ static struct step step_of(const char *text) {
     struct diagnostics diag = {0};
     struct step step = {0};
     json_t *tree = from_quoted(&arena, text);
-    step_reader_read(&step, &(struct reader){&arena, &diag, READ_FIXTURE}, tree, KIND_MATCH);
+    task_reader_read_step(&step, &(struct reader){&arena, &diag, READ_FIXTURE}, tree, KIND_MATCH);
     assert_string_equal(diag.first, "");
     json_decref(tree);
     return step;

@@ -1,8 +1,8 @@
 /* SmoothCrawler's Task document and its Runner, and the names and addresses of ZooKeeper. */
 #include "tests/support/quoted_json.h"
 
+#include "server/smoothcrawler/batch_runner.h"
 #include "server/smoothcrawler/names.h"
-#include "server/smoothcrawler/runner.h"
 #include "server/smoothcrawler/task_document.h"
 #include "server/smoothcrawler/zookeeper/znodes.h"
 

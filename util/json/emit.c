@@ -9,7 +9,9 @@ static bool breaks_lines(const struct emitter *json) {
 }
 
 static void new_line(struct emitter *json) {
-    buffer_format(json->out, "\n%*s", json->depth * 2, "");
+    buffer_put(json->out, '\n');
+    for (int level = 0; level < json->depth; level++)
+        buffer_add(json->out, "  ");
 }
 
 static inline void begin_value(struct emitter *json) {
@@ -70,6 +72,9 @@ struct emitter *emit_key(struct emitter *json, const char *key) {
 
 /* `text` has a NUL at `length`, and may have others before. */
 static void emit_string(struct emitter *json, const char *text, size_t length) {
+    static const char letters[0xA0] = {
+        ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    static const char hex[] = "0123456789abcdef";
     struct buffer *out = json->out;
     begin_value(json);
     buffer_put(out, '"');
@@ -85,18 +90,13 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
         int32_t code = unicode_next(&text);
         if (code == NOT_UTF8)
             buffer_add(out, UTF8_REPLACEMENT);
-        else if (code == '"' || code == '\\')
-            buffer_format(out, "\\%c", code);
-        else if (code == '\n')
-            buffer_add(out, "\\n");
-        else if (code == '\r')
-            buffer_add(out, "\\r");
-        else if (code == '\t')
-            buffer_add(out, "\\t");
-        else if (code < 0xA0) /* C1 controls too, since JSON often goes to a terminal */
-            buffer_format(out, "\\u%04x", (unsigned)code);
-        else
+        else if (code >=
+                 0xA0) /* C1 controls are escaped too, since JSON often goes to a terminal */
             buffer_append(out, run, (size_t)(text - run));
+        else if (letters[code])
+            buffer_append(out, (char[]){'\\', letters[code]}, 2);
+        else
+            buffer_append(out, (char[]){'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]}, 6);
     }
     buffer_put(out, '"');
 }
@@ -148,7 +148,7 @@ struct emitter *emit_any_key(struct emitter *json, const char *key) {
     return json;
 }
 
-static void emit_each_member(struct emitter *json, const json_t *object) {
+void emit_members(struct emitter *json, const json_t *object) {
     const char *key;
     json_t *member;
     json_object_foreach ((json_t *)object, key, member) {
@@ -156,17 +156,10 @@ static void emit_each_member(struct emitter *json, const json_t *object) {
     }
 }
 
-void emit_members(struct emitter *json, const char *key, const json_t *object) {
-    if (json->merges)
-        emit_each_member(json, object);
-    else
-        emit_tree(emit_key(json, key), object);
-}
-
 void emit_tree(struct emitter *json, const json_t *value) {
     if (json_is_object(value)) {
         emit_open(json, '{');
-        emit_each_member(json, value);
+        emit_members(json, value);
         emit_close(json, '}');
     } else if (json_is_array(value)) {
         emit_open(json, '[');

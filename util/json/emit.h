@@ -13,7 +13,7 @@ struct emitter {
     struct buffer *out;
     bool camel;          /* lower the first letter of each key */
     bool pretty;         /* indent */
-    bool merges;         /* see emit_members */
+    bool merges;         /* write a record's extras among its fields, and not under a key */
     bool has_only_reals; /* trees were parsed with every number as a real, so write 1.0 as 1 */
     int depth;
     int one_line_from; /* the depth of the container that stays on one line, or 0 */
@@ -38,8 +38,8 @@ void emit_real(struct emitter *json, double value);
 /* Text that is JSON already. */
 void emit_raw(struct emitter *json, const char *text);
 void emit_tree(struct emitter *json, const json_t *value);
-/* The object under `key` or, if the emitter merges, its members among those of the open object. */
-void emit_members(struct emitter *json, const char *key, const json_t *object);
+/* The object's members, among those of the object that is open. */
+void emit_members(struct emitter *json, const json_t *object);
 
 /* The tree as compact text; NULL without memory. */
 const char *emit_tree_as_text(struct arena *arena, const json_t *value);

@@ -158,3 +158,12 @@ json_t *parse_find_member(const json_t *object, const char *name) {
     }
     return NULL;
 }
+
+void json_tree_add(json_t **container, const char *name, json_t *value) {
+    int result = name ? json_object_set_new(*container, name, value)
+                      : json_array_append_new(*container, value);
+    if (result != 0) {
+        json_decref(*container);
+        *container = NULL;
+    }
+}

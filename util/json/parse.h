@@ -25,4 +25,7 @@ json_t *parse_own_json(const char *text, struct buffer *out);
 /* The member whose key is `name` in any case, or NULL. */
 json_t *parse_find_member(const json_t *object, const char *name);
 
+/* Takes over `value`. `name` is NULL for an array. Without memory, sets *container to NULL. */
+void json_tree_add(json_t **container, const char *name, json_t *value);
+
 #endif

@@ -126,15 +126,9 @@ static bool view_decode(struct view *view, struct span *part, char escape, void 
     return true;
 }
 
-static bool is_one_of(struct span word, const char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (span_is(word, words[i]))
-            return true;
-    return false;
-}
-
 #define IS_ONE_OF(word, ...)                                                                       \
-    is_one_of(word, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+    (span_index(word, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))) >= \
+     0)
 
 static void hide(struct view view, struct span secret) {
     if (secret.length)

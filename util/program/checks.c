@@ -109,9 +109,7 @@ static bool write_junit_file(struct checks *checks) {
         "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"0\">\n"
         "%s  </testsuite>\n</testsuites>\n",
         count, checks->failed, checks->suite, count, checks->failed, buffer_text(&checks->cases));
-    if (fclose(file) != 0)
-        return false;
-    return written > 0;
+    return fclose(file) == 0 && written > 0;
 }
 
 static bool write_junit(struct checks *checks) {

@@ -13,6 +13,13 @@ bool span_is(struct span span, const char *word) {
     return span_starts_with(span, word) && strlen(word) == span.length;
 }
 
+int span_index(struct span span, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (words[i] && span_is(span, words[i]))
+            return (int)i;
+    return -1;
+}
+
 bool span_is_exactly(struct span span, const char *word) {
     return strlen(word) == span.length && memcmp(span.start, word, span.length) == 0;
 }
@@ -55,10 +62,8 @@ bool span_split(struct span *rest, char separator, struct span *piece) {
 
 size_t span_count_byte(struct span text, char byte) {
     size_t count = 0;
-    struct span piece;
-    while (span_split(&text, byte, &piece))
-        if (text.start) /* the byte followed this piece */
-            count++;
+    for (struct span piece; span_split(&text, byte, &piece) && text.start;)
+        count++;
     return count;
 }
 

@@ -32,12 +32,13 @@ static inline struct span span_first(struct span span, size_t most) {
     return (struct span){span.start, span.length < most ? span.length : most};
 }
 
-/* These five ignore case. */
+/* These six ignore case. */
 bool span_equals(struct span a, struct span b);
 bool span_contains(struct span span, const char *part);
 bool span_is(struct span span, const char *word);
 bool span_starts_with(struct span span, const char *prefix);
 bool span_ends_with(struct span span, const char *suffix);
+int span_index(struct span span, const char *const *words, size_t count); /* or -1 */
 /* This one does not. */
 bool span_is_exactly(struct span span, const char *word);
 

@@ -13,11 +13,7 @@ int32_t unicode_next(const char **text) {
         return bytes[0];
     if (bytes[0] < 0xC2 || bytes[0] > 0xF4)
         return NOT_UTF8;
-    int following = 1;
-    if (bytes[0] >= 0xF0)
-        following = 3;
-    else if (bytes[0] >= 0xE0)
-        following = 2;
+    int following = 1 + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
     int32_t code = bytes[0] & (0x3F >> following);
     for (int i = 1; i <= following; i++) {
         if (!unicode_is_continuation((char)bytes[i]))

@@ -1,5 +1,6 @@
 #include "util/threads/workers.h"
 
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -155,11 +156,9 @@ bool workers_submit(struct workers *pool, struct work *work, struct diagnostics 
 }
 
 struct awaited {
-    struct workers *pool;
     void (*run)(void *context);
     void *context;
-    pthread_cond_t finished;
-    bool is_finished;
+    sem_t finished;
 };
 
 static void run_awaited(void *context) {
@@ -169,26 +168,20 @@ static void run_awaited(void *context) {
 
 static void finish_awaited(void *context) {
     struct awaited *awaited = context;
-    struct workers *pool = awaited->pool;
-    pthread_mutex_lock(&pool->mutex);
-    awaited->is_finished = true;
-    pthread_cond_signal(&awaited->finished);
-    pthread_mutex_unlock(&pool->mutex);
+    sem_post(&awaited->finished);
 }
 
 bool workers_run(struct workers *pool, const char *key, void (*run)(void *context), void *context,
                  struct diagnostics *diag) {
-    struct awaited awaited = {pool, run, context, .finished = PTHREAD_COND_INITIALIZER};
+    struct awaited awaited = {.run = run, .context = context};
+    sem_init(&awaited.finished, 0, 0);
     struct work work = {
         .link.key = key, .run = run_awaited, .done = finish_awaited, .context = &awaited};
-    if (!workers_submit(pool, &work, diag))
-        return false;
-    pthread_mutex_lock(&pool->mutex);
-    while (!awaited.is_finished)
-        pthread_cond_wait(&awaited.finished, &pool->mutex);
-    pthread_mutex_unlock(&pool->mutex);
-    pthread_cond_destroy(&awaited.finished);
-    return true;
+    bool ok = workers_submit(pool, &work, diag);
+    while (ok && sem_wait(&awaited.finished) != 0)
+        continue; /* a signal interrupted the wait */
+    sem_destroy(&awaited.finished);
+    return ok;
 }
 
 bool workers_run_here(struct workers *pool, const char *key, void (*run)(void *context),

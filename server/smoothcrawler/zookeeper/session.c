@@ -25,13 +25,6 @@ static bool add_server(struct buffer *hosts, struct span server) {
     return (rest.length == 0 || rest.start[0] == ':') && is_port(port);
 }
 
-static bool add_servers(struct buffer *hosts, struct span servers) {
-    for (struct span server; span_split(&servers, ',', &server);)
-        if (!add_server(hosts, span_trim(server)))
-            return false;
-    return true;
-}
-
 static bool check_chroot(struct span chroot, struct arena *arena, struct diagnostics *diag) {
     struct span name;
     span_split(&chroot, '/', &name);
@@ -57,7 +50,9 @@ bool session_parse_ensemble(struct ensemble *out, const char *text, struct arena
     if (span_ends_with(chroot, "/"))
         chroot.length--;
     struct buffer hosts = {0};
-    bool is_valid = add_servers(&hosts, servers);
+    bool is_valid = true;
+    for (struct span server; is_valid && span_split(&servers, ',', &server);)
+        is_valid = add_server(&hosts, span_trim(server));
     *out = (struct ensemble){arena_take(arena, &hosts), span_copy(arena, chroot)};
     if (!is_valid)
         return FAIL(diag,
@@ -188,10 +183,8 @@ static int list(zhandle_t *handle, struct zk_request *request, struct arena *are
     int code = zoo_get_children(handle, request->path, 0, &names);
     if (code != ZOK)
         return code;
-    struct strings *copy = &request->children;
-    *copy = (struct strings){arena_array(arena, (size_t)names.count, sizeof(char *)), 0};
-    for (; copy->items && copy->count < (size_t)names.count; copy->count++)
-        copy->items[copy->count] = arena_text(arena, names.data[copy->count]);
+    request->children =
+        text_list_copy(arena, (struct strings){(const char **)names.data, (size_t)names.count});
     deallocate_String_vector(&names);
     return arena->failed ? ZSYSTEMERROR : ZOK;
 }

@@ -4,8 +4,6 @@
 #include "server/web/select/xpath.h"
 #include "util/text/unicode.h"
 
-#include <stdlib.h>
-
 /* It owns an arena. One of the two languages is NULL. */
 struct selector {
     const struct css_selector *css;
@@ -14,7 +12,6 @@ struct selector {
 
 /* Gathers the values of one selector. */
 struct results {
-
     const char *attribute, *lower_attribute;
     wds_string_list values;
     struct selector_cost *cost;
@@ -116,21 +113,6 @@ static void add_nodes(struct results *results, const struct node_list *nodes) {
     }
 }
 
-static void select_by_css(struct results *results, const struct css_selector *css) {
-    struct node_list nodes = css_select(css, &results->search);
-    add_nodes(results, &nodes);
-    free(nodes.items);
-}
-
-static void select_by_xpath(struct results *results, const struct xpath *xpath) {
-    struct value result = xpath_evaluate(xpath, &results->search);
-    if (result.type == VALUE_NODES)
-        add_nodes(results, &result.nodes);
-    else if (make_room(results, 1))
-        add_value(results, result.text);
-    value_free(&result);
-}
-
 bool selector_select(wds_string_list *out, const struct selector *selector, const struct dom *dom,
                      const char *attribute, struct selector_cost *cost, struct arena *arena,
                      struct diagnostics *diag) {
@@ -143,10 +125,16 @@ bool selector_select(wds_string_list *out, const struct selector *selector, cons
         if (!results.lower_attribute)
             return FAIL_NO_MEMORY(diag);
     }
+    struct value found = {.type = VALUE_NODES};
     if (selector->css)
-        select_by_css(&results, selector->css);
+        found.nodes = css_select(selector->css, &results.search);
     else
-        select_by_xpath(&results, selector->xpath);
+        found = xpath_evaluate(selector->xpath, &results.search);
+    if (found.type == VALUE_NODES)
+        add_nodes(&results, &found.nodes);
+    else if (make_room(&results, 1))
+        add_value(&results, found.text);
+    value_free(&found);
     cost->steps = results.search.steps;
     if (results.search.failed)
         return false;
