@@ -1,6 +1,6 @@
 #include "contract/fields.h"
 
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #define FIELD(record, name, member, kind, flags, type)                                             \
     { name, #member, offsetof(record, member), kind, flags, type }
@@ -105,7 +105,7 @@ field_set field_bit(const struct record_type *type, size_t offset) {
 
 const struct field *field_named(const struct record_type *type, const char *name) {
     for (const struct field *field = type->fields; field < type->fields + type->count; field++)
-        if (!(field->flags & EXTRAS) && ascii_same_word(field->name, name))
+        if (!(field->flags & EXTRAS) && text_same_word(field->name, name))
             return field;
     return NULL;
 }

@@ -102,7 +102,7 @@ const wds_download_info *record_attempt_at(const wds_status *status, size_t inde
 
 const char *record_header_value(wds_header_list headers, const char *name) {
     for (size_t i = 0; i < headers.count; i++)
-        if (headers.items[i]->values.count && ascii_same_word(headers.items[i]->name, name))
+        if (headers.items[i]->values.count && text_same_word(headers.items[i]->name, name))
             return headers.items[i]->values.items[0];
     return NULL;
 }

@@ -137,7 +137,7 @@ static void mask_headers(struct traffic *traffic, const char *side, wds_header_l
             const char **value = &header->values.items[v];
             const char *masked = masking_copy_header(traffic->arena, header->name, *value);
             *value = choose(traffic, place, *value, masked,
-                            ascii_same_word(header->name, "Location"), diag);
+                            text_same_word(header->name, "Location"), diag);
         }
     }
 }

@@ -213,7 +213,7 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
 
 static bool is_named(const struct reader *reader, const struct xml_element *element,
                      const char *name) {
-    return reader->mode == READ_FIXTURE ? ascii_same_word(element->name, name)
+    return reader->mode == READ_FIXTURE ? text_same_word(element->name, name)
                                         : strcmp(element->name, name) == 0;
 }
 
@@ -357,7 +357,7 @@ static json_t *convert_unknown(const struct xml_element *element) {
 static bool may_be_extra(const struct reader *reader, const struct xml_element *child,
                          const struct record_type *type) {
     return reader->mode == READ_MESSAGE && field_of_extras(type) &&
-           !field_named(type, child->name) && !ascii_same_word(child->name, "Error");
+           !field_named(type, child->name) && !text_same_word(child->name, "Error");
 }
 
 static void add_member(struct reader *reader, json_t **object, const struct xml_element *child,
@@ -366,7 +366,7 @@ static void add_member(struct reader *reader, json_t **object, const struct xml_
         if ((field->flags & EXTRAS) || ((field->flags & ALIAS) && reader->mode != READ_FIXTURE))
             continue;
         if (!is_named(reader, child, field->name)) {
-            if (reader->mode == READ_STRICT && ascii_same_word(child->name, field->name))
+            if (reader->mode == READ_STRICT && text_same_word(child->name, field->name))
                 FAIL_AT(reader->diag, field->name,
                         "is spelled <%s>, which the vendor's client ignores", child->name);
             continue;

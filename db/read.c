@@ -151,7 +151,7 @@ static bool read_row(struct fixture_row *out, struct cursor *row, struct step_bu
     fixture->scripted = cursor_int(row) != 0;
     fixture->expect.min_polls = cursor_count(row);
     fixture->expect.max_polls = cursor_count(row);
-    fixture->expect.allowed = rules_named(span_of(cursor_text(row, NULL)));
+    fixture->expect.allowed = fixture_rules_named(span_of(cursor_text(row, NULL)));
     out->source_key = cursor_int(row);
     out->page_response = cursor_count(row);
     fixture->lineage.job = cursor_text(row, NULL);

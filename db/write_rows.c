@@ -128,7 +128,7 @@ static bool write_step(struct writer *writer, const struct step *step, size_t po
 static bool write_fixture(struct writer *writer, const struct fixture_row *given) {
     const struct fixture *fixture = &given->fixture;
     struct buffer allowed = {0};
-    rules_add_names(&allowed, fixture->expect.allowed);
+    fixture_add_rule_names(&allowed, fixture->expect.allowed);
     struct cursor row = insert(writer, QUERY_INSERT_FIXTURE, writer->fixture_key);
     if (allowed.failed)
         cursor_fail_no_memory(&row);

@@ -32,7 +32,7 @@ static wds_error_kind fetch_strictly(wds_client *client, struct http_request req
     if (client->met_new_redirect)
         FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
     const char *encoding = client->reply.content_encoding;
-    if (encoding && *encoding && !ascii_same_word(encoding, "identity"))
+    if (encoding && *encoding && !text_same_word(encoding, "identity"))
         FAIL(diag, "sent Content-Encoding: %.40s, which the vendor's client never asks for",
              encoding);
     return kind;

@@ -3,7 +3,6 @@
 #include "contract/errors.h"
 #include "contract/records.h"
 #include "contract/text/dates.h"
-#include "util/text/hosts.h"
 #include "util/text/url.h"
 
 #include <curl/curl.h>
@@ -162,7 +161,7 @@ static bool set_target(wds_client *client, const char *url) {
     if (!SET(URL, url) || !SET(PATH_AS_IS, 1L) || !allow_only_http(client))
         return false;
     /* A proxy that the environment names could not reach this machine's loopback. */
-    if (host_is_loopback(host_name_of(url_split(url).host)) && !SET(PROXY, ""))
+    if (url_host_is_loopback(url_host_name(url_split(url).host)) && !SET(PROXY, ""))
         return false;
     if (client->cacert)
         return SET(CAINFO, client->cacert) && SET(CAPATH, NULL);
@@ -211,14 +210,6 @@ static bool set_limits(wds_client *client, double deadline) {
     return SET(FORBID_REUSE, (long)client->never_reuses);
 }
 
-static bool set_outputs(wds_client *client, char *detail) {
-    if (!SET(WRITEFUNCTION, on_body) || !SET(WRITEDATA, &client->reply.body))
-        return false;
-    if (!SET(HEADERFUNCTION, on_header) || !SET(HEADERDATA, client))
-        return false;
-    return SET(ERRORBUFFER, detail);
-}
-
 /* The caller frees *headers, even on failure. libcurl will describe any error in `detail`. */
 static bool configure(wds_client *client, const struct http_request *request,
                       struct curl_slist **headers, char *detail) {
@@ -227,7 +218,11 @@ static bool configure(wds_client *client, const struct http_request *request,
         return false;
     if (!set_target(client, request->url) || !set_credentials(client, request))
         return false;
-    return set_limits(client, request->deadline) && set_outputs(client, detail);
+    if (!SET(WRITEFUNCTION, on_body) || !SET(WRITEDATA, &client->reply.body))
+        return false;
+    if (!SET(HEADERFUNCTION, on_header) || !SET(HEADERDATA, client))
+        return false;
+    return set_limits(client, request->deadline) && SET(ERRORBUFFER, detail);
 }
 
 static wds_error_kind kind_of(CURLcode result) {

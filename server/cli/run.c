@@ -19,14 +19,14 @@ struct policy {
 
 static void refuse_rule(const char *flag, const char *name) {
     struct buffer choices = {0};
-    rules_add_names(&choices, ALL_RULES);
+    fixture_add_rule_names(&choices, ALL_RULES);
     buffer_add(&choices, ", and warnings");
     program_bad_choice(flag, name, "rule", &choices);
 }
 
 static bool read_rules(rule_set *out, const char *flag, struct strings names) {
     for (size_t i = 0; i < names.count; i++) {
-        int rule = text_list_index(rule_names, RULE_COUNT, names.items[i]);
+        int rule = text_list_index(fixture_rule_names, RULE_COUNT, names.items[i]);
         if (rule < 0 && strcmp(names.items[i], "warnings") != 0) {
             refuse_rule(flag, names.items[i]);
             return false;
@@ -100,7 +100,7 @@ static size_t report_rule(struct checks *checks, const wdsmock_findings *finding
     for (size_t i = 0; i < findings->count; i++) {
         const wdsmock_finding *finding = findings->items[i];
         char raw[2 * DIAGNOSTIC_SIZE], line[2 * DIAGNOSTIC_SIZE];
-        if (strcmp(finding->rule, rule_names[rule]) != 0)
+        if (strcmp(finding->rule, fixture_rule_names[rule]) != 0)
             continue;
         snprintf(raw, sizeof raw, "[%s] %s%s: %.200s%s%s", finding->tenant, finding->rule,
                  remark_on(rule, policy), finding->task ? finding->task : "",
@@ -114,7 +114,7 @@ static size_t report_rule(struct checks *checks, const wdsmock_findings *finding
             diagnostics_warn(diag, "%s", line);
     }
     if (!rule_is_warning(rule) || fails || count)
-        check_end(checks, "%s", rule_names[rule]);
+        check_end(checks, "%s", fixture_rule_names[rule]);
     return count;
 }
 

@@ -91,7 +91,7 @@ bool event_next_header(struct span *headers, const char **name, const char **val
 static bool has_header(struct span headers, const char *wanted) {
     const char *name, *value;
     while (event_next_header(&headers, &name, &value))
-        if (ascii_same_word(name, wanted))
+        if (text_same_word(name, wanted))
             return true;
     return false;
 }
@@ -100,10 +100,10 @@ static void add_values(struct buffer *out, struct span headers, const char *want
     const char *name, *value;
     const char *separator = "";
     while (event_next_header(&headers, &name, &value)) {
-        if (!ascii_same_word(name, wanted))
+        if (!text_same_word(name, wanted))
             continue;
         buffer_add(out, separator);
-        separator = ascii_same_word(name, "Cookie") ? "; " : ", ";
+        separator = text_same_word(name, "Cookie") ? "; " : ", ";
         buffer_add(out, value);
     }
 }

@@ -2,7 +2,7 @@
 #ifndef SERVER_CONDUCT_FINDINGS_H
 #define SERVER_CONDUCT_FINDINGS_H
 
-#include "contract/rules.h"
+#include "contract/fixture.h"
 #include "server/rules/script.h"
 #include "util/map.h"
 

@@ -1,6 +1,5 @@
 #include "server/http/access.h"
 
-#include "util/text/hosts.h"
 #include "util/text/unicode.h"
 #include "util/text/url.h"
 
@@ -72,9 +71,9 @@ static bool check_auth(const struct request *request, struct reply *reply) {
  * would still lack the admin token. */
 static bool check_host(const struct request *request, struct span authority, struct reply *reply) {
     const struct http_settings *settings = request->settings;
-    struct span name = host_name_of(authority);
-    if ((settings->admin_token && request_is_for_mock(request)) || host_is_private(name) ||
-        host_is_allowed(name, settings->allowed_hosts))
+    struct span name = url_host_name(authority);
+    if ((settings->admin_token && request_is_for_mock(request)) || url_host_is_private(name) ||
+        url_host_is_allowed(name, settings->allowed_hosts))
         return true;
     reply->error_code = MHD_HTTP_FORBIDDEN;
     return FAIL(request->call.diag,
@@ -95,7 +94,7 @@ bool access_check_origin(const struct request *request, struct reply *reply) {
         return true;
     const char *header = request_header(request, "Origin");
     struct span origin = header ? url_split(header).authority : (struct span){0};
-    if (header ? host_is_allowed(host_name_of(origin), request->settings->allowed_hosts)
+    if (header ? url_host_is_allowed(url_host_name(origin), request->settings->allowed_hosts)
                : !is_embedded_by_another_site(request))
         return true;
     if (is_own_origin(request, origin))
@@ -131,8 +130,8 @@ const char *access_trusted_origin(const struct request *request) {
     const char *origin = request_header(request, "Origin");
     if (!can_echo(origin, LONGEST_ORIGIN))
         return NULL;
-    struct span name = host_name_of(url_split(origin).authority);
-    if (host_is_loopback(name) || host_is_allowed(name, request->settings->allowed_hosts))
+    struct span name = url_host_name(url_split(origin).authority);
+    if (url_host_is_loopback(name) || url_host_is_allowed(name, request->settings->allowed_hosts))
         return origin;
     return NULL;
 }

@@ -205,8 +205,8 @@ static bool choose_turn(struct request *request) {
     const char *scope = NULL;
     if (request->route->traits & SCOPED && !request_query(&scope, request, "scope"))
         return false;
-    bool is_base = scope && ascii_same_word(scope, "base");
-    if (scope && !is_base && !ascii_same_word(scope, "tenant"))
+    bool is_base = scope && text_same_word(scope, "base");
+    if (scope && !is_base && !text_same_word(scope, "tenant"))
         return FAIL(request->call.diag, "unknown scope \"%.60s\"; expected base or tenant", scope);
     bool is_for_all = is_base || request->route->traits & SERVER_WIDE ||
                       (request->route->traits & COUNTS_ALL && request_has_flag(request, "counts"));

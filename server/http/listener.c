@@ -1,6 +1,6 @@
 #include "server/http/listener.h"
 
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -24,7 +24,7 @@ bool listener_resolve_host(struct addrinfo **out, const char *host, int port,
     bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
     if (bracketed)
         snprintf(name, sizeof name, "%.*s", (int)(length - 2), host + 1);
-    else if (ascii_same_word(host, "localhost")) /* a bare system has no /etc/hosts */
+    else if (text_same_word(host, "localhost")) /* a bare system has no /etc/hosts */
         snprintf(name, sizeof name, "127.0.0.1");
     else
         snprintf(name, sizeof name, "%s", host);
@@ -119,7 +119,7 @@ static bool bind_twin(struct listener *listener) {
 }
 
 bool listener_bind(struct listener *out, const char *host, int port, struct diagnostics *diag) {
-    bool wants_twin = !host || ascii_same_word(host, "localhost") || strcmp(host, "0.0.0.0") == 0;
+    bool wants_twin = !host || text_same_word(host, "localhost") || strcmp(host, "0.0.0.0") == 0;
     *out = NO_LISTENER;
     if (port < 0 || port > 65535)
         return FAIL(diag, "the port must be from 0 to 65535, not %d", port);

@@ -115,7 +115,7 @@ static void keep_finding(const struct finding_sink *sink, const struct finding *
     wdsmock_finding *copy = arena_alloc(arena, sizeof *copy);
     if (copy)
         *copy = (wdsmock_finding){
-            .rule = rule_names[finding->rule],
+            .rule = fixture_rule_names[finding->rule],
             .tenant = arena_text(arena, finding->tenant),
             .task = instance_show(options->mock, arena, finding->task, masking_add_text),
             .message = instance_show(options->mock, arena, finding->message, masking_add_text)};
@@ -243,7 +243,7 @@ int wdsmock_requests(wdsmock_request_list **out, wdsmock *mock, const char *tena
 
 const char *wdsmock_request_header(const wdsmock_request *request, const char *name) {
     for (size_t i = 0; i < request->headers.count; i++)
-        if (ascii_same_word(request->headers.items[i]->name, name))
+        if (text_same_word(request->headers.items[i]->name, name))
             return request->headers.items[i]->value;
     return NULL;
 }

@@ -2,7 +2,7 @@
 #include "server/library/instance.h"
 
 #include "server/http/reply.h"
-#include "util/text/hosts.h"
+#include "util/text/url.h"
 
 #include <errno.h>
 #include <math.h>
@@ -51,7 +51,7 @@ static bool check_options(const wdsmock_options *options, struct diagnostics *di
     if (options->tenant_ttl_sec < 0 || isnan(options->tenant_ttl_sec))
         return FAIL(diag, "a tenant's time to live must not be negative");
     for (size_t i = 0; i < options->allowed_host_count; i++)
-        if (!host_check_allowed(options->allowed_hosts[i], diag))
+        if (!url_host_check_allowed(options->allowed_hosts[i], diag))
             return false;
     return true;
 }

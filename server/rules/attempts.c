@@ -24,7 +24,7 @@ static wds_cookie_list receive_cookies(struct download *download, wds_header_lis
     wds_cookie_list cookies = {arena_array(download->arena, most, sizeof(void *)), 0};
     for (size_t i = 0; cookies.items && i < headers.count; i++) {
         wds_string_list values = headers.items[i]->values;
-        if (!ascii_same_word(headers.items[i]->name, "Set-Cookie"))
+        if (!text_same_word(headers.items[i]->name, "Set-Cookie"))
             continue;
         for (size_t v = 0; v < values.count && has_room(download); v++) {
             enum cookie_origin origin;
@@ -169,7 +169,7 @@ static void add_cookies_set(struct attempts_bound *jar, const wds_download_info 
         jar->fixed += size_of_cookie(attempt->response_cookies.items[i]);
     for (size_t i = 0; i < attempt->response_headers.count; i++) {
         const wds_http_header *header = attempt->response_headers.items[i];
-        if (!ascii_same_word(header->name, "Set-Cookie"))
+        if (!text_same_word(header->name, "Set-Cookie"))
             continue;
         for (size_t v = 0; v < header->values.count; v++)
             jar->fixed += COOKIE_OVERHEAD + strlen(header->values.items[v]);

@@ -4,7 +4,6 @@
 
 #include "contract/fixture.h"
 #include "server/rules/cookie_jar.h"
-#include "util/diagnostics.h"
 
 /* Gives the task this Url, and turns each step's short form into Result and IntermedResults. */
 bool attempts_work_out(struct fixture *task, const char *url, struct arena *arena,

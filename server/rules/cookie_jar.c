@@ -2,7 +2,6 @@
 
 #include "contract/text/dates.h"
 #include "util/map.h"
-#include "util/text/hosts.h"
 
 #include <stdlib.h>
 
@@ -111,7 +110,7 @@ static bool is_ip_address(struct span host) {
 static bool domain_matches(const struct stored_cookie *entry, struct span host) {
     if (span_is(host, entry->domain))
         return true;
-    return !entry->host_only && host_is_subdomain(host, entry->domain) &&
+    return !entry->host_only && url_host_is_subdomain(host, entry->domain) &&
            strchr(entry->domain, '.') && !is_ip_address(host);
 }
 

@@ -1,6 +1,6 @@
 #include "server/smoothcrawler/names.h"
 
-#include "util/text/ascii.h"
+#include "util/text/span.h"
 #include "util/text/unicode.h"
 
 char names_separator(const char *crawler) {

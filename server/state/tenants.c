@@ -4,7 +4,7 @@
 #include "server/state/crawler_progress.h"
 #include "server/state/entry.h"
 #include "server/state/progress.h"
-#include "util/text/hosts.h"
+#include "util/text/url.h"
 
 #include <stdlib.h>
 
@@ -152,7 +152,7 @@ const char *tenant_nearest_host(const struct state *state, const struct tenant *
     size_t least_distance = HOSTS_UNRELATED;
     for (struct place place = {state, tenant, OWN_LAYER + 1}; place.index-- > 0;) {
         MAP_EACH (struct map_link, other, &layer_at(place)->hosts) {
-            size_t distance = host_distance(host, other->key);
+            size_t distance = url_host_distance(host, other->key);
             if (distance < least_distance && shows_a_page_of(place, other->key)) {
                 least_distance = distance;
                 nearest = other->key;

@@ -107,7 +107,7 @@ static struct span header_values(const struct run *run, const char *name, char s
     wds_header_list headers = run->downloader->settings->headers;
     struct buffer all = {0};
     for (size_t i = 0; i < headers.count; i++) {
-        if (!ascii_same_word(headers.items[i]->name, name))
+        if (!text_same_word(headers.items[i]->name, name))
             continue;
         for (size_t v = 0; v < headers.items[i]->values.count; v++)
             buffer_format(&all, "%s%c", headers.items[i]->values.items[v], separator);

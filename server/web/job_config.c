@@ -89,7 +89,7 @@ static const struct setting *member_named(const struct setting *group, const cha
     if (!group || group->kind != GROUP)
         return NULL;
     for (const struct setting *member = group->inner; member->name; member++)
-        if (ascii_same_word(member->name, name))
+        if (text_same_word(member->name, name))
             return member;
     return NULL;
 }
@@ -320,7 +320,7 @@ bool job_config_redact_passwords(json_t *config) {
     const char *key;
     json_t *value;
     json_object_foreach (config, key, value) {
-        bool is_password = ascii_same_word(key, "Password") && json_string_length(value);
+        bool is_password = text_same_word(key, "Password") && json_string_length(value);
         if (is_password && json_string_set(value, REDACTED) != 0)
             return false;
         if (!job_config_redact_passwords(value))
@@ -352,14 +352,11 @@ struct item {
 static void add_item(struct job_settings *settings, struct map *map, const char *key,
                      struct item item) {
     struct arena *arena = arena_of_owner(settings);
-    struct item *added = key && !map_find(map, key) ? arena_alloc(arena, sizeof *added) : NULL;
-    if (!added)
+    if (!key || map_find(map, key))
         return;
-    *added = item;
-    added->start_url = arena_text(arena, item.start_url);
-    added->link.key = arena_text(arena, key);
-    if (added->link.key)
-        map_add(map, &added->link);
+    struct item *added = map_find_or_add(map, arena_text(arena, key), sizeof *added, arena);
+    if (added)
+        *added = (struct item){added->link, arena_text(arena, item.start_url), item.delay_sec};
 }
 
 /* The member under its newer name, else under its older one. */

@@ -95,7 +95,7 @@ static void cause(struct effect effect) { conduct_observe_effect(&t.seen, &effec
 
 static void add_line(const struct finding_sink *sink, const struct finding *finding) {
     bool is_whole = sink->context != NULL;
-    buffer_format(&t.report, "%s%s%s", t.report.size ? " " : "", rule_names[finding->rule],
+    buffer_format(&t.report, "%s%s%s", t.report.size ? " " : "", fixture_rule_names[finding->rule],
                   finding->is_pending ? "?" : "");
     if (is_whole)
         buffer_format(&t.report, " #%d: %s", (int)finding->request, finding->message);

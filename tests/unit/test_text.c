@@ -5,7 +5,6 @@
 #include "contract/text/dates.h"
 #include "contract/text/forms.h"
 #include "util/masking/masking.h"
-#include "util/text/hosts.h"
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
 #include "util/text/url.h"
@@ -48,12 +47,12 @@ static void compare(const struct test_case *test) {
     print_if(test, span_ends_with(first, test->second), "ends");
     print_if(test, span_contains(first, test->second), "contains");
     assert_int_equal(span_equals(first, span_of(test->second)), span_is(first, test->second));
-    assert_int_equal(ascii_same_word(test->first, test->second), span_is(first, test->second));
+    assert_int_equal(text_same_word(test->first, test->second), span_is(first, test->second));
 }
 
 static void edit_distance(const struct test_case *test) {
-    size_t distance = ascii_edit_distance(test->first, test->second);
-    assert_int_equal(ascii_edit_distance(test->second, test->first), distance);
+    size_t distance = text_edit_distance(test->first, test->second);
+    assert_int_equal(text_edit_distance(test->second, test->first), distance);
     fprintf(test->out, "%zu", distance);
 }
 
@@ -69,25 +68,25 @@ static void split(const struct test_case *test) {
 }
 
 static void host(const struct test_case *test) {
-    struct span name = host_name_of(test->input);
+    struct span name = url_host_name(test->input);
     fprintf(test->out, "<%.*s>", SPAN_ARGS(name));
-    print_if(test, host_is_loopback(name), "loopback");
-    print_if(test, host_is_private(name), "private");
+    print_if(test, url_host_is_loopback(name), "loopback");
+    print_if(test, url_host_is_private(name), "private");
 }
 
 static void allowed_host(const struct test_case *test) {
     struct strings allowed = {(const char *[]){"other.example", test->second}, 2};
-    if (!host_check_allowed(test->second, &(struct diagnostics){0}))
+    if (!url_host_check_allowed(test->second, &(struct diagnostics){0}))
         fputs("invalid", test->out);
     else
-        fputs(host_is_allowed(span_of(test->first), allowed) ? "yes" : "no", test->out);
+        fputs(url_host_is_allowed(span_of(test->first), allowed) ? "yes" : "no", test->out);
 }
 
 static void near_host(const struct test_case *test) {
-    size_t distance = host_distance(test->first, test->second);
-    assert_int_equal(host_distance(test->second, test->first), distance);
+    size_t distance = url_host_distance(test->first, test->second);
+    assert_int_equal(url_host_distance(test->second, test->first), distance);
     fprintf(test->out, distance == HOSTS_UNRELATED ? "unrelated" : "%zu", distance);
-    print_if(test, host_is_subdomain(span_of(test->first), test->second), "subdomain");
+    print_if(test, url_host_is_subdomain(span_of(test->first), test->second), "subdomain");
 }
 
 static void whole(const struct test_case *test) {

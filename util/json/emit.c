@@ -1,7 +1,7 @@
 #include "util/json/emit.h"
 
-#include "util/text/ascii.h"
 #include "util/text/numbers.h"
+#include "util/text/span.h"
 #include "util/text/unicode.h"
 
 static bool breaks_lines(const struct emitter *json) {

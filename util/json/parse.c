@@ -153,7 +153,7 @@ json_t *parse_find_member(const json_t *object, const char *name) {
     if (value || !json_is_object(object))
         return value;
     json_object_foreach ((json_t *)object, key, value) {
-        if (ascii_same_word(key, name))
+        if (text_same_word(key, name))
             return value;
     }
     return NULL;

@@ -1,5 +1,8 @@
 #include "util/text/url.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
+
 static struct span take_until(const char **text, const char *stops) {
     struct span part = {*text, strcspn(*text, stops)};
     *text += part.length;
@@ -50,15 +53,6 @@ struct span url_port(const struct url *url) {
     return url->port.length ? url->port : span_of(span_is(url->scheme, "https") ? "443" : "80");
 }
 
-/* Removes the last segment and its slash from the path that starts at offset `root`. */
-static void drop_last_segment(struct buffer *out, size_t root) {
-    while (out->size > root) {
-        out->size--;
-        if (out->data[out->size] == '/')
-            break;
-    }
-}
-
 /* RFC 3986, 5.2.4. */
 static void add_without_dot_segments(struct buffer *out, struct span path) {
     size_t root = out->size;
@@ -71,7 +65,9 @@ static void add_without_dot_segments(struct buffer *out, struct span path) {
             path.length = 1;
         } else if (span_starts_with(path, "/../") || span_is(path, "/..")) {
             path = path.length == 3 ? (struct span){path.start, 1} : span_from(path, 3);
-            drop_last_segment(out, root);
+            const char *slash =
+                out->size > root ? memrchr(out->data + root, '/', out->size - root) : NULL;
+            out->size = slash ? (size_t)(slash - out->data) : root;
         } else if (span_is(path, ".") || span_is(path, "..")) {
             path.length = 0;
         } else {
@@ -158,4 +154,77 @@ bool url_decode(char *out, struct span text) {
     }
     *out = '\0';
     return true;
+}
+
+/* Host names */
+
+struct span url_host_name(struct span authority) {
+    struct span name = authority;
+    if (name.length == 0)
+        return span_of("");
+    const char *colon = memrchr(name.start, ':', name.length);
+    if (colon && !span_ends_with(name, "]"))
+        name.length = (size_t)(colon - name.start);
+    if (span_ends_with(name, "."))
+        name.length--;
+    return name;
+}
+
+static bool is_ipv4_address(struct span name) {
+    char text[INET_ADDRSTRLEN];
+    struct in_addr address;
+    if (name.length >= sizeof text)
+        return false;
+    snprintf(text, sizeof text, "%.*s", SPAN_ARGS(name));
+    return inet_pton(AF_INET, text, &address) == 1;
+}
+
+bool url_host_is_loopback(struct span name) {
+    if (is_ipv4_address(name))
+        return span_starts_with(name, "127.");
+    return span_is(name, "localhost") || span_ends_with(name, ".localhost") ||
+           span_is(name, "[::1]");
+}
+
+bool url_host_is_private(struct span name) {
+    static const char *const suffixes[] = {".localhost", ".test", ".internal", ".local"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (span_ends_with(name, suffixes[i]))
+            return true;
+    return !span_contains(name, ".") || span_starts_with(name, "[") || is_ipv4_address(name);
+}
+
+bool url_host_is_allowed(struct span name, struct strings allowed) {
+    for (size_t i = 0; i < allowed.count; i++) {
+        const char *item = allowed.items[i];
+        if (span_equals(name, url_host_name(span_of(item))))
+            return true;
+        if (item[0] == '.' && (span_ends_with(name, item) || span_is(name, item + 1)))
+            return true;
+    }
+    return false;
+}
+
+bool url_host_check_allowed(const char *item, struct diagnostics *diag) {
+    if (item && url_host_name(span_of(item)).length && !strpbrk(item, "/*, "))
+        return true;
+    return FAIL(diag,
+                "an allowed host is one name, such as mock.example.com, or .example.com for a "
+                "whole domain; not \"%.100s\"",
+                item ? item : "");
+}
+
+bool url_host_is_subdomain(struct span name, const char *domain) {
+    size_t length = strlen(domain);
+    return name.length > length && span_ends_with(name, domain) &&
+           name.start[name.length - length - 1] == '.';
+}
+
+/* A third of the longer name may differ, as may www. and the like. */
+size_t url_host_distance(const char *a, const char *b) {
+    size_t longer = strlen(a) > strlen(b) ? strlen(a) : strlen(b);
+    size_t distance = strcmp(a, b) == 0 ? 0 : text_edit_distance(a, b);
+    bool is_near = distance <= longer / 3 || url_host_is_subdomain(span_of(a), b) ||
+                   url_host_is_subdomain(span_of(b), a);
+    return is_near ? distance : HOSTS_UNRELATED;
 }

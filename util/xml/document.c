@@ -45,18 +45,10 @@ static void read_attributes(struct xml_element *element, const char **attributes
         const char *name = attributes[0];
         const char *value = attributes[1];
         if (strcmp(name, "http://www.w3.org/2001/XMLSchema-instance nil") == 0)
-            element->is_nil = ascii_same_word(value, "true") || ascii_same_word(value, "1");
+            element->is_nil = text_same_word(value, "true") || text_same_word(value, "1");
         else if (strcmp(name, "http://www.w3.org/XML/1998/namespace space") == 0)
-            element->keeps_space = ascii_same_word(value, "preserve");
+            element->keeps_space = text_same_word(value, "preserve");
     }
-}
-
-static void append_child(struct xml_element *parent, struct xml_element *child) {
-    if (parent->last_child)
-        parent->last_child->next = child;
-    else
-        parent->first_child = child;
-    parent->last_child = child;
 }
 
 static void on_start(void *context, const char *name, const char **attributes) {
@@ -81,10 +73,14 @@ static void on_start(void *context, const char *name, const char **attributes) {
     element->has_namespace = namespace_end != NULL;
     element->keeps_space = parent && parent->keeps_space;
     read_attributes(element, attributes);
-    if (parent)
-        append_child(parent, element);
-    else
+    if (!parent)
         builder->root = element;
+    else if (parent->last_child)
+        parent->last_child->next = element;
+    else
+        parent->first_child = element;
+    if (parent)
+        parent->last_child = element;
     builder->current = element;
     builder->text.size = 0;
 }

@@ -28,7 +28,7 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
         !request_query(&filter->after, request, "after") ||
         !request_query_number(&limit, request, "limit", 1))
         return false;
-    filter->is_natural = order && ascii_same_word(order, "natural");
+    filter->is_natural = order && text_same_word(order, "natural");
     if (order && !filter->is_natural)
         return FAIL(request->call.diag, "order can only be natural, not \"%.60s\"", order);
     filter->limit = limit < LARGEST_PAGE_SIZE ? (size_t)limit : LARGEST_PAGE_SIZE;

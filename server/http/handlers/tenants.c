@@ -66,7 +66,7 @@ static void emit_finding(const struct finding_sink *sink, const struct finding *
     if (++report->counts[finding->rule][finding->is_pending] > report->limit)
         return;
     emit_open(json, '{');
-    emit_text(emit_key(json, "Rule"), rule_names[finding->rule]);
+    emit_text(emit_key(json, "Rule"), fixture_rule_names[finding->rule]);
     emit_text(emit_key(json, "Task"), finding->task);
     emit_text(emit_key(json, "Message"), finding->message);
     emit_bool(emit_key(json, "Pending"), finding->is_pending);
@@ -83,7 +83,7 @@ static void emit_rule_counts(struct emitter *json, const struct report *report) 
         const int64_t *counts = report->counts[rule];
         if (counts[false] + counts[true] == 0)
             continue;
-        emit_open(emit_key(json, rule_names[rule]), '{');
+        emit_open(emit_key(json, fixture_rule_names[rule]), '{');
         emit_int(emit_key(json, "Total"), counts[false] + counts[true]);
         emit_int(emit_key(json, "Pending"), counts[true]);
         emit_close(json, '}');
@@ -188,9 +188,9 @@ static bool read_query(struct listing *listing, const struct request *request) {
         return false;
     listing->filter.after = (uint64_t)after;
     listing->filter.before = (uint64_t)before;
-    if (!order || ascii_same_word(order, "oldest"))
+    if (!order || text_same_word(order, "oldest"))
         return true;
-    if (!ascii_same_word(order, "newest"))
+    if (!text_same_word(order, "newest"))
         return FAIL(request->call.diag, "order must be oldest or newest, not \"%.60s\"", order);
     listing->filter.newest_first = true;
     return true;

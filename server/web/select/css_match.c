@@ -76,7 +76,7 @@ static bool has_name(struct search *search, const struct css_test *test, node_id
     if (ascii_lower(*name) != *test->lower_name)
         return false;
     search_charge(search, 1 + test->name_length / 2);
-    return dom->is_xml ? strcmp(name, test->name) == 0 : ascii_same_word(name, test->name);
+    return dom->is_xml ? strcmp(name, test->name) == 0 : text_same_word(name, test->name);
 }
 
 static bool has_attribute(struct search *search, const struct css_test *test, node_id element) {

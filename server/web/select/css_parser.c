@@ -282,12 +282,10 @@ static struct css_selector *parse_list(struct parser *parser, bool is_relative);
 
 /* Takes "*|" or "|", which are the only prefixes that need no declaration. */
 static bool take_namespace(struct css_test *test, struct cursor *cursor) {
-    if (cursor_take(cursor, "*|"))
-        test->in_any_namespace = true;
-    else if (cursor_take(cursor, "|"))
-        test->in_any_namespace = false;
-    else
+    bool is_any = cursor_take(cursor, "*|");
+    if (!is_any && !cursor_take(cursor, "|"))
         return false;
+    test->in_any_namespace = is_any;
     return true;
 }
 
