@@ -25,8 +25,7 @@ static double quality_of(struct span parameters) {
     return 1;
 }
 
-/* By an Accept header, which may be NULL. */
-static bool prefers_xml(const char *accept, bool by_default) {
+bool request_prefers_xml(const char *accept, bool by_default) {
     /* The best quality that the header gives to each. */
     double xml = NOT_NAMED;
     double json = NOT_NAMED;
@@ -199,8 +198,8 @@ bool request_each_argument(const struct request *request,
 }
 
 enum wire_format request_reply_format(const struct request *request) {
-    bool xml =
-        prefers_xml(request_header_list(request, "Accept"), request->route->traits & PREFERS_XML);
+    bool xml = request_prefers_xml(request_header_list(request, "Accept"),
+                                   request->route->traits & PREFERS_XML);
     return xml ? WIRE_XML : request->settings->json_format;
 }
 

@@ -87,6 +87,8 @@ bool request_query_number(int64_t *out, const struct request *request, const cha
 bool request_each_argument(const struct request *request,
                            bool (*visit)(void *context, const char *key, const char *value),
                            void *context);
+/* By an Accept header, which may be NULL. */
+bool request_prefers_xml(const char *accept, bool by_default);
 /* JSON or XML, by Accept and the route. */
 enum wire_format request_reply_format(const struct request *request);
 /* Decodes part of the URL, once. */

@@ -101,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_addresses(&arena, other, text);
     site_decode_body(&arena, (struct span){(const char *)data, size}, other,
                      &(struct diagnostics){0});
-    negotiate_prefers_xml(text, false);
+    request_prefers_xml(text, false);
     glob_fits(other, text);
 
     wds_server_config_free(config);
