@@ -137,16 +137,14 @@ static void apply_to_tenant(struct change *change, struct tenant *tenant, struct
 }
 
 /* Nothing here can fail, so memory and database never disagree. A NULL tenant is the base set. */
-static void apply(struct change *change, struct tenant *tenant) {
-    struct map replaced = {0};
+static void apply(struct change *change, struct tenant *tenant, struct map *replaced) {
     if (tenant) {
-        apply_to_tenant(change, tenant, &replaced);
+        apply_to_tenant(change, tenant, replaced);
     } else {
         struct base seeded = {.layers[BASE_SEEDED] = change->entries};
-        show_in_base_set(change->call->service, &seeded, &change->members, &replaced);
+        show_in_base_set(change->call->service, &seeded, &change->members, replaced);
         change->entries = seeded.layers[BASE_SEEDED];
     }
-    map_free(&replaced, release_entry);
 }
 
 bool change_end(struct change *change, bool keep) {
@@ -155,9 +153,11 @@ bool change_end(struct change *change, bool keep) {
     bool takes_effect = needs_tenant ? tenant != NULL : keep;
     struct store *store = state_of(change->call)->store;
     takes_effect = store_change_end(stored_change(change), takes_effect);
-    int64_t released = store_count_released(store);
+    struct map replaced = {0};
     if (takes_effect)
-        apply(change, tenant);
+        apply(change, tenant, &replaced);
+    int64_t released = store_count_released(store);
+    map_free(&replaced, release_entry);
     layer_free(&change->entries);
     members_discard(&change->members);
     store_delete_released(store, released);
