@@ -89,11 +89,6 @@ static bool read_text(struct input *in, size_t size, const char **out) {
     return true;
 }
 
-static bool read_record(struct input *in, const struct record_type *type, void **out) {
-    *out = arena_alloc(in->arena, type->size);
-    return *out && read_fields(in, type, ALL_FIELDS, *out);
-}
-
 static bool read_list(struct input *in, const struct field *field, size_t count, void *member) {
     if (count > in->rest.length) /* each item takes a byte at least */
         return false;
@@ -132,9 +127,11 @@ static bool read_field(struct input *in, const struct field *field, void *member
         return field_can_be_null(field);
     if (field->kind == FIELD_TEXT)
         return read_text(in, number, member);
-    if (field->kind == FIELD_RECORD)
-        return read_record(in, field->type, member);
-    return read_list(in, field, number - 1, member);
+    if (field->kind == FIELD_LIST)
+        return read_list(in, field, number - 1, member);
+    void *record = arena_alloc(in->arena, field->type->size);
+    memcpy(member, &record, sizeof record);
+    return record && read_fields(in, field->type, ALL_FIELDS, record);
 }
 
 bool packed_read_status(wds_status *status, struct span packed, struct arena *arena) {

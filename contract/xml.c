@@ -208,8 +208,8 @@ void xml_write_list(struct buffer *out, const struct record_type *type, const vo
 
 /* Each converter returns a new reference, or NULL without memory. */
 
-static json_t *convert_record(struct reader *reader, const struct xml_element *element,
-                              const struct record_type *type);
+static json_t *convert_field(struct reader *reader, const struct xml_element *element,
+                             const struct field *field);
 
 static bool is_named(const struct reader *reader, const struct xml_element *element,
                      const char *name) {
@@ -271,21 +271,12 @@ static bool holds_only_text(const struct xml_element *element) {
     return span_trim(span_of(element->text)).length > 0;
 }
 
-static json_t *convert_item(struct reader *reader, const struct xml_element *element,
-                            const struct record_type *type) {
-    check_namespace(reader, element);
-    if (element->is_nil)
-        return json_null();
-    if (type)
-        return convert_record(reader, element, type);
-    return convert_scalar(reader, element, FIELD_TEXT);
-}
-
 static json_t *convert_list(struct reader *reader, const struct xml_element *element,
                             const struct record_type *type) {
     if (holds_only_text(element))
         return json_string(element->text);
     const char *item_name = type ? type->name : "string";
+    struct field item = item_field(&(struct field){.type = type});
     json_t *array = json_array();
     for (const struct xml_element *child = element->first_child; array && child;
          child = child->next) {
@@ -294,26 +285,10 @@ static json_t *convert_list(struct reader *reader, const struct xml_element *ele
             continue;
         }
         diagnostics_enter_index(reader->diag, json_array_size(array));
-        json_tree_add(&array, NULL, convert_item(reader, child, type));
+        json_tree_add(&array, NULL, convert_field(reader, child, &item));
         diagnostics_leave(reader->diag);
     }
     return array;
-}
-
-static json_t *convert_field(struct reader *reader, const struct xml_element *element,
-                             const struct field *field) {
-    check_namespace(reader, element);
-    if (element->is_nil) {
-        if (reader->mode == READ_STRICT && field_can_be_null(field) && !(field->flags & NULLABLE))
-            FAIL(reader->diag, "is xsi:nil, which the vendor's client reads as a blank value; "
-                               "leave the element out");
-        return json_null();
-    }
-    if (field->kind == FIELD_RECORD)
-        return convert_record(reader, element, field->type);
-    if (field->kind == FIELD_LIST)
-        return convert_list(reader, element, field->type);
-    return convert_scalar(reader, element, field->kind);
 }
 
 /* Whether its children are all named as items are, or are several of one name. */
@@ -404,6 +379,22 @@ static json_t *convert_record(struct reader *reader, const struct xml_element *e
             json_tree_add(&object, field->name, json_null());
     }
     return object;
+}
+
+static json_t *convert_field(struct reader *reader, const struct xml_element *element,
+                             const struct field *field) {
+    check_namespace(reader, element);
+    if (element->is_nil) {
+        if (reader->mode == READ_STRICT && field_can_be_null(field) && !(field->flags & NULLABLE))
+            FAIL(reader->diag, "is xsi:nil, which the vendor's client reads as a blank value; "
+                               "leave the element out");
+        return json_null();
+    }
+    if (field->kind == FIELD_RECORD)
+        return convert_record(reader, element, field->type);
+    if (field->kind == FIELD_LIST)
+        return convert_list(reader, element, field->type);
+    return convert_scalar(reader, element, field->kind);
 }
 
 json_t *xml_to_json(struct reader *reader, struct span text, const struct record_type *type,

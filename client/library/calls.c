@@ -101,8 +101,10 @@ wds_error_kind call_read_status(wds_status **out, wds_client *client, wds_error 
     return kind;
 }
 
-/* WDS_OK if a request can be made about the task. */
+/* WDS_OK if a request can be made about the task, or if the task is NULL. */
 static wds_error_kind check_task(const wds_download_task *task, wds_error *error) {
+    if (!task)
+        return error_clear(error);
     if (task->error)
         return error_set(error, WDS_ERROR_TASK, "%s", task->error);
     if (!task->id || !*task->id)
@@ -120,10 +122,8 @@ static const wds_server_config *server_of(const wds_client *client, const wds_do
 static wds_error_kind get_status(wds_status **out, wds_client *client,
                                  const wds_download_task *task, double deadline, wds_error *error) {
     *out = NULL;
-    if (!task)
-        return error_clear(error);
     wds_error_kind kind = check_task(task, error);
-    if (kind != WDS_OK)
+    if (kind != WDS_OK || !task)
         return kind;
     struct http_request request = route_status(client, server_of(client, task), task->id);
     request.deadline = fmin(request.deadline, deadline);
@@ -291,7 +291,7 @@ static wds_error_kind ask(page_route *route, wds_client *client, const wds_downl
     struct selection selection = {.selector = selector,
                                   .attribute = attribute && *attribute ? attribute : NULL};
     wds_error_kind kind = check_task(task, error);
-    if (kind != WDS_OK)
+    if (kind != WDS_OK || !task)
         return kind;
     if (!can_send(selector))
         return error_set(error, WDS_ERROR_ARGUMENT,
@@ -307,10 +307,8 @@ wds_error_kind wds_task_crawl(wds_task_list **out, wds_client *client,
                               const wds_download_task *task, const char *selector,
                               const char *attribute, wds_error *error) {
     *out = NULL;
-    if (!task)
-        return error_clear(error);
     wds_error_kind kind = ask(route_crawl, client, task, selector, attribute, error);
-    if (kind != WDS_OK)
+    if (kind != WDS_OK || !task)
         return kind;
     return read_tasks(out, client, server_of(client, task), NULL, error);
 }
@@ -357,10 +355,8 @@ wds_error_kind wds_task_scrape(wds_string_list **out, wds_client *client,
                                const wds_download_task *task, const char *selector,
                                const char *attribute, wds_error *error) {
     *out = NULL;
-    if (!task)
-        return error_clear(error);
     wds_error_kind kind = ask(route_scrape, client, task, selector, attribute, error);
-    if (kind != WDS_OK)
+    if (kind != WDS_OK || !task)
         return kind;
     return read_values(out, client, error);
 }

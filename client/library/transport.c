@@ -108,20 +108,16 @@ static void read_status_line(wds_client *client, struct span line) {
         client->met_new_redirect = true;
 }
 
-static void read_header_line(wds_client *client, struct span value) {
-    struct span name;
-    span_split(&value, ':', &name);
-    const char **slot = header_slot(&client->reply, name);
-    if (slot && value.start)
-        *slot = span_copy(&client->scratch, span_trim(value));
-}
-
 static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     struct span line = {bytes, size * count};
+    wds_client *client = context;
+    struct span name, value = line;
+    span_split(&value, ':', &name);
+    const char **slot = header_slot(&client->reply, name);
     if (span_starts_with(line, "HTTP/"))
-        read_status_line(context, line);
-    else
-        read_header_line(context, line);
+        read_status_line(client, line);
+    else if (slot && value.start)
+        *slot = span_copy(&client->scratch, span_trim(value));
     return line.length;
 }
 

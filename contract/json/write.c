@@ -79,11 +79,8 @@ void write_json_list(struct emitter *json, const struct record_type *type, const
         return;
     }
     emit_open(json, '[');
-    for (size_t i = 0; i < items.count; i++) {
-        if (type)
-            write_json_record(json, type, items.items[i], ALL_FIELDS);
-        else
-            emit_text(json, items.items[i]);
-    }
+    struct field item = item_field(&(struct field){.type = type});
+    for (size_t i = 0; i < items.count; i++)
+        write_json_field(json, &item, &items.items[i]);
     emit_close(json, ']');
 }

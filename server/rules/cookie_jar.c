@@ -19,9 +19,7 @@ static struct span default_path(const struct url *url) {
     if (!span_starts_with(url->path, "/"))
         return span_of("/");
     const char *slash = memrchr(url->path.start, '/', url->path.length);
-    if (slash == url->path.start)
-        return span_of("/");
-    return (struct span){url->path.start, (size_t)(slash - url->path.start)};
+    return span_first(url->path, slash == url->path.start ? 1 : (size_t)(slash - url->path.start));
 }
 
 static struct span without_leading_dot(struct span domain) {

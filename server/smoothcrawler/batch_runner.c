@@ -14,9 +14,7 @@ static bool last_detail_is_of(const json_t *task, int64_t number) {
 }
 
 static struct batch_position find_start(const struct batch *batch, const json_t *task,
-                                        bool is_stopped) {
-    int64_t number;
-    task_document_item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
+                                        int64_t number, bool is_stopped) {
     size_t at = 0;
     while (at < batch->count && batch->items[at].number != number)
         at++;
@@ -27,14 +25,6 @@ static struct batch_position find_start(const struct batch *batch, const json_t 
     bool died_after_item = is_stopped && last_detail_is_of(task, number);
     return (struct batch_position){.at = at,
                                    .phase = died_after_item ? ITEM_FINISHED : ITEM_RUNNING};
-}
-
-static size_t find_real_start(const struct batch *batch, const json_t *task) {
-    int64_t number;
-    task_document_item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
-    int64_t count = (int64_t)batch->count;
-    int64_t from_start = number < 0 ? count + number : number;
-    return from_start < 0 ? 0 : (size_t)(from_start < count ? from_start : count);
 }
 
 struct batch *batch_new(const json_t *task, bool is_stopped) {
@@ -54,8 +44,11 @@ struct batch *batch_new(const json_t *task, bool is_stopped) {
         batch_free(batch);
         return NULL;
     }
-    batch->start = find_start(batch, task, is_stopped);
-    batch->real_start = find_real_start(batch, task);
+    int64_t number;
+    task_document_item_number(&number, json_object_get(task, IN_PROGRESSING_ID));
+    batch->start = find_start(batch, task, number, is_stopped);
+    int64_t index = number < 0 ? (int64_t)count + number : number;
+    batch->real_start = index < 0 ? 0 : (size_t)index < count ? (size_t)index : count;
     return batch;
 }
 

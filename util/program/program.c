@@ -109,12 +109,9 @@ static bool read_variable(struct parser *parser, const struct flag *flag) {
         return set_flag(parser, flag, flag->variable, value);
     struct span rest = span_of(value);
     struct span item;
-    while (span_split(&rest, ':', &item)) {
-        if (item.length == 0)
-            continue;
-        if (!set_flag(parser, flag, flag->variable, span_copy(&parser->arena, item)))
+    while (span_split(&rest, ':', &item))
+        if (item.length && !set_flag(parser, flag, flag->variable, span_copy(&parser->arena, item)))
             return false;
-    }
     return true;
 }
 

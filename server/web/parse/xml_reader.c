@@ -148,18 +148,6 @@ static void on_unknown_entity(void *context, const char *name, int is_parameter)
     builder_text(reader->builder, span_of(";"));
 }
 
-static void set_handlers(struct reader *reader) {
-    XML_Parser parser = reader->parser;
-    XML_SetUserData(parser, reader);
-    XML_SetElementHandler(parser, on_start, on_end);
-    XML_SetCharacterDataHandler(parser, on_text);
-    XML_SetCommentHandler(parser, on_comment);
-    XML_SetProcessingInstructionHandler(parser, on_instruction);
-    XML_SetDoctypeDeclHandler(parser, on_doctype, on_doctype_end);
-    XML_SetDefaultHandler(parser, on_other);
-    XML_SetSkippedEntityHandler(parser, on_unknown_entity);
-}
-
 void xml_read_page(struct builder *builder, struct span text) {
     static const XML_Memory_Handling_Suite memory = {allocate, reallocate, keep_allocated};
     allocating_builder = builder;
@@ -170,7 +158,14 @@ void xml_read_page(struct builder *builder, struct span text) {
             reader.skipped_lines++;
     bind_prefix(&reader, "xml", XML_NAMESPACE, 0);
     bind_prefix(&reader, "xmlns", XMLNS_NAMESPACE, 0);
-    set_handlers(&reader);
+    XML_SetUserData(reader.parser, &reader);
+    XML_SetElementHandler(reader.parser, on_start, on_end);
+    XML_SetCharacterDataHandler(reader.parser, on_text);
+    XML_SetCommentHandler(reader.parser, on_comment);
+    XML_SetProcessingInstructionHandler(reader.parser, on_instruction);
+    XML_SetDoctypeDeclHandler(reader.parser, on_doctype, on_doctype_end);
+    XML_SetDefaultHandler(reader.parser, on_other);
+    XML_SetSkippedEntityHandler(reader.parser, on_unknown_entity);
     if (XML_Parse(reader.parser, text.start, (int)text.length, XML_TRUE) != XML_STATUS_OK)
         refuse(&reader, XML_ErrorString(XML_GetErrorCode(reader.parser)));
 }

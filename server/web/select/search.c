@@ -66,17 +66,13 @@ static int compare_ids(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static bool is_in_order(const struct node_list *list) {
-    for (size_t i = 1; i < list->count; i++)
-        if (list->items[i - 1] > list->items[i])
-            return false;
-    return true;
-}
-
 void search_sort_nodes(struct search *search, struct node_list *list) {
     if (list->count < 2)
         return;
-    if (!is_in_order(list) && search_charge(search, list->count * STEPS_TO_SORT_A_NODE))
+    size_t in_order = 1;
+    while (in_order < list->count && list->items[in_order - 1] <= list->items[in_order])
+        in_order++;
+    if (in_order < list->count && search_charge(search, list->count * STEPS_TO_SORT_A_NODE))
         qsort(list->items, list->count, sizeof(node_id), compare_ids);
     size_t kept = 1;
     for (size_t i = 1; i < list->count; i++)
