@@ -37,7 +37,7 @@ ZOOKEEPER := $(shell echo 'int main(void) { return zoo_set_servers_resolution_de
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wformat=2 -Wno-format-nonliteral -Wundef $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-C_OPTIONS := -std=c11 -D_GNU_SOURCE -DPROJECT_VERSION='"$(VERSION)"' -I. -Icontract \
+C_OPTIONS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DPROJECT_VERSION='"$(VERSION)"' -I. -Icontract \
 	$(if $(ZOOKEEPER),-DHAVE_ZOOKEEPER -DTHREADED) \
 	$(foreach name,$(sort $(SERVER_PACKAGES) $(CLIENT_PACKAGES)),$(call packages,--cflags $(name)))
 COMPILE = $(CC) $(C_OPTIONS) $(WARNINGS) -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread \
