@@ -73,6 +73,18 @@ class Serve(Case):
             self.assertEqual("--admin-token" in server.log(), host in ("0.0.0.0", "::", "[::]"))
             self.mock("health", "--host", host, "--port", str(server.port))
 
+    def test_a_signal_stops_it_while_it_loads(self):
+        command = [WDSMOCK, "serve", "--port", "0", "--fixtures", "-"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+            process.stdin.write(b" " * 2**20)  # more than the pipe holds, so it is being read
+            process.terminate()
+            self.assertEqual(process.wait(PATIENCE), 0)
+
+    def test_watching_nothing_warns(self):
+        self.assertIn("nothing to watch", self.serve("--watch").log())
+        task = self.write("t.json", {"State": 0})
+        self.assertEqual(self.serve("--watch", "--fixtures", task).log(), "")
+
 
 class Health(Case):
     def test_the_port_file_counts_only_without_a_port(self):
@@ -199,3 +211,15 @@ class Graders(Case):
             self.assertEqual(tenants, [*range(1, 13), count - 2, count - 1, count])
             self.assertEqual([line for line in lines if line.startswith("and ")], omitted)
             self.assertRegex(printed, r"expected \S+ or \S+, but .* nothing and exited with 5")
+
+    def test_only_a_retry_after_case_that_has_exited_is_run_again(self):
+        for case, end, runs in [
+            ("retry-after-seconds", "true", 2),
+            ("retry-after-date", "false", 2),
+            ("retry-after-seconds", "head -c 16777217 /dev/zero; exec sleep 600", 1),
+            ("lifecycle", "true", 1),
+        ]:
+            log = self.write("runs", "")
+            command = *only_poller_cases(case), "sh", "-c", f"echo >>runs; {end}"
+            self.mock("check-poller", *command, code=1)
+            self.assertEqual(log.read_text(), "\n" * runs, (case, end))

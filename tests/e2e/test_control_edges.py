@@ -87,6 +87,18 @@ class Parameters(Controlling):
         self.assertEqual(change({"AdvanceSec": 0}), (now, True))
         self.assertFalse(change({"Frozen": False})[1])
 
+    def test_the_description_has_the_case_of_keys_that_is_served(self):
+        for case, key in ("camel", "isSuccess"), ("pascal", "IsSuccess"):
+            server = self.serve("--json-case", case)
+            schemas = server.control("openapi.json")["components"]["schemas"]
+            attempt = schemas["DownloadInfo"]
+            self.assertIn(key, attempt["required"])
+            served = server.get(status_path("handled")).json
+            self.assertEqual(
+                set(attempt["properties"]), set(served.get("result") or served["Result"])
+            )
+            self.assertIn("$schema", server.control("fixture.schema.json"))
+
 
 class Lists(Controlling):
     def test_a_page_has_100_tasks_or_up_to_10_000(self):
@@ -218,6 +230,8 @@ class Reports(Controlling):
         self.assertEqual((missed(), missed("a")), (["unused"], ["polled"]))
         self.server.control("tasks?scope=base", {"Id": "polled", **task, "Expect": {}})
         self.assertEqual(missed("a"), [])
+        shown = self.server.control("tasks/polled", tenant="a")
+        self.assertEqual((shown["Step"], shown["Polls"]), (0, 0))
 
     def test_a_tenant_is_live_after_a_404_but_not_after_another_refusal(self):
         for tenant, path in {

@@ -65,6 +65,22 @@ class Starts(Operating):
         self.assertEqual((warning["Rule"], warning["Task"]), ("restarted-job", unfinished))
         self.assertEqual(self.server.poll(other) + self.server.poll(unfinished), ["Created", 404])
 
+    def test_the_count_of_starts_stops_at_its_largest(self):
+        self.server.seed({"Job": "job", "Starts": 2**31 - 2, "Config": {}})
+        for _ in range(2):
+            self.server.start("https://a.test/")
+            self.assertEqual(self.server.control("jobs/job")["Starts"], 2**31 - 1)
+
+    def test_a_host_is_a_site_while_any_of_its_pages_shows(self):
+        pages = [{"Page": f"https://a.test/{name}", "Content": ""} for name in "abc"]
+        self.server.control("tasks?scope=base", pages)
+        for name, code in ("a", 404), ("b", 404), ("c", 200):
+            self.server.control(f"pages/https://a.test/{name}", method="DELETE")
+            (task,) = self.server.start_anew("https://a.test/none")
+            self.assertEqual(self.server.final_status(task)["Result"]["HttpStatusCode"], code)
+        missing = self.server.request("DELETE", "/_mock/pages/https://a.test/none?scope=base")
+        self.assert_refused(missing, 404, "seeded into the base set")
+
 
 class Queries(Operating):
     def test_only_a_timed_step_that_leads_to_another_holds_a_call(self):
@@ -104,6 +120,15 @@ class Queries(Operating):
             self.server.request("POST", path, copies + tail)
             self.assertEqual("selector-matched-nothing" in self.rules(), not is_refused)
             self.server.control("reset", {})
+
+    def test_head_leaves_no_remark_on_links(self):
+        self.server.seed({"Match": "*", **DONE, "Content": "<a href=//b.test></a><a href=tel:1>"})
+        (task,) = self.server.start_with({"CrossDomainAccess": "None"}, "https://a.test/")
+        self.assertEqual(
+            self.server.request("HEAD", f"/api/v1/tasks/{task}/crawl?selector=*").code, 200
+        )
+        tags = self.server.control("inspect/job?name=job")["Tags"]
+        self.assertEqual([tag["Text"] for tag in tags], ["Not asked about"])
 
 
 class Routes(Operating):
@@ -182,3 +207,17 @@ class Crawlers(Operating):
             self.server.get(NODE)
         self.server.seed({"Match": "*", "State": "AccessDeniedForRobots"})
         self.assertEqual(self.states(None) + self.server.poll("c.1"), ["Deleted", "Handled"])
+
+    def test_a_takeover_needs_the_name_of_another(self):
+        self.server.seed(crawler("a"))
+        self.server.get(NODE)
+        for body in {"By": "c"}, {"By": []}, {"By": "b", "Typo": 1}, {}, "{":
+            self.assertEqual(
+                self.server.request("POST", "/_mock/crawlers/c/takeover", body).code, 400
+            )
+        self.assertEqual(self.server.get(NODE.replace("/c/", "/b/")).code, 404)
+
+    def test_the_longest_name_has_items_too(self):
+        self.server.seed(crawler("a") | {"Crawler": "c" * 1024})
+        polls = [self.server.poll("c" * size + ".0") for size in (1024, 1025)]
+        self.assertEqual(polls, [["Created"], [404]])

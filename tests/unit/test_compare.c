@@ -51,6 +51,12 @@ static void each_difference_is_named_and_no_spelling_is(void **state) {
         {"\"1\",\"2\"", "\"1\"", "Values: expected 2 items, got 1"},
         {"\"1\",\"2\"", "\"1\",\"3\"", "$.Result.RequestHeaders[0].Values[1]: expected \"2\""},
         {"\"IntermedResults\":[]", "\"IntermedResults\":[{}]", "expected 0 items, got 1"},
+        {"\"Method\":\"GET\"", "\"Method\":1", "$.Result.Method: expected \"GET\", got 1"},
+        {"\"Result\":{", "\"Result\":[],\"x\":{", "$.Result: expected {"},
+        {"\"2020-01-01T00:00:00Z\"", "\"soon\"", "$.Result.RequestDateUtc: expected"},
+        {"\"State\":\"Handled\"", "\"State\":\"Done\"", "$.State: expected"},
+        {"\"TaskState\":\"Handled\"", "\"TaskState\":null", ""},
+        {"\"TaskState\":\"Handled\",\"State\":\"Handled\"", "\"TaskState\":null", "$.State:"},
         {"\"IntermedResults\":[]", "\"IntermedResults\":null", "expected [], got null"},
     };
     struct arena arena = {0};

@@ -518,6 +518,119 @@ static void over_ten_idle_connections_are_a_leak(void **state) {
     }
 }
 
+static void a_leak_may_outlast_its_tenant(void **state) {
+    struct connection_history connections[11] = {0};
+    struct map idle = {0};
+    for (size_t n = 0; n < COUNT_OF(connections); n++) {
+        repeat(1, (struct event){.connection = n + 1, .code = 200});
+        conduct_observe_first_reply(&t.seen, &idle, &connections[n], n + 1);
+    }
+    for (size_t n = 0; n < COUNT_OF(connections); n++) {
+        conduct_observe_idle_end(NULL, &idle, &connections[n], false);
+        assert_null(conduct_tenant_of(&connections[n]));
+    }
+    map_free(&idle, NULL);
+}
+
+static void only_a_poll_that_reached_the_script_is_counted_or_excused(void **state) {
+    struct event skipped = failed_by_route(OPERATION_STATUS, 503), crawl = poll_of(BUSY);
+    struct event cut = crawl;
+    crawl.operation = OPERATION_CRAWL;
+    cut.fault = FAULT_CUT;
+    t.task.job = "job";
+    observe(poll_of(BUSY), "9", 0);
+    repeat(1, skipped);
+    repeat(1, crawl);
+    conduct_observe_disconnect(&t.seen);
+    assert_int_equal(t.history.polls, 1);
+    repeat(1, poll_of(HANDLED));
+    assert_string_equal(rules(), "ignored-retry-after");
+    assert_string_equal(remarks(), "a poll got 503");
+
+    cut.step = HANDLED;
+    repeat(1, cut);
+    conduct_observe_disconnect(&t.seen);
+    assert_int_equal(t.history.polls_at_end, 1);
+
+    /* The history may have begun again before the client leaves. */
+    repeat(1, poll_of(HANDLED));
+    conduct_restart_task(&t.conduct, &t.task, false);
+    conduct_observe_disconnect(&t.seen);
+    assert_int_equal(t.history.polls_at_end, 0);
+
+    repeat(1, (struct event){.operation = OPERATION_START, .was_unsent = true});
+    conduct_observe_disconnect(&t.seen);
+    t.task.history = NULL; /* as of a crawler's item */
+    repeat(1, poll_of(BUSY));
+    repeat(1, skipped);
+    assert_string_equal(remarks(), "");
+}
+
+static void only_a_used_task_that_is_given_again_allows_another_poll(void **state) {
+    for (enum effect_kind kind = EFFECT_TASK_REMOVED; kind <= EFFECT_DOWNLOAD_BLOCKED; kind++) {
+        begin_again();
+        repeat(1, (struct event){.operation = OPERATION_START, .code = 200});
+        t.task.was_announced = true;
+        cause((struct effect){kind, t.task, .text = "why"});
+        assert_int_equal(strstr(rules(), "restarted-job") != NULL, kind == EFFECT_TASK_REMOVED);
+        t.task.was_used = true;
+        cause((struct effect){kind, t.task, .text = "why"});
+        assert_int_equal(t.history.times_given_again,
+                         kind == EFFECT_TASK_GIVEN_AGAIN || kind == EFFECT_TASK_CONTINUED);
+    }
+}
+
+static void a_task_that_goes_on_has_each_fault_reported_once(void **state) {
+    observe(poll_of(BUSY), "9", 0);
+    repeat(1, poll_of(BUSY));
+    assert_contains(report(), "it is at step 1 (HTTP 503), and the last is step 5");
+    t.script.expect.min_polls = 1;
+    conduct_restart_task(&t.conduct, &t.task, true);
+    t.task.was_used = false; /* so conduct_report_unused speaks for it */
+    assert_string_equal(rules(), "ignored-retry-after");
+}
+
+static void a_route_that_does_not_exist_may_be_retried_too_often(void **state) {
+    repeat(5, refusal(OUTCOME_UNKNOWN_ROUTE, 404));
+    assert_string_equal(rules(), "unknown-route retried-permanent-error");
+}
+
+static void add_task_length(const struct finding_sink *sink, const struct finding *finding) {
+    buffer_format(&t.report, "%s %zu", finding->tenant, strlen(finding->task));
+}
+
+static void a_kept_finding_has_its_own_texts_and_the_longest_id(void **state) {
+    char id[MAX_ID_BYTES + 2] = "", tenant[] = "mine";
+    struct finding_sink sink = finding_store_sink(&t.conduct.findings);
+    sink.task = &(struct task_view){memset(id, 'x', sizeof id - 1)};
+    sink.tenant = tenant;
+    finding_report(sink, RULE_UNKNOWN_TASK, "why");
+    id[0] = tenant[0] = '\0';
+    assert_string_equal(report_with((struct finding_sink){add_task_length}), "mine 1024");
+}
+
+static void a_full_store_counts_all_but_a_warning_that_may_be_withdrawn(void **state) {
+    struct finding_sink sink = finding_store_sink(&t.conduct.findings);
+    t.conduct.findings.limit = 0;
+    finding_report(sink, RULE_BAD_REQUEST, "why");
+    sink.key = "key";
+    finding_report(sink, RULE_IGNORED_RETRY_AFTER, "why");
+    finding_report(sink, RULE_HOT_LOOP, "why");
+    assert_string_equal(rules(), "ignored-retry-after bad-request");
+}
+
+static void a_remark_that_is_kept_already_takes_no_room(void **state) {
+    char remark[160];
+    for (int i = 0; i < 7; i++) {
+        snprintf(remark, sizeof remark, "%0142d", i);
+        finding_store_add_remark(&t.conduct.findings, "id", remark);
+    }
+    finding_store_add_remark(&t.conduct.findings, "id", remark);
+    assert_int_equal(strlen(remarks()), 1000);
+    finding_store_add_remark(&t.conduct.findings, "id", "another");
+    assert_string_equal(remarks() + 1000, "\nmore remarks than are kept");
+}
+
 static void what_quotes_a_request_is_masked(void **state) {
     struct event bad = refusal(OUTCOME_BAD_REQUEST, 400);
     bad.error = "invalid token near 'SECRET'";
@@ -584,6 +697,14 @@ int main(void) {
         CONDUCT_TEST(a_start_warns_once_of_each_rule),
         CONDUCT_TEST(a_job_is_never_polled_if_none_of_its_tasks_is),
         CONDUCT_TEST(over_ten_idle_connections_are_a_leak),
+        CONDUCT_TEST(a_leak_may_outlast_its_tenant),
+        CONDUCT_TEST(only_a_poll_that_reached_the_script_is_counted_or_excused),
+        CONDUCT_TEST(only_a_used_task_that_is_given_again_allows_another_poll),
+        CONDUCT_TEST(a_task_that_goes_on_has_each_fault_reported_once),
+        CONDUCT_TEST(a_route_that_does_not_exist_may_be_retried_too_often),
+        CONDUCT_TEST(a_kept_finding_has_its_own_texts_and_the_longest_id),
+        CONDUCT_TEST(a_full_store_counts_all_but_a_warning_that_may_be_withdrawn),
+        CONDUCT_TEST(a_remark_that_is_kept_already_takes_no_room),
         CONDUCT_TEST(what_quotes_a_request_is_masked),
         CONDUCT_TEST(an_event_is_copied_and_described),
     };
