@@ -45,7 +45,7 @@ struct event {
     enum operation_kind operation;
     enum outcome outcome;
     enum fault fault;
-    bool is_v3;
+    bool is_v3;               /* known only of a status and a start */
     bool only_looks;          /* as HEAD does: no script moves */
     int32_t step, route_step; /* of the task's script and of a Route's; or NOT_SET */
 

@@ -11,30 +11,30 @@ struct counted_job {
     struct job_summary summary;
 };
 
-struct census {
+struct job_listing {
     struct arena *arena;
     struct map jobs; /* of struct counted_job */
     struct list *listed;
 };
 
 static bool list_job(void *context, struct entry *entry) {
-    struct census *census = context;
+    struct job_listing *listing = context;
     if (entry->kind != KIND_JOB)
         return true;
-    struct counted_job *job = arena_alloc(census->arena, sizeof *job);
+    struct counted_job *job = arena_alloc(listing->arena, sizeof *job);
     if (!job)
         return false;
     job->link.key = entry->link.key;
     job->summary = (struct job_summary){entry->link.key, entry->as_job->starts, 0};
-    map_add(&census->jobs, &job->link);
-    field_list_append(census->arena, census->listed, &job->summary);
+    map_add(&listing->jobs, &job->link);
+    field_list_append(listing->arena, listing->listed, &job->summary);
     return true;
 }
 
 static bool count_task(void *context, struct entry *entry) {
-    const struct census *census = context;
+    const struct job_listing *listing = context;
     struct counted_job *job =
-        entry->lineage.job ? map_find(&census->jobs, entry->lineage.job) : NULL;
+        entry->lineage.job ? map_find(&listing->jobs, entry->lineage.job) : NULL;
     if (job)
         job->summary.task_count++;
     return true;
@@ -42,11 +42,11 @@ static bool count_task(void *context, struct entry *entry) {
 
 bool service_list_jobs(struct list *out, const struct call *call) {
     const struct tenant *tenant = service_view_tenant(call);
-    struct census census = {.arena = call->arena, .listed = out};
+    struct job_listing listing = {.arena = call->arena, .listed = out};
     *out = (struct list){0};
-    tenant_each_entry(state_of(call), tenant, list_job, &census);
-    tenant_each_entry(state_of(call), tenant, count_task, &census);
-    map_free(&census.jobs, NULL);
+    tenant_each_entry(state_of(call), tenant, list_job, &listing);
+    tenant_each_entry(state_of(call), tenant, count_task, &listing);
+    map_free(&listing.jobs, NULL);
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return true;
@@ -84,7 +84,7 @@ struct tree_node {
     struct map_link link;
     const struct entry *task;
     struct tree_row row;
-    struct tree_node *parent, *last_child, *elder_sibling;
+    struct tree_node *parent, *last_child, *previous_sibling;
     struct tree_node *next_to_visit;
     bool is_at_end, is_wanted, is_reached;
 };
@@ -193,7 +193,7 @@ static void hang_below_parent(const struct builder *builder, struct tree_node *n
     if (!parent)
         return;
     node->parent = parent;
-    node->elder_sibling = parent->last_child;
+    node->previous_sibling = parent->last_child;
     parent->last_child = node;
     parent->row.children++;
 }
@@ -231,7 +231,7 @@ static bool add_rows_from(const struct builder *builder, struct tree_node *root)
     for (struct tree_node *node = root; node; node = node->next_to_visit) {
         if (!add_row(builder, node))
             return false;
-        for (struct tree_node *child = node->last_child; child; child = child->elder_sibling) {
+        for (struct tree_node *child = node->last_child; child; child = child->previous_sibling) {
             if (child->is_reached || !child->is_wanted)
                 continue;
             child->is_reached = true;

@@ -14,7 +14,7 @@ struct walk {
     size_t done;
 };
 
-static void step_on(struct walk *walk) {
+static void yield_now_and_then(struct walk *walk) {
     if (walk->may_yield)
         state_yield(walk->state, ++walk->done);
 }
@@ -32,7 +32,7 @@ static void report_own_tasks(struct walk *walk) {
             conduct_report_unused(&view, walk->sink);
         if (!arena.failed)
             conduct_count_toward_job(&jobs, &view, &arena);
-        step_on(walk);
+        yield_now_and_then(walk);
     }
     if (!arena.failed)
         conduct_report_jobs(&jobs, walk->sink);
@@ -47,7 +47,7 @@ static void report_tenant(struct walk walk) {
     MAP_EACH (struct progress, progress, &walk.tenant->progress) {
         struct task_view view = progress_view(progress->task, progress);
         conduct_report_polls(&view, is_current(&walk, progress->task), walk.sink);
-        step_on(&walk);
+        yield_now_and_then(&walk);
     }
     report_own_tasks(&walk);
 }
@@ -61,7 +61,7 @@ static void report_base_set(struct walk walk) {
             struct task_view view = progress_view(task, NULL);
             if (expects_polls && !task->was_used && is_current(&walk, task))
                 conduct_report_unused(&view, walk.sink);
-            step_on(&walk);
+            yield_now_and_then(&walk);
         }
     }
 }

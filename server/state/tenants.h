@@ -11,7 +11,7 @@
 
 /* The tenant, made now if it is new. NULL without memory. */
 struct tenant *tenant_get(struct state *state, const char *name, struct diagnostics *diag);
-/* The tenant, noted as used just now; NULL if it is not live. */
+/* The tenant, noted as used just now; NULL if there is none of that name. */
 struct tenant *tenant_touch(struct state *state, const char *name);
 void tenant_set_provisional(struct state *state, struct tenant *tenant, bool is_provisional);
 /* The next in order of idleness after `tenant`, or the longest idle if that is NULL; or NULL. */

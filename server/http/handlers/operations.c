@@ -172,7 +172,7 @@ static const char *url_of_selections(const struct request *request, struct list 
     return url && strlen(url) <= LONGEST_LOCATION ? url : NULL;
 }
 
-static bool parse_query(const struct request *request, struct reply *reply) {
+static bool parse_crawl_or_scrape(const struct request *request, struct reply *reply) {
     struct operation_input *input = &request->operation->input;
     struct list selections;
     if (!read_selections(&selections, request))
@@ -217,7 +217,7 @@ static void parse(const struct request *request, enum wire_format format, struct
     } else if (op->event.operation == OPERATION_START) {
         parse_start(request);
     } else if (op->event.operation != OPERATION_READY) {
-        parse_query(request, reply);
+        parse_crawl_or_scrape(request, reply);
     }
 }
 
