@@ -136,6 +136,7 @@ class Lists(Controlling):
             "state=0": ["one"],
         }.items():
             self.assertEqual(self.ids(query), ids)
+        self.assertEqual(self.ids("state=Deleted"), [])
         self.assertIsNone(self.server.control("tasks/two")["State"])
         self.server.poll("two")
         self.assertEqual(self.ids("state=Handled"), ["one", "two"])

@@ -1,6 +1,7 @@
 """What starts, crawls and scrapes do, and what is then reported, at the edge of each rule."""
 
 import http.client
+import socket
 
 from harness import FROM_SCRATCH, Case, is_answered, raw_request, status_path, wait_until
 
@@ -155,8 +156,29 @@ class Routes(Operating):
         self.server.get("/ready")
         self.assertEqual(self.rules(), ["ignored-retry-after"])
 
+    def test_a_plain_status_that_is_replaced_is_journalled_so(self):
+        self.server.poll("created")  # which caches its reply
+        self.server.seed({"Route": "status", "Http": 503, "Pass": True})
+        self.assertEqual(self.server.poll("created"), [503])
+        self.assertEqual(self.replies(), ["200 Created", "503"])
+
 
 class Repeats(Operating):
+    def test_a_task_that_is_seeded_again_has_no_retry_after(self):
+        for _ in range(2):
+            self.server.seed({"Id": "t", "Http": 503, "Headers": {"Retry-After": "60"}})
+            self.server.poll("t")
+        self.assertEqual(self.rules(), [])
+
+    def test_a_client_that_leaves_after_a_reset_makes_no_tenant(self):
+        self.server.seed({"Id": "t", "State": 0, "DelayMs": 60_000})
+        with self.server.socket(raw_request("GET", status_path("t"))) as connection:
+            wait_until(self.replies)
+            self.server.control("reset", {})
+            connection.shutdown(socket.SHUT_WR)
+            self.assertEqual(connection.recv(1), b"")
+        self.assertEqual(self.server.control("tenants")["Tenants"], [])
+
     def test_only_a_change_that_takes_effect_excuses_a_repeat(self):
         task = {"Id": "other", "State": 0}
         for tenant, (method, path, body, is_excused) in enumerate(
@@ -207,6 +229,13 @@ class Crawlers(Operating):
             self.server.get(NODE)
         self.server.seed({"Match": "*", "State": "AccessDeniedForRobots"})
         self.assertEqual(self.states(None) + self.server.poll("c.1"), ["Deleted", "Handled"])
+
+    def test_each_item_is_listed_with_its_own_outcome(self):
+        self.server.seed(crawler("a", "b"), {"Match": "*/a", "State": 0, "Attempts": [404]})
+        for _ in range(6):
+            self.server.get(NODE)
+        items = self.server.control("tasks?q=//a.test/")["Tasks"]
+        self.assertEqual([item["Outcome"] for item in items], ["Handled 404", "Handled 200"])
 
     def test_a_takeover_needs_the_name_of_another(self):
         self.server.seed(crawler("a"))

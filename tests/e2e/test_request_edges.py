@@ -256,6 +256,7 @@ class Headers(Requests):
             allowed = "a" * size if is_echoed else "Authorization, *"
             self.assertEqual(headers["Access-Control-Allow-Headers"], allowed)
         self.assertEqual(headers["Access-Control-Allow-Methods"], "GET, HEAD, POST, PUT, OPTIONS")
+        self.assertEqual(preflight("/ready", "http://\xff.localhost").code, 403)
         for size, code in (299, 204), (300, 403):
             origin = "http://" + "a" * (size - len("http://.localhost")) + ".localhost"
             self.assertEqual(preflight("/ready", origin).code, code)
