@@ -1,6 +1,6 @@
 /* Each file is a row of chunks. The first few are in memory, so a small database never touches the
  * disk. A later one is in a temporary file or, if that has no room or cannot be made, in memory. */
-#include "db/private_files.h"
+#include "db/store_internal.h"
 
 #include "util/macros.h"
 

@@ -4,7 +4,6 @@
 
 #include "db/cursor.h"
 #include "db/file_guard.h"
-#include "db/private_files.h"
 #include "db/store.h"
 #include "util/queue.h"
 #include "util/threads/lock.h"
@@ -95,5 +94,20 @@ bool disk_check_reserve(struct store *store, struct diagnostics *diag);
 /* Call between transactions, after deleting. A file shrinks only after a reset on a nearly full
  * disk. */
 void disk_give_back_room(struct store *store);
+
+/* private_files.c: the files of a private database, as a SQLite VFS. They have no names, so nothing
+ * is left of them however the process ends. SQLite's own databases without a name have no
+ * write-ahead log, so there a read would wait for each write. */
+
+struct private_files;
+
+/* NULL without memory. */
+struct private_files *private_files_new(void);
+/* Close every connection first. NULL is allowed. */
+void private_files_free(struct private_files *files);
+
+/* What SQLite opens the database by. The first connection must keep its journal and its temporary
+ * tables in memory, and must start the log before a second one opens. */
+const char *private_files_uri(const struct private_files *files);
 
 #endif

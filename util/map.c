@@ -76,11 +76,17 @@ static void *search(const struct map *map, struct map_link *link, const char *ke
     return link;
 }
 
+/* A record's key mostly lies right behind the record, so the two are loaded side by side. */
 void *map_find(const struct map *map, const char *key) {
+    enum { USUAL_RECORD_BYTES = 448 };
     if (!map->first)
         return NULL;
     uint32_t hash = hash_of(key);
-    return search(map, map->buckets ? *bucket_of(map, hash) : map->first, key, hash);
+    if (!map->buckets)
+        return search(map, map->first, key, hash);
+    struct map_link *first = *bucket_of(map, hash);
+    prefetch_bytes(first, USUAL_RECORD_BYTES);
+    return search(map, first, key, hash);
 }
 
 void *map_find_next(const struct map *map, const struct map_link *found) {

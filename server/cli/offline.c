@@ -1,7 +1,7 @@
 /* The commands that need no server: validate, seed and export. */
 #include "server/cli/commands.h"
 
-#include "server/service/offline.h"
+#include "server/service/fixtures.h"
 #include "server/service/service.h"
 
 #include <signal.h>

@@ -9,7 +9,6 @@
 #include "util/text/url.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 /* Which rules the flags name. */
 struct policy {

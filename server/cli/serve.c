@@ -2,7 +2,6 @@
 #include "server/cli/commands.h"
 #include "server/stated_limits.h"
 #include "util/buffer.h"
-#include "util/program/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,6 @@
 
 #include "contract/records.h"
 #include "server/fixtures/loader.h"
-#include "server/grading/compare.h"
 #include "server/service/tasks.h"
 #include "util/json/parse.h"
 #include "util/program/program.h"

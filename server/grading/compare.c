@@ -1,8 +1,7 @@
-#include "server/grading/compare.h"
+#include "server/grading/grading.h"
 
 #include "contract/json/read.h"
 #include "contract/json/write.h"
-#include "util/text/span.h"
 
 static void compare_record(const struct record_type *type, const void *record, field_set fields,
                            const json_t *got, struct diagnostics *diag);

@@ -2,8 +2,11 @@
 #ifndef SERVER_GRADING_GRADING_H
 #define SERVER_GRADING_GRADING_H
 
+#include "contract/wdscontract.h"
 #include "server/wdsmock.h"
+#include "util/diagnostics.h"
 #include "util/text/span.h"
+#include <jansson.h>
 
 struct grading_options {
     struct strings command;
@@ -20,5 +23,12 @@ int grading_check_poller(const struct grading_options *options);
 
 /* For a command that has failed: says that the keys were camelCase, if it got any JSON. */
 void grading_hint_at_json_case(const wdsmock *mock);
+
+/* compare.c: whether a client's JSON means the same as the status that it was served. */
+
+/* Reports each difference by its path. A key's case and underscores, a date's spelling and extra
+ * keys do not matter, and an absent key is null. */
+void compare_status(const wds_status *expected, const json_t *got, bool with_url,
+                    struct diagnostics *diag);
 
 #endif

@@ -1,4 +1,4 @@
-#include "server/http/access.h"
+#include "server/http/request.h"
 
 #include "util/text/unicode.h"
 #include "util/text/url.h"

@@ -1,7 +1,6 @@
 #include "server/http/dispatch.h"
 
 #include "contract/records.h"
-#include "server/http/access.h"
 #include "server/http/header_room.h"
 #include "server/http/routes.h"
 #include "server/service/tenants.h"

@@ -3,7 +3,7 @@
 #ifndef SERVER_HTTP_EXCHANGE_H
 #define SERVER_HTTP_EXCHANGE_H
 
-#include "server/http/upload.h"
+#include "server/http/connections.h"
 
 #include <microhttpd.h>
 

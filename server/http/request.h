@@ -103,4 +103,19 @@ const char *request_url_with(const struct request *request, const char *query);
 /* The host that a proxy says it was asked for, with any port; empty if there is none. */
 struct span request_forwarded_host(const struct request *request);
 
+/* access.c: who may call a route, and what CORS tells a browser of that. */
+
+/* If these two are false, they report why, and set the reply's code and any challenge. */
+
+/* Whether the page that made the request, if any did, may call this part of the server. */
+bool access_check_origin(const struct request *request, struct reply *reply);
+/* Whether its Host and its credentials will do. */
+bool access_is_granted(const struct request *request, struct reply *reply);
+
+/* The request's Origin if it is on loopback or an allowed host; else NULL. */
+const char *access_trusted_origin(const struct request *request);
+void access_add_cors_headers(const struct request *request, struct reply *reply);
+/* Those that only a preflight gets. */
+void access_add_preflight_headers(const struct request *request, struct reply *reply);
+
 #endif

@@ -86,7 +86,7 @@ const size_t route_count = COUNT_OF(route_table);
 bool route_fits(const struct route *route, struct span path, struct span *parameter) {
     const char *pattern = route->pattern;
     size_t at = 0;
-    while (at < path.length && pattern[at] != '{' && ascii_lower(path.start[at]) == pattern[at])
+    while (at < path.length && pattern[at] != '{' && ascii_same_letter(path.start[at], pattern[at]))
         at++;
     *parameter = (struct span){0};
     if (pattern[at] != '{')

@@ -1,4 +1,4 @@
-#include "server/http/upload.h"
+#include "server/http/connections.h"
 
 #include "server/stated_limits.h"
 #include "util/text/numbers.h"

@@ -2,7 +2,6 @@
 #include "contract/fields.h"
 #include "server/library/instance.h"
 #include "server/service/fixtures.h"
-#include "server/service/reload.h"
 #include "server/service/reports.h"
 #include "server/service/tasks.h"
 #include "server/service/tenants.h"

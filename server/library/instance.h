@@ -5,7 +5,7 @@
 #include "server/http/daemon.h"
 #include "server/http/listener.h"
 #include "server/service/cluster/cluster.h"
-#include "server/service/reload.h"
+#include "server/service/fixtures.h"
 #include "server/service/tenants.h"
 #include "server/wdsmock.h"
 #include "util/masking/masking.h"

@@ -1,9 +1,6 @@
-#include "server/service/changes.h"
+#include "server/service/service_internal.h"
 
-#include "server/state/crawler_progress.h"
 #include "server/state/entry.h"
-#include "server/state/progress.h"
-#include "server/state/tenants.h"
 
 static bool prepare_member(struct change *change, const struct entry *crawler) {
     const struct call *call = change->call;

@@ -1,8 +1,6 @@
 #include "server/service/crawlers.h"
 
-#include "server/service/changes.h"
-#include "server/service/cluster/members.h"
-#include "server/service/runners.h"
+#include "server/service/service_internal.h"
 #include "server/smoothcrawler/task_document.h"
 
 static int64_t count_of(const json_t *task, const char *counter) {

@@ -2,7 +2,6 @@
 #include "server/service/service_internal.h"
 
 #include "contract/records.h"
-#include "server/state/progress.h"
 
 uint64_t service_new_request_number(struct service *service) {
     return ++service->state.last_request_number;

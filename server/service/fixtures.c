@@ -1,10 +1,7 @@
 #include "server/service/fixtures.h"
 
-#include "server/fixtures/readers.h"
-#include "server/service/changes.h"
+#include "server/service/service_internal.h"
 #include "server/state/entry.h"
-#include "server/state/progress.h"
-#include "server/state/tenants.h"
 
 static struct entry *find_by_id(const struct call *call, enum fixture_kind kind, const char *id) {
     const struct state *state = state_of(call);

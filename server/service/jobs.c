@@ -1,9 +1,7 @@
 #include "server/service/jobs.h"
 
-#include "server/fixtures/readers.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
-#include "server/state/progress.h"
 #include "util/json/emit.h"
 
 struct counted_job {

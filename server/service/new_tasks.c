@@ -1,8 +1,7 @@
 /* Making a job's tasks, of a start's URLs or of a crawl's links. Nothing is ever fetched. */
 #include "server/fixtures/readers.h"
-#include "server/service/changes.h"
+#include "server/service/service_internal.h"
 #include "server/state/entry.h"
-#include "server/state/tenants.h"
 #include "server/stated_limits.h"
 #include "server/web/address.h"
 #include "server/web/downloader.h"

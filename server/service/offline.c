@@ -1,7 +1,6 @@
-#include "server/service/offline.h"
+#include "server/service/fixtures.h"
 
 #include "server/fixtures/writer.h"
-#include "server/service/service.h"
 #include "server/state/entry.h"
 #include "server/state/startup.h"
 #include "server/state/tenants.h"

@@ -90,6 +90,7 @@ static bool poll_task(const struct call *call, struct tenant *tenant, const stru
     if (task_is_item(task) && !event->only_looks &&
         !task_count_poll_of_item(task, tenant, call->diag))
         return false;
+    prefetch_bytes(task->entry->last_progress, sizeof(struct progress));
     enum script_move move = event->only_looks ? SCRIPT_PEEK : SCRIPT_ONE_POLL;
     if (!task_move(&step, task, state_of(call), tenant, move, call->diag))
         return false;
@@ -103,10 +104,8 @@ static bool poll_task(const struct call *call, struct tenant *tenant, const stru
     op->is_cacheable = !task_is_item(task) && !op->input.is_uncached && step.plan.delay_ms <= 0;
     if (op->is_cacheable)
         op->cached = cache_find(&state_of(call)->replies, &op->task->replies, cache_key_of(op));
-    if (op->cached) {
-        cache_prefetch(op->cached);
+    if (op->cached)
         op->cached_reply = cache_value(op->cached);
-    }
     if (!event->only_looks) {
         event->code = 200;
         plan_delivery(op, 0);

@@ -1,6 +1,6 @@
-#include "server/service/reload.h"
+#include "server/service/fixtures.h"
 
-#include "server/service/changes.h"
+#include "server/service/service_internal.h"
 #include "server/state/startup.h"
 #include "util/stopwatch.h"
 
@@ -131,8 +131,8 @@ static void log_warning(void *log, bool is_warning, const char *line) {
         diagnostics_warn(log, "%s", line);
 }
 
-static void look_and_reload(void *context) {
-    struct watcher *watcher = context;
+static void look_and_reload(void *chore) {
+    struct watcher *watcher = CONTAINER_OF(chore, struct watcher, chore);
     struct service *service = watcher->service;
     bool is_stale = watcher->has_complained;
     for (enum base_layer which = BASE_SITES; which <= BASE_FIXTURES; which++) {
@@ -164,5 +164,5 @@ bool reload_check_watched(struct loader_paths paths, struct diagnostics *diag) {
 }
 
 void reload_tick(struct watcher *watcher) {
-    service_start_chore(watcher->service, &watcher->chore, look_and_reload, watcher);
+    service_start_chore(watcher->service, &watcher->chore, look_and_reload);
 }

@@ -1,7 +1,6 @@
 #include "server/service/reports.h"
 
 #include "server/service/service_internal.h"
-#include "server/state/progress.h"
 
 #include <stdlib.h>
 

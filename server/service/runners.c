@@ -1,4 +1,4 @@
-#include "server/service/runners.h"
+#include "server/service/service_internal.h"
 
 #include "server/smoothcrawler/task_document.h"
 #include "server/state/entry.h"

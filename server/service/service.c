@@ -73,25 +73,17 @@ bool service_submit(struct service *service, struct work *work, struct diagnosti
     return workers_submit(service->workers, work, diag);
 }
 
-static void run_chore(void *context) {
-    const struct chore *chore = context;
-    chore->run(chore->context);
-}
-
 static void end_chore(void *context) {
     struct chore *chore = context;
     chore->is_running = false;
 }
 
-void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *context),
-                         void *context) {
+void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *chore)) {
     if (chore->is_running)
         return;
     chore->is_running = true;
-    chore->run = run;
-    chore->context = context;
-    chore->work = (struct work){
-        .link.key = ALL_TENANTS, .run = run_chore, .done = end_chore, .context = chore};
+    chore->work =
+        (struct work){.link.key = ALL_TENANTS, .run = run, .done = end_chore, .context = chore};
     if (!service_submit(service, &chore->work, &(struct diagnostics){0}))
         chore->is_running = false;
 }

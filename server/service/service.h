@@ -54,14 +54,11 @@ bool service_submit(struct service *service, struct work *work, struct diagnosti
 /* Work that comes round again and again. A zeroed one is ready. */
 struct chore {
     struct work work;
-    void (*run)(void *context);
-    void *context;
     atomic_bool is_running;
 };
 
 /* Has `run` run in the turn of ALL_TENANTS, unless the chore is still under way. */
-void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *context),
-                         void *context);
+void service_start_chore(struct service *service, struct chore *chore, void (*run)(void *chore));
 
 /* Waits for the call's turn, and returns what `run` returns. Not for the HTTP thread or a worker.
  */

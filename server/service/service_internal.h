@@ -2,7 +2,10 @@
 #ifndef SERVER_SERVICE_SERVICE_INTERNAL_H
 #define SERVER_SERVICE_SERVICE_INTERNAL_H
 
+#include "server/fixtures/readers.h"
+#include "server/service/cluster/members.h"
 #include "server/service/operations.h"
+#include "server/state/crawler_progress.h"
 #include "server/state/tasks.h"
 #include "server/state/tenants.h"
 
@@ -85,5 +88,62 @@ bool service_follow_links(const struct call *call, const struct links *links);
 
 /* queries.c: a crawl or a scrape. It may set the operation to wait. */
 bool service_query(const struct call *call);
+
+/* changes.c: a change to what a tenant sees, made in its turn; in that of ALL_TENANTS, it seeds the
+ * base set. It is written as it is gathered, then committed, and then shown at once. Until then it
+ * can be given up, and leaves no trace. */
+
+/* Set `call`; the rest starts at zero. */
+struct change {
+    const struct call *call;
+    struct layer entries;
+    struct new_members members; /* its crawlers that will join a group on ZooKeeper */
+    struct store_change stored;
+};
+
+/* Takes over the hold on `entry`, which replaces any earlier one of its id, and writes it. False
+ * after an error, or if it is NULL. */
+bool change_add(struct change *change, struct entry *entry);
+bool change_add_fixture(struct change *change, const struct fixture *fixture);
+/* If `keep`, its entries replace those of the same id, whose scripts restart. Frees the change, and
+ * returns whether it took effect. */
+bool change_end(struct change *change, bool keep);
+
+/* After a test has changed its fixtures: what was refused before may be there now, and the next
+ * test may be starting. A change to the base set does this by itself, for every tenant. */
+void change_forget_refusals(const struct call *call);
+
+/* In the turn of ALL_TENANTS: shows a change that needs no more writing, and releases what that
+ * replaces. The caller frees the change. */
+bool change_base_set(const struct call *call, struct base *change);
+
+/* runners.c: the Runner of each crawler of a tenant. Every call needs the turn. */
+
+/* NULL after an error. */
+struct entry *runners_find_crawler(const struct call *call, const char *name);
+/* The caller releases out->task, whatever this returns. */
+bool runners_read_submitted(struct crawler_parts *out, const struct call *call,
+                            const struct entry *crawler);
+
+/* The crawler's progress, if its Runner has the document; else NULL. */
+struct crawler_progress *runners_find(const struct call *call, const char *name);
+/* The same, after giving it the document if need be. NULL after an error. */
+struct crawler_progress *runners_start(const struct call *call, const char *name);
+
+/* Makes the next write of a Runner that has work. If that finishes an item, *match is the Match
+ * that decided it, held; else NULL. */
+bool runners_write(struct entry **match, struct runner *runner, const struct call *call);
+
+/* A dispatcher has written `task`. False if a real Runner would overwrite that; either way, it
+ * notes what is lost. `progress` may be NULL. */
+bool runners_would_take(const struct call *call, const struct crawler_progress *progress,
+                        const json_t *task);
+/* These two start a Runner that has just got its document where a real one would, and note what
+ * that loses. The first is for a dispatcher's document, which was written as `given`. */
+void runners_start_dispatched(const struct call *call, struct crawler_progress *progress,
+                              const json_t *given);
+void runners_start_backup(const struct call *call, struct crawler_progress *progress);
+/* Tells the rules of conduct of a Runner's new batch. */
+void runners_note_batch(const struct call *call, const struct crawler_progress *progress);
 
 #endif

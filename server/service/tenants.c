@@ -1,8 +1,6 @@
 #include "server/service/tenants.h"
 
-#include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
-#include "server/state/entry.h"
 #include "server/stated_limits.h"
 
 #include <malloc.h>
@@ -218,8 +216,8 @@ bool service_reset_all(const struct call *call) {
 }
 
 /* Whatever fails is tried again by the next sweep. */
-static void run_sweep(void *context) {
-    const struct sweep *sweep = context;
+static void run_sweep(void *chore) {
+    const struct sweep *sweep = CONTAINER_OF(chore, struct sweep, chore);
     struct arena arena = {0};
     struct diagnostics ignored = {0};
     struct call call = {sweep->service, ALL_TENANTS, &arena, &ignored, .has_turn = true};
@@ -237,5 +235,5 @@ void service_sweep(struct sweep *sweep) {
     bool is_due = is_idle(state, tenant_next_idle(state, NULL), sweep->idle_sec);
     lock_release(&state->lock);
     if (is_due)
-        service_start_chore(sweep->service, &sweep->chore, run_sweep, sweep);
+        service_start_chore(sweep->service, &sweep->chore, run_sweep);
 }

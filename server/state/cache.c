@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+enum { PREFETCHED_BYTES = 8192 };
 enum { LONGEST_LIST = 32 }; /* so that a long script's list stays quick to search */
 
 struct cached {
@@ -43,17 +44,12 @@ struct cached *cache_find(struct cache *cache, struct cache_list *list, struct c
     if (cached) {
         cached->was_used = true;
         cached->holders++;
+        /* A value's parts were allocated one after another, so most lie right behind it. */
+        prefetch_bytes(cached->value,
+                       cached->size < PREFETCHED_BYTES ? cached->size : PREFETCHED_BYTES);
     }
     pthread_mutex_unlock(&cache->mutex);
     return cached;
-}
-
-/* A value's parts were allocated one after another, so most lie right behind it. A wrong guess
- * costs only time. */
-void cache_prefetch(const struct cached *cached) {
-    enum { LINE_BYTES = 64, MOST_BYTES = 8192 };
-    for (size_t at = 0; at < cached->size && at < MOST_BYTES; at += LINE_BYTES)
-        __builtin_prefetch((const char *)cached->value + at, 0, 2);
 }
 
 /* `place` is the pointer that leads to the value in its list. */

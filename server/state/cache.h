@@ -38,8 +38,6 @@ struct cached *cache_find(struct cache *cache, struct cache_list *list, struct c
 struct cached *cache_add(struct cache *cache, struct cache_list *list, struct cache_key key,
                          void *value, size_t size);
 void *cache_value(const struct cached *cached);
-/* Has the processor start to load a value that is about to be used. */
-void cache_prefetch(const struct cached *cached);
 /* NULL is allowed. */
 void cache_release(struct cached *cached);
 

@@ -6,7 +6,8 @@
 
 enum {
     SMALLEST_RING = 8,
-    OVERHEAD = 80, /* of malloc, and of up to four slots in the ring */
+    USUAL_SIZE = 384, /* of an event */
+    OVERHEAD = 80,    /* of malloc, and of up to four slots in the ring */
     /* No event costs less, so that the budget limits their number too. */
     LEAST_COST = MAX_JOURNAL_BYTES / MAX_JOURNAL_ENTRIES
 };
@@ -61,8 +62,9 @@ static void drop_oldest(struct journal *journal, struct journal_budget *budget) 
     journal->oldest++;
     set_cost(journal, budget, journal->cost - slot.cost);
     free(slot.event);
-    if (journal->oldest < journal->end) /* the next to go has long been out of the cache */
-        __builtin_prefetch(slot_of(journal, journal->oldest)->event);
+    if (journal->oldest <
+        journal->end) /* the next to go is cold, and a new event gets its memory */
+        prefetch_bytes(slot_of(journal, journal->oldest)->event, USUAL_SIZE);
     if (journal->capacity > SMALLEST_RING && journal->end - journal->oldest < journal->capacity / 4)
         resize_ring(journal, journal->capacity / 2);
 }

@@ -1,4 +1,4 @@
-#include "server/state/progress.h"
+#include "server/state/tasks.h"
 
 #include <stdlib.h>
 

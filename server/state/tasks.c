@@ -1,7 +1,6 @@
 #include "server/state/tasks.h"
 
 #include "server/state/crawler_progress.h"
-#include "server/state/progress.h"
 #include "server/state/tenants.h"
 #include "server/stated_limits.h"
 

@@ -3,7 +3,7 @@
 #include "server/rules/attempts.h"
 #include "server/state/crawler_progress.h"
 #include "server/state/entry.h"
-#include "server/state/progress.h"
+#include "server/state/tasks.h"
 #include "util/text/url.h"
 
 #include <stdlib.h>

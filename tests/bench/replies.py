@@ -62,7 +62,7 @@ def measure_poll():
         for server in servers:
             assert running.enter_context(server).ask("GET", status_path("t1")) == body
             server.load()
-        rounds = [[server.load() for server in servers] for _ in range(ROUNDS)]
+        rounds = [[server.load() for server in servers] for _ in range(3 * ROUNDS)]
     *ours, bare, theirs = zip(*rounds, strict=True)
     for name, yardsticks in ("bare libmicrohttpd's", bare), ("nginx's", theirs):
         ratios = [f"{cpu_ratio(loads, yardsticks):.2f} × {name}" for loads in ours]

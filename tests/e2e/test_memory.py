@@ -55,7 +55,7 @@ class Memory(Case):
             self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
 
     def test_replies_stay_right_when_they_overflow_the_cache(self):
-        server, count = self.serve(), 100
+        server, count = self.serve(), 190
         phrase = "x" * 10**6
         for n in range(count):
             server.seed({"Id": f"t{n}", "State": 0, "Attempts": [{"ReasonPhrase": f"{n}{phrase}"}]})
@@ -63,4 +63,4 @@ class Memory(Case):
         for n in [*range(count)] * 2:
             self.assertIn(f'"{n}{phrase}"', server.get(status_path(f"t{n}")).text)
         if not SANITIZED:
-            self.assertLess(server.megabytes() - before, 85)
+            self.assertLess(server.megabytes() - before, 160)

@@ -3,7 +3,7 @@
 
 #include "contract/json/write.h"
 #include "contract/message.h"
-#include "server/grading/compare.h"
+#include "server/grading/grading.h"
 
 static const char served[] =
     JSON({

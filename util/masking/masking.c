@@ -168,9 +168,12 @@ static bool is_port(struct span text) {
 
 /* What stands before the @ of an authority; empty if there is none. */
 static struct span userinfo_of(struct span text) {
+    enum { LONGEST_HOST_AND_PORT = 260 };
     struct span authority = span_up_to_any(text, "/?#[\" \t\r\n");
     size_t colon = span_up_to_any(authority, ":").length;
     const char *end = memrchr(authority.start, '@', authority.length);
+    if (!end && authority.length > LONGEST_HOST_AND_PORT)
+        return authority; /* its @ was cut off */
     if (!end && colon < authority.length) {
         struct span port = without_closing(span_from(authority, colon + 1));
         if (is_port(port))

@@ -4,7 +4,7 @@
 
 bool span_starts_with(struct span span, const char *prefix) {
     for (size_t i = 0; prefix[i]; i++)
-        if (i == span.length || ascii_lower(span.start[i]) != ascii_lower(prefix[i]))
+        if (i == span.length || !ascii_same_letter(span.start[i], prefix[i]))
             return false;
     return true;
 }
@@ -91,7 +91,7 @@ bool span_equals(struct span a, struct span b) {
     if (a.length != b.length)
         return false;
     for (size_t i = 0; i < a.length; i++)
-        if (ascii_lower(a.start[i]) != ascii_lower(b.start[i]))
+        if (!ascii_same_letter(a.start[i], b.start[i]))
             return false;
     return true;
 }

@@ -6,6 +6,9 @@
 #include "util/arena.h"
 
 static inline char ascii_lower(char c) { return (char)(c >= 'A' && c <= 'Z' ? c + 32 : c); }
+static inline bool ascii_same_letter(char a, char b) {
+    return a == b || ascii_lower(a) == ascii_lower(b);
+}
 static inline bool ascii_is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 static inline bool ascii_is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool ascii_is_letter(char c) {

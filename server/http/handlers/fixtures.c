@@ -3,7 +3,6 @@
 #include "contract/records.h"
 #include "server/fixtures/writer.h"
 #include "server/http/routes.h"
-#include "server/service/reload.h"
 #include "server/service/tasks.h"
 
 enum { DEFAULT_PAGE_SIZE = 100, LARGEST_PAGE_SIZE = 10000 };

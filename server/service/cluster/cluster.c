@@ -1,6 +1,5 @@
 #include "server/service/cluster/cluster.h"
 
-#include "server/service/cluster/members.h"
 #include "server/service/service_internal.h"
 #include "util/stopwatch.h"
 #include "util/threads/workers.h"

@@ -1,6 +1,6 @@
 /* What a worker does for a member, in its tenant's turn. */
 #include "server/service/cluster/members.h"
-#include "server/service/runners.h"
+#include "server/service/service_internal.h"
 #include "server/service/tenants.h"
 #include "server/smoothcrawler/task_document.h"
 #include "util/json/emit.h"
