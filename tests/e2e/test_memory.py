@@ -55,12 +55,14 @@ class Memory(Case):
             self.assertEqual(server.control("tasks", body)["Ids"], ["t"])
 
     def test_replies_stay_right_when_they_overflow_the_cache(self):
-        server, count = self.serve(), 190
-        phrase = "x" * 10**6
-        for n in range(count):
-            server.seed({"Id": f"t{n}", "State": 0, "Attempts": [{"ReasonPhrase": f"{n}{phrase}"}]})
+        server = self.serve()
+        phrase = b"x" * 10**6
+        server.seed({"Match": "*", "State": 0, "Attempts": [{"ReasonPhrase": phrase.decode()}]})
+        urls = [f"https://a.test/{n}" for n in range(190)]
+        tasks = list(zip(server.start(*urls), urls, strict=True))
         before = server.megabytes()
-        for n in [*range(count)] * 2:
-            self.assertIn(f'"{n}{phrase}"', server.get(status_path(f"t{n}")).text)
+        for task, url in tasks + tasks[::10]:
+            body = server.get(status_path(task)).body
+            self.assertTrue(f'"{url}"'.encode() in body[:200] and phrase in body, url)
         if not SANITIZED:
             self.assertLess(server.megabytes() - before, 160)

@@ -68,7 +68,7 @@ static void observe(struct event event, const char *retry_after, int32_t delay_m
 static struct event poll_of(int step) {
     t.task.step = step;
     t.task.was_used = true;
-    int code = steps[step].kind == STEP_HTTP ? steps[step].http_code : 200;
+    int16_t code = (int16_t)(steps[step].kind == STEP_HTTP ? steps[step].http_code : 200);
     return (struct event){.operation = OPERATION_STATUS, .step = step, .code = code};
 }
 
@@ -77,7 +77,7 @@ static void repeat(int times, struct event event) {
         observe(event, NULL, 0);
 }
 
-static struct event refusal(enum outcome outcome, int code) {
+static struct event refusal(enum outcome outcome, int16_t code) {
     return (struct event){.operation = OPERATION_SCRAPE,
                           .outcome = outcome,
                           .step = NOT_SET,
@@ -86,7 +86,7 @@ static struct event refusal(enum outcome outcome, int code) {
                           .error = "why"};
 }
 
-static struct event failed_by_route(enum operation_kind operation, int code) {
+static struct event failed_by_route(enum operation_kind operation, int16_t code) {
     return (struct event){
         .operation = operation, OUTCOME_SKIPPED, FAULT_REPLACED, .step = NOT_SET, .code = code};
 }
@@ -117,7 +117,7 @@ static const char *remarks(void) {
 }
 
 static void retry_after_is_kept_to_within_a_timers_slack(void **state) {
-    const struct {
+    const struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading */
         const char *retry_after;
         int32_t delay_ms;
         bool clock_runs;
@@ -277,7 +277,7 @@ static void a_restart_keeps_the_wrong_and_forgives_the_undone(void **state) {
 static void each_error_has_its_rule_and_its_remark(void **state) {
     const struct {
         enum outcome outcome;
-        int code;
+        int16_t code;
         const char *rule, *remark;
     } cases[] = {
         {OUTCOME_FAILED, 422, "", "a scrape got 422"},
@@ -320,7 +320,7 @@ static void some_errors_blame_nobody(void **state) {
 }
 
 static void three_repeats_after_a_permanent_error_are_allowed(void **state) {
-    for (int code = 399; code <= 430; code++) {
+    for (int16_t code = 399; code <= 430; code++) {
         bool is_permanent = code == 400 || code == 401 || code == 403 || code == 404 || code == 410;
         begin_again();
         repeat(4, refusal(OUTCOME_NO_PAGE, code));
