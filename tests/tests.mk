@@ -15,7 +15,7 @@ $(BUILD)/tests/contract/%: $(BUILD)/obj/tests/contract/%.o $(TEST_SUPPORT) $(BUI
 	@$(LINK) $^ $(TEST_LIBS) -o $@
 
 $(BUILD)/tests/unit/test_compare: $(BUILD)/obj/server/grading/compare.o
-$(BUILD)/tests/contract/test_no_memory: LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
+$(BUILD)/tests/contract/test_no_memory: LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=json_loadb
 $(BUILD)/tests/contract/test_sigpipe: LDFLAGS += -Wl,--wrap=curl_easy_perform,--wrap=curl_easy_cleanup
 
 $(BUILD)/locales/tr_TR.ISO-8859-9:

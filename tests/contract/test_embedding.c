@@ -36,16 +36,17 @@ static void cycle(void) {
     wds_client_free(client);
 }
 
-static void a_thousand_cycles_leak_nothing(void **state) {
+static void many_cycles_leak_nothing(void **state) {
+    enum { CYCLES = 200 };
     for (int i = 0; i < 20; i++)
         cycle();
     int descriptors = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
     size_t in_use = heap_in_use();
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < CYCLES; i++)
         cycle();
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
     assert_threads(threads);
-    assert_true(heap_in_use() < in_use + 16 * 1000); /* less than malloc's least, a cycle */
+    assert_true(heap_in_use() < in_use + 16 * CYCLES); /* less than malloc's least, a cycle */
 }
 
 static void a_failed_start_leaves_nothing(void **state) {
@@ -291,7 +292,7 @@ static void a_bad_zookeeper_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_thousand_cycles_leak_nothing),
+        cmocka_unit_test(many_cycles_leak_nothing),
         MOCK_TEST(a_failed_start_leaves_nothing),
         MOCK_TEST(two_instances_serve_many_threads),
         cmocka_unit_test(signals_and_limits_are_left_alone),

@@ -28,10 +28,26 @@ WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(realloc, (void *memory, size_t size), (memory, size))
 WRAP(strdup, (const char *text), (text))
 
+/* A parse makes hundreds, and we see only that the whole of it has failed. */
+enum { PARSER_ONE_IN = 13 };
+static _Thread_local bool is_parsing;
+static _Thread_local long parser_allocations;
+
+json_t *__real_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error);
+json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error);
+json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error) {
+    is_parsing = true;
+    parser_allocations = 0; /* so that each parse fails at least once */
+    json_t *value = __real_json_loadb(text, size, flags, error);
+    is_parsing = false;
+    return value;
+}
+
 /* Jansson 2.14 ignores a failure to grow its token buffer, whose sizes are powers of two, and may
  * then read past it. */
 static void *jansson_malloc(size_t size) {
-    return (size & (size - 1) ? __wrap_malloc : __real_malloc)(size);
+    bool may_fail = size & (size - 1) && (!is_parsing || ++parser_allocations % PARSER_ONE_IN == 1);
+    return (may_fail ? __wrap_malloc : __real_malloc)(size);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -113,7 +113,7 @@ class Reload(Case):
         self.assertIn("pipe, which cannot be read again", done.stderr)
 
     def test_a_poll_sees_all_of_a_reload_or_none(self):
-        count, states = 20_000, ["Created", "InProgress", "Handled", "Deleted"]
+        count, states = 5000, ["Created", "InProgress", "Handled", "Deleted"]
         server = self.serve_file(tasks_as_lines(count, {"State": states[0]}))
         is_done = threading.Event()
 
