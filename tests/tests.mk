@@ -5,6 +5,8 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/%,$(TEST_OBJECTS))
 TEST_LIBS = $(SERVER_LIBS) $(CLIENT_LIBS) $(call packages,--libs cmocka)
 
 $(BUILD)/obj/tests/%.o: WARNINGS += -Wno-unused-parameter -Wno-conversion -Wno-missing-field-initializers
+# Optimising a test takes longer than it saves.
+$(TEST_OBJECTS) $(TEST_SUPPORT): CFLAGS += -O0
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(SERVER) $(CLIENT) $(COMMON)
 	@mkdir -p $(@D)
