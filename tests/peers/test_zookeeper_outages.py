@@ -2,7 +2,7 @@
 
 from batches import batch
 from cluster import DEAD, RUNNER, ClusterCase
-from harness import wait_until
+from harness import suspended, wait_until
 from zookeeper import ZooKeeper
 
 PAGES = range(12)
@@ -34,7 +34,8 @@ class Outages(ClusterCase):
             self.zookeeper.kill(loses_data)
             self.wait_for(Connection="away", Status="processing")
             writes = self.crawlers()["crawler_1"]["Writes"]
-            self.start_zookeeper()
+            with suspended(self.server.process):  # or the batch may end while this test connects
+                self.start_zookeeper()
             self.assertEqual(self.times_said_away(), outage)
         self.assert_finishes(PAGES)
         self.assertEqual(self.heartbeat_time("dead_1"), DEAD)

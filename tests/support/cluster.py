@@ -69,7 +69,10 @@ class ClusterCase(Case):
 
     def wait_for(self, name="crawler_1", tenant=None, **wanted):
         """Until GET /_mock/crawlers says so."""
-        wait_until(lambda: wanted.items() <= self.crawlers(tenant)[name].items())
+        try:
+            wait_until(lambda: wanted.items() <= self.crawlers(tenant)[name].items())
+        except AssertionError:
+            self.fail(f"{self.crawlers(tenant)[name]} never had {wanted}")
 
     def join(self, *fixtures, tenant=None):
         self.server.seed(*fixtures, tenant=tenant and quote(tenant, ""))
