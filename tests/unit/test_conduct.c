@@ -641,40 +641,6 @@ static void what_quotes_a_request_is_masked(void **state) {
     assert_null(strstr(report(), "SECRET"));
 }
 
-static void an_event_is_copied_and_described(void **state) {
-    static char long_text[70000];
-    static const char headers[] = "Cookie\0a=1\0X\0001\0cookie\0b=2\0x\0002";
-    memset(long_text, 'x', sizeof long_text - 1);
-    struct event event = {.step = 2, .code = 200, .state = "Created", .was_cut = true};
-    event.method = event.path = event.query = event.body = event.task = long_text;
-    event.url = event.selectors = long_text;
-    event.headers = (struct span){headers, sizeof headers};
-    size_t size;
-    struct event *copy = event_copy(&event, &size);
-    const char *const texts[] = {copy->method, copy->path, copy->query,    copy->body,
-                                 copy->task,   copy->url,  copy->selectors};
-    const size_t lengths[] = {16, 512, 24 * 1024, 64 * 1024, 1024, 4096, 4096};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        assert_int_equal(strlen(texts[i]), lengths[i]);
-    assert_null(copy->error);
-
-    struct arena arena = {0};
-    struct span joined = event_join_headers(copy->headers, &arena);
-    static const char expected[] = "Cookie\0a=1; b=2\0X\0001, 2";
-    assert_int_equal(joined.length, sizeof expected);
-    assert_memory_equal(joined.start, expected, sizeof expected);
-    arena_free(&arena);
-    free(copy);
-
-    char reply[EVENT_REPLY_SIZE];
-    event.method = event.path = event.error = "*";
-    event_describe(&t.report, &event);
-    assert_string_equal(buffer_text(&t.report), "* * -> 200 Created, cut short, step 2: *");
-    event.was_unsent = true;
-    event.state = NULL;
-    assert_string_equal(event_describe_reply(reply, &event), "200, but the client had left");
-}
-
 #define CONDUCT_TEST(test) cmocka_unit_test_setup_teardown(test, begin, forget_all)
 
 int main(void) {
@@ -706,7 +672,6 @@ int main(void) {
         CONDUCT_TEST(a_full_store_counts_all_but_a_warning_that_may_be_withdrawn),
         CONDUCT_TEST(a_remark_that_is_kept_already_takes_no_room),
         CONDUCT_TEST(what_quotes_a_request_is_masked),
-        CONDUCT_TEST(an_event_is_copied_and_described),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

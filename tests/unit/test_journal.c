@@ -1,4 +1,4 @@
-/* The journal's ring, and the budget that all tenants share. */
+/* The journal's ring, the events in it, and the budget that all tenants share. */
 #include "tests/support/testing.h"
 
 #include "server/state/journal.h"
@@ -59,10 +59,47 @@ static void the_largest_loses_its_oldest_past_100_000_events(void **state) {
     release(&quiet, &budget);
 }
 
+static void an_event_is_copied_and_described(void **state) {
+    static char long_text[70000];
+    static const char headers[] = "Cookie\0a=1\0X\0001\0cookie\0b=2\0x\0002";
+    memset(long_text, 'x', sizeof long_text - 1);
+    struct event event = {.step = 2, .code = 200, .state = "Created", .was_cut = true};
+    event.method = event.path = event.query = event.body = event.task = long_text;
+    event.url = event.selectors = long_text;
+    event.headers = (struct span){headers, sizeof headers};
+    size_t size;
+    struct event *copy = event_copy(&event, &size);
+    const char *const texts[] = {copy->method, copy->path, copy->query,    copy->body,
+                                 copy->task,   copy->url,  copy->selectors};
+    const size_t lengths[] = {16, 512, 24 * 1024, 64 * 1024, 1024, 4096, 4096};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_int_equal(strlen(texts[i]), lengths[i]);
+    assert_null(copy->error);
+
+    struct arena arena = {0};
+    struct span joined = event_join_headers(copy->headers, &arena);
+    static const char expected[] = "Cookie\0a=1; b=2\0X\0001, 2";
+    assert_int_equal(joined.length, sizeof expected);
+    assert_memory_equal(joined.start, expected, sizeof expected);
+    arena_free(&arena);
+    free(copy);
+
+    struct buffer line = {0};
+    char reply[EVENT_REPLY_SIZE];
+    event.method = event.path = event.error = "*";
+    event_describe(&line, &event);
+    assert_string_equal(buffer_text(&line), "* * -> 200 Created, cut short, step 2: *");
+    buffer_free(&line);
+    event.was_unsent = true;
+    event.state = NULL;
+    assert_string_equal(event_describe_reply(reply, &event), "200, but the client had left");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_event_is_found_by_its_number),
         cmocka_unit_test(the_largest_loses_its_oldest_past_100_000_events),
+        cmocka_unit_test(an_event_is_copied_and_described),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
