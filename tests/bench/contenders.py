@@ -10,7 +10,7 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
-from harness import BUILD, free_port, resident_megabytes, status_path
+from harness import BUILD, free_port, resident_megabytes, status_path, unlinked_megabytes
 
 SERVER_CORE, *_, LOAD_CORE = sorted(os.sched_getaffinity(0))
 Load = namedtuple("Load", "replies rate errors slowest_ms cpu_per_reply")
@@ -65,12 +65,7 @@ class Contender(contextlib.AbstractContextManager):
         return resident_megabytes(self.process.pid)
 
     def temporary_megabytes(self):
-        """In files that have no name."""
-        files = []
-        for descriptor in Path(f"/proc/{self.process.pid}/fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):  # a connection has just closed
-                files.append(descriptor.stat())
-        return sum(file.st_blocks for file in files if file.st_nlink == 0) * 512 / 1e6
+        return unlinked_megabytes(self.process.pid)
 
     def cpu_seconds(self):
         """Of the threads that it has now, to the nanosecond."""

@@ -6,9 +6,17 @@ import resource
 import shutil
 import time
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 
-from harness import SANITIZED, Case, count_rows, read_proc, status_path, tasks_as_lines, wait_until
+from harness import (
+    SANITIZED,
+    Case,
+    count_rows,
+    read_proc,
+    status_path,
+    tasks_as_lines,
+    unlinked_megabytes,
+    wait_until,
+)
 
 HANDLED = {"State": "Handled"}
 ODD_TEXT = '<p a="b">\\ \t\r\n\x01\x7f\x85 é 𝄞 \\u0041 {"Content": 1}</p>'
@@ -20,9 +28,7 @@ def bytes_moved(server, direction):
 
 
 def temporary_megabytes(server, folder):
-    files = Path(f"/proc/{server.process.pid}/fd").iterdir()
-    inside = [file for file in files if os.path.realpath(file).startswith(f"{folder}/")]
-    return sum(file.stat().st_blocks for file in inside) * 512 / 1e6
+    return unlinked_megabytes(server.process.pid, folder)
 
 
 class Room(Case):

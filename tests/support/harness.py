@@ -100,6 +100,16 @@ def resident_megabytes(pid):
     return int(found[1]) * 1024 / 1e6 if found else 0
 
 
+def unlinked_megabytes(pid, folder=""):
+    """In the open files that have lost their names in the folder."""
+    blocks = 0
+    for file in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a connection has just closed
+            if os.readlink(file).startswith(f"{folder}/") and not (about := file.stat()).st_nlink:
+                blocks += about.st_blocks
+    return blocks * 512 / 1e6
+
+
 def children(pid):
     listings = [f"{pid}/task/{thread}/children" for thread in os.listdir(f"/proc/{pid}/task")]
     return [int(child) for listing in listings for child in read_proc(listing).split()]
