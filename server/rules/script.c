@@ -51,23 +51,6 @@ size_t script_pass_polls(struct script_position *position, const struct script *
     return position->step;
 }
 
-static bool is_same_plan(const struct step_plan *a, const struct step_plan *b) {
-    return a->kind == b->kind && a->state == b->state && a->http_code == b->http_code &&
-           a->drop == b->drop && a->polls == b->polls && a->seconds == b->seconds &&
-           a->delay_ms == b->delay_ms && a->cut_after_bytes == b->cut_after_bytes &&
-           a->passes == b->passes;
-}
-
-bool script_is_same(const struct script *a, const struct script *b) {
-    bool is_same = a->step_count == b->step_count && a->has_steps_key == b->has_steps_key &&
-                   a->expect.min_polls == b->expect.min_polls &&
-                   a->expect.max_polls == b->expect.max_polls &&
-                   a->expect.allowed == b->expect.allowed;
-    for (size_t i = 0; is_same && i < a->step_count; i++)
-        is_same = is_same_plan(&a->steps[i], &b->steps[i]);
-    return is_same;
-}
-
 const struct step_plan *script_last_status(const struct script *script) {
     for (size_t i = script->step_count; i > 0; i--)
         if (script->steps[i - 1].kind == STEP_STATUS)

@@ -45,7 +45,6 @@ bool script_is_unfinished(const struct step_plan *plan);
 size_t script_pass_polls(struct script_position *position, const struct script *script,
                          wds_date now);
 
-bool script_is_same(const struct script *a, const struct script *b);
 /* The last step that is a status; NULL if none is. */
 const struct step_plan *script_last_status(const struct script *script);
 

@@ -70,29 +70,6 @@ static void only_a_status_is_handled_or_the_last_status(void **state) {
         assert_int_equal(script_is_handled(&plans[i]), i == 1);
 }
 
-static void scripts_differ_by_any_member(void **state) {
-    static const struct step_plan same[2],
-        others[] = {{.kind = STEP_HTTP},    {.state = WDS_STATE_CREATED},
-                    {.http_code = 1},       {.drop = DROP_HANG},
-                    {.polls = 1},           {.delay_ms = 1},
-                    {.cut_after_bytes = 1}, {.passes = true},
-                    {.seconds = 1}};
-    const struct script script = {same, 2};
-    const struct script scripts[] = {{same, 1},
-                                     {same, 2, .has_steps_key = true},
-                                     {same, 2, {.min_polls = 1}},
-                                     {same, 2, {.max_polls = 1}},
-                                     {same, 2, {.allowed = 1}}};
-    assert_true(script_is_same(&script, &script));
-    for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        assert_false(script_is_same(&script, &scripts[i]));
-    for (size_t i = 0; i < 2 * COUNT_OF(others); i++) {
-        struct step_plan plans[2] = {0};
-        plans[i % 2] = others[i / 2];
-        assert_false(script_is_same(&script, &(struct script){plans, 2}));
-    }
-}
-
 static void a_clients_time_counts_advances_but_never_freezes(void **state) {
     struct clock clock = {0};
     clock_advance(&clock, 2, 10 * SEC);
@@ -182,7 +159,6 @@ int main(void) {
         cmocka_unit_test(a_timed_step_ends_at_its_last_tick),
         cmocka_unit_test(a_crawl_passes_only_unfinished_steps_that_last_for_polls),
         cmocka_unit_test(only_a_status_is_handled_or_the_last_status),
-        cmocka_unit_test(scripts_differ_by_any_member),
         cmocka_unit_test(a_clients_time_counts_advances_but_never_freezes),
         cmocka_unit_test(a_date_in_a_header_counts_from_the_reply),
         cmocka_unit_test(an_index_of_any_size_finds_the_newest_glob_that_fits),
