@@ -36,16 +36,15 @@ struct keys {
 };
 
 static const char *key_at(const struct keys *keys, size_t index) {
-    return index < keys->field_count ? keys->fields[index].name
-                                     : keys->extra[index - keys->field_count];
+    return keys->extra && index >= keys->field_count ? keys->extra[index - keys->field_count]
+                                                     : keys->fields[index].name;
 }
 
-/* Starts at `hint`, since keys mostly come in wire order. keys->count if there is none. */
+/* Tries `hint` first, since keys mostly come in wire order. keys->count if there is none. */
 static size_t index_of(const struct keys *keys, const char *key, size_t hint) {
-    for (size_t i = hint; i < keys->count; i++)
-        if (text_same_word(key, key_at(keys, i)))
-            return i;
-    for (size_t i = 0; i < hint; i++)
+    if (hint < keys->count && text_same_word(key, key_at(keys, hint)))
+        return hint;
+    for (size_t i = 0; i < keys->count; i++)
         if (text_same_word(key, key_at(keys, i)))
             return i;
     return keys->count;
