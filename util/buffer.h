@@ -26,14 +26,18 @@ void buffer_free(struct buffer *buffer);
          text += strlen(text) + 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
-    if (size == 0)
-        return;
-    bool has_room = buffer->data && buffer->capacity - buffer->size > size;
-    if (!has_room && !buffer_reserve(buffer, size))
-        return;
-    memcpy(buffer->data + buffer->size, bytes, size);
+/* Adds `size` bytes for the caller to fill in; NULL without memory. */
+static inline char *buffer_extend(struct buffer *buffer, size_t size) {
+    if (buffer->capacity - buffer->size <= size && !buffer_reserve(buffer, size))
+        return NULL;
     buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
+    char *room = size ? buffer_extend(buffer, size) : NULL;
+    if (room)
+        memcpy(room, bytes, size);
 }
 
 static inline void buffer_add(struct buffer *buffer, const char *text) {

@@ -57,15 +57,27 @@ void emit_close(struct emitter *json, char bracket) {
     json->after_value = true;
 }
 
+/* For a text that needs no escaping. Gives its copy, or NULL without memory. */
+static inline char *add_quoted(struct buffer *out, const char *text, size_t length) {
+    char *quoted = buffer_extend(out, length + 2);
+    if (!quoted)
+        return NULL;
+    quoted[0] = quoted[length + 1] = '"';
+    return memcpy(quoted + 1, text, length);
+}
+
+static inline const char *skip_plain_ascii(const char *text) {
+    static const bool is_plain[256] = {[' ' ... '!'] = 1, ['#' ... '['] = 1, [']' ... '~'] = 1};
+    while (is_plain[(unsigned char)*text])
+        text++;
+    return text;
+}
+
 struct emitter *emit_key(struct emitter *json, const char *key) {
     begin_value(json);
-    buffer_put(json->out, '"');
-    if (json->camel) {
-        buffer_put(json->out, ascii_lower(*key));
-        key++;
-    }
-    buffer_add(json->out, key);
-    buffer_put(json->out, '"');
+    char *first = add_quoted(json->out, key, strlen(key));
+    if (first && json->camel)
+        *first = ascii_lower(*key);
     end_key(json);
     return json;
 }
@@ -79,10 +91,8 @@ static void emit_string(struct emitter *json, const char *text, size_t length) {
     begin_value(json);
     buffer_put(out, '"');
     for (const char *end = text + length; text < end;) {
-        /* Plain ASCII is copied in runs. The cast makes every byte above 0x7F negative. */
         const char *run = text;
-        while ((signed char)*text >= 0x20 && *text != '"' && *text != '\\' && *text != 0x7F)
-            text++;
+        text = skip_plain_ascii(text);
         buffer_append(out, run, (size_t)(text - run));
         if (text == end)
             break;
@@ -109,10 +119,15 @@ void emit_raw(struct emitter *json, const char *text) {
 void emit_null(struct emitter *json) { emit_raw(json, "null"); }
 
 void emit_text(struct emitter *json, const char *text) {
-    if (text)
-        emit_string(json, text, strlen(text));
-    else
+    const char *rest = text ? skip_plain_ascii(text) : NULL;
+    if (!rest) {
         emit_null(json);
+    } else if (*rest) {
+        emit_string(json, text, strlen(text));
+    } else {
+        begin_value(json);
+        add_quoted(json->out, text, (size_t)(rest - text));
+    }
 }
 
 void emit_bool(struct emitter *json, bool value) { emit_raw(json, value ? "true" : "false"); }
