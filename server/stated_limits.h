@@ -10,7 +10,7 @@
 #define MAX_FILE_BYTES (512 * MIB)
 #define MAX_TASK_BYTES (16 * MIB)
 #define MAX_JOB_BYTES (16 * MIB)
-#define MAX_CACHE_BYTES (128 * MIB)
+#define MAX_CACHE_BYTES (160 * MIB)
 #define MAX_PAGE_BYTES (12 * MIB)
 #define MAX_PAGE_CACHE_BYTES (128 * MIB)
 #define MAX_SMALL_PARSER_BYTES (32 * MIB)  /* the memory of each of MAX_SMALL_PARSERS */
