@@ -4,6 +4,7 @@
 #include "contract/records.h"
 #include "contract/text/dates.h"
 #include "contract/text/forms.h"
+#include "util/json/emit.h"
 #include "util/masking/masking.h"
 #include "util/text/numbers.h"
 #include "util/text/unicode.h"
@@ -312,6 +313,12 @@ static void any_double_reads_back_equal(void **state) {
     }
 }
 
+static void json_is_not_written_without_memory(void **state) {
+    struct buffer out = {.failed = true};
+    emit_text(emit_key(&(struct emitter){.out = &out, .camel = true}, "Key"), "text");
+    assert_int_equal(out.size, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(texts_and_urls),
@@ -321,6 +328,7 @@ int main(void) {
         cmocka_unit_test(a_task_needs_server_id_and_url_or_an_error),
         cmocka_unit_test(any_date_reads_back_equal),
         cmocka_unit_test(any_double_reads_back_equal),
+        cmocka_unit_test(json_is_not_written_without_memory),
     };
     return cmocka_run_group_tests(tests, NULL, free_memory);
 }
