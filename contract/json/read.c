@@ -40,11 +40,12 @@ static const char *key_at(const struct keys *keys, size_t index) {
                                                      : keys->fields[index].name;
 }
 
-/* Tries `hint` first, since keys mostly come in wire order. keys->count if there is none. */
+/* Starts at `hint`, since keys mostly come in wire order. keys->count if there is none. */
 static size_t index_of(const struct keys *keys, const char *key, size_t hint) {
-    if (hint < keys->count && text_same_word(key, key_at(keys, hint)))
-        return hint;
-    for (size_t i = 0; i < keys->count; i++)
+    for (size_t i = hint; i < keys->count; i++)
+        if (text_same_word(key, key_at(keys, i)))
+            return i;
+    for (size_t i = 0; i < hint; i++)
         if (text_same_word(key, key_at(keys, i)))
             return i;
     return keys->count;
