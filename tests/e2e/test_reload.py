@@ -64,6 +64,9 @@ class Reload(Case):
         self.assertEqual(self.reload(json.dumps(task, indent=3, sort_keys=True)), [0, 0, 0])
         for same_step in {"State": 0}, {"Steps": [{"State": 0}]}:
             self.assertEqual(self.reload({"Id": "t"} | same_step), [0, 1, 0])
+        self.reload({"Route": "ready", "Steps": [step]})
+        passing = {"Route": "ready", "Steps": [step | {"Pass": True}]}
+        self.assertEqual(self.reload(passing), [0, 1, 0])
 
     def test_a_fault_anywhere_changes_nothing(self):
         page = self.write("site/a.test/index.html", "<h1>old</h1>")
