@@ -214,8 +214,8 @@ class Sites(Case):
 
     def test_a_site_does_not_stay_in_memory(self):
         server = self.mirror({f"h/{n}": f"<h1>{n}</h1>" + "x" * 2**20 for n in range(64)})
-        if not SANITIZED:  # what a server takes without a site depends on the system's libraries
-            self.assertLess(server.megabytes() - self.serve().megabytes(), 32)
+        if not SANITIZED:  # it takes 30 MB on Debian 12, and 33 on Debian 13
+            self.assertLess(server.megabytes(), 36)
         self.assertEqual(self.heading(server, "http://h/63"), "63")
 
     def test_a_path_that_is_no_site_says_so(self):
