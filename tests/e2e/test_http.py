@@ -12,7 +12,16 @@ import time
 import zlib
 from pathlib import Path
 
-from harness import PATIENCE, WDSMOCK, Case, raw_request, read_reply, status_path, wait_until
+from harness import (
+    PATIENCE,
+    WDSMOCK,
+    Case,
+    free_port,
+    raw_request,
+    read_reply,
+    status_path,
+    wait_until,
+)
 
 MIB = 2**20
 TASK = b'{"Id": "t", "State": "Deleted"}'
@@ -288,8 +297,9 @@ class Pauses(Case):
 class Ipv6(Case):
     def setUp(self):
         super().setUp()
+        address = "::1", free_port()  # 127.0.0.1 must have it free too
         try:
-            self.other = self.enter(socket.create_server(("::1", 0), family=socket.AF_INET6))
+            self.other = self.enter(socket.create_server(address, family=socket.AF_INET6))
         except OSError:
             self.skipTest("this machine has no IPv6")
 
