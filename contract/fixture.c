@@ -70,6 +70,7 @@ const char *const fixture_rule_names[RULE_COUNT] = {
     [RULE_MISNUMBERED_BATCH] = "misnumbered-batch",
     [RULE_CONTINUED_JOB] = "continued-job",
     [RULE_BLOCKED_BY_SETTING] = "blocked-by-setting",
+    [RULE_IGNORED_LINKS] = "ignored-links",
 };
 
 void fixture_add_rule_names(struct buffer *out, rule_set rules) {

@@ -28,6 +28,7 @@ enum rule {
     RULE_MISNUMBERED_BATCH,
     RULE_CONTINUED_JOB,
     RULE_BLOCKED_BY_SETTING,
+    RULE_IGNORED_LINKS,
     RULE_COUNT
 };
 
@@ -122,17 +123,28 @@ struct lineage {
 
 struct fixture {
     enum fixture_kind kind;
-    bool removed;   /* only hides the fixture of this id in a lower layer */
-    bool scripted;  /* it was written with Steps */
-    const char *id; /* the Id, the Match glob, the page's key, or the name */
-    const char *url, *description;
+    bool removed;                  /* only hides the fixture of this id in a lower layer */
+    bool scripted;                 /* it was written with Steps */
+    const char *id;                /* the Id, the Match glob, the page's key, or the name */
+    const char *url, *description; /* a Route's Url is a glob */
+    const char *selector;          /* of a Route, or NULL */
     struct lineage lineage;
     struct expectation expect;
     struct step *steps; /* a task has at least one; a page has one for each response */
     size_t step_count;
-    const char *content, *needs_cookie; /* of a page */
     const char *document; /* any kind but a task, as fixture JSON; it may have steps too */
+
+    /* Of a page. */
+    const char *content, *needs_cookie;
+    bool has_null_content;   /* so it does not keep that of a page that it hides */
+    struct step *task_steps; /* its Steps, of which there may be none; NULL for the default */
+    size_t task_step_count;
 };
+
+/* A Route's id is the name of its route, and then any Url and Selector, each after a space. */
+static inline struct span fixture_route_of(const char *id) {
+    return span_up_to_any(span_of(id), " ");
+}
 
 /* About how many bytes a fixture holds, and how many of a step's go into its reply. */
 size_t fixture_size(const struct fixture *fixture);

@@ -309,11 +309,17 @@ static struct cursor open_by_id(struct store *store, enum query query, const cha
     return cursor;
 }
 
+bool store_change_find(struct store_change *change, enum fixture_kind kind, const char *id,
+                       struct row_keys *out) {
+    struct cursor found =
+        open_by_id(change->store, QUERY_FIND_ID, change->tenant, kind, id, change->diag);
+    *out = cursor_next(&found) ? store_read_keys(&found) : (struct row_keys){0};
+    return cursor_close(&found);
+}
+
 bool store_change_replace(struct store_change *change, struct fixture_row *row) {
-    struct cursor found = open_by_id(change->store, QUERY_FIND_ID, row->tenant, row->fixture.kind,
-                                     row->fixture.id, change->diag);
-    struct row_keys earlier = cursor_next(&found) ? store_read_keys(&found) : (struct row_keys){0};
-    bool ok = cursor_close(&found);
+    struct row_keys earlier;
+    bool ok = store_change_find(change, row->fixture.kind, row->fixture.id, &earlier);
     while (ok && earlier.first && earlier.last >= earlier.first)
         ok = delete_some(change->store, &earlier, change->diag);
     return ok && store_change_put(change, row);

@@ -87,8 +87,9 @@ WHERE NOT retired OR EXISTS (SELECT 1 FROM fixtures WHERE source = listed.key) O
 -- name: select_fixture_texts
 SELECT description, document FROM fixtures WHERE key = ?;
 -- SQLite takes a page's Content out of its document several times as fast as Jansson parses it.
+-- A null stays in its place.
 -- name: select_page
-SELECT description, json_remove(document, '$.Content'), json_extract(document, '$.Content')
+SELECT description, json_replace(document, '$.Content', NULL), json_extract(document, '$.Content')
 FROM fixtures WHERE key = ?;
 -- name: select_plans
 SELECT key, last_key, state, http_code, drop_kind, polls, seconds, delay_ms, cut_after_bytes,

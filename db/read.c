@@ -189,11 +189,8 @@ bool store_each_fixture(struct store *store, fixture_row_visitor *visit, void *c
     return ok;
 }
 
-bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
-                      struct arena *arena, struct diagnostics *diag) {
-    struct db_connection *db = borrow(store, READ_LONG, diag);
-    if (!db)
-        return false;
+static bool read_fixture_texts(struct db_connection *db, int64_t key, struct fixture *fixture,
+                               struct arena *arena, struct diagnostics *diag) {
     bool is_page = fixture->kind == KIND_PAGE;
     struct cursor row =
         cursor_at(db, is_page ? QUERY_SELECT_PAGE : QUERY_SELECT_FIXTURE_TEXTS, key, diag);
@@ -204,9 +201,23 @@ bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
     }
     if (fixture->kind != KIND_TASK && !fixture->document)
         cursor_fail_damaged(&row, "a match, crawler, page, job or route has no document");
-    bool ok = cursor_close(&row);
+    return cursor_close(&row);
+}
+
+bool store_read_texts(struct store *store, int64_t key, struct fixture *fixture,
+                      struct arena *arena, struct diagnostics *diag) {
+    struct db_connection *db = borrow(store, READ_LONG, diag);
+    if (!db)
+        return false;
+    bool ok = read_fixture_texts(db, key, fixture, arena, diag);
     give_back(store, db);
     return ok;
+}
+
+bool store_change_read_texts(struct store_change *change, int64_t key, struct fixture *fixture,
+                             struct arena *arena) {
+    assert(change->has_lock);
+    return read_fixture_texts(&change->store->writer, key, fixture, arena, change->diag);
 }
 
 /* Steps */

@@ -114,6 +114,12 @@ bool store_change_end(struct store_change *change, bool keep);
 bool store_change_put(struct store_change *change, struct fixture_row *row);
 /* The same, and deletes the earlier row at once, unless that is a source. */
 bool store_change_replace(struct store_change *change, struct fixture_row *row);
+/* Sets *out to the keys of the row that store_change_replace would replace, or to zero. */
+bool store_change_find(struct store_change *change, enum fixture_kind kind, const char *id,
+                       struct row_keys *out);
+/* As store_read_texts, but it also sees what the change has put. */
+bool store_change_read_texts(struct store_change *change, int64_t key, struct fixture *fixture,
+                             struct arena *arena);
 /* Sets *out to whether a fixture's row has this key. */
 bool store_change_has_key(struct store_change *change, int64_t key, bool *out);
 

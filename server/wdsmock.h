@@ -38,7 +38,7 @@ typedef enum wdsmock_log_level {
     WDSMOCK_LOG_RELOAD = 4   /* only if `watch` */
 } wdsmock_log_level;
 
-#define WDSMOCK_OPTIONS_VERSION 6
+#define WDSMOCK_OPTIONS_VERSION 7
 
 /* Start from WDSMOCK_OPTIONS_INIT: zero is each option's default. Nothing here needs to outlive
  * wdsmock_start, except log_context. */
@@ -67,6 +67,7 @@ typedef struct wdsmock_options {
     size_t allowed_host_count;
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
     const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group run */
+    bool instant;          /* the task of a page with no Steps skips Created and InProgress */
 } wdsmock_options;
 
 #ifdef __cplusplus

@@ -1,13 +1,20 @@
 /* The wdsmock program: its tables of commands and flags. */
 #include "server/cli/commands.h"
 
-#include "server/grading/grading.h"
-
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum group { SERVE = 1, VALIDATE = 2, SEED = 4, EXPORT = 8, RUN = 16, CLIENT = 32, POLLER = 64 };
+enum group {
+    SERVE = 1,
+    VALIDATE = 2,
+    SEED = 4,
+    EXPORT = 8,
+    RUN = 16,
+    CLIENT = 32,
+    POLLER = 64,
+    EXPLORE = 128
+};
 
 #define AT(member) offsetof(struct settings, member)
 
@@ -16,7 +23,7 @@ static const struct flag flags[] = {
     {"host", "ADDRESS", FLAG_TEXT, SERVE, AT(server.host), "WDSMOCK_HOST",
      "where to listen (127.0.0.1 and ::1)"},
     {"port", "N", FLAG_PORT, SERVE, AT(server.port), "WDSMOCK_PORT",
-     "0 is any free one (2807; for run, 0)"},
+     "0 is any free one (2807; for run and explore, 0)"},
     {"port", "N", FLAG_PORT, CLIENT, AT(server.port), NULL, "serve the cases here (any free one)"},
     {"port-file", "FILE", FLAG_TEXT, SERVE, AT(port_file), "WDSMOCK_PORT_FILE",
      "gets the port, once ready"},
@@ -34,6 +41,8 @@ static const struct flag flags[] = {
      "reload --fixtures and --site when a file changes"},
     {"no-builtins", NULL, FLAG_SWITCH, SERVE, AT(server.no_builtins), "WDSMOCK_NO_BUILTINS",
      "leave out the built-in tasks and shop"},
+    {"instant", NULL, FLAG_SWITCH, SERVE, AT(server.instant), "WDSMOCK_INSTANT",
+     "a page's task skips Created and InProgress"},
     {"json-case", "camel|pascal", FLAG_CHOICE, SERVE, AT(json_case), "WDSMOCK_JSON_CASE",
      "the case of JSON keys (camel)"},
     {"json-case", "camel|pascal", FLAG_CHOICE, CLIENT | POLLER, AT(json_case), NULL,
@@ -60,43 +69,27 @@ static const struct flag flags[] = {
      "whose view of --db to export (default)"},
     {"strict", NULL, FLAG_SWITCH, RUN, AT(strict), NULL,
      "exit 1 on any finding that is not allowed"},
-    {"allow", "RULE", FLAG_LIST, RUN, AT(allowed), NULL, "allow this rule's findings; repeatable"},
+    {"allow", "RULE", FLAG_LIST, RUN | EXPLORE, AT(allowed), NULL,
+     "allow this rule's findings; repeatable"},
     {"deny", "RULE", FLAG_LIST, RUN, AT(denied), NULL,
      "exit 1 on this rule, or on all `warnings`; repeatable"},
     {"deny", "warnings", FLAG_LIST, CLIENT, AT(denied), NULL, "fail the cases that only warn"},
-    {"junit", "FILE", FLAG_TEXT, RUN | CLIENT | POLLER, AT(junit), NULL,
+    {"junit", "FILE", FLAG_TEXT, RUN | CLIENT | POLLER | EXPLORE, AT(junit), NULL,
      "also write the results as JUnit XML"},
     {"timeout", "SEC", FLAG_SECONDS, CLIENT, AT(timeout_sec), NULL, "of each case (10)"},
     {"timeout", "SEC", FLAG_SECONDS, POLLER, AT(timeout_sec), NULL,
      "of each case; COMMAND must give up sooner (30)"},
     {"skip", "CASE", FLAG_LIST, CLIENT | POLLER, AT(skipped), NULL,
      "leave out this case; repeatable"},
+    {"timeout", "SEC", FLAG_SECONDS, EXPLORE, AT(timeout_sec), NULL,
+     "of each run; COMMAND must give up sooner (60)"},
+    {"jobs", "N", FLAG_COUNT, EXPLORE, AT(jobs), NULL, "runs side by side (up to 4 for each core)"},
+    {"skip", "FAULT", FLAG_LIST, EXPLORE, AT(skipped), NULL, "leave out this fault; repeatable"},
+    {"thorough", NULL, FLAG_SWITCH, EXPLORE, AT(is_thorough), NULL,
+     "try each fault on every call and page"},
+    {"save", "DIR", FLAG_TEXT, EXPLORE, AT(save_folder), NULL,
+     "write each failure's fault there, as a fixture"},
 };
-
-static struct grading_options grading_options_of(const struct settings *settings,
-                                                 struct strings command) {
-    return (struct grading_options){.command = command,
-                                    .skipped = settings->skipped,
-                                    .timeout_sec = settings->timeout_sec,
-                                    .port = settings->server.port > 0 ? settings->server.port : 0,
-                                    .is_pascal = settings_want_pascal(settings),
-                                    .denies_warnings = settings->denied.count > 0,
-                                    .junit = settings->junit};
-}
-
-static int command_check_client(void *context, struct strings command) {
-    const struct settings *settings = context;
-    for (size_t i = 0; i < settings->denied.count; i++)
-        if (strcmp(settings->denied.items[i], "warnings") != 0)
-            return program_bad_usage("here --deny takes only the word warnings");
-    struct grading_options options = grading_options_of(settings, command);
-    return grading_check_client(&options);
-}
-
-static int command_check_poller(void *settings, struct strings command) {
-    struct grading_options options = grading_options_of(settings, command);
-    return grading_check_poller(&options);
-}
 
 static const struct command commands[] = {
     {"serve", .operands = "", .groups = SERVE, .run = command_serve,
@@ -112,6 +105,9 @@ static const struct command commands[] = {
     {"run", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
      .groups = SERVE | RUN, .runs_command = true, .run = command_run,
      .help = "Serve while COMMAND runs with WDS_SERVER and WDS_URL, and report on its conduct."},
+    {"explore", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
+     .groups = SERVE | EXPLORE, .runs_command = true, .run = command_explore,
+     .help = "Find the faults under which COMMAND loses data from its stdout, or from {out}."},
     {"check-client", .operands = "-- COMMAND...", .min_operands = 1, .max_operands = SIZE_MAX,
      .groups = CLIENT, .runs_command = true, .run = command_check_client,
      .help = "Grade a client: COMMAND SERVER ID must print the status as JSON, or fail."},

@@ -81,7 +81,9 @@ int command_seed(void *context, struct strings paths) {
     return ok ? EXIT_GOOD : EXIT_BAD_INPUT;
 }
 
-static void print_text(struct span text) { fwrite(text.start, 1, text.length, stdout); }
+void command_write_export(void *file, struct span text) {
+    fwrite(text.start, 1, text.length, file);
+}
 
 int command_export(void *context, struct strings paths) {
     const struct settings *settings = context;
@@ -94,7 +96,8 @@ int command_export(void *context, struct strings paths) {
                                      .paths = {settings->sites, paths},
                                      .tenant = settings->tenant ? settings->tenant : DEFAULT_TENANT,
                                      .keeps_secrets = settings->server.keep_secrets,
-                                     .write = print_text};
+                                     .write = command_write_export,
+                                     .context = stdout};
     signal(SIGXFSZ, SIG_IGN);
     return service_export(&options, &diag) ? EXIT_GOOD : EXIT_BAD_INPUT;
 }

@@ -4,11 +4,13 @@
 #include "server/grading/child.h"
 #include "server/grading/grading.h"
 #include "server/library/instance.h"
+#include "server/service/reports.h"
 #include "util/program/checks.h"
 #include "util/text/unicode.h"
-#include "util/text/url.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Which rules the flags name. */
 struct policy {
@@ -23,7 +25,7 @@ static void refuse_rule(const char *flag, const char *name) {
     program_bad_choice(flag, name, "rule", &choices);
 }
 
-static bool read_rules(rule_set *out, const char *flag, struct strings names) {
+bool command_read_rules(rule_set *out, const char *flag, struct strings names) {
     for (size_t i = 0; i < names.count; i++) {
         int rule = text_list_index(fixture_rule_names, RULE_COUNT, names.items[i]);
         if (rule < 0 && strcmp(names.items[i], "warnings") != 0) {
@@ -37,33 +39,11 @@ static bool read_rules(rule_set *out, const char *flag, struct strings names) {
 
 static bool read_policy(struct policy *out, const struct settings *settings) {
     *out = (struct policy){.failing = settings->strict ? ~ALL_WARNINGS : 0};
-    if (!read_rules(&out->allowed, "--allow", settings->allowed) ||
-        !read_rules(&out->failing, "--deny", settings->denied))
+    if (!command_read_rules(&out->allowed, "--allow", settings->allowed) ||
+        !command_read_rules(&out->failing, "--deny", settings->denied))
         return false;
     out->failing &= ~out->allowed;
     return true;
-}
-
-/* The command's environment, with WDS_SERVER and WDS_URL. NULL without memory. */
-static char **environment_for(const wdsmock *mock, const wdsmock_options *options,
-                              struct arena *arena) {
-    struct buffer server = {0};
-    struct span user;
-    struct span password = span_of(options->auth); /* "user:password" until it is split */
-    buffer_add(&server, "WDS_SERVER=wds://");
-    if (span_split(&password, ':', &user)) {
-        url_encode(&server, user);
-        buffer_put(&server, ':');
-        url_encode(&server, password);
-        buffer_put(&server, '@');
-    }
-    buffer_format(&server, "%.*s%s", SPAN_ARGS(url_split(wdsmock_url(mock)).authority),
-                  options->tls_cert ? "?https=true" : "");
-    const char *addresses[] = {arena_take(arena, &server),
-                               arena_format(arena, "WDS_URL=%s", wdsmock_url(mock))};
-    if (!addresses[0] || !addresses[1])
-        return NULL;
-    return child_environment((struct strings){addresses, COUNT_OF(addresses)}, arena);
 }
 
 /* Runs the command, passing signals on to it. Returns its exit code, as a shell would give it. */
@@ -117,8 +97,36 @@ static size_t report_rule(struct checks *checks, const wdsmock_findings *finding
     return count;
 }
 
+static void print_selector(const wdsmock *mock, const struct selector_coverage *each) {
+    struct arena arena = {0};
+    struct buffer line = {0};
+    struct coverage_counts counts = each->counts;
+    buffer_format(&line, "%s \"%s\"", each->is_crawl ? "crawl" : "scrape", each->selector);
+    if (each->attribute && !(each->is_crawl && strcmp(each->attribute, "href") == 0))
+        buffer_format(&line, " (%s)", each->attribute);
+    buffer_format(&line, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
+                  counts.pages_tried, program_plural(counts.pages_tried));
+    if (counts.tasks_given)
+        buffer_format(&line, "; %" PRIu64 " of its %" PRIu64 " task%s asked about",
+                      counts.tasks_asked_about, counts.tasks_given,
+                      counts.tasks_given == 1 ? " was" : "s were");
+    char shown[4 * DIAGNOSTIC_SIZE];
+    const char *masked = instance_show(mock, &arena, buffer_text(&line), masking_add_text);
+    unicode_copy_printable(shown, sizeof shown, masked ? masked : "out of memory");
+    program_print_error(shown);
+    buffer_free(&line);
+    arena_free(&arena);
+}
+
+static void print_coverage(const wdsmock *mock) {
+    struct map selectors;
+    service_read_coverage(&selectors, mock->service, ALL_TENANTS);
+    MAP_EACH (struct selector_coverage, each, &selectors)
+        print_selector(mock, each);
+    map_free(&selectors, free);
+}
+
 static void print_counts(size_t findings, size_t warnings) {
-    fflush(stdout);
     fprintf(stderr, "wdsmock: %zu finding%s", findings, program_plural(findings));
     if (warnings)
         fprintf(stderr, ", %zu warning%s", warnings, program_plural(warnings));
@@ -150,6 +158,8 @@ static int report(wdsmock *mock, const struct settings *settings, struct policy 
         else
             finding_count += count;
     }
+    fflush(stdout);
+    print_coverage(mock);
     print_counts(finding_count, warning_count);
     if (code)
         grading_hint_at_json_case(mock);
@@ -174,7 +184,8 @@ int command_run(void *context, struct strings operands) {
     if (code != EXIT_GOOD)
         return code;
     struct arena arena = {0};
-    char **environment = environment_for(mock, &settings->server, &arena);
+    char **environment = child_environment(
+        child_addresses(wdsmock_url(mock), settings->server.auth, &arena), &arena);
     if (environment) {
         int command_code = run_command(operands.items, environment);
         code = report(mock, settings, policy, command_code);

@@ -30,6 +30,7 @@ void conduct_observe(struct observation *seen) {
 void conduct_observe_effect(struct observation *seen, const struct effect *effect) {
     starts_observe_effect(seen, effect);
     pages_observe_effect(seen, effect);
+    coverage_observe_effect(seen, effect);
     batches_observe_effect(seen, effect);
 }
 

@@ -5,6 +5,7 @@
 #ifndef SERVER_CONDUCT_CONDUCT_H
 #define SERVER_CONDUCT_CONDUCT_H
 
+#include "server/conduct/coverage.h"
 #include "server/conduct/event.h"
 #include "server/conduct/findings.h"
 #include "server/rules/clock.h"
@@ -14,7 +15,7 @@
 /* What is known of one tenant's client. */
 struct conduct {
     struct finding_store findings;
-    struct map failed_requests, selectors; /* the counters of requests.c and pages.c */
+    struct map failed_requests, selectors; /* the counters of requests.c and coverage.c */
 };
 
 void conduct_init(struct conduct *conduct, const char *tenant, struct finding_totals *totals);
@@ -40,6 +41,9 @@ struct task_history {
     uint64_t last_poll;         /* its number */
     bool was_asked_about;       /* by any request, even one that failed */
     struct pacing pacing;
+    uint64_t deferred_calls; /* a bit for each crawl or scrape whose last reply was 202 */
+    uint64_t last_deferred;  /* the number of the last such request */
+    uint64_t tried_by, matched_by, given_by; /* a bit for each selector */
 };
 
 /* An event, with what the rules need to know of it that the journal does not keep. */
@@ -50,7 +54,11 @@ struct observation {
     struct task_view task;   /* the event's */
     const char *retry_after; /* of the reply, or NULL */
     int32_t delay_ms;        /* of the reply */
-    rule_set warned;         /* starts at 0: the rules that one event breaks only once */
+    bool is_last_step;       /* of the script that gave the reply */
+
+    /* The rules' own. They start at zero. */
+    rule_set warned;                    /* the rules that one event breaks only once */
+    struct selector_coverage *selector; /* of a crawl */
 };
 
 enum effect_kind {
@@ -79,10 +87,15 @@ struct effect {
     const char *text, *name;
     size_t count;
     const json_t *document; /* a Runner's Task */
+    /* Of a selector that found nothing. */
+    const char *missed_namespace; /* of an XML element that it would have found but for that */
+    bool has_next_link;           /* its page links to a next page */
 };
 
 void conduct_observe(struct observation *seen);
 void conduct_observe_effect(struct observation *seen, const struct effect *effect);
+/* After the effects of a crawl whose reply is whole: for each task that it gave. */
+void conduct_observe_link(struct observation *seen, struct task_history *given);
 /* The client never got the reply of an event that was observed earlier. */
 void conduct_observe_disconnect(struct observation *seen);
 
@@ -95,6 +108,8 @@ void conduct_forget_failures(struct conduct *conduct);
 
 /* A report is the stored findings, and then those that these calls work out. */
 
+/* Once. */
+void conduct_report_links(const struct conduct *conduct, struct finding_sink sink);
 /* For each task that has a history. */
 void conduct_report_polls(const struct task_view *task, bool is_current, struct finding_sink sink);
 /* For each task that nobody has used. */

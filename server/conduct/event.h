@@ -51,6 +51,8 @@ struct event {
 
     /* The reply. */
     int16_t code;             /* 0 for a drop */
+    uint32_t reply_size;      /* of its body; 0 for a plain status */
+    uint32_t matches;         /* how many of its selectors found something */
     bool was_refused;         /* the reply is `error` */
     bool was_cut;             /* by the task's step or by a Route's */
     bool was_unsent;          /* the client left during the delay */

@@ -1,4 +1,4 @@
-/* What a client missed of its pages: selector-matched-nothing, and the remarks on a job's tasks. */
+/* What a client missed of its pages: the remarks on a job's tasks. */
 #include "server/conduct/rules.h"
 
 #include <stdio.h>
@@ -30,47 +30,7 @@ void pages_observe_disconnect(struct observation *seen) {
         remark(seen, "the client left before a reply");
 }
 
-struct selector_count {
-    struct map_link link;
-    uint64_t pages_tried, pages_matched;
-};
-
-/* NULL if there is no room for another. */
-static struct selector_count *count_of(struct conduct *conduct, const struct effect *selected) {
-    char key[MAP_DIGEST_SIZE];
-    const char *parts[] = {selected->text, selected->name};
-    struct selector_count *count =
-        map_find(&conduct->selectors, map_digest(key, parts, COUNT_OF(parts)));
-    if (count || !has_room_for_counter(conduct, &conduct->selectors))
-        return count;
-    count = map_add_new(&conduct->selectors, key, sizeof *count);
-    if (count)
-        conduct->findings.totals->counters++;
-    return count;
-}
-
-/* One page that has a match clears a selector for good. */
-static void count_selector(const struct observation *seen, const struct effect *selected) {
-    struct selector_count *count = count_of(seen->conduct, selected);
-    if (!count)
-        return;
-    const char *attribute = selected->name;
-    struct finding_sink sink = sink_about(seen, &seen->task);
-    sink.key = count->link.key;
-    count->pages_tried++;
-    if (selected->count)
-        count->pages_matched++;
-    if (count->pages_matched)
-        finding_store_withdraw(&seen->conduct->findings, SEVERITY_WARNING, sink.key);
-    else if (count->pages_tried == 1)
-        finding_report(sink, RULE_SELECTOR_MATCHED_NOTHING,
-                       "the selector \"%.300s\" has found nothing%s%.100s on any page",
-                       selected->text, attribute ? " with the attribute " : "",
-                       attribute ? attribute : "");
-}
-
 static void observe_selection(const struct observation *seen, const struct effect *selected) {
-    count_selector(seen, selected);
     if (selected->count)
         return;
     char text[256];

@@ -1,16 +1,12 @@
-/* How one task was polled: polled-after-terminal, gave-up-early and expectation. A poll only moves
- * the counters of the task's history, and the findings are worked out for each report. */
+/* How a client waited for one task: polled-after-terminal, gave-up-early and expectation. A request
+ * only moves the counters of the task's history, and the findings are worked out for each report.
+ */
 #include "server/conduct/rules.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum { POLLS_ALLOWED_AFTER_END = 3, STEP_TEXT_SIZE = 16 };
-
-static bool tells_the_end(const struct step_plan *plan) {
-    return plan->kind == STEP_STATUS && wds_state_is_terminal(plan->state) &&
-           plan->cut_after_bytes == NOT_SET;
-}
 
 static bool is_last(const struct script *script, size_t step) {
     return step + 1 == script->step_count;
@@ -20,18 +16,50 @@ static bool has_moved_script(const struct observation *seen) {
     return seen->task.history && event_is_poll(seen->event) && seen->event->step != NOT_SET;
 }
 
+/* Tells apart the crawls and scrapes of one task. Two that share a bit count as one. */
+static uint64_t bit_of_call(const struct event *event) {
+    unsigned hash = event->operation;
+    for (const char *at = event->selectors; *at; at++)
+        hash = hash * 31 + (unsigned char)*at;
+    return UINT64_C(1) << hash % 61;
+}
+
+/* A client must give up on a 202 that lasts for ever, and need not ask for a page that failed. */
+static void observe_crawl_or_scrape(const struct observation *seen) {
+    const struct event *event = seen->event;
+    struct task_history *history = seen->task.history;
+    if (event->outcome == OUTCOME_NO_PAGE)
+        history->deferred_calls = 0;
+    else if (event->outcome != OUTCOME_ABANDONED)
+        history->deferred_calls &= ~bit_of_call(event);
+    if (event->code != 202)
+        return;
+    history->last_deferred = event->number;
+    if (!seen->is_last_step)
+        history->deferred_calls |= bit_of_call(event);
+    if (event->fault == FAULT_NONE)
+        pacing_note_unfinished(&history->pacing, seen);
+}
+
 void polls_observe(struct observation *seen) {
     const struct event *event = seen->event;
     struct task_history *history = seen->task.history;
-    if (history && event->operation != OPERATION_START && !event->only_looks)
-        history->was_asked_about = true;
+    if (!history || event->operation == OPERATION_START || event->only_looks)
+        return;
+    if (!history->was_asked_about)
+        coverage_observe_first_ask(seen);
+    history->was_asked_about = true;
+    if (event->selectors)
+        observe_crawl_or_scrape(seen);
     if (!has_moved_script(seen))
         return;
     history->polls++;
     history->last_poll = event->number;
     pacing_note_ask(&history->pacing, seen);
-    if (!tells_the_end(&seen->task.script->steps[event->step]))
+    if (!script_tells_the_end(&seen->task.script->steps[event->step]))
         pacing_note_unfinished(&history->pacing, seen);
+    else
+        history->deferred_calls = 0; /* the status may have told it not to ask again */
     /* A client is not held to a reply that a Route has spoiled. */
     if (event->fault != FAULT_NONE)
         return;
@@ -52,7 +80,7 @@ void polls_observe_disconnect(struct observation *seen) {
 bool polls_is_under_way(const struct task_view *task) {
     const struct step_plan *plan = &task->script->steps[task->step];
     bool is_gone = plan->kind == STEP_HTTP && is_permanent_error(plan->http_code);
-    return !is_gone && !tells_the_end(plan);
+    return !is_gone && !script_tells_the_end(plan);
 }
 
 /* What the client did and should not have. */
@@ -62,9 +90,9 @@ static void report_excess(const struct task_view *task, struct finding_sink sink
     int32_t max_polls = task->script->expect.max_polls;
     sink.task = task;
     sink.request = history->last_poll;
-    pacing_report(&history->pacing, "its polls", sink);
+    pacing_report(&history->pacing, history->last_deferred ? "its requests" : "its polls", sink);
     uint64_t allowed = 1 + POLLS_ALLOWED_AFTER_END + history->times_given_again;
-    if (task->script->has_steps_key && tells_the_end(last_served) &&
+    if (task->script->has_steps_key && script_tells_the_end(last_served) &&
         history->polls_at_end > allowed)
         finding_report(sink, RULE_POLLED_AFTER_TERMINAL,
                        "polled %" PRIu64 " more times after it was %s, which is terminal",
@@ -103,15 +131,27 @@ static void report_shortfall(const struct task_view *task, uint64_t polls,
     int32_t min_polls = script->expect.min_polls;
     sink.task = task;
     sink.is_undone = true;
-    if (polls && !is_last(script, task->step) && !tells_the_end(&script->steps[task->step]))
+    if (polls && !task->history->deferred_calls && !is_last(script, task->step) &&
+        !script_tells_the_end(&script->steps[task->step]))
         report_unfinished(script, task->step, sink);
     if (min_polls != NOT_SET && polls < (uint64_t)min_polls)
         finding_report(sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
                        polls, min_polls);
 }
 
+static void report_deferred(const struct task_view *task, struct finding_sink sink) {
+    sink.task = task;
+    sink.is_undone = true;
+    sink.request = task->history->last_deferred;
+    finding_report(sink, RULE_GAVE_UP_EARLY,
+                   "a crawl or a scrape got 202, which means \"ask again\", and %s",
+                   sink.is_final ? "was never repeated" : "has not been repeated so far");
+}
+
 void conduct_report_polls(const struct task_view *task, bool is_current, struct finding_sink sink) {
     report_excess(task, sink);
+    if (is_current && task->history->deferred_calls)
+        report_deferred(task, sink);
     sink.request = task->history->last_poll;
     if (is_current && task->was_used)
         report_shortfall(task, task->history->polls, sink);

@@ -45,10 +45,14 @@ void pacing_report(const struct pacing *pacing, const char *asks, struct finding
 void requests_observe(struct observation *seen);
 void requests_observe_disconnect(struct observation *seen);
 
-/* Each of these three judges its own kinds of effect, and passes over the others. */
+/* Each of these four judges its own kinds of effect, and passes over the others. */
 void starts_observe_effect(struct observation *seen, const struct effect *effect);
 void pages_observe_effect(struct observation *seen, const struct effect *effect);
+void coverage_observe_effect(struct observation *seen, const struct effect *effect);
 void batches_observe_effect(struct observation *seen, const struct effect *effect);
+
+/* coverage.c: the event is the first request about its task, which has a history. */
+void coverage_observe_first_ask(const struct observation *seen);
 
 /* pages.c */
 void pages_observe(struct observation *seen);

@@ -113,7 +113,7 @@ int grading_check_client(const struct grading_options *options) {
         .grader = {options,
                    .checks = {.suite = "wdsmock.check-client", .junit_path = options->junit},
                    .diag = program_diagnostics(), .default_timeout_sec = 10, .at_once = 1,
-                   .start = start_case, .judge = judge_case}};
+                   .start = start_case, .end = trial_read_requests, .judge = judge_case}};
     struct grader *grader = &client.grader;
     struct loader_options loader = {.take = list_case, .context = &client, .diag = &grader->diag};
     if (loader_read_text(&loader, span_of(client_cases), "cases"))

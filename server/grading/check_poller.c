@@ -76,19 +76,6 @@ static bool read_cases(struct poller_grader *poller, struct strings *names) {
     return all != NULL;
 }
 
-static bool check_skipped(struct strings skipped, struct strings names) {
-    for (size_t i = 0; i < skipped.count; i++) {
-        if (text_list_index(names.items, names.count, skipped.items[i]) >= 0)
-            continue;
-        struct buffer choices = {0};
-        for (size_t n = 0; n < names.count; n++)
-            buffer_format(&choices, "%s%s", n ? ", " : "", names.items[n]);
-        program_bad_choice("--skip", skipped.items[i], "case", &choices);
-        return false;
-    }
-    return true;
-}
-
 static bool start_with_wait(struct grader *grader, struct trial *trial, int wait_sec) {
     struct poller_case *tried = case_of(grader, trial);
     const char *fixtures = tried->fixtures;
@@ -112,6 +99,8 @@ static bool start_case(struct grader *grader, struct trial *trial) {
  * with 1 s, to measure the pause, and then with more. A date may be up to 1 s short. */
 static bool run_again_with_longer_wait(struct grader *grader, struct trial *trial) {
     struct poller_case *tried = case_of(grader, trial);
+    if (!trial_read_requests(grader, trial))
+        return false;
     if (!strstr(tried->fixtures, CASE_WAIT) || tried->has_measured_pause ||
         trial->state != TRIAL_EXITED)
         return true;
@@ -196,7 +185,7 @@ int grading_check_poller(const struct grading_options *options) {
     struct grader *grader = &poller.grader;
     struct strings names = {0};
     bool has_cases = read_cases(&poller, &names);
-    if (has_cases && !check_skipped(options->skipped, names)) {
+    if (has_cases && !trials_check_skipped(options->skipped, names, "case")) {
         arena_free(&grader->arena);
         return EXIT_BAD_USAGE;
     }

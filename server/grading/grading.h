@@ -1,8 +1,8 @@
-/* check-client and check-poller: each runs the user's command for each of its cases. */
+/* check-client, check-poller and explore: each runs the user's command for each of its cases. */
 #ifndef SERVER_GRADING_GRADING_H
 #define SERVER_GRADING_GRADING_H
 
-#include "contract/wdscontract.h"
+#include "contract/fixture.h"
 #include "server/wdsmock.h"
 #include "util/diagnostics.h"
 #include "util/text/span.h"
@@ -17,7 +17,19 @@ struct grading_options {
     const char *junit; /* a path, or NULL */
 };
 
-/* These two return the program's exit code. */
+struct explore_options {
+    struct grading_options grading; /* whose cases are the faults */
+    int jobs;                       /* 0 for the default */
+    bool is_thorough;
+    rule_set allowed;
+    const char *save_folder;     /* or NULL */
+    const char *auth;            /* the server's, or NULL */
+    const char *db;              /* that the server has an export of, or NULL */
+    struct strings server_flags; /* that give `run` the same server, but for these two */
+};
+
+/* These three return the program's exit code. The server of the first must be instant. */
+int grading_explore(const struct explore_options *options, wdsmock *mock);
 int grading_check_client(const struct grading_options *options);
 int grading_check_poller(const struct grading_options *options);
 

@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_OUTPUT_BYTES (16 * MIB)
 enum { STDERR_BYTES_SHOWN = 600 };
 
 wdsmock *trials_serve(struct grader *grader, const char *fixtures, const char *auth) {
@@ -36,23 +35,23 @@ void grading_hint_at_json_case(const wdsmock *mock) {
               stderr);
 }
 
-static bool spawn(struct trial *trial, struct strings command, const char *server,
-                  const char *argument, struct diagnostics *diag) {
-    const char **argv = calloc(command.count + 3, sizeof(char *));
-    if (!argv)
-        return FAIL_NO_MEMORY(diag);
-    memcpy(argv, command.items, command.count * sizeof(char *));
-    argv[command.count] = server;
-    argv[command.count + 1] = argument;
-    bool ok = child_start(&trial->child, argv, environ, trial->captured, diag) == 0;
-    free(argv);
-    return ok;
+bool trials_check_skipped(struct strings skipped, struct strings names, const char *thing) {
+    for (size_t i = 0; i < skipped.count; i++) {
+        if (text_list_index(names.items, names.count, skipped.items[i]) >= 0)
+            continue;
+        struct buffer choices = {0};
+        for (size_t n = 0; n < names.count; n++)
+            buffer_format(&choices, "%s%s", n ? ", " : "", names.items[n]);
+        program_bad_choice("--skip", skipped.items[i], thing, &choices);
+        return false;
+    }
+    return true;
 }
 
 /* Kills what is left of its command. */
 static void stop(struct trial *trial) {
     if (trial->state == TRIAL_RUNS)
-        child_kill_group(&trial->child);
+        child_kill_session(&trial->child);
     if (trial->state != TRIAL_UNSTARTED) {
         close(trial->captured[0]);
         close(trial->captured[1]);
@@ -61,11 +60,8 @@ static void stop(struct trial *trial) {
     *trial = (struct trial){.index = trial->index, .mock = trial->mock};
 }
 
-bool trial_start(struct grader *grader, struct trial *trial, const char *auth,
-                 const char *argument) {
-    char server[128];
-    snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", auth ? auth : "", auth ? "@" : "",
-             wdsmock_port(trial->mock));
+bool trial_spawn(struct grader *grader, struct trial *trial, const char *const *argv,
+                 char *const *environment) {
     stop(trial);
     /* Files, since a pipe stays open while any grandchild holds it. */
     trial->captured[0] = memfd_create("stdout", MFD_CLOEXEC);
@@ -75,9 +71,26 @@ bool trial_start(struct grader *grader, struct trial *trial, const char *auth,
     trial->state = TRIAL_EXITED;
     if (trial->captured[0] < 0 || trial->captured[1] < 0)
         return FAIL(&grader->diag, "cannot capture the command's output: %s", strerror(errno));
-    if (spawn(trial, grader->options->command, server, argument, &grader->diag))
+    if (child_start(&trial->child, argv, environment, trial->captured, &grader->diag) == 0)
         trial->state = TRIAL_RUNS;
     return trial->state == TRIAL_RUNS;
+}
+
+bool trial_start(struct grader *grader, struct trial *trial, const char *auth,
+                 const char *argument) {
+    struct strings command = grader->options->command;
+    char server[128];
+    snprintf(server, sizeof server, "wds://%s%s127.0.0.1:%d", auth ? auth : "", auth ? "@" : "",
+             wdsmock_port(trial->mock));
+    const char **argv = calloc(command.count + 3, sizeof(char *));
+    if (!argv)
+        return FAIL_NO_MEMORY(&grader->diag);
+    memcpy(argv, command.items, command.count * sizeof(char *));
+    argv[command.count] = server;
+    argv[command.count + 1] = argument;
+    bool ok = trial_spawn(grader, trial, argv, environ);
+    free(argv);
+    return ok;
 }
 
 static size_t size_of(int file) {
@@ -85,24 +98,26 @@ static size_t size_of(int file) {
     return fstat(file, &about) == 0 ? (size_t)about.st_size : 0;
 }
 
-static double timeout_of(const struct grader *grader) {
+double trials_timeout(const struct grader *grader) {
     double given = grader->options->timeout_sec;
     return given > 0 ? given : grader->default_timeout_sec;
 }
 
 /* Whether it has ended just now. */
-static bool look_at(const struct grader *grader, struct trial *trial) {
+static bool look_at(struct grader *grader, struct trial *trial) {
     if (trial->state != TRIAL_RUNS)
         return false;
     trial->seconds = stopwatch_seconds() - trial->started;
     if (child_has_ended(&trial->child))
         trial->state = TRIAL_EXITED;
-    else if (trial->seconds > timeout_of(grader))
+    else if (trial->seconds > trials_timeout(grader))
         trial->state = TRIAL_TIMED_OUT;
-    else if (size_of(trial->captured[0]) + size_of(trial->captured[1]) > MAX_OUTPUT_BYTES)
+    size_t size = size_of(trial->captured[0]) + size_of(trial->captured[1]);
+    if (size + (grader->measure_files ? grader->measure_files(grader, trial) : 0) >
+        MAX_OUTPUT_BYTES)
         trial->state = TRIAL_PRINTED_TOO_MUCH;
     if (trial->state != TRIAL_RUNS)
-        child_kill_group(&trial->child);
+        child_kill_session(&trial->child);
     return trial->state != TRIAL_RUNS;
 }
 
@@ -110,7 +125,8 @@ bool trial_check_end(struct grader *grader, const struct trial *trial) {
     struct diagnostics *diag = &grader->checks.diag;
     int status = trial->child.status;
     if (trial->state == TRIAL_TIMED_OUT)
-        return FAIL(diag, "the command timed out after %g s, and was killed", timeout_of(grader));
+        return FAIL(diag, "the command timed out after %g s, and was killed",
+                    trials_timeout(grader));
     if (trial->state == TRIAL_PRINTED_TOO_MUCH)
         return FAIL(diag, "the command printed over the limit of %zu MiB, and was killed",
                     MAX_OUTPUT_BYTES / MIB);
@@ -134,6 +150,10 @@ static struct span read_tail(struct buffer *out, int file, size_t most) {
 
 struct span trial_output(struct trial *trial) {
     return read_tail(&trial->text, trial->captured[0], MAX_OUTPUT_BYTES);
+}
+
+struct span trial_stderr(struct trial *trial) {
+    return read_tail(&trial->text, trial->captured[1], MAX_OUTPUT_BYTES);
 }
 
 static void show_stderr(struct trial *trial, struct diagnostics *diag) {
@@ -186,7 +206,7 @@ static int by_number(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static bool read_requests(struct grader *grader, struct trial *trial) {
+bool trial_read_requests(struct grader *grader, struct trial *trial) {
     struct reading reading = {trial, &grader->arena, .after = trial->after_request};
     struct call call = {trial->mock->service, ALL_TENANTS, &grader->arena, .diag = &grader->diag};
     if (!service_run_in_turn(&call, read_tenants, &reading))
@@ -211,38 +231,46 @@ static void judge(struct grader *grader, struct trial *trial) {
 }
 
 /* Waits a little, and keeps the trials within their limits. */
-static bool watch(struct grader *grader, struct trial *trials, size_t count) {
+static bool watch(struct grader *grader, struct trial *trials, size_t count, size_t *running) {
     siginfo_t signal;
     if (child_await_signal(&signal))
         return FAIL(&grader->diag, "interrupted");
     for (struct trial *trial = trials; trial < trials + count; trial++) {
         if (!look_at(grader, trial))
             continue;
-        if (!read_requests(grader, trial) || (grader->end && !grader->end(grader, trial)))
+        if (!grader->end(grader, trial))
             return false;
+        *running -= trial->state != TRIAL_RUNS;
+        if (!grader->judge)
+            stop(trial);
     }
     return true;
 }
 
 static bool run_all(struct grader *grader, struct trial *trials) {
     size_t started = 0;
+    size_t running = 0;
     bool ok = true;
     child_prepare();
+    child_adopt_orphans();
     for (size_t judged = 0; ok && judged < grader->count;) {
-        if (started < grader->count && started - judged < grader->at_once) {
+        if (judged < started && trials[judged].state != TRIAL_RUNS) {
+            if (grader->judge)
+                judge(grader, &trials[judged]);
+            stop(&trials[judged++]);
+        } else if (started < grader->count && running < grader->at_once) {
             trials[started].index = started;
             ok = grader->start(grader, &trials[started++]);
-        } else if (trials[judged].state == TRIAL_RUNS) {
-            ok = watch(grader, &trials[judged], started - judged);
+            running++;
         } else {
-            judge(grader, &trials[judged]);
-            stop(&trials[judged++]);
+            ok = watch(grader, &trials[judged], started - judged, &running);
         }
     }
     if (ok && grader->checks.failed > grader->checks.passed)
         grading_hint_at_json_case(trials[0].mock);
     for (size_t i = 0; i < started; i++)
         stop(&trials[i]);
+    child_kill_orphans();
     return ok;
 }
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -22,9 +23,7 @@ struct daemon {
     /* Each of these two runs libmicrohttpd. */
     struct loop_watch sockets;
     struct loop_timer next_run;
-    /* libmicrohttpd listens on one socket only, so we accept for it on the other. */
-    struct loop_watch twin;
-    struct loop_timer twin_pause;
+    struct acceptor twin;
 };
 
 /* Leaves the path escaped, so that %2F is not a slash until the route is known. */
@@ -70,32 +69,77 @@ static void on_sockets_ready(void *context, short events) {
     run_http(daemon);
 }
 
-static void watch_twin(void *context) {
-    struct daemon *daemon = context;
-    loop_watch(daemon->loop, &daemon->twin, &(struct diagnostics){0});
+static void accept_again(void *context) {
+    struct acceptor *acceptor = context;
+    loop_watch(acceptor->daemon->loop, &acceptor->watch, &(struct diagnostics){0});
 }
 
-static void accept_at_twin(void *context, short events) {
+static void accept_one(void *context, short events) {
     (void)events;
-    struct daemon *daemon = context;
+    struct acceptor *acceptor = context;
+    struct daemon *daemon = acceptor->daemon;
     struct sockaddr_in6 client;
     socklen_t size = sizeof client;
     int socket = -1;
     if (open_connections(daemon) < daemon->exchanges.connections.limit + SURPLUS_CONNECTIONS)
-        socket = accept4(daemon->twin.descriptor, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
+        socket =
+            accept4(acceptor->watch.descriptor, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
     if (socket < 0) {
-        loop_unwatch(daemon->loop, &daemon->twin);
-        loop_timer_start(daemon->loop, &daemon->twin_pause, ACCEPT_PAUSE_MS);
+        loop_unwatch(daemon->loop, &acceptor->watch);
+        loop_timer_start(daemon->loop, &acceptor->pause, ACCEPT_PAUSE_MS);
         return;
     }
     MHD_add_connection(daemon->http, socket, (struct sockaddr *)&client, size);
     run_within(daemon, 0);
 }
 
-static bool start_twin(struct daemon *daemon, int socket, struct diagnostics *diag) {
-    daemon->twin = (struct loop_watch){socket, POLLIN, accept_at_twin, daemon};
-    daemon->twin_pause = (struct loop_timer){.on_due = watch_twin, .context = daemon};
-    return socket < 0 || loop_watch(daemon->loop, &daemon->twin, diag);
+/* Does nothing for a socket of -1. */
+static bool start_accepting(struct acceptor *out, struct daemon *daemon, int socket,
+                            struct diagnostics *diag) {
+    *out = (struct acceptor){daemon,
+                             {socket, POLLIN, accept_one, out},
+                             .pause = {.on_due = accept_again, .context = out}};
+    return socket < 0 || loop_watch(daemon->loop, &out->watch, diag);
+}
+
+static void stop_accepting(void *context) {
+    struct acceptor *acceptor = context;
+    if (!acceptor->daemon)
+        return;
+    loop_unwatch(acceptor->daemon->loop, &acceptor->watch);
+    loop_timer_stop(acceptor->daemon->loop, &acceptor->pause);
+}
+
+struct opening {
+    struct tenant_port *port;
+    struct daemon *daemon;
+    struct diagnostics *diag;
+    bool ok;
+};
+
+static void open_port(void *context) {
+    struct opening *opening = context;
+    struct tenant_port *port = opening->port;
+    opening->daemon->exchanges.has_tenant_ports = true;
+    opening->ok =
+        start_accepting(&port->acceptor, opening->daemon, port->listener.socket, opening->diag);
+}
+
+bool daemon_open_port(struct tenant_port *out, struct daemon *daemon, const char *address,
+                      struct diagnostics *diag) {
+    struct opening opening = {out, daemon, diag, .ok = false};
+    *out = (struct tenant_port){0};
+    if (!listener_bind(&out->listener, address, 0, diag) || !listener_listen(&out->listener, diag))
+        return false;
+    snprintf(out->tenant, sizeof out->tenant, TENANT_OF_PORT, out->listener.port);
+    loop_run(daemon->loop, open_port, &opening);
+    return opening.ok;
+}
+
+void daemon_close_port(struct tenant_port *port) {
+    if (port->acceptor.daemon)
+        loop_run(port->acceptor.daemon->loop, stop_accepting, &port->acceptor);
+    listener_close(&port->listener);
 }
 
 /* The host program's limit on descriptors is respected, never raised. */
@@ -152,7 +196,8 @@ static bool start(struct daemon *daemon, const struct daemon_options *options,
     if (!connections_init(&all->connections, connection_limit(), all->settings.tls, daemon->loop,
                           &daemon->next_run, diag))
         return false;
-    return start_http(daemon, options, diag) && start_twin(daemon, options->listener->twin, diag);
+    return start_http(daemon, options, diag) &&
+           start_accepting(&daemon->twin, daemon, options->listener->twin, diag);
 }
 
 bool daemon_start(struct daemon **out, const struct daemon_options *options,
@@ -179,9 +224,8 @@ void daemon_stop(struct daemon *daemon) {
         MHD_stop_daemon(daemon->http);
     connections_destroy(&all->connections);
     loop_unwatch(daemon->loop, &daemon->sockets);
-    loop_unwatch(daemon->loop, &daemon->twin);
+    stop_accepting(&daemon->twin);
     loop_timer_stop(daemon->loop, &daemon->next_run);
-    loop_timer_stop(daemon->loop, &daemon->twin_pause);
     exchanges_free(all);
     free(daemon);
 }

@@ -23,4 +23,24 @@ bool daemon_start(struct daemon **out, const struct daemon_options *options,
 /* Drops every connection. Stop the loop and the service first. NULL is allowed. */
 void daemon_stop(struct daemon *daemon);
 
+/* libmicrohttpd listens on one socket only, so we accept for it on any other. */
+struct acceptor {
+    struct daemon *daemon;
+    struct loop_watch watch;
+    struct loop_timer pause;
+};
+
+/* One more port, on which every request is of one tenant, whichever it names. */
+struct tenant_port {
+    struct listener listener;
+    char tenant[16];
+    struct acceptor acceptor;
+};
+
+/* These two are for another thread, while the loop runs. The port is any free one of the address.
+ * `out` must stay where it is, and daemon_close_port must follow, whatever this returns. */
+bool daemon_open_port(struct tenant_port *out, struct daemon *daemon, const char *address,
+                      struct diagnostics *diag);
+void daemon_close_port(struct tenant_port *port);
+
 #endif

@@ -14,6 +14,8 @@
 /* `in_path` is what follows /t/, and has a NULL start if the path has no such part. */
 static bool read_tenant(struct request *request, struct span in_path) {
     const char *name;
+    if (request->call.tenant) /* its port has decided */
+        return true;
     if (in_path.start) {
         if (!request_decode(&name, request, in_path))
             return false;

@@ -1,5 +1,6 @@
 #include "server/http/exchange.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -196,6 +197,17 @@ static enum MHD_Result wait_or_run_again(struct connection *connection) {
     return MHD_YES;
 }
 
+/* NULL on the server's main port. */
+static const char *tenant_of_port(const struct connection *connection, struct arena *arena) {
+    const struct exchanges *all = exchanges_of(connection);
+    struct sockaddr_in6 own = {0}; /* an IPv4 address has its port in the same place */
+    socklen_t size = sizeof own;
+    if (!all->has_tenant_ports || getsockname(connection->socket, (struct sockaddr *)&own, &size))
+        return NULL;
+    int port = ntohs(own.sin6_port);
+    return port == all->settings.port ? NULL : arena_format(arena, TENANT_OF_PORT, port);
+}
+
 static enum MHD_Result answer_request(struct connection *connection, const char *method,
                                       const char *path) {
     struct exchange *exchange = &connection->exchange;
@@ -205,6 +217,7 @@ static enum MHD_Result answer_request(struct connection *connection, const char 
     exchange->context = context;
     struct request *request = &context->request;
     request->connection = connection->http;
+    request->call.tenant = tenant_of_port(connection, &context->arena);
     request->method = method;
     request->is_http_1_0 = exchange->is_http_1_0;
     request->body = span_of_buffer(&exchange->body);

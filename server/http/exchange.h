@@ -7,6 +7,8 @@
 
 #include <microhttpd.h>
 
+#define TENANT_OF_PORT "port-%d"
+
 /* The context of every callback. Only the HTTP thread changes it. */
 struct exchanges {
     struct service *service;
@@ -14,6 +16,7 @@ struct exchanges {
     struct connections connections;
     struct request_context *spare; /* kept, so that a poll allocates nothing */
     char surplus_reason[96];
+    bool has_tenant_ports;
 };
 
 enum MHD_Result exchange_on_request(void *context, struct MHD_Connection *http, const char *path,

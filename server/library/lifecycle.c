@@ -87,6 +87,7 @@ static bool open_service(wdsmock *mock, const wdsmock_options *options, const ch
         .paths.sites = {(const char **)options->sites, options->site_count},
         .paths.fixtures = {(const char **)options->fixtures, options->fixture_count},
         .keeps_secrets = options->keep_secrets,
+        .is_instant = options->instant,
         .keeps_findings = options->keep_findings,
         .free_reply = reply_free_response};
     if (options->watch && !reload_check_watched(service.paths, diag))

@@ -39,6 +39,12 @@ static inline bool script_is_handled(const struct step_plan *plan) {
     return plan->kind == STEP_STATUS && plan->state == WDS_STATE_HANDLED;
 }
 
+/* Whether the step gives a terminal state, in a reply that is whole. */
+static inline bool script_tells_the_end(const struct step_plan *plan) {
+    return plan->kind == STEP_STATUS && wds_state_is_terminal(plan->state) &&
+           plan->cut_after_bytes == NOT_SET;
+}
+
 /* Whether the step is Created or InProgress. */
 bool script_is_unfinished(const struct step_plan *plan);
 /* Moves on through such steps, as SCRIPT_PASS_POLLS does, and returns the step that it stops at. */

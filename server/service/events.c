@@ -28,6 +28,10 @@ static struct observation observation_of(const struct call *call, struct tenant 
                                .moment = tenant_moment_of_use(tenant),
                                .task = view_of_task(call, tenant),
                                .delay_ms = op->delivery.delay_ms};
+    if (op->event.fault == FAULT_REPLACED)
+        seen.is_last_step = (size_t)op->event.route_step + 1 == op->route->script.step_count;
+    else if (seen.task.script)
+        seen.is_last_step = (size_t)op->event.step + 1 == seen.task.script->step_count;
     if (op->scripted && !op->event.was_refused)
         seen.retry_after = record_header_value(op->scripted->headers, "Retry-After");
     return seen;
@@ -62,6 +66,21 @@ static void correct_event(const struct call *call) {
     kept->state = NULL;
 }
 
+/* Without memory, a link is left out. */
+static void observe_links(const struct call *call, struct tenant *tenant,
+                          struct observation *seen) {
+    struct state *state = state_of(call);
+    struct list links = call->operation->found;
+    for (size_t i = 0; i < links.count; i++) {
+        const wds_download_task *link = links.items[i];
+        struct entry *task = tenant_find(state, tenant, KIND_TASK, link->id);
+        struct progress *progress = task ? progress_get(state, tenant, task) : NULL;
+        if (progress)
+            conduct_observe_link(seen, &progress->history);
+        state_yield(state, i + 1);
+    }
+}
+
 void service_append_event(const struct call *call, struct tenant *tenant) {
     struct state *state = state_of(call);
     struct operation *op = call->operation;
@@ -86,6 +105,9 @@ void service_append_event(const struct call *call, struct tenant *tenant) {
         conduct_observe_effect(&seen, op->effects.items[i]);
         state_yield(state, i + 1);
     }
+    bool is_whole = !op->event.was_refused && op->event.fault == FAULT_NONE;
+    if (op->event.operation == OPERATION_CRAWL && seen.selector && is_whole)
+        observe_links(call, tenant, &seen);
 }
 
 /* Without memory, the effect is left out. */
@@ -95,6 +117,7 @@ void service_note_effect(const struct call *call, struct effect effect) {
         struct effect *kept = arena_alloc(call->arena, sizeof *kept);
         effect.text = arena_text(call->arena, effect.text);
         effect.name = arena_text(call->arena, effect.name);
+        effect.missed_namespace = arena_text(call->arena, effect.missed_namespace);
         if (call->arena->failed)
             return;
         *kept = effect;

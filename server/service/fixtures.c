@@ -72,6 +72,8 @@ static bool remove_own(const struct call *call, struct entry *entry) {
     struct tenant *tenant = map_find(&state->tenants, call->tenant);
     if (entry->kind == KIND_TASK)
         progress_restart(state, tenant, entry->link.key, NULL);
+    if (entry->kind == KIND_ROUTE)
+        progress_forget_route(tenant, entry->link.key);
     layer_remove(&tenant->changes, entry);
     lock_release(&state->lock);
     entry_release(entry);

@@ -58,6 +58,8 @@ struct watcher {
     struct chore chore;
 };
 
+/* Fails if one is stdin or a pipe. */
+bool reload_check_paths(struct loader_paths paths, struct diagnostics *diag);
 /* Fails if a path cannot be watched. */
 bool reload_check_watched(struct loader_paths paths, struct diagnostics *diag);
 /* Set the watcher's first three members, and then call this every WATCHER_TICK_MS. It is quick. */
@@ -75,7 +77,8 @@ struct export_options {
     struct loader_paths paths;
     const char *tenant;
     bool keeps_secrets;
-    void (*write)(struct span text); /* gets the text a fixture at a time */
+    void (*write)(void *context, struct span text); /* gets the text a fixture at a time */
+    void *context;
 };
 
 /* Writes fixture files, or what one tenant of a database sees, as one canonical {"Tasks": [...]} in

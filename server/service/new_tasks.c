@@ -160,6 +160,33 @@ static bool copy_match(struct starter *starter, struct entry *match,
     return ok;
 }
 
+/* The steps of the page, or else the default ones, and then the download. A page's last step ends
+ * the task in place of the download if it is a terminal state. False without memory. */
+static bool script_download(struct fixture *task, const struct downloaded *got, bool is_instant,
+                            struct arena *arena) {
+    static const struct step usual[] = {
+        {.plan = {.state = WDS_STATE_CREATED, .polls = 1, .cut_after_bytes = NOT_SET},
+         .status.state = WDS_STATE_CREATED},
+        {.plan = {.state = WDS_STATE_IN_PROGRESS, .polls = 1, .cut_after_bytes = NOT_SET},
+         .status.state = WDS_STATE_IN_PROGRESS}};
+    const struct fixture *page = got->scripted_page;
+    size_t usual_count = is_instant ? 0 : COUNT_OF(usual);
+    size_t count = page ? page->task_step_count : usual_count;
+    task->steps = arena_array(arena, count + 1, sizeof *task->steps);
+    if (!task->steps)
+        return false;
+    memcpy(task->steps, page ? page->task_steps : usual, count * sizeof *task->steps);
+    task->step_count = count;
+    if (page)
+        task->expect = page->expect;
+    if (count && script_tells_the_end(&task->steps[count - 1].plan))
+        return true;
+    struct step *last = &task->steps[task->step_count++];
+    *last = (struct step){.plan = ONE_POLL, .status = got->status, .content = got->content};
+    last->plan.state = got->status.state;
+    return true;
+}
+
 static bool download(struct starter *starter, const wds_download_task *task) {
     struct downloaded got;
     if (!downloader_get(&got, &starter->downloader, task->url, &starter->scratch))
@@ -169,20 +196,14 @@ static bool download(struct starter *starter, const wds_download_task *task) {
                             (struct effect){EFFECT_DOWNLOAD_BLOCKED,
                                             {task->id, task->url, .job = starter->lineage.job},
                                             .text = got.blocked});
-    struct step steps[] = {{.plan = ONE_POLL, .status.state = WDS_STATE_CREATED},
-                           {.plan = ONE_POLL, .status.state = WDS_STATE_IN_PROGRESS},
-                           {.plan = ONE_POLL, .status = got.status}};
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        steps[i].plan.state = steps[i].status.state;
-    if (!got.page && got.status.result && got.status.result->is_success)
-        steps[COUNT_OF(steps) - 1].content = PAGE_OF_NO_SITE; /* a redirect led there */
     struct fixture fixture = {.scripted = true,
                               .id = task->id,
                               .url = task->url,
                               .lineage = starter->lineage,
-                              .expect = NO_EXPECTATION,
-                              .steps = steps,
-                              .step_count = COUNT_OF(steps)};
+                              .expect = NO_EXPECTATION};
+    if (!script_download(&fixture, &got, starter->change.call->service->is_instant,
+                         &starter->scratch))
+        return FAIL_NO_MEMORY(starter->change.call->diag);
     struct entry *entry = entry_new(&fixture, starter->change.call->diag);
     if (entry && got.page)
         entry->page = (struct content_place){entry_hold(got.page), got.response};

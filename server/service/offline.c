@@ -19,7 +19,8 @@ struct exporter {
 static bool flush(struct exporter *exporter) {
     if (exporter->text.failed)
         return FAIL_NO_MEMORY(exporter->diag);
-    exporter->options->write((struct span){exporter->text.data, exporter->text.size});
+    exporter->options->write(exporter->options->context,
+                             (struct span){exporter->text.data, exporter->text.size});
     exporter->text.size = 0;
     return true;
 }
@@ -118,6 +119,13 @@ struct seeder {
     struct store_change change;
 };
 
+static bool prepare_page(struct fixture *page, struct store_change *change, struct arena *arena) {
+    struct row_keys replaced;
+    return store_change_find(change, KIND_PAGE, page->id, &replaced) &&
+           entry_keep_replaced_page(page, replaced, change, arena) &&
+           fixture_add_page_document(page, arena, change->diag);
+}
+
 static bool take_fixture(void *context, const struct fixture *fixture) {
     struct seeder *seeder = context;
     const struct loader_options *loader = seeder->loader;
@@ -125,9 +133,10 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
         return false;
     struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
     struct arena scratch = {0};
-    bool ok = (fixture->kind != KIND_PAGE ||
-               fixture_add_page_document(&row.fixture, &scratch, loader->diag)) &&
-              store_change_resume(&seeder->change) && store_change_replace(&seeder->change, &row);
+    bool ok =
+        store_change_resume(&seeder->change) &&
+        (fixture->kind != KIND_PAGE || prepare_page(&row.fixture, &seeder->change, &scratch)) &&
+        store_change_replace(&seeder->change, &row);
     arena_free(&scratch);
     return ok;
 }

@@ -9,29 +9,32 @@ static const struct step_plan *plan_of_route(const struct operation *op) {
     return op->route ? &op->route->script.steps[op->event.route_step] : NULL;
 }
 
-static struct entry *find_route(const struct call *call, const struct tenant *tenant) {
-    return tenant_find(state_of(call), tenant, KIND_ROUTE,
-                       event_operation_names[call->operation->event.operation]);
+/* With the lock. `task` has no entry if the request is about none. */
+static struct entry *find_route(const struct call *call, const struct tenant *tenant,
+                                const struct task *task) {
+    const struct operation *op = call->operation;
+    const char *url = task->entry ? task->url : "";
+    struct route_request request = {
+        event_operation_names[op->event.operation], {&url, 1}, op->input.selections};
+    if (op->input.job && op->input.job->start_urls.count)
+        request.urls =
+            (struct strings){op->input.job->start_urls.items, op->input.job->start_urls.count};
+    return tenant_find_route(state_of(call), tenant, &request);
 }
 
 /* With the lock. */
-static void take_route_step(const struct call *call, struct tenant *tenant) {
+static bool take_route_step(const struct call *call, struct tenant *tenant, struct entry *route) {
     struct operation *op = call->operation;
-    struct entry *route = find_route(call, tenant);
-    if (!route)
-        return;
-    struct route_progress *progress = &tenant->routes[op->event.operation];
-    if (progress->route != route) {
-        entry_release(progress->route);
-        *progress = (struct route_progress){.route = entry_hold(route)};
-    }
-    size_t index = op->event.only_looks
-                       ? script_peek(&progress->position, &route->script, op->moment.now)
-                       : script_poll(&progress->position, &route->script, op->moment.now);
+    struct script_position *position = progress_in_route(tenant, route);
+    if (!position)
+        return FAIL_NO_MEMORY(call->diag);
+    size_t index = op->event.only_looks ? script_peek(position, &route->script, op->moment.now)
+                                        : script_poll(position, &route->script, op->moment.now);
     op->route = entry_hold(route);
     op->event.route_step = (int32_t)index;
     if (!plan_of_route(op)->passes)
         op->event.outcome = OUTCOME_SKIPPED;
+    return true;
 }
 
 static bool is_longer(size_t size, int32_t cut_after_bytes) {
@@ -116,22 +119,26 @@ static bool poll_task(const struct call *call, struct tenant *tenant, const stru
 
 /* With the lock: all that an operation needs of it before its work. A poll makes its tenant live,
  * even if it finds no task. */
-static bool begin(const struct call *call, struct task *task, bool is_first_try) {
+static bool begin(const struct call *call, struct task *task) {
     struct operation *op = call->operation;
     bool is_status = op->event.operation == OPERATION_STATUS;
-    if (!is_status && !find_route(call, tenant_view(state_of(call), call->tenant)))
+    struct tenant *tenant = is_status ? service_admit_tenant(call) : NULL;
+    if (is_status && !tenant)
+        return false;
+    if (is_status && !call->has_turn)
+        find_quick_task(task, call, tenant);
+    if (op->state == OPERATION_NEEDS_TURN)
         return true;
-    struct tenant *tenant = service_admit_tenant(call);
-    if (!tenant)
+    struct entry *route =
+        find_route(call, tenant ? tenant : tenant_view(state_of(call), call->tenant), task);
+    if (!is_status && !route)
+        return true;
+    if (!tenant && !(tenant = service_admit_tenant(call)))
         return false;
     op->moment = tenant_moment_of_use(tenant);
-    if (is_first_try)
-        take_route_step(call, tenant);
-    if (!is_status || is_answered_by_route(op))
-        return true;
-    if (!call->has_turn)
-        find_quick_task(task, call, tenant);
-    return op->state == OPERATION_NEEDS_TURN || poll_task(call, tenant, task);
+    if (route && !take_route_step(call, tenant, route))
+        return false;
+    return !is_status || is_answered_by_route(op) || poll_task(call, tenant, task);
 }
 
 static bool read_status(const struct call *call, const struct task *task) {
@@ -178,9 +185,13 @@ static void replace_reply_by_route(const struct call *call) {
 /* NULL without memory. */
 static const char *join_selectors(struct list selections, struct arena *arena) {
     struct buffer lines = {0};
-    for (size_t i = 0; i < selections.count; i++)
-        buffer_format(&lines, "%s%s", i ? "\n" : "",
-                      ((const struct selection *)selections.items[i])->selector);
+    for (size_t i = 0; i < selections.count; i++) {
+        const struct selection *selection = selections.items[i];
+        if (i)
+            buffer_put(&lines, '\n');
+        for (const char *at = selection->selector; *at; at++)
+            buffer_put(&lines, (char)(*at == '\n' ? ' ' : *at));
+    }
     return arena_take(arena, &lines);
 }
 
@@ -188,17 +199,20 @@ void service_perform(const struct call *call) {
     struct operation *op = call->operation;
     struct state *state = state_of(call);
     bool is_first_try = !op->has_begun;
+    bool has_waited = op->state == OPERATION_WAITS;
     op->has_begun = true;
     op->state = OPERATION_PERFORMED;
     if (is_first_try && op->input.selections.count)
         op->event.selectors = join_selectors(op->input.selections, call->arena);
+    if (op->input.job && op->input.job->start_urls.count)
+        op->event.url = op->input.job->start_urls.items[0];
     /* Finding a crawler's item may take long, so that is done before the lock is taken. */
     struct task task = {0};
-    if (call->has_turn && op->event.operation == OPERATION_STATUS)
+    if (call->has_turn && op->event.task && !has_waited)
         tasks_find(&task, state, service_view_tenant(call), op->event.task);
 
     lock_acquire(&state->lock);
-    bool ok = begin(call, &task, is_first_try) && call->diag->count == 0;
+    bool ok = (has_waited || begin(call, &task)) && call->diag->count == 0;
     lock_release(&state->lock);
     if (ok && op->state == OPERATION_PERFORMED && !is_answered_by_route(op))
         ok = do_work(call, &task);
@@ -224,6 +238,7 @@ void service_finish(const struct call *call, size_t body_size) {
         return;
     if (event->error && event->outcome < OUTCOME_FAILED && !is_answered_by_route(op))
         event->outcome = outcome_of(call->diag->cause);
+    event->reply_size = (uint32_t)body_size;
     if (event->outcome != OUTCOME_ABANDONED)
         plan_delivery(op, body_size);
     lock_acquire(&state->lock);

@@ -148,6 +148,19 @@ static bool take_whole_page(wds_string_list *out, struct search *search, struct 
     return true;
 }
 
+/* False too if that cannot be told. */
+static bool has_next_link(const struct dom *dom, struct arena *arena) {
+    static const char text[] = "css: :is([rel~=next], a[class*=next], [class*=next] > a)"
+                               ":not([href^='#'], [href^=javascript], .disabled, .disabled > a)";
+    struct diagnostics ignored = {0};
+    wds_string_list links = {0};
+    struct selector *selector = selector_compile(text, &ignored);
+    if (selector)
+        selector_select(&links, selector, dom, "href", &(struct selector_cost){0}, arena, &ignored);
+    selector_free(selector);
+    return links.count > 0;
+}
+
 static bool select_values(wds_string_list *out, struct search *search, struct open_page *page,
                           size_t index) {
     if (!search->selectors[index])
@@ -162,10 +175,15 @@ static bool select_values(wds_string_list *out, struct search *search, struct op
     bool ok = selector_select(out, search->selectors[index], dom, attribute, &search->cost,
                               call->arena, call->diag);
     call->diag->task = NULL;
-    if (ok && !search->only_looks)
-        service_note_effect(call, (struct effect){EFFECT_SELECTED, .text = selection->selector,
-                                                  .name = attribute, .count = out->count});
-    return ok;
+    if (!ok || search->only_looks)
+        return ok;
+    call->operation->event.matches += out->count > 0;
+    service_note_effect(call, (struct effect){EFFECT_SELECTED, .text = selection->selector,
+                                              .name = attribute, .count = out->count,
+                                              .missed_namespace = search->cost.missed_namespace,
+                                              .has_next_link = search->is_crawl && !out->count &&
+                                                               has_next_link(dom, call->arena)});
+    return true;
 }
 
 static bool scrape(struct search *search, struct open_page *page) {

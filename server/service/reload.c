@@ -22,8 +22,7 @@ static bool check_each(struct strings paths, struct diagnostics *diag) {
     return true;
 }
 
-/* Fails if one is stdin or a pipe. */
-static bool check_paths(struct loader_paths paths, struct diagnostics *diag) {
+bool reload_check_paths(struct loader_paths paths, struct diagnostics *diag) {
     return check_each(paths.sites, diag) && check_each(paths.fixtures, diag);
 }
 
@@ -38,7 +37,7 @@ static void count_changes(struct reload_counts *counts, const struct call *call,
             counts->added++;
         else if (entry->is_removed)
             counts->removed++;
-        else if (entry->digest != old->digest) /* a Match may only have moved */
+        else if (entry->digest != old->digest) /* a Match or a Route may only have moved */
             counts->changed++;
         if (layer_find(&layers[BASE_SEEDED], entry->kind, entry->link.key) &&
             named++ < HIDDEN_CHANGES_NAMED)
@@ -103,7 +102,7 @@ static bool reload(struct reload_counts *out, const struct call *call, struct wa
     assert(workers_is_running(service->workers, ALL_TENANTS));
     struct base change = {0};
     *out = (struct reload_counts){0};
-    bool ok = check_paths(service->paths, call->diag) &&
+    bool ok = reload_check_paths(service->paths, call->diag) &&
               read_if_changed(&change, call, BASE_SITES, watcher) &&
               read_if_changed(&change, call, BASE_FIXTURES, watcher);
     bool is_current = !watcher || have_settled(watcher);
@@ -160,7 +159,7 @@ static void look_and_reload(void *chore) {
 bool reload_check_watched(struct loader_paths paths, struct diagnostics *diag) {
     if (paths.sites.count + paths.fixtures.count == 0)
         diagnostics_warn(diag, "there is nothing to watch without --fixtures or --site");
-    return check_paths(paths, diag);
+    return reload_check_paths(paths, diag);
 }
 
 void reload_tick(struct watcher *watcher) {

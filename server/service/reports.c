@@ -49,6 +49,7 @@ static void report_tenant(struct walk walk) {
         yield_now_and_then(&walk);
     }
     report_own_tasks(&walk);
+    conduct_report_links(&walk.tenant->conduct, walk.sink);
 }
 
 /* Its tenant is the default one. */
@@ -77,8 +78,10 @@ void service_report(const struct call *call, struct finding_sink sink) {
 
 void service_keep_findings(struct state *state, const struct tenant *tenant, bool has_turn) {
     struct finding_sink sink = finding_store_sink(&state->findings_of_reset_tenants);
-    if (state->keeps_findings)
-        report_tenant((struct walk){state, tenant, sink, .may_yield = has_turn});
+    if (!state->keeps_findings)
+        return;
+    report_tenant((struct walk){state, tenant, sink, .may_yield = has_turn});
+    coverage_add(&state->coverage_of_reset_tenants, &tenant->conduct.selectors);
 }
 
 /* No tenant is reset or gives way meanwhile, so each finding is seen exactly once. */
@@ -94,6 +97,20 @@ void service_report_all(const struct call *call, struct finding_sink sink) {
     report_base_set((struct walk){state, tenant_view(state, DEFAULT_TENANT), .sink = sink});
     lock_release(&state->lock);
     workers_resume(call->service->workers);
+}
+
+void service_read_coverage(struct map *out, struct service *service, const char *tenant_name) {
+    struct state *state = &service->state;
+    *out = (struct map){0};
+    lock_acquire(&state->lock);
+    if (strcmp(tenant_name, ALL_TENANTS) != 0) {
+        coverage_add(out, &tenant_view(state, tenant_name)->conduct.selectors);
+    } else {
+        coverage_add(out, &state->coverage_of_reset_tenants);
+        MAP_EACH (struct tenant, tenant, &state->tenants)
+            coverage_add(out, &tenant->conduct.selectors);
+    }
+    lock_release(&state->lock);
 }
 
 struct journal_summary service_summarise_journal(const struct call *call) {

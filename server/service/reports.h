@@ -3,6 +3,7 @@
 #ifndef SERVER_SERVICE_REPORTS_H
 #define SERVER_SERVICE_REPORTS_H
 
+#include "server/conduct/coverage.h"
 #include "server/conduct/event.h"
 #include "server/conduct/findings.h"
 #include "server/service/service.h"
@@ -12,6 +13,10 @@ void service_report(const struct call *call, struct finding_sink sink);
 /* In the turn of ALL_TENANTS: the findings of every tenant, and of those that were reset if the
  * service keeps their findings. Polls wait for it. */
 void service_report_all(const struct call *call, struct finding_sink sink);
+
+/* A copy of the tenant's coverage, as coverage_add makes it. For ALL_TENANTS it is the sum over the
+ * tenants that service_report_all has. */
+void service_read_coverage(struct map *out, struct service *service, const char *tenant_name);
 
 struct journal_summary {
     bool is_known;          /* some request has named the tenant since its last reset */

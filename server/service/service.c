@@ -12,6 +12,7 @@ bool service_open(struct service **out, const struct service_options *options,
     if (!service)
         return FAIL_NO_MEMORY(diag);
     service->keeps_secrets = options->keeps_secrets;
+    service->is_instant = options->is_instant;
     service->log = (struct diagnostics){.listener = diag->listener, .context = diag->context};
     struct arena *arena = arena_of_owner(service);
     service->paths = (struct loader_paths){text_list_copy(arena, options->paths.sites),

@@ -35,6 +35,7 @@ struct service_options {
     const char *base_text; /* more built-in fixtures, or NULL */
     struct loader_paths paths;
     bool keeps_secrets;
+    bool is_instant;                 /* a page with no Steps is downloaded at once */
     bool keeps_findings;             /* of tenants that are reset */
     void (*free_reply)(void *reply); /* for the replies that polls have cached */
 };

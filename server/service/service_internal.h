@@ -15,7 +15,7 @@ struct service {
     struct parsers *parsers;
     struct members *members; /* NULL without a ZooKeeper */
     atomic_bool is_stopping;
-    bool keeps_secrets;
+    bool keeps_secrets, is_instant;
     struct map idle_connections; /* for the rules of conduct, on the HTTP thread */
     struct loader_paths paths;   /* in the service's own arena */
     struct diagnostics log;      /* only its listener is used */
@@ -66,7 +66,7 @@ void service_keep_findings(struct state *state, const struct tenant *tenant, boo
  * `tenant` is the call's if that is live and was touched under this hold of the lock; else NULL. */
 void service_append_event(const struct call *call, struct tenant *tenant);
 /* These two need the turn. They add to the event of the call's operation or, if it has none, have
- * the effect judged now. Its text and name are copied; all else must last as long as the call. */
+ * the effect judged now. Its texts are copied; all else must last as long as the call. */
 void service_note_effect(const struct call *call, struct effect effect);
 void service_note_effect_on_task(const struct call *call, enum effect_kind kind,
                                  struct entry *task);

@@ -16,9 +16,16 @@ static struct task_summary summarise(const struct call *call, const struct tenan
     wds_date now = tenant->progress.count ? tenant_now(state, tenant) : 0;
     struct task_step step = task_peek(task, state, tenant, now);
     lock_release(&state->lock);
-    return (struct task_summary){
-        task->id,  task->url,  task->entry->lineage, step.index,
-        step.plan, step.polls, step.seconds_left,    entry_is_from_client(task->entry)};
+    return (struct task_summary){task->id,
+                                 task->url,
+                                 task->entry->lineage,
+                                 step.index,
+                                 step.plan,
+                                 step.polls,
+                                 step.seconds_left,
+                                 entry_is_from_client(task->entry),
+                                 task->entry->source != NULL,
+                                 step.was_asked_about};
 }
 
 bool service_look_at_task(struct task_summary *out, struct fixture *fixture,

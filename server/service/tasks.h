@@ -14,6 +14,8 @@ struct task_summary {
     uint64_t polls;
     double seconds_left; /* of a Seconds step that has begun; else 0 */
     bool is_from_client;
+    bool is_copy; /* of a Match or of another task */
+    bool was_asked_about;
 };
 
 /* `fixture` may be NULL. */

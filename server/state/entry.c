@@ -38,12 +38,19 @@ static size_t part_size(const struct fixture *fixture, enum fixture_kind kind, s
     return fixture->kind == kind && !fixture->removed ? size : 0;
 }
 
+static const char *pattern_of(const struct entry *entry) {
+    if (entry->kind == KIND_MATCH)
+        return entry->link.key;
+    return entry->url ? entry->url : "*";
+}
+
 /* One allocation, with all but the documents that are parsed. `match_url` may be NULL. */
 static struct entry *allocate(const struct fixture *fixture, const char *match_url,
                               struct diagnostics *diag) {
     size_t plans_size = fixture->step_count * sizeof(struct step_plan);
     size_t keys_size = fixture->step_count * sizeof(struct row_keys);
-    size_t glob_size = part_size(fixture, KIND_MATCH, sizeof(struct indexed_glob));
+    size_t glob_size = part_size(fixture, KIND_MATCH, sizeof(struct indexed_glob)) +
+                       part_size(fixture, KIND_ROUTE, sizeof(struct indexed_glob));
     size_t page_size = part_size(fixture, KIND_PAGE, sizeof(struct page_entry));
     size_t job_size = part_size(fixture, KIND_JOB, sizeof(struct job_entry));
     size_t crawler_size = part_size(fixture, KIND_CRAWLER, sizeof(struct crawler_entry));
@@ -82,7 +89,7 @@ static struct entry *allocate(const struct fixture *fixture, const char *match_u
     entry->is_large = urls_size > QUICK_URL_BYTES;
     entry->holders = 1;
     if (entry->glob)
-        *entry->glob = (struct indexed_glob){.pattern = entry->link.key, .owner = entry};
+        *entry->glob = (struct indexed_glob){.pattern = pattern_of(entry), .owner = entry};
     return entry;
 }
 
@@ -191,6 +198,8 @@ struct entry *entry_new_removal(const struct entry *gone, struct diagnostics *di
         .kind = gone->kind, .removed = true, .id = gone->link.key, .expect = NO_EXPECTATION};
     return entry_new(&removal, diag);
 }
+
+const char *entry_selector_of(const struct entry *route) { return route->parsed->fixture.selector; }
 
 size_t entry_most_worked_out(const struct entry *started) {
     if (started->source->kind != KIND_MATCH)
@@ -356,20 +365,42 @@ static bool read_as_loaded(struct fixture *out, const struct entry *origin, stru
     return store_read_texts(origin->store, origin->keys.first, out, arena, diag);
 }
 
-static bool read_page(struct fixture *out, const struct entry *page, struct arena *arena,
-                      struct diagnostics *diag) {
-    struct fixture row = fixture_head(page);
+/* `row` has the page's id and texts. */
+static bool parse_page(struct fixture *out, const struct fixture *row, struct arena *arena,
+                       struct diagnostics *diag) {
     struct diagnostics failure = {0};
-    if (!store_read_texts(page->store, page->keys.first, &row, arena, diag))
-        return false;
-    if (page_reader_read_stored(out, row.document, arena, &failure)) {
-        out->content = row.content;
+    if (page_reader_read_stored(out, row->document, arena, &failure)) {
+        out->content = row->content;
+        if (row->content)
+            out->has_null_content = false;
         return true;
     }
     if (failure.cause == CAUSE_MEMORY)
         return FAIL_NO_MEMORY(diag);
-    return FAIL_AS(diag, CAUSE_STORAGE, "the database is damaged: the page %.200s: %s",
-                   page->link.key, failure.first);
+    return FAIL_AS(diag, CAUSE_STORAGE, "the database is damaged: the page %.200s: %s", row->id,
+                   failure.first);
+}
+
+static bool read_page(struct fixture *out, const struct entry *page, struct arena *arena,
+                      struct diagnostics *diag) {
+    struct fixture row = fixture_head(page);
+    return store_read_texts(page->store, page->keys.first, &row, arena, diag) &&
+           parse_page(out, &row, arena, diag);
+}
+
+bool entry_keep_replaced_page(struct fixture *fixture, struct row_keys replaced,
+                              struct store_change *change, struct arena *arena) {
+    struct fixture row = {.kind = KIND_PAGE, .id = fixture->id};
+    struct fixture page;
+    if (!replaced.first || !page_is_overlay(fixture))
+        return true;
+    bool ok = store_change_resume(change) &&
+              store_change_read_texts(change, replaced.first, &row, arena) &&
+              parse_page(&page, &row, arena, change->diag);
+    store_change_pause(change);
+    if (ok && page_last_content(&page))
+        page_lay_over(fixture, &page);
+    return ok;
 }
 
 /* Any entry but a copy, without the page of a download. */

@@ -67,7 +67,7 @@ struct entry {
     struct entry *source;      /* of a copy; never itself a copy */
     const char *match_url;     /* of a copy: the URL for its Match's Attempts */
     struct content_place page; /* of a download: the Content of its last step, held */
-    struct indexed_glob *glob; /* of a Match */
+    struct indexed_glob *glob; /* of a Match or a Route */
     struct crawler_entry *as_crawler;
     struct page_entry *as_page;
     struct job_entry *as_job;
@@ -105,6 +105,8 @@ struct entry *entry_new_copy(struct entry *original, const struct fixture *copy,
 struct entry *entry_from_row(const struct fixture_row *row, struct store *store,
                              struct entry *source, struct diagnostics *diag);
 
+/* NULL if the Route has none. */
+const char *entry_selector_of(const struct entry *route);
 /* For a copy: the most bytes that working out the Attempts of one step can add. */
 size_t entry_most_worked_out(const struct entry *started);
 
@@ -117,6 +119,14 @@ void entry_release(struct entry *entry);
 static inline bool entry_is_from_client(const struct entry *entry) {
     return entry->kind == KIND_JOB || entry->kind == KIND_CRAWLER || entry->lineage.job ||
            entry->lineage.parent;
+}
+
+/* A page that is replaced within its layer is gone. So if `fixture` is an overlay, and the page
+ * with these keys has Content, this lays it over that page now. The keys may be zero. */
+bool entry_keep_replaced_page(struct fixture *fixture, struct row_keys replaced,
+                              struct store_change *change, struct arena *arena);
+static inline struct row_keys entry_keys_of_page(const struct entry *entry) {
+    return entry && entry->as_page ? entry->keys : (struct row_keys){0};
 }
 
 /* Puts a new entry into the change. */

@@ -20,6 +20,10 @@ static void remove_page(struct map *hosts, struct page_entry *page) {
         map_add(hosts, &page->next->link);
 }
 
+static struct glob_index *index_of(struct layer *layer, const struct entry *entry) {
+    return entry->kind == KIND_MATCH ? &layer->matches : &layer->routes;
+}
+
 struct entry *layer_find(const struct layer *layer, enum fixture_kind kind, const char *id) {
     return map_find(&layer->of[kind], id);
 }
@@ -34,7 +38,7 @@ size_t layer_count(const struct layer *layer) {
 void layer_remove(struct layer *layer, struct entry *entry) {
     map_remove(&layer->of[entry->kind], &entry->link);
     if (entry->glob)
-        glob_index_remove(&layer->matches, entry->glob);
+        glob_index_remove(index_of(layer, entry), entry->glob);
     if (entry->as_page)
         remove_page(&layer->hosts, entry->as_page);
 }
@@ -46,7 +50,7 @@ struct entry *layer_put(struct layer *layer, struct entry *entry) {
     entry->load_order = ++layer->added;
     map_add(&layer->of[entry->kind], &entry->link);
     if (entry->glob)
-        glob_index_add(&layer->matches, entry->glob);
+        glob_index_add(index_of(layer, entry), entry->glob);
     if (entry->as_page)
         add_page(&layer->hosts, entry->as_page);
     return replaced;
@@ -63,6 +67,7 @@ static void release_entry(void *entry) { entry_release(entry); }
 
 void layer_free(struct layer *layer) {
     glob_index_free(&layer->matches);
+    glob_index_free(&layer->routes);
     map_free(&layer->hosts, NULL);
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         map_free(&layer->of[kind], release_entry);

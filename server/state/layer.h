@@ -8,7 +8,7 @@
 
 struct layer {
     struct map of[KIND_COUNT];
-    struct glob_index matches;
+    struct glob_index matches, routes;
     struct map hosts; /* of struct page_entry */
     uint64_t added;
 };

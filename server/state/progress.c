@@ -77,3 +77,38 @@ void progress_free(void *record) {
     entry_release(progress->task);
     free(progress);
 }
+
+struct route_progress {
+    struct map_link link; /* its key is the Route's id */
+    struct entry *route;  /* held */
+    struct script_position position;
+};
+
+struct script_position *progress_in_route(struct tenant *tenant, struct entry *route) {
+    struct route_progress *progress = map_find(&tenant->routes, route->link.key);
+    if (!progress)
+        progress = map_add_new(&tenant->routes, route->link.key, sizeof *progress);
+    if (!progress)
+        return NULL;
+    struct entry *earlier = progress->route;
+    /* A reload may have given the same Route a new entry, for its place among the others. */
+    if (earlier != route && !(earlier && route->digest && route->digest == earlier->digest))
+        progress->position = (struct script_position){0};
+    progress->route = entry_hold(route);
+    entry_release(earlier);
+    return &progress->position;
+}
+
+void progress_forget_route(struct tenant *tenant, const char *id) {
+    struct route_progress *progress = map_find(&tenant->routes, id);
+    if (!progress)
+        return;
+    map_remove(&tenant->routes, &progress->link);
+    progress_free_route(progress);
+}
+
+void progress_free_route(void *record) {
+    struct route_progress *progress = record;
+    entry_release(progress->route);
+    free(progress);
+}

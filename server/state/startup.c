@@ -80,14 +80,15 @@ static bool make_digest(uint64_t *out, const struct fixture *fixture) {
     return ok;
 }
 
-/* A Match is always taken, since its place among the others counts too. */
-static bool take_if_changed(void *context, const struct fixture *fixture) {
-    struct reading *reading = context;
+/* The order of these decides between them. */
+static bool is_ordered(enum fixture_kind kind) { return kind == KIND_MATCH || kind == KIND_ROUTE; }
+
+static bool add_if_changed(struct reading *reading, const struct fixture *fixture) {
     uint64_t digest;
     if (!make_digest(&digest, fixture))
         return FAIL_NO_MEMORY(reading->stored.diag);
     struct entry *old = layer_find(reading->old, fixture->kind, fixture->id);
-    if (!old || fixture->kind == KIND_MATCH || old->digest != digest)
+    if (!old || is_ordered(fixture->kind) || old->digest != digest)
         return add_entry(reading, fixture, digest);
     old->is_unchanged = true;
     struct entry *from_earlier_path = layer_find(reading->fresh, fixture->kind, fixture->id);
@@ -97,19 +98,39 @@ static bool take_if_changed(void *context, const struct fixture *fixture) {
     return true;
 }
 
-/* The order of Matches decides between them, so if any differs, all go in anew. */
-static void drop_matches_if_unchanged(const struct layer *old, struct layer *fresh) {
-    const struct map_link *before = old->of[KIND_MATCH].first;
-    MAP_EACH (struct entry, match, &fresh->of[KIND_MATCH]) {
-        if (!before || match->digest != ((const struct entry *)before)->digest)
+/* What an earlier path of this reading has given for the fixture's id, or NULL. */
+static const struct entry *find_earlier(const struct reading *reading,
+                                        const struct fixture *fixture) {
+    const struct entry *fresh = layer_find(reading->fresh, fixture->kind, fixture->id);
+    const struct entry *old = layer_find(reading->old, fixture->kind, fixture->id);
+    return fresh || !old || !old->is_unchanged ? fresh : old;
+}
+
+static bool take_if_changed(void *context, const struct fixture *given) {
+    struct reading *reading = context;
+    struct fixture fixture = *given;
+    struct arena scratch = {0};
+    bool ok = entry_keep_replaced_page(&fixture, entry_keys_of_page(find_earlier(reading, given)),
+                                       &reading->stored, &scratch) &&
+              add_if_changed(reading, &fixture);
+    arena_free(&scratch);
+    return ok;
+}
+
+/* If any of an ordered kind differs, all go in anew. */
+static void drop_if_unchanged(const struct layer *old, struct layer *fresh,
+                              enum fixture_kind kind) {
+    const struct map_link *before = old->of[kind].first;
+    MAP_EACH (struct entry, entry, &fresh->of[kind]) {
+        if (!before || entry->digest != ((const struct entry *)before)->digest)
             return;
         before = before->next;
     }
     /* With the rest of the old ones removed, the order is right. */
-    MAP_EACH (struct entry, match, &fresh->of[KIND_MATCH]) {
-        layer_find(old, KIND_MATCH, match->link.key)->is_unchanged = true;
-        layer_remove(fresh, match);
-        entry_release(match);
+    MAP_EACH (struct entry, entry, &fresh->of[kind]) {
+        layer_find(old, kind, entry->link.key)->is_unchanged = true;
+        layer_remove(fresh, entry);
+        entry_release(entry);
     }
 }
 
@@ -146,7 +167,8 @@ bool startup_read_layer(struct base *change, struct state *state, enum base_laye
     *loader.fingerprint = (struct fingerprint){0};
     bool ok = loader_read_all(&loader, startup_paths_of(which, all));
     ok = store_change_end(&reading.stored, ok);
-    drop_matches_if_unchanged(reading.old, reading.fresh);
+    drop_if_unchanged(reading.old, reading.fresh, KIND_MATCH);
+    drop_if_unchanged(reading.old, reading.fresh, KIND_ROUTE);
     return add_removals(&reading, ok);
 }
 
@@ -313,6 +335,7 @@ void startup_free_state(struct state *state, struct diagnostics *diag) {
     layer_free_base(&state->base);
     entry_release(state->default_match);
     finding_store_free(&state->findings_of_reset_tenants);
+    map_free(&state->coverage_of_reset_tenants, free);
     job_settings_free(state->default_settings);
     if (state_has_file(state))
         store_close(state->store, diag);

@@ -16,11 +16,6 @@
 
 #include <time.h>
 
-struct route_progress {
-    struct entry *route; /* held; NULL before the first request */
-    struct script_position position;
-};
-
 struct tenant {
     struct map_link link;
     uint64_t serial; /* never 0, and never used again */
@@ -30,7 +25,7 @@ struct tenant {
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
     struct map progress;
     struct clock clock;
-    struct route_progress routes[OPERATION_COUNT];
+    struct map routes; /* of struct route_progress */
     struct journal journal;
     struct conduct conduct;
     /* All of its requests were refused. It only keeps them, and does not count as live. */
@@ -61,7 +56,8 @@ struct state {
     struct journal_budget journal_budget;
     atomic_uint_fast64_t last_request_number;
     struct finding_totals finding_totals;
-    struct finding_store findings_of_reset_tenants; /* if it keeps findings */
+    struct finding_store findings_of_reset_tenants; /* these two if it keeps findings */
+    struct map coverage_of_reset_tenants;
 };
 
 /* Whether changes outlast the process. */

@@ -144,6 +144,7 @@ struct task_step task_peek(const struct task *task, const struct state *state,
         return (struct task_step){.plan = script->steps[0]};
     size_t index = script_peek(&progress->position, script, now);
     return (struct task_step){index, script->steps[index], progress->history.polls,
+                              progress->history.was_asked_about,
                               script_seconds_left(&progress->position, script, now)};
 }
 

@@ -47,6 +47,7 @@ struct task_step {
     size_t index;          /* of the step that answers */
     struct step_plan plan; /* that step's */
     uint64_t polls;        /* from task_peek */
+    bool was_asked_about;  /* from task_peek, of a stored task */
     double seconds_left;   /* from task_peek: of a Seconds step that has begun; else 0 */
 };
 
@@ -73,8 +74,8 @@ struct entry *tasks_choose_item_match(const struct state *state, const struct te
 bool tasks_read_item_outcome(struct step *out, const struct entry *match, const char *url,
                              struct arena *arena, struct diagnostics *diag);
 
-/* progress.c: how far each tenant has come in the scripts of its stored tasks. These calls need the
- * lock. */
+/* progress.c: how far each tenant has come in the scripts of its stored tasks and Routes. These
+ * calls need the lock. */
 
 struct progress {
     struct map_link link; /* its key is the task's id */
@@ -98,5 +99,10 @@ void progress_restart(struct state *state, struct tenant *tenant, const char *id
                       struct entry *current);
 /* For map_free, without the lock. */
 void progress_free(void *record);
+
+/* Where the tenant is in the script of a Route that it sees. NULL without memory. */
+struct script_position *progress_in_route(struct tenant *tenant, struct entry *route);
+void progress_forget_route(struct tenant *tenant, const char *id);
+void progress_free_route(void *record);
 
 #endif

@@ -68,8 +68,7 @@ void tenant_detach(struct state *state, struct tenant *tenant) {
 void tenant_free(void *record) {
     struct tenant *tenant = record;
     map_free(&tenant->progress, progress_free);
-    for (size_t i = 0; i < OPERATION_COUNT; i++)
-        entry_release(tenant->routes[i].route);
+    map_free(&tenant->routes, progress_free_route);
     crawler_progress_forget_all(&tenant->crawlers);
     map_free(&tenant->jars, tenant_free_jar);
     conduct_free(&tenant->conduct);
@@ -130,6 +129,68 @@ struct entry *tenant_find_match(const struct state *state, const struct tenant *
     return match;
 }
 
+struct route_search {
+    const struct state *state;
+    const struct tenant *tenant;
+    const struct route_request *request;
+};
+
+/* Whatever the white space and the case. */
+static bool is_same_selector(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, " \t\r\n");
+        b += strspn(b, " \t\r\n");
+        if (!*a || !ascii_same_letter(*a, *b))
+            return *a == *b;
+    }
+}
+
+static bool has_selector(struct list selections, const char *selector) {
+    for (size_t i = 0; i < selections.count; i++)
+        if (is_same_selector(((const struct selection *)selections.items[i])->selector, selector))
+            return true;
+    return false;
+}
+
+static bool takes_request(const void *context, const void *record) {
+    const struct route_search *search = context;
+    const struct entry *route = record;
+    const char *selector = entry_selector_of(route);
+    return span_is_exactly(fixture_route_of(route->link.key), search->request->name) &&
+           (!selector || has_selector(search->request->selections, selector)) &&
+           tenant_find(search->state, search->tenant, KIND_ROUTE, route->link.key) == route;
+}
+
+/* `layer` may be NULL. */
+static struct entry *find_route_in(const struct layer *layer, const struct route_search *search) {
+    struct strings urls = search->request->urls;
+    struct entry *latest = NULL;
+    for (size_t i = 0; layer && layer->of[KIND_ROUTE].count && i < urls.count; i++) {
+        struct entry *route = glob_index_find(&layer->routes, urls.items[i], takes_request, search);
+        if (route && (!latest || route->load_order > latest->load_order))
+            latest = route;
+    }
+    return latest;
+}
+
+/* This may run beside a change that is moving in, whose entries are newer than its layer's. */
+struct entry *tenant_find_route(const struct state *state, const struct tenant *tenant,
+                                const struct route_request *request) {
+    assert(lock_is_held(&state->lock));
+    const struct route_search search = {state, tenant, request};
+    const struct base *incoming = state->base.incoming;
+    struct entry *route = NULL;
+    for (struct place place = {state, tenant, OWN_LAYER + 1}; !route && place.index-- > 0;) {
+        if (place.index == OWN_LAYER)
+            route = find_route_in(tenant->incoming, &search);
+        else if (incoming)
+            route = find_route_in(&incoming->layers[place.index], &search);
+        if (!route)
+            route = find_route_in(layer_at(place), &search);
+    }
+    return route;
+}
+
 static bool shows_a_page_of(struct place place, const char *host) {
     struct page_entry *first = map_find(&layer_at(place)->hosts, host);
     for (struct page_entry *page = first; page; page = page->next == first ? NULL : page->next)
@@ -178,6 +239,19 @@ static void *find_page(void *context, const char *key) {
     return tenant_find(view->state, view->tenant, KIND_PAGE, key);
 }
 
+static void *find_hidden_page(void *context, void *record) {
+    const struct tenant_site *view = context;
+    const struct entry *page = record;
+    bool is_below = false;
+    for (struct place place = {view->state, view->tenant, OWN_LAYER + 1}; place.index-- > 0;) {
+        struct entry *same = layer_find(layer_at(place), KIND_PAGE, page->link.key);
+        if (same && is_below)
+            return same;
+        is_below |= same == page;
+    }
+    return NULL;
+}
+
 static bool has_responses(void *page) { return ((const struct entry *)page)->script.has_steps_key; }
 
 static bool read_page(struct fixture *out, void *page, struct arena *arena,
@@ -187,8 +261,8 @@ static bool read_page(struct fixture *out, void *page, struct arena *arena,
 
 void tenant_site_init(struct tenant_site *out, const struct state *state,
                       const struct tenant *tenant) {
-    *out =
-        (struct tenant_site){{find_page, has_responses, has_host, read_page, out}, state, tenant};
+    *out = (struct tenant_site){
+        {find_page, has_responses, has_host, read_page, find_hidden_page, out}, state, tenant};
 }
 
 struct job_jar *tenant_new_jar(const char *job, wds_date now, struct diagnostics *diag) {

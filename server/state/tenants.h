@@ -31,6 +31,17 @@ void tenant_free(void *tenant);
 struct entry *tenant_find(const struct state *state, const struct tenant *tenant,
                           enum fixture_kind kind, const char *id);
 
+/* What decides which Route takes a request. */
+struct route_request {
+    const char *name;
+    struct strings urls; /* at least one, which may be empty */
+    struct list selections;
+};
+
+/* With the lock: the last-loaded Route that fits, the tenant's own first; or NULL. */
+struct entry *tenant_find_route(const struct state *state, const struct tenant *tenant,
+                                const struct route_request *request);
+
 /* These need the turn. */
 
 /* The last-loaded Match that fits, the tenant's own first; or NULL. */

@@ -40,6 +40,7 @@ struct response {
     const char *content; /* or NULL */
     void *page;          /* or NULL */
     size_t index;        /* among the page's responses */
+    bool is_of_overlay;
 };
 
 /* A page that a download has asked for. Successive requests get its successive responses. */
@@ -48,13 +49,14 @@ struct read_page {
     void *page;
     struct fixture fixture;
     size_t requests;
+    bool is_overlay; /* `fixture` has what it keeps of the pages that it hides */
 };
 
 /* One download, as it goes through its tries, gates and redirects. */
 struct run {
     struct downloader *downloader;
     struct arena *arena;
-    struct read_page *pages;
+    struct read_page *pages;  /* the latest first */
     struct download download; /* for robots.txt, only its jar is used */
     const char *blocked;      /* the first request that a setting made fail, and how */
     bool *has_gate_failed;    /* in this try: each proxy, and then the direct gate */
@@ -66,6 +68,22 @@ struct run {
 static void note_blocked(struct run *run, const char *url, const char *how) {
     if (!run->blocked && how)
         run->blocked = arena_format(run->arena, "%.300s: %s", url, how);
+}
+
+static bool read_with_hidden(struct read_page *out, struct run *run, void *page) {
+    const struct site *site = run->downloader->site;
+    struct fixture hidden;
+    if (!site->read(&out->fixture, page, run->arena, run->downloader->diag))
+        return false;
+    while (page_is_overlay(&out->fixture) &&
+           (page = page_find_hidden(site, page, out->fixture.id, run->arena))) {
+        if (!site->read(&hidden, page, run->arena, run->downloader->diag))
+            return false;
+        page_lay_over(&out->fixture, &hidden);
+        out->fixture.id = hidden.id; /* a file's name tells its Content-Type */
+        out->is_overlay = true;
+    }
+    return true;
 }
 
 static struct read_page *read_page_once(struct run *run, void *page) {
@@ -80,7 +98,7 @@ static struct read_page *read_page_once(struct run *run, void *page) {
         FAIL_NO_MEMORY(downloader->diag);
         return NULL;
     }
-    if (!downloader->site->read(&known->fixture, page, run->arena, downloader->diag))
+    if (!read_with_hidden(known, run, page))
         return NULL;
     /* Many URLs may redirect to one large page, which may have been read from a file. */
     if (!charge(downloader, span_of(known->fixture.content).length / BYTES_PER_STEP, ""))
@@ -173,6 +191,7 @@ static bool request(struct run *run, const char *url) {
     out->attempt = *page->steps[out->index].short_form.items[0];
     out->given = page->steps[out->index].short_form_given[0];
     out->content = page_content(page, out->index);
+    out->is_of_overlay = known->is_overlay;
     add_content_type(out, page->id, run->arena);
     return true;
 }
@@ -424,9 +443,14 @@ bool downloader_get(struct downloaded *out, struct downloader *downloader, const
     out->blocked = run.blocked;
     attempts_into_status(&out->status, run.attempts);
     if (has_succeeded(&run, out->status.state)) {
-        out->page = run.last.page;
+        out->page = run.last.is_of_overlay ? NULL : run.last.page;
         out->response = run.last.index;
+        if (!out->page)
+            out->content = run.last.page ? run.last.content : PAGE_OF_NO_SITE;
     }
+    for (const struct read_page *asked = run.pages; asked; asked = asked->next)
+        if (asked->fixture.task_steps)
+            out->scripted_page = &asked->fixture;
     return true;
 }
 

@@ -22,9 +22,13 @@ struct downloader {
 
 struct downloaded {
     wds_status status;
-    void *page;          /* of the site, that gave a successful Result; or NULL */
-    size_t response;     /* which of its responses did */
-    const char *blocked; /* how a setting of the job made a request fail; or NULL */
+    /* The Content of a successful Result is that of this response of this page of the site. If no
+     * one page holds it, `page` is NULL and `content` is the text. */
+    void *page;
+    size_t response;
+    const char *content;
+    const struct fixture *scripted_page; /* the first page asked for that has Steps; or NULL */
+    const char *blocked;                 /* how a setting of the job made a request fail; or NULL */
 };
 
 /* `url` is absolute, and its host has pages. The status lives in `arena` and in the site. */

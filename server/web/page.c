@@ -10,6 +10,18 @@ const char *page_content(const struct fixture *page, size_t response) {
     return own ? own : page->content;
 }
 
+void page_lay_over(struct fixture *overlay, const struct fixture *hidden) {
+    overlay->content = overlay->scripted ? page_last_content(hidden) : hidden->content;
+    overlay->has_null_content = hidden->has_null_content;
+    if (!overlay->needs_cookie)
+        overlay->needs_cookie = hidden->needs_cookie;
+    if (overlay->scripted)
+        return;
+    overlay->scripted = hidden->scripted;
+    overlay->steps = hidden->steps;
+    overlay->step_count = hidden->step_count;
+}
+
 bool page_set_response(struct step *response, const wds_download_info *attempt, field_set given,
                        struct arena *arena) {
     struct {
@@ -158,4 +170,9 @@ void *page_find(const struct site *site, const char *url, struct arena *arena) {
         return NULL;
     void *page = site->find(site->context, key);
     return page ? page : find_mirrored(site, key, arena);
+}
+
+void *page_find_hidden(const struct site *site, void *page, const char *key, struct arena *arena) {
+    void *hidden = site->find_hidden(site->context, page);
+    return hidden || address_is_mirror_key(key) ? hidden : find_mirrored(site, key, arena);
 }

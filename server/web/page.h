@@ -8,6 +8,18 @@
 
 /* Of a response: its own Content, else the page's; or NULL. */
 const char *page_content(const struct fixture *page, size_t response);
+/* That of its last response; or NULL. */
+static inline const char *page_last_content(const struct fixture *page) {
+    return page_content(page, page->step_count - 1);
+}
+/* Whether it is written without Content, and so is laid over any page that it hides. */
+static inline bool page_is_overlay(const struct fixture *page) {
+    return page->kind == KIND_PAGE && !page->has_null_content && !page_last_content(page);
+}
+/* Gives an overlay the Content of `hidden`, and its Responses and NeedsCookie unless it has its
+ * own. */
+void page_lay_over(struct fixture *overlay, const struct fixture *hidden);
+
 /* Makes `response` give this attempt, of which the fields in `given` are set. False without memory.
  */
 bool page_set_response(struct step *response, const wds_download_info *attempt, field_set given,
@@ -31,11 +43,14 @@ struct site {
     bool (*has_responses)(void *page);             /* of its own, as a folder's redirect has */
     bool (*has_host)(void *context, const char *host);
     bool (*read)(struct fixture *out, void *page, struct arena *arena, struct diagnostics *diag);
+    void *(*find_hidden)(void *context, void *page); /* the next of the same key, or NULL */
     void *context;
 };
 
 /* The page of exactly this URL, else the file that wget would have saved it as; or NULL. `arena`
  * records any lack of memory. */
 void *page_find(const struct site *site, const char *url, struct arena *arena);
+/* The page that would be found if `page`, which has this key, were not there; or NULL. */
+void *page_find_hidden(const struct site *site, void *page, const char *key, struct arena *arena);
 
 #endif

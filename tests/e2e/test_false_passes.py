@@ -36,7 +36,8 @@ class Programs(Case):
 
         self.assertEqual((PROGRAM + text).count(fault), 1)
         self.assert_has(run(PROGRAM + text, 1), *causes)
-        self.assertEqual(run((PROGRAM + text).replace(fault, mend), 0), "wdsmock: 0 findings\n")
+        printed = run((PROGRAM + text).replace(fault, mend), 0)
+        self.assertEqual(printed.splitlines()[-1], "wdsmock: 0 findings")
 
     def test_one_that_reads_pascal_case(self):
         text = 'call("/api/v2/tasks/handled/info")["State"]'

@@ -22,6 +22,8 @@ static void *find_page(void *pages, const char *key) {
 
 static bool has_host(void *pages, const char *host) { return strcmp(host, "a") == 0; }
 
+static void *hides_nothing(void *pages, void *page) { return NULL; }
+
 static bool read_page(struct fixture *out, void *page, struct arena *owner,
                       struct diagnostics *errors) {
     return page_reader_read(out, &(struct reader){owner, errors, READ_FIXTURE}, page);
@@ -48,7 +50,7 @@ static const char *download(const char *config_text, const char *pages_text) {
     job_settings_free(settings);
     settings = job_settings_new(config);
     diag = (struct diagnostics){0};
-    struct site site = {find_page, NULL, has_host, read_page, pages};
+    struct site site = {find_page, NULL, has_host, read_page, hides_nothing, pages};
     struct cookie_jar jar = {0};
     struct downloader downloader = {&site, settings, settings->uses_cookies ? &jar : NULL, &diag,
                                     .steps = steps};

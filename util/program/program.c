@@ -68,6 +68,7 @@ static int choice_of(const char *choices, const char *word) {
 static bool set_flag(struct parser *parser, const struct flag *flag, const char *origin,
                      const char *value) {
     void *member = parser->settings + flag->offset;
+    int64_t count;
     switch (flag->kind) {
     case FLAG_SWITCH:
         *(bool *)member = choice_of("1|true|yes|on", value) >= 0;
@@ -89,6 +90,11 @@ static bool set_flag(struct parser *parser, const struct flag *flag, const char 
     case FLAG_PORT:
         if (!number_parse_port(member, span_of(value)))
             return FAIL(parser->diag, "%s must be from 0 to 65535, not \"%s\"", origin, value);
+        return true;
+    case FLAG_COUNT:
+        if (!number_parse_whole(&count, span_of(value)) || count < 1 || count > 64)
+            return FAIL(parser->diag, "%s must be from 1 to 64, not \"%s\"", origin, value);
+        *(int *)member = (int)count;
         return true;
     case FLAG_SECONDS:
         if (!number_parse_real(member, span_of(value)) || *(double *)member <= 0 ||

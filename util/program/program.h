@@ -15,6 +15,7 @@ enum flag_kind {
     FLAG_LIST,    /* struct strings; the flag may be repeated */
     FLAG_CHOICE,  /* int: the index among the words of value_name, "a|b" */
     FLAG_PORT,    /* int */
+    FLAG_COUNT,   /* int, from 1 to 64 */
     FLAG_SECONDS, /* double, above 0 */
 };
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* A user that has many descriptors gathers them in a loop_sockets. */
-enum { MAX_WATCHES = 32 };
+enum { MAX_WATCHES = 96 };
 
 struct loop {
     const struct loop_watch *watches[MAX_WATCHES]; /* NULL: a free slot */
@@ -122,6 +123,27 @@ void loop_post(struct loop *loop, struct loop_call *call) {
     queue_append(&loop->posted, &call->link);
     pthread_mutex_unlock(&loop->posted_mutex);
     eventfd_write(loop->wake_up.descriptor, 1);
+}
+
+struct awaited_call {
+    struct loop_call call;
+    sem_t is_done;
+};
+
+static void run_awaited_call(void *context) {
+    struct awaited_call *awaited = context;
+    awaited->call.run(awaited->call.context);
+    sem_post(&awaited->is_done);
+}
+
+void loop_run(struct loop *loop, void (*work)(void *context), void *context) {
+    struct awaited_call awaited = {.call = {.run = work, .context = context}};
+    struct loop_call call = {.run = run_awaited_call, .context = &awaited};
+    sem_init(&awaited.is_done, 0, 0);
+    loop_post(loop, &call);
+    while (sem_wait(&awaited.is_done) != 0)
+        continue;
+    sem_destroy(&awaited.is_done);
 }
 
 static void run_posted_calls(void *context, short events) {

@@ -55,6 +55,8 @@ void loop_timer_stop(struct loop *loop, struct loop_timer *timer);
 
 /* From any thread: has the loop make this call soon. Calls keep their order. */
 void loop_post(struct loop *loop, struct loop_call *call);
+/* From another thread, while the loop runs: the same, and waits until the call is made. */
+void loop_run(struct loop *loop, void (*work)(void *context), void *context);
 
 /* Many sockets that a loop watches as one descriptor. Zeroed, it is closed. */
 struct loop_sockets {

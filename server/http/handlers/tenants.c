@@ -5,6 +5,7 @@
 #include "server/service/reports.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 bool handler_post_reset(const struct request *request, struct reply *reply) {
     struct emitter json = reply_json(reply);
@@ -91,6 +92,25 @@ static void emit_rule_counts(struct emitter *json, const struct report *report) 
     emit_close(json, '}');
 }
 
+static void emit_coverage(struct emitter *json, const struct call *call) {
+    struct map selectors;
+    service_read_coverage(&selectors, call->service, call->tenant);
+    emit_open(json, '[');
+    MAP_EACH (struct selector_coverage, each, &selectors) {
+        emit_open(json, '{');
+        emit_text(emit_key(json, "Operation"), each->is_crawl ? "crawl" : "scrape");
+        emit_text(emit_key(json, "Selector"), each->selector);
+        emit_text(emit_key(json, "Attribute"), each->attribute);
+        emit_int(emit_key(json, "PagesTried"), (int64_t)each->counts.pages_tried);
+        emit_int(emit_key(json, "PagesMatched"), (int64_t)each->counts.pages_matched);
+        emit_int(emit_key(json, "TasksGiven"), (int64_t)each->counts.tasks_given);
+        emit_int(emit_key(json, "TasksAskedAbout"), (int64_t)each->counts.tasks_asked_about);
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+    map_free(&selectors, free);
+}
+
 bool handler_get_report(const struct request *request, struct reply *reply) {
     struct journal_summary journal = service_summarise_journal(&request->call);
     struct buffer warnings = {0};
@@ -109,6 +129,7 @@ bool handler_get_report(const struct request *request, struct reply *reply) {
     emit_rule_counts(emit_key(json, "Counts"), &report);
     emit_int(emit_key(json, "Requests"), (int64_t)journal.requests);
     emit_bool(emit_key(json, "IsKnown"), journal.is_known);
+    emit_coverage(emit_key(json, "Coverage"), &request->call);
     emit_close(json, '}');
     if (warnings.failed)
         reply->body->failed = true;

@@ -17,6 +17,7 @@ struct search {
     const struct dom *dom;
     size_t steps;
     bool failed;
+    const char *missed_namespace; /* of an XML element that a name with no prefix did not fit */
     struct diagnostics *diag;
 };
 

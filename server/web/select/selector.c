@@ -136,6 +136,7 @@ bool selector_select(wds_string_list *out, const struct selector *selector, cons
         add_value(&results, found.text);
     value_free(&found);
     cost->steps = results.search.steps;
+    cost->missed_namespace = results.search.missed_namespace;
     if (results.search.failed)
         return false;
     *out = results.values;

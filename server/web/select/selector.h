@@ -12,6 +12,9 @@ struct selector;
 struct selector_cost {
     size_t steps;
     size_t values, bytes; /* of the results */
+    /* In the dom: the namespace of an XML element that the last selector missed only because a
+     * name had no prefix; or NULL. */
+    const char *missed_namespace;
 };
 
 /* "css: ..." or "xpath: ...". NULL after an error, which says "at character N". */

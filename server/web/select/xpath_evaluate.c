@@ -129,6 +129,8 @@ static bool is_in_namespace(const struct walker *walker, const struct node_test 
     /* In an HTML page a bare name means an element of HTML, and never one of SVG. */
     if (!dom->is_xml && test->kind == NODE_ELEMENT)
         return dom->nodes[id].is_html;
+    if (dom->nodes[id].name.uri && test->kind == NODE_ELEMENT)
+        walker->search->missed_namespace = dom_namespace(dom, id);
     return dom->nodes[id].name.uri == 0;
 }
 

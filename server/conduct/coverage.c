@@ -1,0 +1,150 @@
+/* Coverage, and the warnings that follow from it: selector-matched-nothing and ignored-links. A
+ * task's history has a bit for each selector, so that a request that is repeated counts once. */
+#include "server/conduct/rules.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { SELECTORS_WITH_A_BIT = 64, LONGEST_TEXT = 1000 };
+
+/* `like` has the key, the texts and is_crawl. NULL without memory. */
+static struct selector_coverage *add_selector(struct map *all,
+                                              const struct selector_coverage *like) {
+    char selector[LONGEST_TEXT], attribute[LONGEST_TEXT];
+    snprintf(selector, sizeof selector, "%s", like->selector);
+    snprintf(attribute, sizeof attribute, "%s", like->attribute ? like->attribute : "");
+    const char *texts[] = {like->link.key, selector, like->attribute ? attribute : NULL};
+    struct selector_coverage *added = map_new_with_texts(sizeof *added, texts, COUNT_OF(texts));
+    if (!added)
+        return NULL;
+    *added = (struct selector_coverage){
+        .link.key = texts[0],
+        .selector = texts[1],
+        .attribute = texts[2],
+        .is_crawl = like->is_crawl,
+        .bit = all->count < SELECTORS_WITH_A_BIT ? UINT64_C(1) << all->count : 0};
+    map_add(all, &added->link);
+    return added;
+}
+
+void coverage_add(struct map *into, const struct map *from) {
+    MAP_EACH (struct selector_coverage, part, from) {
+        struct selector_coverage *sum = map_find(into, part->link.key);
+        if (!sum && into->count < MAX_TENANT_FINDINGS)
+            sum = add_selector(into, part);
+        if (!sum)
+            continue;
+        sum->counts.pages_tried += part->counts.pages_tried;
+        sum->counts.pages_matched += part->counts.pages_matched;
+        sum->counts.tasks_given += part->counts.tasks_given;
+        sum->counts.tasks_asked_about += part->counts.tasks_asked_about;
+    }
+}
+
+/* NULL if there is no room for another. */
+static struct selector_coverage *coverage_of(const struct observation *seen,
+                                             const struct effect *selected) {
+    struct conduct *conduct = seen->conduct;
+    char key[MAP_DIGEST_SIZE];
+    const char *parts[] = {selected->text, selected->name,
+                           event_operation_names[seen->event->operation]};
+    struct selector_coverage like = {.link.key = map_digest(key, parts, COUNT_OF(parts)),
+                                     .selector = selected->text,
+                                     .attribute = selected->name,
+                                     .is_crawl = seen->event->operation == OPERATION_CRAWL};
+    struct selector_coverage *found = map_find(&conduct->selectors, key);
+    if (found || !has_room_for_counter(conduct, &conduct->selectors))
+        return found;
+    found = add_selector(&conduct->selectors, &like);
+    if (found)
+        conduct->findings.totals->counters++;
+    return found;
+}
+
+/* Adds the selector to the set, and returns whether it is new there. */
+static bool add_to_set(uint64_t *set, const struct selector_coverage *selector) {
+    bool is_new = !(*set & selector->bit);
+    *set |= selector->bit;
+    return is_new;
+}
+
+/* The selector of a list's next page rightly finds nothing if the list has one page. */
+static bool is_at_end_of_list(const struct selector_coverage *selector,
+                              const struct effect *selected) {
+    static const char *const words[] = {"next",    "pager", "pages", "paging",
+                                        "paginat", "page=", "more",  "older"};
+    for (size_t i = 0; selector->is_crawl && i < COUNT_OF(words); i++)
+        if (span_contains(span_of(selected->text), words[i]))
+            return !selected->has_next_link;
+    return false;
+}
+
+static void warn_of_no_match(const struct effect *selected, struct finding_sink sink) {
+    const char *attribute = selected->name;
+    char cause[400] = "";
+    if (selected->missed_namespace)
+        snprintf(cause, sizeof cause,
+                 "; the page's elements are in the namespace %.200s, so write "
+                 "*[local-name()=\"NAME\"] for each NAME",
+                 selected->missed_namespace);
+    finding_report(sink, RULE_SELECTOR_MATCHED_NOTHING,
+                   "the selector \"%.300s\" has found nothing%s%.100s on any page%s",
+                   selected->text, attribute ? " with the attribute " : "",
+                   attribute ? attribute : "", cause);
+}
+
+void coverage_observe_effect(struct observation *seen, const struct effect *effect) {
+    struct selector_coverage *selector =
+        effect->kind == EFFECT_SELECTED ? coverage_of(seen, effect) : NULL;
+    if (!selector)
+        return;
+    struct task_history unkept = {0};
+    struct task_history *history = seen->task.history ? seen->task.history : &unkept;
+    seen->selector = selector;
+    selector->counts.pages_tried += add_to_set(&history->tried_by, selector);
+    if (effect->count)
+        selector->counts.pages_matched += add_to_set(&history->matched_by, selector);
+
+    /* One page that has a match clears a selector for good. */
+    struct finding_store *findings = &seen->conduct->findings;
+    struct finding_sink sink = sink_about(seen, &seen->task);
+    sink.key = selector->link.key;
+    if (selector->counts.pages_matched)
+        finding_store_withdraw(findings, SEVERITY_WARNING, sink.key);
+    else if (!map_find(&findings->kept[SEVERITY_WARNING], sink.key) &&
+             !is_at_end_of_list(selector, effect))
+        warn_of_no_match(effect, sink);
+}
+
+void conduct_observe_link(struct observation *seen, struct task_history *given) {
+    struct selector_coverage *selector = seen->selector;
+    if (!selector || !selector->bit || !add_to_set(&given->given_by, selector))
+        return;
+    selector->counts.tasks_given++;
+    selector->counts.tasks_asked_about += given->was_asked_about;
+    selector->last_request = seen->event->number;
+    if (seen->task.script && seen->task.script->expect.allowed & RULE_BIT(RULE_IGNORED_LINKS))
+        selector->may_ignore_links = true;
+}
+
+void coverage_observe_first_ask(const struct observation *seen) {
+    uint64_t given_by = seen->task.history->given_by;
+    for (struct map_link *link = seen->conduct->selectors.first; given_by; link = link->next) {
+        ((struct selector_coverage *)link)->counts.tasks_asked_about += given_by & 1;
+        given_by >>= 1;
+    }
+}
+
+void conduct_report_links(const struct conduct *conduct, struct finding_sink sink) {
+    sink.is_undone = true;
+    MAP_EACH (struct selector_coverage, selector, &conduct->selectors) {
+        struct coverage_counts counts = selector->counts;
+        sink.request = selector->last_request;
+        if (counts.tasks_given && !counts.tasks_asked_about && !selector->may_ignore_links)
+            finding_report(sink, RULE_IGNORED_LINKS,
+                           "the selector \"%.300s\" gave %" PRIu64 " task%s, and none %s",
+                           selector->selector, counts.tasks_given,
+                           counts.tasks_given == 1 ? "" : "s",
+                           sink.is_final ? "was ever asked about" : "has been asked about so far");
+    }
+}

@@ -1,0 +1,321 @@
+#include "server/grading/explore/explore.h"
+
+#include "util/program/program.h"
+#include "util/text/unicode.h"
+#include "util/text/url.h"
+
+#include <stdio.h>
+
+enum { LINES_SHOWN = 3, LONGEST_LINE = 400, LONGEST_LABEL = 72 };
+
+static const char *const verdict_words[VERDICT_COUNT] = {
+    [VERDICT_NONE] = "",           [VERDICT_NOT_REACHED] = "-",       [VERDICT_OK] = "ok",
+    [VERDICT_STOPPED] = "stopped", [VERDICT_REPORTED] = "reported",   [VERDICT_FINDING] = "FINDING",
+    [VERDICT_HUNG] = "HUNG",       [VERDICT_ABANDONED] = "ABANDONED", [VERDICT_LOST] = "LOST",
+    [VERDICT_WRONG] = "WRONG"};
+
+/* The parts of an explanation */
+
+static void add_line(struct buffer *out, const char *label, const char *text) {
+    char printable[LONGEST_LINE];
+    unicode_copy_printable(printable, sizeof printable, text ? text : "");
+    buffer_format(out, "  %-10s%s\n", label, printable);
+}
+
+void report_add_lines(struct buffer *out, const char *label, struct strings lines) {
+    size_t shown = lines.count > LINES_SHOWN + 1 ? LINES_SHOWN : lines.count;
+    for (size_t i = 0; i < shown; i++)
+        add_line(out, i ? "" : label, lines.items[i]);
+    if (shown < lines.count)
+        buffer_format(out, "  %-10sand %zu more\n", "", lines.count - shown);
+}
+
+void report_add_end_of_log(struct buffer *out, struct record *run) {
+    struct span log = span_trim(span_of_buffer(&run->log));
+    size_t start = log.length;
+    for (size_t lines = 0; start > 0; start--)
+        if (log.start[start - 1] == '\n' && ++lines == LINES_SHOWN)
+            break;
+    struct span rest = span_from(log, start);
+    struct strings lines = {0};
+    for (struct span line; span_split(&rest, '\n', &line);)
+        if (span_trim(line).length)
+            field_list_append(&run->arena, &lines,
+                              span_copy(&run->arena, span_first(line, LONGEST_LINE)));
+    report_add_lines(out, "Log ends:", lines);
+}
+
+void report_add_findings(struct buffer *out, struct list findings, struct arena *arena) {
+    struct strings lines = {0};
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct finding *finding = findings.items[i];
+        field_list_append(
+            arena, &lines,
+            arena_format(arena, "%s: %s", fixture_rule_names[finding->rule], finding->message));
+    }
+    report_add_lines(out, "Findings:", lines);
+}
+
+/* Such as: scrape "css: h1", "css: .price" */
+static const char *name_of_call(const struct seen_call *call, struct arena *arena) {
+    struct buffer name = {0};
+    struct span rest = *call->selectors ? span_of(call->selectors) : (struct span){0};
+    buffer_add(&name, event_operation_names[call->operation]);
+    for (struct span selector; span_split(&rest, '\n', &selector);)
+        buffer_format(&name, " \"%.*s\"%s", SPAN_ARGS(selector), rest.start ? "," : "");
+    const char *text = arena_take(arena, &name);
+    return text ? text : "";
+}
+
+static const char *path_of(const char *url) {
+    const char *path = url_split(url).path.start;
+    return path && *path ? path : url;
+}
+
+static const char *describe_fault(const struct experiment *experiment, struct arena *arena) {
+    const struct seen_call *call = experiment->target->call;
+    if (experiment->fault->place != ON_CALL)
+        return arena_format(arena, "the page %s %s", call->url, experiment->fault->about);
+    return arena_format(arena, "%s of %s %s", name_of_call(call, arena), call->url,
+                        experiment->fault->about);
+}
+
+static bool is_repeat(const struct seen_call *call, const struct seen_call *next) {
+    return strcmp(call->key, next->key) == 0 && strcmp(call->reply, next->reply) == 0;
+}
+
+/* From the one before the fault. */
+static void add_requests(struct buffer *out, struct record *run, size_t first_faulted) {
+    const struct seen_call *const *calls = (const struct seen_call *const *)run->calls.items;
+    struct arena *arena = &run->arena;
+    size_t at = first_faulted ? first_faulted - 1 : 0;
+    for (size_t shown = 0; shown <= LINES_SHOWN && at < run->calls.count; shown++) {
+        const struct seen_call *call = calls[at];
+        size_t times = 0;
+        for (; at < run->calls.count && is_repeat(call, calls[at]); at++)
+            times++;
+        const char *repeats = times > 1 ? arena_format(arena, " (%zu times)", times) : "";
+        add_line(out, shown ? "" : "Requests:",
+                 arena_format(arena, "%.80s of %.200s -> %s%s", name_of_call(call, arena),
+                              path_of(call->url), call->reply, repeats ? repeats : ""));
+    }
+}
+
+static void add_summary(struct buffer *out, const struct experiment *failure,
+                        const struct judgement *judgement, const struct record *run,
+                        const struct grader *grader) {
+    size_t lost = judgement->lost.count;
+    size_t gained = judgement->gained.count;
+    if (failure->verdict == VERDICT_FINDING)
+        buffer_format(out, "the program broke the rule %s\n", failure->rule);
+    else if (run->state == TRIAL_PRINTED_TOO_MUCH)
+        buffer_format(out, "the program wrote over %zu MiB, and was killed\n",
+                      MAX_OUTPUT_BYTES / MIB);
+    else if (failure->verdict == VERDICT_HUNG)
+        buffer_format(
+            out, "the program was still running after %g s; it must give up before --timeout\n",
+            trials_timeout(grader));
+    else if (failure->verdict == VERDICT_ABANDONED)
+        buffer_add(out,
+                   "one page failed, and the program left out others too, but exited with 0\n");
+    else if (failure->verdict == VERDICT_WRONG)
+        buffer_format(out, "the program wrote %zu wrong or repeated line%s, but exited with 0\n",
+                      gained, program_plural(gained));
+    else if (judgement->was_answered_at_last)
+        buffer_format(
+            out, "the program lost %zu line%s though its retry was answered, and exited with 0\n",
+            lost, program_plural(lost));
+    else
+        buffer_format(out,
+                      "the program lost %zu line%s, but exited with 0, and its log does not report "
+                      "the page\n",
+                      lost, program_plural(lost));
+}
+
+/* A rule is broken, or a wait is endless, wherever the fault is. Data is lost by the code for one
+ * group of pages. */
+static const char *cause_of(const struct experiment *failure, struct arena *arena) {
+    const struct group *pages = failure->target->page_group;
+    if (failure->verdict == VERDICT_FINDING)
+        return failure->rule;
+    if (failure->verdict == VERDICT_HUNG)
+        return failure->fault->place == ON_PAGE ? "failed page" : failure->fault->name;
+    return arena_format(arena, "%s in %s", failure->verdict == VERDICT_WRONG ? "wrong" : "lost",
+                        (pages ? pages : failure->group)->link.key);
+}
+
+void report_explain(struct experiment *failure, const struct judgement *judgement,
+                    struct record *run, struct explorer *explorer) {
+    struct buffer text = {0};
+    if (judgement->findings.count)
+        failure->rule =
+            fixture_rule_names[((const struct finding *)judgement->findings.items[0])->rule];
+    add_summary(&text, failure, judgement, run, &explorer->grader);
+    add_line(&text, "Fault:", describe_fault(failure, &run->arena));
+    report_add_lines(&text, "Lost:", judgement->lost);
+    report_add_lines(&text, "Gained:", judgement->gained);
+    report_add_lines(&text, "Left out:", judgement->abandoned);
+    report_add_findings(&text, judgement->findings, &run->arena);
+    add_requests(&text, run, judgement->first_faulted);
+    report_add_end_of_log(&text, run);
+    struct arena *arena = &explorer->grader.arena;
+    failure->cause = cause_of(failure, arena);
+    failure->explanation =
+        instance_show(explorer->mock, arena, buffer_text(&text), masking_add_text);
+    arena->failed |= text.failed;
+    buffer_free(&text);
+}
+
+/* The results */
+
+/* For the JUnit file. `failure` is NULL if the check has passed. */
+static void add_check(struct checks *checks, const char *name, double seconds,
+                      const char *failure) {
+    struct diagnostics *diag = check_begin(checks);
+    checks->started -= seconds;
+    struct span rest = span_of(failure);
+    for (struct span line; span_split(&rest, '\n', &line) && line.length;) {
+        if (diag->count)
+            diagnostics_warn(diag, "%.*s", SPAN_ARGS(line));
+        else
+            FAIL(diag, "%.*s", SPAN_ARGS(line));
+    }
+    check_end(checks, "%s", name ? name : "");
+}
+
+void report_refusal(struct explorer *explorer, const char *text) {
+    const char *shown =
+        instance_show(explorer->mock, &explorer->grader.arena, text, masking_add_text);
+    if (!shown)
+        shown = "out of memory\n";
+    fprintf(stderr, "wdsmock: %s", shown);
+    add_check(&explorer->grader.checks, "clean run", 0, shown);
+}
+
+static const struct experiment *experiment_at(const struct plan *plan, size_t index) {
+    return plan->experiments.items[index];
+}
+
+/* The other faults that have failed by the same cause. */
+static void add_others(struct buffer *out, const struct plan *plan, const struct experiment *told) {
+    struct buffer names = {0};
+    size_t runs = 0;
+    for (size_t f = 0; f < plan->faults.count; f++) {
+        const struct fault_kind *fault = plan->faults.items[f];
+        size_t runs_before = runs;
+        for (size_t i = 0; i < plan->experiments.count; i++) {
+            const struct experiment *other = experiment_at(plan, i);
+            runs += other != told && other->fault == fault && other->cause &&
+                    strcmp(other->cause, told->cause) == 0;
+        }
+        if (runs > runs_before)
+            buffer_format(&names, "%s%s", runs_before ? ", " : "", fault->name);
+    }
+    if (runs)
+        buffer_format(out, "  %-10s%zu more run%s, with %s\n", "Likewise:", runs,
+                      program_plural(runs), buffer_text(&names));
+    buffer_free(&names);
+}
+
+static void add_repeat(struct buffer *out, const struct experiment *failure,
+                       const struct explorer *explorer) {
+    buffer_format(out, "  %-10s", "Repeat:");
+    bool has_masked = repeat_add_command(out, failure, explorer);
+    buffer_put(out, '\n');
+    if (has_masked)
+        add_line(out, "", "a secret in that command is masked; --keep-secrets shows it");
+}
+
+static void print_failure(const struct experiment *failure, struct explorer *explorer) {
+    struct buffer text = {0};
+    buffer_format(&text, "FAIL %s", failure->explanation);
+    add_others(&text, &explorer->plan, failure);
+    add_repeat(&text, failure, explorer);
+    const char *path = explorer->options->save_folder ? repeat_save(failure, explorer) : NULL;
+    if (path)
+        add_line(&text, "Saved:", path);
+    puts(buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* The gravest of the group's runs with this fault. */
+static const char *cell_of(const struct plan *plan, const struct group *group,
+                           const struct fault_kind *fault) {
+    enum verdict gravest = VERDICT_NONE;
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *each = experiment_at(plan, i);
+        if (each->group == group && each->fault == fault && each->verdict > gravest)
+            gravest = each->verdict;
+    }
+    return verdict_words[gravest];
+}
+
+static int width_of(const struct plan *plan, const struct fault_kind *fault) {
+    size_t width = strlen(fault->name);
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *each = experiment_at(plan, i);
+        if (each->fault == fault && strlen(verdict_words[each->verdict]) > width)
+            width = strlen(verdict_words[each->verdict]);
+    }
+    return (int)width;
+}
+
+/* The heading, if `group` is NULL. The label comes last, since it may be long. */
+static void print_row(const struct plan *plan, bool is_of_pages, const struct group *group,
+                      const char *label) {
+    for (size_t i = 0; i < plan->faults.count; i++) {
+        const struct fault_kind *fault = plan->faults.items[i];
+        if (is_of_pages == (fault->place != ON_CALL))
+            printf("%-*s  ", width_of(plan, fault),
+                   group ? cell_of(plan, group, fault) : fault->name);
+    }
+    char printable[LONGEST_LABEL];
+    unicode_copy_printable(printable, sizeof printable, label ? label : "");
+    puts(printable);
+}
+
+static void print_table(struct explorer *explorer, bool is_of_pages) {
+    const struct plan *plan = &explorer->plan;
+    struct arena *arena = &explorer->grader.arena;
+    bool has_heading = false;
+    MAP_EACH (struct group, group, &plan->groups) {
+        if (group->is_of_pages != is_of_pages || !group->has_experiments)
+            continue;
+        if (!has_heading)
+            print_row(plan, is_of_pages, NULL, is_of_pages ? "on pages" : "on calls");
+        has_heading = true;
+        const struct seen_call *call = ((const struct target *)group->targets.items[0])->call;
+        size_t others = group->targets.count - 1;
+        const char *label = is_of_pages ? path_of(call->url) : name_of_call(call, arena);
+        if (is_of_pages && others)
+            label = arena_format(arena, "%s and %zu like it", label, others);
+        print_row(plan, is_of_pages, group,
+                  instance_show(explorer->mock, arena, label, masking_add_text));
+    }
+    if (has_heading)
+        putchar('\n');
+}
+
+void report_results(struct explorer *explorer) {
+    const struct plan *plan = &explorer->plan;
+    struct grader *grader = &explorer->grader;
+    struct map causes = {0};
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *each = experiment_at(plan, i);
+        struct buffer failure = {0};
+        if (each->cause && !map_find(&causes, each->cause))
+            print_failure(each, explorer);
+        if (each->cause) {
+            map_find_or_add(&causes, each->cause, sizeof(struct map_link), &grader->arena);
+            buffer_add(&failure, each->explanation);
+            add_repeat(&failure, each, explorer);
+        }
+        add_check(&grader->checks, describe_fault(each, &grader->arena), each->seconds,
+                  each->cause ? buffer_text(&failure) : NULL);
+        buffer_free(&failure);
+    }
+    map_free(&causes, NULL);
+    print_table(explorer, false);
+    print_table(explorer, true);
+    printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);
+}

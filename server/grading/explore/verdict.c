@@ -1,0 +1,217 @@
+/* Judging a run that had a fault, against a clean run. */
+#include "server/grading/explore/explore.h"
+
+#include "util/text/url.h"
+
+struct list verdict_findings(struct record *run, rule_set allowed) {
+    struct list counted = {0};
+    for (size_t i = 0; i < run->findings.count; i++) {
+        const struct finding *finding = run->findings.items[i];
+        if (!(allowed & RULE_BIT(finding->rule)))
+            field_list_append(&run->arena, &counted, finding);
+    }
+    return counted;
+}
+
+/* Any fault may make a right program leave things undone, or start again. Whether that loses data
+ * shows in its output. */
+static rule_set rules_excused_by(const struct fault_kind *fault) {
+    return RULE_BIT(RULE_NEVER_POLLED) | RULE_BIT(RULE_IGNORED_LINKS) |
+           RULE_BIT(RULE_SELECTOR_MATCHED_NOTHING) | RULE_BIT(RULE_EXPECTATION) |
+           RULE_BIT(RULE_CONTINUED_JOB) | RULE_BIT(RULE_BLOCKED_BY_SETTING) |
+           (fault->must_be_awaited ? 0 : RULE_BIT(RULE_GAVE_UP_EARLY));
+}
+
+/* Whether a log tells of a page */
+
+static bool is_word_byte(char byte) {
+    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '-' || byte == '_' ||
+           byte & 0x80;
+}
+
+/* Whether the line has the name, and not only a longer URL that starts with it. */
+static bool has_name(struct span line, const char *name) {
+    size_t length = strlen(name);
+    for (const char *found; (found = memmem(line.start, line.length, name, length));) {
+        line = span_from(line, (size_t)(found - line.start) + length);
+        size_t next = line.length > 1 && line.start[0] && strchr("/?&=%.", line.start[0]);
+        if (line.length == 0 || !is_word_byte(line.start[next]))
+            return true;
+    }
+    return false;
+}
+
+/* Those with a digit are left out, since they are times, counts and ids. */
+static void count_words(struct map *words, struct span line, struct arena *arena) {
+    output_count_line(words, span_of("(a line)"), arena);
+    for (size_t start = 0, end = 0; start < line.length; start = ++end) {
+        bool has_digit = false;
+        for (; end < line.length && is_word_byte(line.start[end]); end++)
+            has_digit |= ascii_is_digit(line.start[end]);
+        if (!has_digit)
+            output_count_line(words, (struct span){line.start + start, end - start}, arena);
+    }
+}
+
+/* The words of the log's lines that name the page, by its URL, its path or one of its tasks. */
+static struct map words_about(const char *url, const struct record *run, struct arena *arena) {
+    struct strings names = {0};
+    struct span path = url_split(url).path;
+    field_list_append(arena, &names, path.start && strlen(path.start) > 1 ? path.start : url);
+    MAP_EACH (struct seen_task, task, &run->tasks)
+        if (strcmp(task->url, url) == 0)
+            field_list_append(arena, &names, task->link.key);
+    struct map words = {0};
+    struct span rest = {run->log.data, run->log.size};
+    for (struct span line; span_split(&rest, '\n', &line);) {
+        size_t i = 0;
+        while (i < names.count && !has_name(line, names.items[i]))
+            i++;
+        if (i < names.count)
+            count_words(&words, line, arena);
+    }
+    return words;
+}
+
+/* Whether the log says more of the page than a clean run's does, or something else. */
+static bool tells_of(const char *url, struct record *run, const struct record *clean) {
+    struct map said = words_about(url, run, &run->arena);
+    struct map usual = said.count ? words_about(url, clean, &run->arena) : (struct map){0};
+    bool is_more = output_subtract(&said, &usual, &run->arena).count > 0;
+    map_free(&said, NULL);
+    map_free(&usual, NULL);
+    return is_more;
+}
+
+/* What the run did after the fault */
+
+static size_t count_answers(const struct record *run, const char *key) {
+    size_t count = 0;
+    for (size_t i = 0; i < run->calls.count; i++) {
+        const struct seen_call *call = run->calls.items[i];
+        count += call->is_answered && strcmp(call->key, key) == 0;
+    }
+    return count;
+}
+
+/* If so, nothing needed to be lost, whatever the log says of the tries before. */
+static bool was_answered_at_last(const struct experiment *experiment, const struct record *run,
+                                 const struct record *clean) {
+    const char *key = experiment->target->call->key;
+    return experiment->fault->place == ON_CALL &&
+           count_answers(run, key) >= count_answers(clean, key);
+}
+
+static struct map urls_asked_about(const struct record *run, struct arena *arena) {
+    struct map urls = {0};
+    MAP_EACH (struct seen_task, task, &run->tasks)
+        if (task->was_asked_about)
+            output_count_line(&urls, span_of(task->url), arena);
+    return urls;
+}
+
+/* The pages that the run was given and a clean run visits, but that it left out in silence. Those
+ * that the broken page or the broken start gave are part of that loss. */
+static struct strings find_abandoned(const struct seen_call *broken, struct record *run,
+                                     const struct record *clean) {
+    enum { ENOUGH = 100 };
+    struct map usual = urls_asked_about(clean, &run->arena);
+    struct map visited = urls_asked_about(run, &run->arena);
+    struct strings abandoned = {0};
+    MAP_EACH (struct seen_task, task, &run->tasks) {
+        const struct seen_task *parent = map_find(&run->tasks, task->parent);
+        bool is_of_broken =
+            parent ? strcmp(parent->url, broken->url) == 0 : broken->operation == OPERATION_START;
+        if (!is_of_broken && map_find(&usual, task->url) && !map_find(&visited, task->url) &&
+            abandoned.count < ENOUGH && !tells_of(task->url, run, clean))
+            field_list_append(&run->arena, &abandoned, task->url);
+    }
+    map_free(&usual, NULL);
+    map_free(&visited, NULL);
+    return abandoned;
+}
+
+/* Whether two lines differ only in whole numbers. */
+static bool is_recounted(const char *a, const char *b) {
+    static const char digits[] = "0123456789";
+    for (const char *start = a; *a || *b;) {
+        size_t in_a = strspn(a, digits), in_b = strspn(b, digits);
+        bool has_fraction = a[in_a] == '.' && ascii_is_digit(a[in_a + 1]);
+        if (in_a && in_b && !has_fraction && (a == start || a[-1] != '.')) {
+            a += in_a;
+            b += in_b;
+        } else if (*a++ != *b++) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A total, such as "7 products", may change along with the lines that are lost. */
+static bool only_lacks_lines(const struct judgement *judgement, const struct record *clean) {
+    enum { MOST_TOTALS = 2 };
+    struct strings lost = judgement->lost, gained = judgement->gained;
+    if (gained.count > MOST_TOTALS || lost.count <= gained.count)
+        return false;
+    for (size_t g = 0; g < gained.count; g++) {
+        size_t l = 0;
+        while (l < lost.count && !is_recounted(gained.items[g], lost.items[l]))
+            l++;
+        if (l == lost.count || map_find(&clean->output.lines, gained.items[g]))
+            return false;
+    }
+    return true;
+}
+
+/* Of a run that exited with 0. */
+static enum verdict judge_output(struct judgement *out, const struct experiment *experiment,
+                                 struct record *run, const struct record *clean) {
+    const struct seen_call *broken = experiment->target->call;
+    bool is_gone = experiment->fault->is_gone;
+    out->lost = output_subtract(&clean->output.lines, &run->output.lines, &run->arena);
+    out->gained = output_subtract(&run->output.lines, &clean->output.lines, &run->arena);
+    if (out->lost.count + out->gained.count == 0)
+        return VERDICT_OK;
+    if (!is_gone && !only_lacks_lines(out, clean))
+        return VERDICT_WRONG;
+    out->was_answered_at_last = was_answered_at_last(experiment, run, clean);
+    if (!is_gone && (out->was_answered_at_last || !tells_of(broken->url, run, clean)))
+        return VERDICT_LOST;
+    out->abandoned = find_abandoned(broken, run, clean);
+    if (out->abandoned.count)
+        return VERDICT_ABANDONED;
+    return is_gone ? VERDICT_OK : VERDICT_REPORTED;
+}
+
+static size_t find_first_faulted(const struct experiment *experiment, const struct record *run) {
+    size_t i = 0;
+    for (; i < run->calls.count; i++) {
+        const struct seen_call *call = run->calls.items[i];
+        bool is_hit = experiment->fault->place == ON_CALL ? call->is_faulted
+                                                          : call->operation != OPERATION_START;
+        if (is_hit && strcmp(call->url, experiment->target->call->url) == 0)
+            break;
+    }
+    return i;
+}
+
+struct judgement verdict_judge(const struct experiment *experiment, struct record *run,
+                               const struct record *clean, rule_set allowed) {
+    struct judgement out = {
+        .findings = verdict_findings(run, allowed | rules_excused_by(experiment->fault)),
+        .first_faulted = find_first_faulted(experiment, run)};
+    if (run->state != TRIAL_EXITED)
+        out.verdict = VERDICT_HUNG;
+    else if (run->exit_code != 0)
+        out.verdict = VERDICT_STOPPED;
+    else
+        out.verdict = judge_output(&out, experiment, run, clean);
+    if (out.verdict >= VERDICT_FINDING)
+        return out;
+    out.lost.count = out.gained.count = 0;
+    if (out.findings.count)
+        out.verdict = VERDICT_FINDING;
+    else if (out.first_faulted == run->calls.count && !run->has_lost_requests)
+        out.verdict = VERDICT_NOT_REACHED;
+    return out;
+}
