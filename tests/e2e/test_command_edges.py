@@ -179,7 +179,7 @@ class Graders(Case):
             (good, f"{ADAPTER} --tenant z; echo", ""),
             (good, f"{ADAPTER} --tenant z; false", "last request: [z] GET"),
             (good, "true", "last request: none"),
-            (good, "head -c 16777217 /dev/zero >&2; exec sleep 600", "over the limit of 16 MiB"),
+            (good, "head -c 67108865 /dev/zero >&2; exec sleep 600", "over the limit of 64 MiB"),
             (bad, f"{asks} ulimit -c 0; kill -ABRT $$", ""),
             (bad, f"{asks} kill -TERM $$", "the command crashed"),
         ]:

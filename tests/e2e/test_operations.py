@@ -41,7 +41,7 @@ class Events(Operating):
         expected = [
             ("ready", None, None, "200"),
             ("start", "https://b.test/", None, "200"),
-            ("start", None, None, "200"),
+            ("start", "https://b.test/", None, "200"),
             ("status", PAGE["Url"], None, "200 Handled"),
             ("crawl", PAGE["Url"], "css:a", "200 Handled"),
             ("scrape", PAGE["Url"], "css:a\nxpath://b", "200 Handled"),
