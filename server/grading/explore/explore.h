@@ -161,9 +161,11 @@ struct experiment {
     /* Once it has run. */
     enum verdict verdict;
     double seconds;
-    const char *cause;       /* of a failure: the same for those that likely have one cause */
-    const char *explanation; /* of a failure: some lines, of which the first is a summary */
+    /* Of a failure. */
+    const char *explanation; /* some lines, of which the first is a summary */
     const char *rule;        /* of its first finding that counts, or NULL */
+    size_t changed_lines;
+    struct experiment *told_by; /* leads to the failure of the same cause that is told; or NULL */
 };
 
 struct plan {
@@ -209,13 +211,17 @@ struct list verdict_findings(struct record *run, rule_set allowed);
 struct judgement verdict_judge(const struct experiment *experiment, struct record *run,
                                const struct record *clean, rule_set allowed);
 
+/* Sets `told_by` of the plan's failures. */
+void verdict_find_causes(const struct plan *plan, struct arena *arena);
+struct experiment *verdict_teller_of(const struct experiment *failure);
+
 /* report.c: all that explore says. */
 
 /* These three add a few lines under a label. */
 void report_add_lines(struct buffer *out, const char *label, struct strings lines);
 void report_add_end_of_log(struct buffer *out, struct record *run);
 void report_add_findings(struct buffer *out, struct list findings, struct arena *arena);
-/* Sets the experiment's cause, explanation and rule. */
+/* Sets the experiment's explanation. */
 void report_explain(struct experiment *failure, const struct judgement *judgement,
                     struct record *run, struct explorer *explorer);
 /* Says why there can be no search. `text` is as an explanation. */

@@ -92,7 +92,7 @@ static void add_part(const struct output_reader *reader, const char *file, const
     bool is_log = name && is_report_of_failures(reader->clean, name, lines);
     MAP_EACH (struct line, line, lines) {
         if (is_log)
-            buffer_format(reader->log, "%s\n", line->link.key);
+            buffer_format(reader->log, "%s: %s\n", name, line->link.key);
         else
             add_times(&reader->output->lines, line->link.key, line->count, reader->arena);
     }

@@ -80,25 +80,41 @@ static const char *describe_fault(const struct experiment *experiment, struct ar
                         experiment->fault->about);
 }
 
-static bool is_repeat(const struct seen_call *call, const struct seen_call *next) {
-    return strcmp(call->key, next->key) == 0 && strcmp(call->reply, next->reply) == 0;
+static void add_request(struct strings *lines, const struct seen_call *call, size_t times,
+                        struct arena *arena) {
+    const char *repeats = times > 1 ? arena_format(arena, " (%zu times)", times) : "";
+    field_list_append(arena, lines,
+                      arena_format(arena, "%.80s of %.200s -> %s%s", name_of_call(call, arena),
+                                   path_of(call->url), call->reply, repeats ? repeats : ""));
 }
 
-/* From the one before the fault. */
+/* The one before the fault, the next few about the same page, and the one after those. */
 static void add_requests(struct buffer *out, struct record *run, size_t first_faulted) {
     const struct seen_call *const *calls = (const struct seen_call *const *)run->calls.items;
-    struct arena *arena = &run->arena;
-    size_t at = first_faulted ? first_faulted - 1 : 0;
-    for (size_t shown = 0; shown <= LINES_SHOWN && at < run->calls.count; shown++) {
-        const struct seen_call *call = calls[at];
-        size_t times = 0;
-        for (; at < run->calls.count && is_repeat(call, calls[at]); at++)
-            times++;
-        const char *repeats = times > 1 ? arena_format(arena, " (%zu times)", times) : "";
-        add_line(out, shown ? "" : "Requests:",
-                 arena_format(arena, "%.80s of %.200s -> %s%s", name_of_call(call, arena),
-                              path_of(call->url), call->reply, repeats ? repeats : ""));
+    struct strings lines = {0};
+    if (first_faulted == run->calls.count)
+        return;
+    if (first_faulted > 0)
+        add_request(&lines, calls[first_faulted - 1], 1, &run->arena);
+    size_t last = first_faulted;
+    size_t times = 1;
+    for (size_t at = last + 1; at < run->calls.count; at++) {
+        if (strcmp(calls[at]->url, calls[last]->url) != 0)
+            continue;
+        if (strcmp(calls[at]->key, calls[last]->key) != 0 ||
+            strcmp(calls[at]->reply, calls[last]->reply) != 0) {
+            if (lines.count + 1 == LINES_SHOWN)
+                break;
+            add_request(&lines, calls[last], times, &run->arena);
+            times = 0;
+        }
+        last = at;
+        times++;
     }
+    add_request(&lines, calls[last], times, &run->arena);
+    if (last + 1 < run->calls.count)
+        add_request(&lines, calls[last + 1], 1, &run->arena);
+    report_add_lines(out, "Requests:", lines);
 }
 
 static void add_summary(struct buffer *out, const struct experiment *failure,
@@ -132,18 +148,6 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
                       lost, program_plural(lost));
 }
 
-/* A rule is broken, or a wait is endless, wherever the fault is. Data is lost by the code for one
- * group of pages. */
-static const char *cause_of(const struct experiment *failure, struct arena *arena) {
-    const struct group *pages = failure->target->page_group;
-    if (failure->verdict == VERDICT_FINDING)
-        return failure->rule;
-    if (failure->verdict == VERDICT_HUNG)
-        return failure->fault->place == ON_PAGE ? "failed page" : failure->fault->name;
-    return arena_format(arena, "%s in %s", failure->verdict == VERDICT_WRONG ? "wrong" : "lost",
-                        (pages ? pages : failure->group)->link.key);
-}
-
 void report_explain(struct experiment *failure, const struct judgement *judgement,
                     struct record *run, struct explorer *explorer) {
     struct buffer text = {0};
@@ -159,7 +163,7 @@ void report_explain(struct experiment *failure, const struct judgement *judgemen
     add_requests(&text, run, judgement->first_faulted);
     report_add_end_of_log(&text, run);
     struct arena *arena = &explorer->grader.arena;
-    failure->cause = cause_of(failure, arena);
+    failure->changed_lines = judgement->lost.count + judgement->gained.count;
     failure->explanation =
         instance_show(explorer->mock, arena, buffer_text(&text), masking_add_text);
     arena->failed |= text.failed;
@@ -205,8 +209,7 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
         size_t runs_before = runs;
         for (size_t i = 0; i < plan->experiments.count; i++) {
             const struct experiment *other = experiment_at(plan, i);
-            runs += other != told && other->fault == fault && other->cause &&
-                    strcmp(other->cause, told->cause) == 0;
+            runs += other != told && other->fault == fault && verdict_teller_of(other) == told;
         }
         if (runs > runs_before)
             buffer_format(&names, "%s%s", runs_before ? ", " : "", fault->name);
@@ -299,22 +302,20 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
 void report_results(struct explorer *explorer) {
     const struct plan *plan = &explorer->plan;
     struct grader *grader = &explorer->grader;
-    struct map causes = {0};
+    verdict_find_causes(plan, &grader->arena);
     for (size_t i = 0; i < plan->experiments.count; i++) {
         const struct experiment *each = experiment_at(plan, i);
         struct buffer failure = {0};
-        if (each->cause && !map_find(&causes, each->cause))
+        if (each->explanation && !each->told_by)
             print_failure(each, explorer);
-        if (each->cause) {
-            map_find_or_add(&causes, each->cause, sizeof(struct map_link), &grader->arena);
+        if (each->explanation) {
             buffer_add(&failure, each->explanation);
             add_repeat(&failure, each, explorer);
         }
         add_check(&grader->checks, describe_fault(each, &grader->arena), each->seconds,
-                  each->cause ? buffer_text(&failure) : NULL);
+                  each->explanation ? buffer_text(&failure) : NULL);
         buffer_free(&failure);
     }
-    map_free(&causes, NULL);
     print_table(explorer, false);
     print_table(explorer, true);
     printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);

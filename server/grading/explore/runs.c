@@ -135,7 +135,7 @@ static void read_file(void *context, const char *path, const struct stat *about)
     if (span_ends_with(span_of(path), ".log"))
         add_to_log(reading->reader.log, span_of_buffer(&text));
     else
-        add_output(reading, path + strlen(reading->run->out), span_of_buffer(&text));
+        add_output(reading, path + strlen(reading->run->out) + 1, span_of_buffer(&text));
     buffer_free(&text);
 }
 

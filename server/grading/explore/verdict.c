@@ -215,3 +215,58 @@ struct judgement verdict_judge(const struct experiment *experiment, struct recor
         out.verdict = VERDICT_NOT_REACHED;
     return out;
 }
+
+/* Causes */
+
+struct experiment *verdict_teller_of(const struct experiment *failure) {
+    while (failure->told_by)
+        failure = failure->told_by;
+    return (struct experiment *)failure;
+}
+
+/* The gravest failure is told, and among those the one with the fewest lines to read. */
+static void join(struct experiment *earlier, struct experiment *later) {
+    if (earlier == later)
+        return;
+    if (later->verdict > earlier->verdict ||
+        (later->verdict == earlier->verdict && later->changed_lines < earlier->changed_lines))
+        earlier->told_by = later;
+    else
+        later->told_by = earlier;
+}
+
+struct symptom {
+    struct map_link link;
+    const struct experiment *first;
+};
+
+static void join_by(struct map *symptoms, const struct experiment *failure, const char *what,
+                    const char *where, struct arena *arena) {
+    struct symptom *symptom = map_find_or_add(symptoms, arena_format(arena, "%s %s", what, where),
+                                              sizeof *symptom, arena);
+    if (symptom && symptom->first)
+        join(verdict_teller_of(symptom->first), verdict_teller_of(failure));
+    else if (symptom)
+        symptom->first = failure;
+}
+
+/* Two failures likely have one cause if they break the same rule. So do two with the same harm that
+ * have the same fault, or that lose data of the same group of pages. */
+void verdict_find_causes(const struct plan *plan, struct arena *arena) {
+    struct map symptoms = {0};
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *each = plan->experiments.items[i];
+        const struct group *pages = each->target->page_group;
+        if (each->rule)
+            join_by(&symptoms, each, "broke", each->rule, arena);
+        if (each->verdict == VERDICT_HUNG)
+            join_by(&symptoms, each, "hung",
+                    each->fault->place == ON_PAGE ? "a failed page" : each->fault->name, arena);
+        if (each->verdict <= VERDICT_HUNG)
+            continue;
+        const char *harm = each->verdict == VERDICT_WRONG ? "wrong" : "lost";
+        join_by(&symptoms, each, harm, each->fault->name, arena);
+        join_by(&symptoms, each, harm, (pages ? pages : each->group)->link.key, arena);
+    }
+    map_free(&symptoms, NULL);
+}
