@@ -53,6 +53,7 @@ typedef struct wdsmock_options {
     size_t site_count;
     bool watch; /* reload when a file of `fixtures` or `sites` changes */
     bool no_builtins;
+    bool instant;      /* the task of a page with no Steps skips Created and InProgress */
     bool pascal_case;  /* of the service's JSON keys, in place of camelCase */
     bool keep_secrets; /* do not mask secrets in any output or HAR file */
     bool verbose;
@@ -67,7 +68,6 @@ typedef struct wdsmock_options {
     size_t allowed_host_count;
     double tenant_ttl_sec; /* a tenant that has been idle this long is reset; 0: never */
     const char *zookeeper; /* "HOSTS[/chroot]", where crawlers that have a Group run */
-    bool instant;          /* the task of a page with no Steps skips Created and InProgress */
 } wdsmock_options;
 
 #ifdef __cplusplus

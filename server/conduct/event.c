@@ -21,6 +21,7 @@ static const struct {
     {offsetof(struct event, task), MAX_ID_BYTES},
     {offsetof(struct event, url), MAX_JOURNAL_TEXT_BYTES},
     {offsetof(struct event, selectors), MAX_JOURNAL_TEXT_BYTES},
+    {offsetof(struct event, samples), 512},
     {offsetof(struct event, error), MAX_JOURNAL_TEXT_BYTES},
 };
 

@@ -38,6 +38,8 @@ enum outcome {
 /* What a Route's script did to the reply. */
 enum fault { FAULT_NONE, FAULT_REPLACED, FAULT_CUT };
 
+enum { EVENT_SAMPLE_BYTES = 60 };
+
 struct event {
     uint64_t number; /* ascends; it is also the request's trace id */
     uint64_t connection;
@@ -61,6 +63,7 @@ struct event {
     /* Each of these may be NULL. */
     const char *task, *url;
     const char *selectors; /* one a line */
+    const char *samples;   /* of a scrape: the start of each selector's first value, one a line */
     const char *error;
 
     /* The request, as it was sent. */

@@ -128,7 +128,8 @@ void child_kill_session(struct child *child) {
 
 void child_adopt_orphans(void) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-/* An orphan that is killed leaves its own children to this process. */
+/* An orphan that is killed leaves its own children to this process. A child in our own session is
+ * not the command's: a shell has left it to us, as for > >(tee log). */
 void child_kill_orphans(void) {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/children", getpid());
@@ -137,7 +138,8 @@ void child_kill_orphans(void) {
         has_killed = false;
         for (char number[16]; children && fscanf(children, "%15s", number) == 1;) {
             pid_t pid = (pid_t)strtol(number, NULL, 10);
-            if (pid > 0 && kill(pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid)
+            if (pid > 0 && getsid(pid) != getsid(0) && kill(pid, SIGKILL) == 0 &&
+                waitpid(pid, NULL, 0) == pid)
                 has_killed = true;
         }
         if (children)

@@ -252,7 +252,6 @@ static bool run_all(struct grader *grader, struct trial *trials) {
     size_t running = 0;
     bool ok = true;
     child_prepare();
-    child_adopt_orphans();
     for (size_t judged = 0; ok && judged < grader->count;) {
         if (judged < started && trials[judged].state != TRIAL_RUNS) {
             if (grader->judge)
@@ -270,7 +269,6 @@ static bool run_all(struct grader *grader, struct trial *trials) {
         grading_hint_at_json_case(trials[0].mock);
     for (size_t i = 0; i < started; i++)
         stop(&trials[i]);
-    child_kill_orphans();
     return ok;
 }
 

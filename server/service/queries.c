@@ -186,6 +186,17 @@ static bool select_values(wds_string_list *out, struct search *search, struct op
     return true;
 }
 
+static const char *sample_values(const struct scrape_result *results, size_t count,
+                                 struct arena *arena) {
+    struct buffer lines = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *value = results[i].values.count ? results[i].values.items[0] : "";
+        struct span start = {value, strnlen(value, EVENT_SAMPLE_BYTES)};
+        buffer_format(&lines, "%.*s\n", SPAN_ARGS(span_up_to_any(start, "\n")));
+    }
+    return arena_take(arena, &lines);
+}
+
 static bool scrape(struct search *search, struct open_page *page) {
     const struct call *call = search->call;
     struct list selections = search->selections;
@@ -197,6 +208,8 @@ static bool scrape(struct search *search, struct open_page *page) {
             return false;
         field_list_append(call->arena, &call->operation->found, &results[i]);
     }
+    if (results)
+        call->operation->event.samples = sample_values(results, selections.count, call->arena);
     if (call->arena->failed)
         return FAIL_NO_MEMORY(call->diag);
     return true;

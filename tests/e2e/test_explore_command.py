@@ -197,6 +197,12 @@ time.sleep(600)
         self.assertEqual([is_alive(pid) for pid in self.pids()], [False] * 8)
         self.assertEqual(list(self.temporary.iterdir()), [])
 
+    def test_but_a_process_that_is_not_the_commands_stays(self):
+        script = 'sleep 600 >/dev/null 2>&1 & echo $! >pids; exec "$0" explore -- true'
+        self.call(*shell(script, WDSMOCK), code=1)
+        self.assertTrue(is_alive(*self.pids()))
+        os.kill(int(*self.pids()), signal.SIGKILL)
+
     def test_a_run_does_not_outlive_its_end(self):
         script = f"""{CALL}; echo row
             for pid in $(cat pids); do grep -q '^State:.[RS]' /proc/$pid/status && exit 9; done

@@ -40,13 +40,16 @@ class Verdicts(ExploreCase):
             self.assert_gets("LOST", self.threads((SKIP, log)), "deleted")
 
     def test_a_task_id_or_a_path_names_a_page_too(self):
-        for name in 'task["id"]', 'task["url"].replace("https://shop.wdsmock.test/p", "/p")':
+        for name in (
+            '"/tasks/" + task["id"] + "/crawl"',
+            'task["url"].replace("https://shop.wdsmock.test/p", "/p")',
+        ):
             self.assert_gets("reported", self.threads((SKIP, f"print('no', {name})")), "deleted")
 
     def test_a_file_of_failures_and_a_log_file_are_not_data(self):
         for file, note in ("failed.txt", ""), ("a.log", "skipped"):
             write = f'print(task["url"], {note!r}, file=open(sys.argv[1] + "/{file}", "a"))'
-            noisy = "\nhome =", '\nPath(sys.argv[1], "a.log").write_text(str(time.time()))\nhome ='
+            noisy = "\nhome =", '\nPath(sys.argv[1], "a.log").write_text(f"{time.time()}\\n")\nhome ='
             self.assert_gets("reported", self.threads((SKIP, write), noisy), "blank")
 
     def test_a_page_that_is_gone_may_be_left_out_in_silence(self):
@@ -65,6 +68,33 @@ class Verdicts(ExploreCase):
                 "ABANDONED", self.program("crawler.py", guarded(handler)), fault
             )
             self.assertRegex(report, r"Left out: https://shop.wdsmock.test/\S+")
+
+    def test_so_is_dropping_their_data_unless_their_list_is_reported(self):
+        def all_or_nothing(named):
+            loop = f'for product in need(crawl(page, "css: .product a"), page):\n            {ROW}'
+            together = f"""products, found = need(crawl(page, "css: .product a"), page), {{}}
+        for product in products:
+            try: found[product] = scrape(product, "css: h1", "css: .price")
+            except Exception: print("cannot read", {named}, file=sys.stderr)
+        rows.writerows(found.values() if len(found) == len(products) else [])"""
+            return self.program("crawler.py", (loop, together))
+
+        report = self.assert_gets("ABANDONED", all_or_nothing("product"), "blank")
+        self.assertIn("Left out: https://shop.wdsmock.test/products/desk-lamp\n", report)
+        self.assert_gets("reported", all_or_nothing("product, page"), "blank")
+
+    def test_a_page_that_is_gone_may_get_a_row_but_not_the_data_of_another(self):
+        self.assert_gets(
+            "ok", self.program("crawler.py", guarded("print(product, 'gone')")), "robots"
+        )
+        keep = "rows.writerow(scrape(", "rows.writerow(last := scrape("
+        stale = self.program("crawler.py", guarded("print(product, *last)"), keep)
+        self.assert_gets("WRONG", stale, "robots")
+
+    def test_a_retry_that_adds_to_a_cut_reply(self):
+        appends = self.program("pipeline.sh", ("-fsS", "-fsS --retry 1 --retry-all-errors"))
+        report = self.explore((*appends, "{out}/rows"), *only("cut-late"), code=1).stdout
+        self.assertRegex(report, "Gained: +Reading light\n +19.00")
 
     def test_a_report_does_not_excuse_an_answer_that_was_thrown_away(self):
         edits = (
@@ -101,7 +131,7 @@ class Verdicts(ExploreCase):
             ("    main()\n", "    try: main()\n    except Exception: main()\n"),
         ]
         report = self.assert_gets("WRONG", self.program("crawler.py", *edits), "cut")
-        self.assertRegex(report, r"Gained: +Brass lamp,49.00\n")
+        self.assertRegex(report, r"Doubled: +Brass lamp,49.00\n")
 
     def test_an_error_as_data_on_the_xml_routes(self):
         for api in "v1", "v3":
@@ -110,7 +140,7 @@ class Verdicts(ExploreCase):
             report = self.assert_gets("WRONG", (*careless, api), "503", "page-503")
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
-            self.assertIn("Likewise: 3 more runs, with page-503", report)
+            self.assertIn("Likewise: 3 more runs, with the fault page-503", report)
 
     def test_a_pipeline_that_hides_an_exit_code(self):
         self.assert_gets("stopped", (*self.program("pipeline.sh"), "{out}/rows"), "cut", "500")

@@ -6,7 +6,7 @@ import sys
 
 from harness import ROOT, Case
 
-FAULTS = "503 429 reset lost-reply cut hang 500".split()
+FAULTS = "503 429 reset lost-reply cut cut-late hang 500".split()
 FAULTS += "slow never-ends page-503 no-response blank deleted page-404 robots".split()
 RUNNERS = {".py": [sys.executable, "-S"], ".sh": ["bash"], ".mjs": ["node"]}
 

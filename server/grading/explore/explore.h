@@ -57,7 +57,7 @@ struct seen_call {
     enum operation_kind operation;
     const char *task, *url, *selectors; /* each may be empty */
     const char *key;                    /* the same for each repeat of the call */
-    const char *reply;
+    const char *reply, *samples;
     uint32_t reply_size, matches;
     bool is_answered, is_faulted;
 };
@@ -118,6 +118,7 @@ struct fault_kind {
     bool is_gone;         /* the page's data may be left out in silence */
     bool must_be_awaited; /* so gave-up-early counts */
     bool is_long;         /* a right program waits a good while */
+    double share_sent;    /* of a reply that is cut */
     const json_t *fixture;
 };
 
@@ -182,6 +183,31 @@ void plan_make(struct plan *plan, const struct record clean[2], bool is_thorough
                struct arena *arena);
 void plan_free(struct plan *plan);
 
+/* marks.c: which page a line of output comes from. A page's marks are its URL, and the values that
+ * a clean run scraped from it and from no other page. */
+
+/* Zeroed, it is empty. */
+struct marks {
+    struct map by_text;
+};
+
+/* It borrows from the run. */
+void marks_find(struct marks *out, const struct record *clean, struct arena *arena);
+/* The URLs of the pages whose data is in the lost lines, and not in the output. A line that is also
+ * of the page `broken` does not count. It is a map of struct line. */
+struct map marks_of_dropped_pages(const struct marks *marks, struct strings lost,
+                                  const struct output *output, const char *broken,
+                                  struct arena *arena);
+/* Whether the gained lines have data of a page but `broken`, which the lost lines do not have. */
+bool marks_show_misplaced_data(const struct marks *marks, struct strings gained,
+                               struct strings lost, const char *broken);
+/* Whether the line has the text, and not only a longer word, number or URL. */
+bool marks_line_has(struct span line, const char *text);
+static inline bool marks_is_word_byte(char byte) {
+    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '-' || byte == '_' ||
+           byte & 0x80;
+}
+
 /* search.c */
 
 struct explorer {
@@ -190,6 +216,7 @@ struct explorer {
     wdsmock *mock;
     const char *folder; /* temporary; each run has its own below it */
     struct plan plan;
+    struct marks marks;
     struct map saved_names; /* of struct line */
 };
 
@@ -202,6 +229,7 @@ struct judgement {
     struct strings abandoned;    /* URLs */
     struct list findings;        /* those that count */
     size_t first_faulted;        /* among the run's calls */
+    struct strings said;         /* the lines of its log that name the broken page */
     bool was_answered_at_last;   /* the call that had the fault */
 };
 
@@ -209,7 +237,7 @@ struct judgement {
 struct list verdict_findings(struct record *run, rule_set allowed);
 /* It is in the run's arena. */
 struct judgement verdict_judge(const struct experiment *experiment, struct record *run,
-                               const struct record *clean, rule_set allowed);
+                               const struct record *clean, const struct explorer *explorer);
 
 /* Sets `told_by` of the plan's failures. */
 void verdict_find_causes(const struct plan *plan, struct arena *arena);
@@ -223,7 +251,7 @@ void report_add_end_of_log(struct buffer *out, struct record *run);
 void report_add_findings(struct buffer *out, struct list findings, struct arena *arena);
 /* Sets the experiment's explanation. */
 void report_explain(struct experiment *failure, const struct judgement *judgement,
-                    struct record *run, struct explorer *explorer);
+                    struct record *run, const struct record *clean, struct explorer *explorer);
 /* Says why there can be no search. `text` is as an explanation. */
 void report_refusal(struct explorer *explorer, const char *text);
 /* Prints the failures and the table, and writes any fixtures. */

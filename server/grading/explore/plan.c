@@ -28,6 +28,7 @@ static struct fault_kind read_fault(const json_t *object) {
         .is_gone = json_is_true(json_object_get(object, "IsGone")),
         .must_be_awaited = json_is_true(json_object_get(object, "MustBeAwaited")),
         .is_long = json_is_true(json_object_get(object, "IsLong")),
+        .share_sent = json_real_value(json_object_get(object, "ShareSent")),
         .fixture = json_object_get(object, "Fixture")};
 }
 
@@ -180,7 +181,8 @@ static const char *fixture_of(const struct fault_kind *fault, const struct seen_
     arena->failed |= json_object_update_new(fixture, json_deep_copy(fault->fixture)) != 0;
     json_t *first_step = json_array_get(json_object_get(fixture, "Steps"), 0);
     if (call->reply_size > 1)
-        json_integer_set(json_object_get(first_step, "CutAfterBytes"), call->reply_size / 2);
+        json_integer_set(json_object_get(first_step, "CutAfterBytes"),
+                         (json_int_t)(call->reply_size * fault->share_sent));
     const char *text = fixture ? emit_tree_as_text(arena, fixture) : NULL;
     json_decref(fixture);
     return text;

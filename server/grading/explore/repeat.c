@@ -85,7 +85,7 @@ bool repeat_add_command(struct buffer *out, const struct experiment *failure,
     add_word(&line, shown(&line, failure->fixture, masking_add_document));
     buffer_add(&words, " |");
     if (failure->verdict == VERDICT_HUNG)
-        buffer_format(&words, " timeout %.0f", ceil(trials_timeout(&explorer->grader)));
+        buffer_format(&words, " timeout %.0f", fmax(1, round(failure->seconds)));
     add_word(&line, program_invocation_name);
     buffer_add(&words, " run");
     add_server_flags(&line, explorer->options);

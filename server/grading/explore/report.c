@@ -135,7 +135,8 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
         buffer_add(out,
                    "one page failed, and the program left out others too, but exited with 0\n");
     else if (failure->verdict == VERDICT_WRONG)
-        buffer_format(out, "the program wrote %zu wrong or repeated line%s, but exited with 0\n",
+        buffer_format(out,
+                      "the program wrote %zu line%s that a clean run does not, and exited with 0\n",
                       gained, program_plural(gained));
     else if (judgement->was_answered_at_last)
         buffer_format(
@@ -149,19 +150,29 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
 }
 
 void report_explain(struct experiment *failure, const struct judgement *judgement,
-                    struct record *run, struct explorer *explorer) {
+                    struct record *run, const struct record *clean, struct explorer *explorer) {
     struct buffer text = {0};
+    struct strings doubled = {0}, wrong = {0};
+    for (size_t i = 0; i < judgement->gained.count; i++) {
+        const char *line = judgement->gained.items[i];
+        field_list_append(&run->arena, map_find(&clean->output.lines, line) ? &doubled : &wrong,
+                          line);
+    }
     if (judgement->findings.count)
         failure->rule =
             fixture_rule_names[((const struct finding *)judgement->findings.items[0])->rule];
     add_summary(&text, failure, judgement, run, &explorer->grader);
     add_line(&text, "Fault:", describe_fault(failure, &run->arena));
     report_add_lines(&text, "Lost:", judgement->lost);
-    report_add_lines(&text, "Gained:", judgement->gained);
+    report_add_lines(&text, "Gained:", wrong);
+    report_add_lines(&text, "Doubled:", doubled);
     report_add_lines(&text, "Left out:", judgement->abandoned);
     report_add_findings(&text, judgement->findings, &run->arena);
     add_requests(&text, run, judgement->first_faulted);
-    report_add_end_of_log(&text, run);
+    if (judgement->said.count)
+        report_add_lines(&text, "Log:", judgement->said);
+    else if (failure->verdict != VERDICT_LOST)
+        report_add_end_of_log(&text, run);
     struct arena *arena = &explorer->grader.arena;
     failure->changed_lines = judgement->lost.count + judgement->gained.count;
     failure->explanation =
@@ -215,8 +226,9 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, "%s%s", runs_before ? ", " : "", fault->name);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s, with %s\n", "Likewise:", runs,
-                      program_plural(runs), buffer_text(&names));
+        buffer_format(out, "  %-10s%zu more run%s, with the fault%s %s\n", "Likewise:", runs,
+                      program_plural(runs), strchr(buffer_text(&names), ',') ? "s" : "",
+                      buffer_text(&names));
     buffer_free(&names);
 }
 
@@ -277,6 +289,17 @@ static void print_row(const struct plan *plan, bool is_of_pages, const struct gr
     puts(printable);
 }
 
+/* The same in every search, whatever the order of a program's threads. */
+static const struct seen_call *example_of(const struct group *group) {
+    const struct seen_call *least = ((const struct target *)group->targets.items[0])->call;
+    for (size_t i = 1; i < group->targets.count; i++) {
+        const struct target *target = group->targets.items[i];
+        if (strverscmp(target->call->url, least->url) < 0)
+            least = target->call;
+    }
+    return least;
+}
+
 static void print_table(struct explorer *explorer, bool is_of_pages) {
     const struct plan *plan = &explorer->plan;
     struct arena *arena = &explorer->grader.arena;
@@ -287,7 +310,7 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         if (!has_heading)
             print_row(plan, is_of_pages, NULL, is_of_pages ? "on pages" : "on calls");
         has_heading = true;
-        const struct seen_call *call = ((const struct target *)group->targets.items[0])->call;
+        const struct seen_call *call = example_of(group);
         size_t others = group->targets.count - 1;
         const char *label = is_of_pages ? path_of(call->url) : name_of_call(call, arena);
         if (is_of_pages && others)
@@ -303,11 +326,13 @@ void report_results(struct explorer *explorer) {
     const struct plan *plan = &explorer->plan;
     struct grader *grader = &explorer->grader;
     verdict_find_causes(plan, &grader->arena);
+    for (enum verdict verdict = VERDICT_COUNT - 1; verdict >= VERDICT_FINDING; verdict--)
+        for (size_t i = 0; i < plan->experiments.count; i++)
+            if (experiment_at(plan, i)->verdict == verdict && !experiment_at(plan, i)->told_by)
+                print_failure(experiment_at(plan, i), explorer);
     for (size_t i = 0; i < plan->experiments.count; i++) {
         const struct experiment *each = experiment_at(plan, i);
         struct buffer failure = {0};
-        if (each->explanation && !each->told_by)
-            print_failure(each, explorer);
         if (each->explanation) {
             buffer_add(&failure, each->explanation);
             add_repeat(&failure, each, explorer);

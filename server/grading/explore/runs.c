@@ -167,17 +167,20 @@ static bool keep_call(void *context, const struct event *event) {
     struct seen_call *call = arena_alloc(arena, sizeof *call);
     if (!call)
         return false;
-    *call = (struct seen_call){.operation = event->operation,
-                               .task = text_or_empty(arena, event->task),
-                               .url = text_or_empty(arena, event->url),
-                               .selectors = text_or_empty(arena, event->selectors),
-                               .key = text_or_empty(arena, map_digest(key, parts, COUNT_OF(parts))),
-                               .reply = text_or_empty(arena, event_describe_reply(reply, event)),
-                               .reply_size = event->reply_size,
-                               .matches = event->matches,
-                               .is_answered = event->code == 200 && event->fault == FAULT_NONE &&
-                                              !event->was_cut,
-                               .is_faulted = event->fault != FAULT_NONE};
+    *call = (struct seen_call){
+        .operation = event->operation,
+        .task = text_or_empty(arena, event->task),
+        .url = text_or_empty(arena, event->url),
+        .selectors = text_or_empty(arena, event->selectors),
+        .key = text_or_empty(arena, map_digest(key, parts, COUNT_OF(parts))),
+        .reply = event->outcome == OUTCOME_ABANDONED
+                     ? "no reply before the program stopped waiting"
+                     : text_or_empty(arena, event_describe_reply(reply, event)),
+        .samples = text_or_empty(arena, event->samples),
+        .reply_size = event->reply_size,
+        .matches = event->matches,
+        .is_answered = event->code == 200 && event->fault == FAULT_NONE && !event->was_cut,
+        .is_faulted = event->fault != FAULT_NONE};
     field_list_append(arena, &record->calls, call);
     return true;
 }

@@ -62,12 +62,11 @@ static bool judge_experiment(struct search *search, struct trial *trial) {
     struct record record;
     bool ok = run_read(&record, &search->runs[trial->index], explorer, trial, search->clean);
     if (ok) {
-        struct judgement judgement =
-            verdict_judge(experiment, &record, search->clean, explorer->options->allowed);
+        struct judgement judgement = verdict_judge(experiment, &record, search->clean, explorer);
         experiment->verdict = judgement.verdict;
         experiment->seconds = record.seconds;
         if (judgement.verdict >= VERDICT_FINDING) {
-            report_explain(experiment, &judgement, &record, explorer);
+            report_explain(experiment, &judgement, &record, search->clean, explorer);
             search->failed++;
         }
     }
@@ -97,7 +96,9 @@ static bool run_side_by_side(struct search *search, size_t count) {
     grader->count = count;
     search->ended = 0;
     show_progress(search);
+    child_adopt_orphans();
     bool ok = trials_run(grader);
+    child_kill_orphans();
     for (size_t i = 0; i < count; i++)
         run_close(&search->runs[i], search->explorer.mock);
     clear_progress();
@@ -154,6 +155,10 @@ static void add_difference(struct buffer *out, const struct record *first, struc
     report_add_lines(out, "Another:", gained);
 }
 
+static bool has_finding(struct record *run) {
+    return verdict_findings(run, ALL_WARNINGS).count > 0;
+}
+
 /* False unless all clean runs so far are good, and have the same output. */
 static bool run_clean(struct search *search, size_t first, size_t count) {
     search->clean_runs = &search->clean[first];
@@ -168,7 +173,8 @@ static bool run_clean(struct search *search, size_t first, size_t count) {
     bool ok = objection.size == 0;
     if (!ok)
         report_refusal(&search->explorer, buffer_text(&objection));
-    if (search->clean->state == TRIAL_EXITED && search->clean->exit_code != 0)
+    if (search->clean->state == TRIAL_EXITED && search->clean->exit_code != 0 &&
+        !has_finding(search->clean))
         grading_hint_at_json_case(search->explorer.mock);
     buffer_free(&objection);
     return ok;
@@ -190,6 +196,7 @@ static bool run_experiments(struct search *search) {
     struct explorer *explorer = &search->explorer;
     struct grader *grader = &explorer->grader;
     plan_make(&explorer->plan, search->clean, explorer->options->is_thorough, &grader->arena);
+    marks_find(&explorer->marks, search->clean, &grader->arena);
     struct list planned = explorer->plan.experiments;
     search->experiments = arena_array(&grader->arena, planned.count, sizeof(void *));
     if (grader->arena.failed)
@@ -273,6 +280,7 @@ int grading_explore(const struct explore_options *options, wdsmock *mock) {
     for (size_t i = 0; i < COUNT_OF(search.clean); i++)
         run_free_record(&search.clean[i]);
     plan_free(&explorer->plan);
+    map_free(&explorer->marks.by_text, NULL);
     map_free(&explorer->saved_names, NULL);
     int code = trials_finish(&explorer->grader);
     return is_usable ? code : EXIT_BAD_USAGE;

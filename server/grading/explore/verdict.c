@@ -3,6 +3,8 @@
 
 #include "util/text/url.h"
 
+#include <stdlib.h>
+
 struct list verdict_findings(struct record *run, rule_set allowed) {
     struct list counted = {0};
     for (size_t i = 0; i < run->findings.count; i++) {
@@ -24,52 +26,43 @@ static rule_set rules_excused_by(const struct fault_kind *fault) {
 
 /* Whether a log tells of a page */
 
-static bool is_word_byte(char byte) {
-    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '-' || byte == '_' ||
-           byte & 0x80;
-}
-
-/* Whether the line has the name, and not only a longer URL that starts with it. */
-static bool has_name(struct span line, const char *name) {
-    size_t length = strlen(name);
-    for (const char *found; (found = memmem(line.start, line.length, name, length));) {
-        line = span_from(line, (size_t)(found - line.start) + length);
-        size_t next = line.length > 1 && line.start[0] && strchr("/?&=%.", line.start[0]);
-        if (line.length == 0 || !is_word_byte(line.start[next]))
-            return true;
-    }
-    return false;
-}
-
 /* Those with a digit are left out, since they are times, counts and ids. */
 static void count_words(struct map *words, struct span line, struct arena *arena) {
     output_count_line(words, span_of("(a line)"), arena);
     for (size_t start = 0, end = 0; start < line.length; start = ++end) {
         bool has_digit = false;
-        for (; end < line.length && is_word_byte(line.start[end]); end++)
+        for (; end < line.length && marks_is_word_byte(line.start[end]); end++)
             has_digit |= ascii_is_digit(line.start[end]);
         if (!has_digit)
             output_count_line(words, (struct span){line.start + start, end - start}, arena);
     }
 }
 
-/* The words of the log's lines that name the page, by its URL, its path or one of its tasks. */
-static struct map words_about(const char *url, const struct record *run, struct arena *arena) {
-    struct strings names = {0};
-    struct span path = url_split(url).path;
-    field_list_append(arena, &names, path.start && strlen(path.start) > 1 ? path.start : url);
+/* The lines of the log that name the page, by its URL, its path or one of its tasks. */
+static struct strings lines_about(const char *url, const struct record *run, struct arena *arena) {
+    struct strings ids = {0}, lines = {0};
+    const char *path = url_split(url).path.start;
+    const char *name = path && strlen(path) > 1 ? path : url;
     MAP_EACH (struct seen_task, task, &run->tasks)
         if (strcmp(task->url, url) == 0)
-            field_list_append(arena, &names, task->link.key);
-    struct map words = {0};
+            field_list_append(arena, &ids, task->link.key);
     struct span rest = {run->log.data, run->log.size};
     for (struct span line; span_split(&rest, '\n', &line);) {
-        size_t i = 0;
-        while (i < names.count && !has_name(line, names.items[i]))
-            i++;
-        if (i < names.count)
-            count_words(&words, line, arena);
+        bool is_about = marks_line_has(line, name);
+        for (size_t i = 0; i < ids.count; i++)
+            is_about |= span_contains(line, ids.items[i]);
+        char *copy = is_about ? span_copy(arena, line) : NULL;
+        if (copy)
+            field_list_append(arena, &lines, copy);
     }
+    return lines;
+}
+
+static struct map words_about(const char *url, const struct record *run, struct arena *arena) {
+    struct strings lines = lines_about(url, run, arena);
+    struct map words = {0};
+    for (size_t i = 0; i < lines.count; i++)
+        count_words(&words, span_of(lines.items[i]), arena);
     return words;
 }
 
@@ -110,24 +103,50 @@ static struct map urls_asked_about(const struct record *run, struct arena *arena
     return urls;
 }
 
-/* The pages that the run was given and a clean run visits, but that it left out in silence. Those
- * that the broken page or the broken start gave are part of that loss. */
-static struct strings find_abandoned(const struct seen_call *broken, struct record *run,
-                                     const struct record *clean) {
-    enum { ENOUGH = 100 };
-    struct map usual = urls_asked_about(clean, &run->arena);
-    struct map visited = urls_asked_about(run, &run->arena);
+/* A page is also excused by a report of a page that led to it, such as that of its category. */
+static bool is_excused(const struct seen_task *task, const struct seen_call *broken,
+                       struct record *run, const struct record *clean, struct map *unexcused) {
+    struct strings passed = {0};
+    bool is_start_broken = broken->operation == OPERATION_START;
+    for (; task && !map_find(unexcused, task->url) && passed.count <= run->tasks.count;
+         task = map_find(&run->tasks, task->parent)) {
+        if (is_start_broken || strcmp(task->url, broken->url) == 0 ||
+            tells_of(task->url, run, clean))
+            return true;
+        field_list_append(&run->arena, &passed, task->url);
+    }
+    for (size_t i = 0; i < passed.count; i++)
+        output_count_line(unexcused, span_of(passed.items[i]), &run->arena);
+    return false;
+}
+
+static int by_text(const void *a, const void *b) {
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The pages that the run was given, and left out in silence: it never asked about one that a clean
+ * run visits, or it dropped the data of one. */
+static struct strings find_abandoned(const struct seen_call *broken, struct strings lost,
+                                     struct record *run, const struct record *clean,
+                                     const struct marks *marks) {
+    struct arena *arena = &run->arena;
+    struct map usual = urls_asked_about(clean, arena);
+    struct map visited = urls_asked_about(run, arena);
+    struct map dropped = marks_of_dropped_pages(marks, lost, &run->output, broken->url, arena);
+    struct map unexcused = {0};
     struct strings abandoned = {0};
     MAP_EACH (struct seen_task, task, &run->tasks) {
-        const struct seen_task *parent = map_find(&run->tasks, task->parent);
-        bool is_of_broken =
-            parent ? strcmp(parent->url, broken->url) == 0 : broken->operation == OPERATION_START;
-        if (!is_of_broken && map_find(&usual, task->url) && !map_find(&visited, task->url) &&
-            abandoned.count < ENOUGH && !tells_of(task->url, run, clean))
-            field_list_append(&run->arena, &abandoned, task->url);
+        bool is_left_out = map_find(&visited, task->url) ? map_find(&dropped, task->url) != NULL
+                                                         : map_find(&usual, task->url) != NULL;
+        if (is_left_out && !is_excused(task, broken, run, clean, &unexcused))
+            field_list_append(arena, &abandoned, task->url);
     }
+    if (abandoned.count)
+        qsort(abandoned.items, abandoned.count, sizeof(char *), by_text);
     map_free(&usual, NULL);
     map_free(&visited, NULL);
+    map_free(&dropped, NULL);
+    map_free(&unexcused, NULL);
     return abandoned;
 }
 
@@ -165,19 +184,21 @@ static bool only_lacks_lines(const struct judgement *judgement, const struct rec
 
 /* Of a run that exited with 0. */
 static enum verdict judge_output(struct judgement *out, const struct experiment *experiment,
-                                 struct record *run, const struct record *clean) {
+                                 struct record *run, const struct record *clean,
+                                 const struct marks *marks) {
     const struct seen_call *broken = experiment->target->call;
     bool is_gone = experiment->fault->is_gone;
     out->lost = output_subtract(&clean->output.lines, &run->output.lines, &run->arena);
     out->gained = output_subtract(&run->output.lines, &clean->output.lines, &run->arena);
     if (out->lost.count + out->gained.count == 0)
         return VERDICT_OK;
-    if (!is_gone && !only_lacks_lines(out, clean))
+    if (is_gone ? marks_show_misplaced_data(marks, out->gained, out->lost, broken->url)
+                : !only_lacks_lines(out, clean))
         return VERDICT_WRONG;
     out->was_answered_at_last = was_answered_at_last(experiment, run, clean);
     if (!is_gone && (out->was_answered_at_last || !tells_of(broken->url, run, clean)))
         return VERDICT_LOST;
-    out->abandoned = find_abandoned(broken, run, clean);
+    out->abandoned = find_abandoned(broken, out->lost, run, clean, marks);
     if (out->abandoned.count)
         return VERDICT_ABANDONED;
     return is_gone ? VERDICT_OK : VERDICT_REPORTED;
@@ -196,16 +217,18 @@ static size_t find_first_faulted(const struct experiment *experiment, const stru
 }
 
 struct judgement verdict_judge(const struct experiment *experiment, struct record *run,
-                               const struct record *clean, rule_set allowed) {
+                               const struct record *clean, const struct explorer *explorer) {
     struct judgement out = {
-        .findings = verdict_findings(run, allowed | rules_excused_by(experiment->fault)),
+        .findings =
+            verdict_findings(run, explorer->options->allowed | rules_excused_by(experiment->fault)),
+        .said = lines_about(experiment->target->call->url, run, &run->arena),
         .first_faulted = find_first_faulted(experiment, run)};
     if (run->state != TRIAL_EXITED)
         out.verdict = VERDICT_HUNG;
     else if (run->exit_code != 0)
         out.verdict = VERDICT_STOPPED;
     else
-        out.verdict = judge_output(&out, experiment, run, clean);
+        out.verdict = judge_output(&out, experiment, run, clean, &explorer->marks);
     if (out.verdict >= VERDICT_FINDING)
         return out;
     out.lost.count = out.gained.count = 0;
