@@ -63,7 +63,9 @@ struct event {
     /* Each of these may be NULL. */
     const char *task, *url;
     const char *selectors; /* one a line */
-    const char *samples;   /* of a scrape: the start of each selector's first value, one a line */
+    /* One a line: the start of each selector's first value, or the first tasks that a crawl gave.
+     */
+    const char *samples;
     const char *error;
 
     /* The request, as it was sent. */

@@ -215,12 +215,24 @@ static bool scrape(struct search *search, struct open_page *page) {
     return true;
 }
 
+static const char *sample_links(struct list tasks, struct arena *arena) {
+    enum { LINKS_SAMPLED = 8 };
+    struct buffer lines = {0};
+    for (size_t i = 0; i < tasks.count && i < LINKS_SAMPLED; i++)
+        buffer_format(&lines, "%s\n", ((const wds_download_task *)tasks.items[i])->id);
+    return arena_take(arena, &lines);
+}
+
 static bool crawl(struct search *search, struct open_page *page, const struct task *task) {
     struct links links = {.parent = task, .status = page->status};
     if (!select_values(&links.values, search, page, 0))
         return false;
     links.base = page->dom->base;
-    return service_follow_links(search->call, &links);
+    if (!service_follow_links(search->call, &links))
+        return false;
+    search->call->operation->event.samples =
+        sample_links(search->call->operation->found, search->call->arena);
+    return true;
 }
 
 /* A client that can be told to ask again moves the script as a poll does. For any other, the steps

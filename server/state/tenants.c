@@ -137,9 +137,10 @@ struct route_search {
 
 /* Whatever the white space and the case. */
 static bool is_same_selector(const char *a, const char *b) {
+    static const char spaces[] = " \t\r\n\xC2\xA0"; /* and the bytes of a no-break space */
     for (;; a++, b++) {
-        a += strspn(a, " \t\r\n");
-        b += strspn(b, " \t\r\n");
+        a += strspn(a, spaces);
+        b += strspn(b, spaces);
         if (!*a || !ascii_same_letter(*a, *b))
             return *a == *b;
     }

@@ -231,6 +231,18 @@ static void paging_and_the_sitemap_give_the_same_products(void **state) {
     in_every_mode(*state, check_shop);
 }
 
+static void an_instant_server_has_a_page_at_the_first_poll(void **state) {
+    wdsmock *mock;
+    wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .instant = true};
+    assert_int_equal(wdsmock_start(&mock, &options, NULL), 0);
+    wds_client *client = client_of(mock, WDS_API_V3, false);
+    wds_task_list *tasks = start(client, "job", SHOP);
+    assert_string_equal(poll_state(client, tasks->items[0]->id), "Handled");
+    wds_task_list_free(tasks);
+    wds_client_free(client);
+    wdsmock_stop(mock);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MOCK_TEST(a_crawl_gives_tasks_that_can_be_scraped),
@@ -241,6 +253,7 @@ int main(void) {
         MOCK_TEST(a_slow_task_is_waited_for),
         MOCK_TEST(a_task_that_never_ends_times_out),
         MOCK_TEST(paging_and_the_sitemap_give_the_same_products),
+        cmocka_unit_test(an_instant_server_has_a_page_at_the_first_poll),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

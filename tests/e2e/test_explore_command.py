@@ -33,7 +33,9 @@ class Report(ExploreCase):
         flags = *site, *only("blank"), "--save", "faults/new", "--junit", "junit.xml"
         report = self.explore(program, *flags, code=1).stdout
         self.assert_has(report, "Lost:     P0,0.50\n", "Saved:    faults/new/blank-p0.json\n")
-        self.assertRegex(report, r"\nLOST +/p0 and 19 like it\n\n4 passed, 3 failed\n$")
+        self.assertRegex(
+            report, r"\nLOST +/p0 and 19 like it\n\nstopped: .*\n4 passed, 3 failed\n$"
+        )
         (repeat,) = self.repeats(report)
         outputs = {self.call("sh", "-c", repeat).stdout for _ in range(10)}
         saved = "--fixtures", "faults/new/blank-p0.json"

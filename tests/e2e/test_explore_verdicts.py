@@ -5,10 +5,11 @@ Each search here has few faults, to be quick. tests/peers/test_explore_programs.
 
 import re
 
-from exploring import ExploreCase, only
+from exploring import ExploreCase, mirror_of_shop, only
 
 SKIP = 'logging.info("skipped %s", task["url"])'
 ROW = 'rows.writerow(scrape(product, "css: h1", "css: .price"))'
+UNIQUE = "print(*set(sys.stdout.getvalue().split()), sep=chr(10), file=sys.__stdout__)"
 IMPATIENT = ("= 2, 4", "= 2, 0.7")
 
 
@@ -49,7 +50,10 @@ class Verdicts(ExploreCase):
     def test_a_file_of_failures_and_a_log_file_are_not_data(self):
         for file, note in ("failed.txt", ""), ("a.log", "skipped"):
             write = f'print(task["url"], {note!r}, file=open(sys.argv[1] + "/{file}", "a"))'
-            noisy = "\nhome =", '\nPath(sys.argv[1], "a.log").write_text(f"{time.time()}\\n")\nhome ='
+            noisy = (
+                "\nhome =",
+                '\nPath(sys.argv[1], "a.log").write_text(f"{time.time()}\\n")\nhome =',
+            )
             self.assert_gets("reported", self.threads((SKIP, write), noisy), "blank")
 
     def test_a_page_that_is_gone_may_be_left_out_in_silence(self):
@@ -91,6 +95,40 @@ class Verdicts(ExploreCase):
         stale = self.program("crawler.py", guarded("print(product, *last)"), keep)
         self.assert_gets("WRONG", stale, "robots")
 
+    def test_a_product_may_be_reported_in_place_of_a_page_below_it(self):
+        def with_reviews(named):
+            review = 'scrape(*crawl(product, "css: a"), "css: p")'
+            row = f"""try: print(*scrape(product, "css: h1"), *{review})
+            except Exception: print("skipping", {named}, file=sys.stderr)"""
+            return self.program("crawler.py", (ROW, row))
+
+        site = mirror_of_shop(self.folder / "site", 10)
+        for page in (self.folder / "site").glob("*/p*.html"):
+            page.write_text(f"<h1>Lamp {page.stem}</h1><a href={page.stem}-reviews>")
+            page.with_name(f"{page.stem}-reviews.html").write_text("<p>Good")
+        self.assert_gets("reported", with_reviews("product"), "deleted", flags=site)
+        self.assert_gets("LOST", with_reviews("page"), "deleted", flags=site)
+
+    def test_a_fault_goes_where_the_output_would_miss_something(self):
+        swallow = "raise TimeoutError(", 'if "scrape" in path: return []\n    raise TimeoutError('
+        only_one = (
+            ROW,
+            ROW.replace("writerow(", "writerows(r for r in [")[:-1] + '] if "Teapot" in r)',
+        )
+        self.assert_gets("LOST", self.program("crawler.py", swallow, only_one, IMPATIENT), "500")
+
+        site = mirror_of_shop(self.folder / "site", 20)
+        host = self.folder / "site/shop.wdsmock.test"
+        for page in 1, 2, 3:
+            (host / f"list-{page}.html").write_text("<li class=product><a href=p0>")
+        edits = [
+            (swallow[0], swallow[1].replace('"scrape" in path', '"product" in str(body)')),
+            ('need(crawl(page, "css: .product a"), page)', 'crawl(page, "css: .product a")'),
+            ("    main()", "    sys.stdout = io.StringIO(); main()\n    " + UNIQUE),
+            ("import json", "import io, json"),
+        ]
+        self.assert_gets("LOST", self.program("crawler.py", *edits, IMPATIENT), "500", flags=site)
+
     def test_a_retry_that_adds_to_a_cut_reply(self):
         appends = self.program("pipeline.sh", ("-fsS", "-fsS --retry 1 --retry-all-errors"))
         report = self.explore((*appends, "{out}/rows"), *only("cut-late"), code=1).stdout
@@ -103,6 +141,7 @@ class Verdicts(ExploreCase):
         )
         report = self.assert_gets("LOST", self.threads(*edits), "429")
         self.assertIn("though its retry was answered", report)
+        self.assertRegex(report, r"Logged: .* skipped https://\S+\n  Likewise")
 
     def test_a_202_taken_for_an_empty_page(self):
         bug = (
@@ -140,7 +179,7 @@ class Verdicts(ExploreCase):
             report = self.assert_gets("WRONG", (*careless, api), "503", "page-503")
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
-            self.assertIn("Likewise: 3 more runs, with the fault page-503", report)
+            self.assertIn("Likewise: 3 more runs failed, under: page-503", report)
 
     def test_a_pipeline_that_hides_an_exit_code(self):
         self.assert_gets("stopped", (*self.program("pipeline.sh"), "{out}/rows"), "cut", "500")
@@ -179,7 +218,8 @@ class Verdicts(ExploreCase):
         def document(handler, layout):
             rows = 'rows = csv.writer(sys.stdout, lineterminator="\\n")', "pass"
             keep = "rows.writerow(", "found.append("
-            dump = f"print(json.dumps({{'rows': found, 'failed': failed}}, indent={layout}))"
+            whole = "{'rows': found, 'meta': {'skipped': failed, 'complete': not failed}}"
+            dump = f"print(json.dumps({whole}, indent={layout}))"
             end = "    main()\n", f"    found, failed = [], []\n    main()\n    {dump}\n"
             return self.program("crawler.py", guarded(handler), rows, keep, end)
 

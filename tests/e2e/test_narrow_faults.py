@@ -27,7 +27,7 @@ class Routes(Case):
 
     def test_the_selector_may_be_one_of_several(self):
         server = self.serve("--instant")
-        server.seed({"Route": "scrape", "Selector": "css: .price", "Http": 500})
+        server.seed({"Route": "scrape", "Selector": "css:\u00a0.price", "Http": 500})
         names = [{"Name": name, "Selector": f"css: {name}"} for name in ("h1", ".price", "a")]
         path = f"/api/v3/tasks/{server.start(DESK)[0]}/scrape"
         self.assertEqual([server.request("POST", path, names[:n]).code for n in (1, 3)], [200, 500])

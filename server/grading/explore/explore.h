@@ -104,6 +104,36 @@ bool run_read(struct record *out, struct run *run, struct explorer *explorer, st
 void run_close(struct run *run, wdsmock *mock);
 void run_free_record(struct record *record);
 
+/* marks.c: which page a line of output comes from. A page's marks are its URL, and the values that
+ * a clean run scraped from it and from no other page. */
+
+/* Zeroed, it is empty. */
+struct marks {
+    struct map by_text;
+    struct map links; /* the same for the ids of the tasks that crawls gave */
+};
+
+/* It borrows from the run. */
+void marks_find(struct marks *out, const struct record *clean, struct arena *arena);
+void marks_free(struct marks *marks);
+/* Whether the output would lack something if this call of the clean run gave nothing. */
+bool marks_show_need_of(const struct marks *marks, const struct seen_call *call,
+                        const struct output *output, struct arena *arena);
+/* The URLs of the pages whose data is in the lost lines, and not in the output. A line that is also
+ * of the page `broken` does not count. It is a map of struct line. */
+struct map marks_of_dropped_pages(const struct marks *marks, struct strings lost,
+                                  const struct output *output, const char *broken,
+                                  struct arena *arena);
+/* Whether the gained lines have data of a page but `broken`, which the lost lines do not have. */
+bool marks_show_misplaced_data(const struct marks *marks, struct strings gained,
+                               struct strings lost, const char *broken);
+/* Whether the line has the text, and not only a longer word, number or URL. */
+bool marks_line_has(struct span line, const char *text);
+static inline bool marks_is_word_byte(char byte) {
+    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '-' || byte == '_' ||
+           byte & 0x80;
+}
+
 /* plan.c: which fault to try where. */
 
 enum fault_place {
@@ -125,7 +155,7 @@ struct fault_kind {
 /* A call, or a page. */
 struct target {
     struct map_link link;
-    const struct seen_call *call; /* of a page, its first call */
+    const struct seen_call *call; /* of a page: its first crawl or scrape, or else a status */
     const struct group *page_group;
     unsigned rank; /* the higher, the more a fault there can show */
 };
@@ -179,34 +209,9 @@ struct plan {
 /* False after a message on bad usage, or without memory. plan_free must follow. */
 bool plan_read_faults(struct plan *plan, struct strings skipped, struct arena *arena);
 /* From two clean runs. The plan borrows from the first. */
-void plan_make(struct plan *plan, const struct record clean[2], bool is_thorough,
-               struct arena *arena);
+void plan_make(struct plan *plan, const struct record clean[2], const struct marks *marks,
+               bool is_thorough, struct arena *arena);
 void plan_free(struct plan *plan);
-
-/* marks.c: which page a line of output comes from. A page's marks are its URL, and the values that
- * a clean run scraped from it and from no other page. */
-
-/* Zeroed, it is empty. */
-struct marks {
-    struct map by_text;
-};
-
-/* It borrows from the run. */
-void marks_find(struct marks *out, const struct record *clean, struct arena *arena);
-/* The URLs of the pages whose data is in the lost lines, and not in the output. A line that is also
- * of the page `broken` does not count. It is a map of struct line. */
-struct map marks_of_dropped_pages(const struct marks *marks, struct strings lost,
-                                  const struct output *output, const char *broken,
-                                  struct arena *arena);
-/* Whether the gained lines have data of a page but `broken`, which the lost lines do not have. */
-bool marks_show_misplaced_data(const struct marks *marks, struct strings gained,
-                               struct strings lost, const char *broken);
-/* Whether the line has the text, and not only a longer word, number or URL. */
-bool marks_line_has(struct span line, const char *text);
-static inline bool marks_is_word_byte(char byte) {
-    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '-' || byte == '_' ||
-           byte & 0x80;
-}
 
 /* search.c */
 
@@ -229,10 +234,12 @@ struct judgement {
     struct strings abandoned;    /* URLs */
     struct list findings;        /* those that count */
     size_t first_faulted;        /* among the run's calls */
-    struct strings said;         /* the lines of its log that name the broken page */
     bool was_answered_at_last;   /* the call that had the fault */
 };
 
+/* The last few lines of the log. With `clean`, only such as that log lacks, whatever their numbers.
+ */
+struct strings verdict_end_of_log(struct record *run, const struct record *clean);
 /* Those that are not in `allowed`. */
 struct list verdict_findings(struct record *run, rule_set allowed);
 /* It is in the run's arena. */
@@ -245,9 +252,8 @@ struct experiment *verdict_teller_of(const struct experiment *failure);
 
 /* report.c: all that explore says. */
 
-/* These three add a few lines under a label. */
+/* These two add a few lines under a label. */
 void report_add_lines(struct buffer *out, const char *label, struct strings lines);
-void report_add_end_of_log(struct buffer *out, struct record *run);
 void report_add_findings(struct buffer *out, struct list findings, struct arena *arena);
 /* Sets the experiment's explanation. */
 void report_explain(struct experiment *failure, const struct judgement *judgement,

@@ -20,9 +20,9 @@ bool marks_line_has(struct span line, const char *text) {
     return false;
 }
 
-static void add_mark(struct marks *marks, const char *text, const char *url, struct arena *arena) {
-    bool is_new = text && !map_find(&marks->by_text, text);
-    struct mark *mark = map_find_or_add(&marks->by_text, text, sizeof *mark, arena);
+static void add_mark(struct map *marks, const char *text, const char *url, struct arena *arena) {
+    bool is_new = text && !map_find(marks, text);
+    struct mark *mark = map_find_or_add(marks, text, sizeof *mark, arena);
     if (mark && is_new)
         mark->url = url;
     else if (mark && mark->url && strcmp(mark->url, url) != 0)
@@ -41,18 +41,32 @@ static struct span plain_start_of(struct span value) {
     return span_trim(span_first(value, length));
 }
 
-void marks_find(struct marks *out, const struct record *clean, struct arena *arena) {
+/* What may be marks of the call's page. */
+static struct strings texts_of(const struct seen_call *call, struct arena *arena) {
     enum { SHORTEST_MARK = 4 };
+    struct strings texts = {0};
+    if (call->operation == OPERATION_SCRAPE)
+        field_list_append(arena, &texts, call->url);
+    struct span rest = span_of(call->samples);
+    for (struct span value; span_split(&rest, '\n', &value);)
+        if (plain_start_of(value).length >= SHORTEST_MARK)
+            field_list_append(arena, &texts, span_copy(arena, plain_start_of(value)));
+    return arena->failed ? (struct strings){0} : texts;
+}
+
+void marks_find(struct marks *out, const struct record *clean, struct arena *arena) {
     for (size_t i = 0; i < clean->calls.count; i++) {
         const struct seen_call *call = clean->calls.items[i];
-        if (call->operation != OPERATION_SCRAPE || !call->is_answered)
-            continue;
-        add_mark(out, call->url, call->url, arena);
-        struct span rest = span_of(call->samples);
-        for (struct span value; span_split(&rest, '\n', &value);)
-            if (plain_start_of(value).length >= SHORTEST_MARK)
-                add_mark(out, span_copy(arena, plain_start_of(value)), call->url, arena);
+        struct strings texts = call->is_answered ? texts_of(call, arena) : (struct strings){0};
+        for (size_t t = 0; t < texts.count; t++)
+            add_mark(call->operation == OPERATION_CRAWL ? &out->links : &out->by_text,
+                     texts.items[t], call->url, arena);
     }
+}
+
+void marks_free(struct marks *marks) {
+    map_free(&marks->by_text, NULL);
+    map_free(&marks->links, NULL);
 }
 
 static bool any_has(struct strings lines, const struct mark *mark) {
@@ -70,6 +84,19 @@ static bool is_in_output(const struct output *output, const struct mark *mark) {
     MAP_EACH (struct line, line, &output->lines)
         if (marks_line_has(span_of(line->link.key), mark->link.key))
             return true;
+    return false;
+}
+
+bool marks_show_need_of(const struct marks *marks, const struct seen_call *call,
+                        const struct output *output, struct arena *arena) {
+    bool is_crawl = call->operation == OPERATION_CRAWL;
+    struct strings texts = texts_of(call, arena);
+    for (size_t i = 0; i < texts.count; i++) {
+        const struct mark *mark =
+            map_find(is_crawl ? &marks->links : &marks->by_text, texts.items[i]);
+        if (mark && mark->url && (is_crawl || is_in_output(output, mark)))
+            return true;
+    }
     return false;
 }
 

@@ -89,10 +89,10 @@ static void name_part(const struct output_reader *reader, const char *name) {
 /* Empties `lines`. */
 static void add_part(const struct output_reader *reader, const char *file, const char *name,
                      struct map *lines) {
-    bool is_log = name && is_report_of_failures(reader->clean, name, lines);
+    bool is_log = file && name && is_report_of_failures(reader->clean, name, lines);
     MAP_EACH (struct line, line, lines) {
         if (is_log)
-            buffer_format(reader->log, "%s: %s\n", name, line->link.key);
+            buffer_format(reader->log, "%s: %s\n", *file ? file : "stdout", line->link.key);
         else
             add_times(&reader->output->lines, line->link.key, line->count, reader->arena);
     }
@@ -101,6 +101,22 @@ static void add_part(const struct output_reader *reader, const char *file, const
         name_part(reader, name);
     }
     map_free(lines, NULL);
+}
+
+/* Each member is a part, unless it is an object that has lists or objects: then those are. */
+static void add_members(const struct output_reader *reader, const char *file, const char *path,
+                        json_t *object) {
+    const char *key;
+    json_t *member;
+    json_object_foreach (object, key, member) {
+        const char *name = arena_format(reader->arena, "%s/%s", path ? path : "", key);
+        struct map lines = {0};
+        if (holds_a_container(member))
+            add_members(reader, file, name, member);
+        else
+            split_json(&lines, key, member, reader->arena);
+        add_part(reader, file, name, &lines);
+    }
 }
 
 void output_add(const struct output_reader *reader, const char *name, struct span text) {
@@ -113,12 +129,7 @@ void output_add(const struct output_reader *reader, const char *name, struct spa
     json_t *tree =
         may_be_json ? parse_json(text, JSON_REJECT_DUPLICATES, &(struct diagnostics){0}) : NULL;
     reader->output->has_json |= is_container(tree);
-    const char *key;
-    json_t *member;
-    json_object_foreach (tree, key, member) {
-        split_json(&lines, key, member, arena);
-        add_part(reader, name, arena_format(arena, "%s/%s", name ? name : "", key), &lines);
-    }
+    add_members(reader, name, name, tree);
     if (json_is_array(tree))
         split_json(&lines, "", tree, arena);
     else if (!json_is_object(tree))

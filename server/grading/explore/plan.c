@@ -58,6 +58,7 @@ struct page {
 struct planner {
     struct plan *plan;
     const struct record *clean;
+    const struct marks *marks;
     struct arena *arena;
     struct map repeated; /* the keys of the calls that the second clean run made */
     struct map targets;  /* of calls, by their keys */
@@ -96,7 +97,7 @@ static void add_call(struct planner *planner, const struct seen_call *call) {
     struct page *page = map_find_or_add(&planner->pages, call->url, sizeof *page, arena);
     if (!page)
         return;
-    if (!page->target.call)
+    if (!page->target.call || page->target.call->operation == OPERATION_STATUS)
         page->target.call = call;
     page->target.rank += call->matches;
     page->group_sum += strtoull(group->link.key, NULL, 16);
@@ -117,15 +118,20 @@ static void group_pages(struct planner *planner) {
     }
 }
 
-/* A target that finds nothing has nothing to lose, so its matches count most. A retry doubles only
- * what came before the fault. So a later page of a list comes next, and then a later link of a
- * page. */
+/* A fault shows only where there is something to lose, so a target's matches count most, and then
+ * whether the output needs it. A retry doubles only what came before the fault. So a later page of
+ * a list comes next, and then a later link of a page. */
 static void rank_targets(const struct group *group, const struct planner *planner) {
+    enum { NEAR_THE_MIDDLE = 50 }; /* only these are looked for in the output, which is slow */
     struct map tasks = {0}, parents = {0};
+    size_t middle = group->targets.count / 2;
     for (size_t i = 0; i < group->targets.count; i++) {
         struct target *target = (struct target *)group->targets.items[i];
         const struct seen_task *task = map_find(&planner->clean->tasks, target->call->task);
-        target->rank *= 4;
+        bool is_needed = i + NEAR_THE_MIDDLE >= middle && i <= middle + NEAR_THE_MIDDLE &&
+                         marks_show_need_of(planner->marks, target->call, &planner->clean->output,
+                                            planner->arena);
+        target->rank = target->rank * 8 + (is_needed ? 4 : 0);
         if (!task)
             continue;
         target->rank +=
@@ -207,9 +213,9 @@ static void add_experiments(struct planner *planner, struct group *group,
     }
 }
 
-void plan_make(struct plan *plan, const struct record clean[2], bool is_thorough,
-               struct arena *arena) {
-    struct planner planner = {plan, clean, .arena = arena};
+void plan_make(struct plan *plan, const struct record clean[2], const struct marks *marks,
+               bool is_thorough, struct arena *arena) {
+    struct planner planner = {plan, clean, marks, .arena = arena};
     for (size_t i = 0; i < clean[1].calls.count; i++) {
         const struct seen_call *call = clean[1].calls.items[i];
         map_find_or_add(&planner.repeated, call->key, sizeof(struct map_link), arena);

@@ -94,7 +94,7 @@ bool repeat_add_command(struct buffer *out, const struct experiment *failure,
     buffer_add(&words, " --fixtures - --");
     for (size_t i = 0; i < command.count; i++)
         add_argument(&line, i ? command.items[i - 1] : "", command.items[i]);
-    buffer_format(out, line.has_out ? "out=$(mktemp -d); %s; grep -rh '' \"$out\"" : "%s",
+    buffer_format(out, line.has_out ? "out=$(mktemp -d); %s; (cd \"$out\" && grep -r '' .)" : "%s",
                   buffer_text(&words));
     out->failed |= words.failed || line.arena.failed;
     buffer_free(&words);

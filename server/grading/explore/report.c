@@ -30,21 +30,6 @@ void report_add_lines(struct buffer *out, const char *label, struct strings line
         buffer_format(out, "  %-10sand %zu more\n", "", lines.count - shown);
 }
 
-void report_add_end_of_log(struct buffer *out, struct record *run) {
-    struct span log = span_trim(span_of_buffer(&run->log));
-    size_t start = log.length;
-    for (size_t lines = 0; start > 0; start--)
-        if (log.start[start - 1] == '\n' && ++lines == LINES_SHOWN)
-            break;
-    struct span rest = span_from(log, start);
-    struct strings lines = {0};
-    for (struct span line; span_split(&rest, '\n', &line);)
-        if (span_trim(line).length)
-            field_list_append(&run->arena, &lines,
-                              span_copy(&run->arena, span_first(line, LONGEST_LINE)));
-    report_add_lines(out, "Log ends:", lines);
-}
-
 void report_add_findings(struct buffer *out, struct list findings, struct arena *arena) {
     struct strings lines = {0};
     for (size_t i = 0; i < findings.count; i++) {
@@ -80,12 +65,13 @@ static const char *describe_fault(const struct experiment *experiment, struct ar
                         experiment->fault->about);
 }
 
-static void add_request(struct strings *lines, const struct seen_call *call, size_t times,
-                        struct arena *arena) {
+static void add_request(struct strings *lines, const char *lead, const struct seen_call *call,
+                        size_t times, struct arena *arena) {
     const char *repeats = times > 1 ? arena_format(arena, " (%zu times)", times) : "";
     field_list_append(arena, lines,
-                      arena_format(arena, "%.80s of %.200s -> %s%s", name_of_call(call, arena),
-                                   path_of(call->url), call->reply, repeats ? repeats : ""));
+                      arena_format(arena, "%s%.80s of %.200s -> %s%s", lead,
+                                   name_of_call(call, arena), path_of(call->url), call->reply,
+                                   repeats ? repeats : ""));
 }
 
 /* The one before the fault, the next few about the same page, and the one after those. */
@@ -95,9 +81,10 @@ static void add_requests(struct buffer *out, struct record *run, size_t first_fa
     if (first_faulted == run->calls.count)
         return;
     if (first_faulted > 0)
-        add_request(&lines, calls[first_faulted - 1], 1, &run->arena);
+        add_request(&lines, "", calls[first_faulted - 1], 1, &run->arena);
     size_t last = first_faulted;
     size_t times = 1;
+    const char *lead = "";
     for (size_t at = last + 1; at < run->calls.count; at++) {
         if (strcmp(calls[at]->url, calls[last]->url) != 0)
             continue;
@@ -105,15 +92,16 @@ static void add_requests(struct buffer *out, struct record *run, size_t first_fa
             strcmp(calls[at]->reply, calls[last]->reply) != 0) {
             if (lines.count + 1 == LINES_SHOWN)
                 break;
-            add_request(&lines, calls[last], times, &run->arena);
+            add_request(&lines, lead, calls[last], times, &run->arena);
             times = 0;
+            lead = at > last + 1 ? "after other requests, " : "";
         }
         last = at;
         times++;
     }
-    add_request(&lines, calls[last], times, &run->arena);
+    add_request(&lines, lead, calls[last], times, &run->arena);
     if (last + 1 < run->calls.count)
-        add_request(&lines, calls[last + 1], 1, &run->arena);
+        add_request(&lines, "", calls[last + 1], 1, &run->arena);
     report_add_lines(out, "Requests:", lines);
 }
 
@@ -123,7 +111,8 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
     size_t lost = judgement->lost.count;
     size_t gained = judgement->gained.count;
     if (failure->verdict == VERDICT_FINDING)
-        buffer_format(out, "the program broke the rule %s\n", failure->rule);
+        buffer_format(out, "the program broke the rule %s, and exited with %d\n", failure->rule,
+                      run->exit_code);
     else if (run->state == TRIAL_PRINTED_TOO_MUCH)
         buffer_format(out, "the program wrote over %zu MiB, and was killed\n",
                       MAX_OUTPUT_BYTES / MIB);
@@ -169,10 +158,7 @@ void report_explain(struct experiment *failure, const struct judgement *judgemen
     report_add_lines(&text, "Left out:", judgement->abandoned);
     report_add_findings(&text, judgement->findings, &run->arena);
     add_requests(&text, run, judgement->first_faulted);
-    if (judgement->said.count)
-        report_add_lines(&text, "Log:", judgement->said);
-    else if (failure->verdict != VERDICT_LOST)
-        report_add_end_of_log(&text, run);
+    report_add_lines(&text, "Logged:", verdict_end_of_log(run, clean));
     struct arena *arena = &explorer->grader.arena;
     failure->changed_lines = judgement->lost.count + judgement->gained.count;
     failure->explanation =
@@ -211,24 +197,30 @@ static const struct experiment *experiment_at(const struct plan *plan, size_t in
     return plan->experiments.items[index];
 }
 
-/* The other faults that have failed by the same cause. */
+/* The other faults that have failed by the same cause, each with any other rule that was broken. */
 static void add_others(struct buffer *out, const struct plan *plan, const struct experiment *told) {
     struct buffer names = {0};
     size_t runs = 0;
     for (size_t f = 0; f < plan->faults.count; f++) {
         const struct fault_kind *fault = plan->faults.items[f];
+        const char *rule = NULL;
         size_t runs_before = runs;
         for (size_t i = 0; i < plan->experiments.count; i++) {
             const struct experiment *other = experiment_at(plan, i);
-            runs += other != told && other->fault == fault && verdict_teller_of(other) == told;
+            if (other == told || other->fault != fault || verdict_teller_of(other) != told)
+                continue;
+            runs++;
+            if (other->rule && other->rule != told->rule)
+                rule = other->rule;
         }
         if (runs > runs_before)
             buffer_format(&names, "%s%s", runs_before ? ", " : "", fault->name);
+        if (rule)
+            buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s, with the fault%s %s\n", "Likewise:", runs,
-                      program_plural(runs), strchr(buffer_text(&names), ',') ? "s" : "",
-                      buffer_text(&names));
+        buffer_format(out, "  %-10s%zu more run%s failed, under: %s\n", "Likewise:", runs,
+                      program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
 
@@ -343,5 +335,8 @@ void report_results(struct explorer *explorer) {
     }
     print_table(explorer, false);
     print_table(explorer, true);
+    if (grader->checks.failed)
+        puts("stopped: it exited with an error. reported: it logged the page that it skipped. "
+             "Capitals fail.");
     printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);
 }

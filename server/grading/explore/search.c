@@ -139,7 +139,7 @@ static void add_objection(struct buffer *out, struct record *run, const struct e
         return;
     }
     report_add_findings(out, findings, &run->arena);
-    report_add_end_of_log(out, run);
+    report_add_lines(out, "Log ends:", verdict_end_of_log(run, NULL));
 }
 
 static void add_difference(struct buffer *out, const struct record *first, struct record *other) {
@@ -195,8 +195,9 @@ static size_t default_jobs(const struct search *search) {
 static bool run_experiments(struct search *search) {
     struct explorer *explorer = &search->explorer;
     struct grader *grader = &explorer->grader;
-    plan_make(&explorer->plan, search->clean, explorer->options->is_thorough, &grader->arena);
     marks_find(&explorer->marks, search->clean, &grader->arena);
+    plan_make(&explorer->plan, search->clean, &explorer->marks, explorer->options->is_thorough,
+              &grader->arena);
     struct list planned = explorer->plan.experiments;
     search->experiments = arena_array(&grader->arena, planned.count, sizeof(void *));
     if (grader->arena.failed)
@@ -280,7 +281,7 @@ int grading_explore(const struct explore_options *options, wdsmock *mock) {
     for (size_t i = 0; i < COUNT_OF(search.clean); i++)
         run_free_record(&search.clean[i]);
     plan_free(&explorer->plan);
-    map_free(&explorer->marks.by_text, NULL);
+    marks_free(&explorer->marks);
     map_free(&explorer->saved_names, NULL);
     int code = trials_finish(&explorer->grader);
     return is_usable ? code : EXIT_BAD_USAGE;

@@ -26,16 +26,50 @@ static rule_set rules_excused_by(const struct fault_kind *fault) {
 
 /* Whether a log tells of a page */
 
-/* Those with a digit are left out, since they are times, counts and ids. */
-static void count_words(struct map *words, struct span line, struct arena *arena) {
-    output_count_line(words, span_of("(a line)"), arena);
-    for (size_t start = 0, end = 0; start < line.length; start = ++end) {
+/* Takes the next word off `rest`. Those with a digit are passed over: they are times, counts and
+ * ids. */
+static bool next_word(struct span *rest, struct span *word) {
+    while (rest->length) {
         bool has_digit = false;
-        for (; end < line.length && marks_is_word_byte(line.start[end]); end++)
-            has_digit |= ascii_is_digit(line.start[end]);
-        if (!has_digit)
-            output_count_line(words, (struct span){line.start + start, end - start}, arena);
+        *word = span_first(*rest, 0);
+        for (; word->length < rest->length && marks_is_word_byte(rest->start[word->length]);
+             word->length++)
+            has_digit |= ascii_is_digit(rest->start[word->length]);
+        *rest = span_from(*rest, word->length ? word->length : 1);
+        if (word->length && !has_digit)
+            return true;
     }
+    return false;
+}
+
+static const char *words_of(struct span line, struct arena *arena) {
+    struct buffer words = {0};
+    for (struct span word; next_word(&line, &word);)
+        buffer_format(&words, "%.*s ", SPAN_ARGS(word));
+    return arena_take(arena, &words);
+}
+
+struct strings verdict_end_of_log(struct record *run, const struct record *clean) {
+    enum { LAST_LINES = 3 };
+    struct arena *arena = &run->arena;
+    struct map usual = {0};
+    struct span rest = clean ? (struct span){clean->log.data, clean->log.size} : (struct span){0};
+    for (struct span line; span_split(&rest, '\n', &line);)
+        map_find_or_add(&usual, words_of(line, arena), sizeof(struct map_link), arena);
+    const char **lines = arena_array(arena, LAST_LINES, sizeof *lines);
+    size_t first = LAST_LINES;
+    rest = span_of_buffer(&run->log);
+    while (lines && rest.length && first > 0) {
+        const char *line_break = memrchr(rest.start, '\n', rest.length);
+        struct span line =
+            span_trim(span_from(rest, line_break ? (size_t)(line_break - rest.start) : 0));
+        rest.length = line_break ? (size_t)(line_break - rest.start) : 0;
+        const char *words = words_of(line, arena);
+        if (line.length && words && !map_find(&usual, words))
+            lines[--first] = span_copy(arena, line);
+    }
+    map_free(&usual, NULL);
+    return (struct strings){lines ? lines + first : NULL, LAST_LINES - first};
 }
 
 /* The lines of the log that name the page, by its URL, its path or one of its tasks. */
@@ -61,8 +95,12 @@ static struct strings lines_about(const char *url, const struct record *run, str
 static struct map words_about(const char *url, const struct record *run, struct arena *arena) {
     struct strings lines = lines_about(url, run, arena);
     struct map words = {0};
-    for (size_t i = 0; i < lines.count; i++)
-        count_words(&words, span_of(lines.items[i]), arena);
+    for (size_t i = 0; i < lines.count; i++) {
+        struct span rest = span_of(lines.items[i]);
+        output_count_line(&words, span_of("(a line)"), arena);
+        for (struct span word; next_word(&rest, &word);)
+            output_count_line(&words, word, arena);
+    }
     return words;
 }
 
@@ -150,13 +188,22 @@ static struct strings find_abandoned(const struct seen_call *broken, struct stri
     return abandoned;
 }
 
-/* Whether two lines differ only in whole numbers. */
-static bool is_recounted(const char *a, const char *b) {
-    static const char digits[] = "0123456789";
-    for (const char *start = a; *a || *b;) {
-        size_t in_a = strspn(a, digits), in_b = strspn(b, digits);
-        bool has_fraction = a[in_a] == '.' && ascii_is_digit(a[in_a + 1]);
-        if (in_a && in_b && !has_fraction && (a == start || a[-1] != '.')) {
+/* The length of the whole number or the truth value at `at`, or 0. */
+static size_t length_of_count(const char *line, const char *at) {
+    size_t digits = strspn(at, "0123456789");
+    bool is_in_fraction =
+        (at > line && at[-1] == '.') || (at[digits] == '.' && ascii_is_digit(at[digits + 1]));
+    if (digits)
+        return is_in_fraction ? 0 : digits;
+    if (strncmp(at, "true", strlen("true")) == 0)
+        return strlen("true");
+    return strncmp(at, "false", strlen("false")) == 0 ? strlen("false") : 0;
+}
+
+static bool differ_only_in_counts(const char *first, const char *second) {
+    for (const char *a = first, *b = second; *a || *b;) {
+        size_t in_a = length_of_count(first, a), in_b = length_of_count(second, b);
+        if (in_a && in_b) {
             a += in_a;
             b += in_b;
         } else if (*a++ != *b++) {
@@ -166,20 +213,37 @@ static bool is_recounted(const char *a, const char *b) {
     return true;
 }
 
-/* A total, such as "7 products", may change along with the lines that are lost. */
-static bool only_lacks_lines(const struct judgement *judgement, const struct record *clean) {
-    enum { MOST_TOTALS = 2 };
-    struct strings lost = judgement->lost, gained = judgement->gained;
-    if (gained.count > MOST_TOTALS || lost.count <= gained.count)
-        return false;
-    for (size_t g = 0; g < gained.count; g++) {
+/* A total, such as "7 products" or "complete: false", may change along with the lines that are
+ * lost. This takes such lines out of the lost and the gained ones. */
+static void leave_out_totals(struct judgement *judgement, const struct record *clean) {
+    enum { MOST_TOTALS = 3 };
+    struct strings *lost = &judgement->lost, *gained = &judgement->gained;
+    if (gained->count > MOST_TOTALS || lost->count <= gained->count)
+        return;
+    for (size_t g = gained->count; g-- > 0;) {
         size_t l = 0;
-        while (l < lost.count && !is_recounted(gained.items[g], lost.items[l]))
+        while (l < lost->count && !differ_only_in_counts(gained->items[g], lost->items[l]))
             l++;
-        if (l == lost.count || map_find(&clean->output.lines, gained.items[g]))
-            return false;
+        if (l == lost->count || map_find(&clean->output.lines, gained->items[g]))
+            continue;
+        memmove(&lost->items[l], &lost->items[l + 1], (--lost->count - l) * sizeof(char *));
+        gained->items[g] = gained->items[--gained->count];
     }
-    return true;
+}
+
+/* A product may be skipped because a page below it has failed, such as that of its reviews. */
+static bool reports_dropped_parent(const char *url, struct strings lost, struct record *run,
+                                   const struct record *clean, const struct marks *marks) {
+    const struct seen_task *parent = NULL;
+    MAP_EACH (struct seen_task, task, &run->tasks)
+        if (strcmp(task->url, url) == 0)
+            parent = map_find(&run->tasks, task->parent);
+    if (!parent || !tells_of(parent->url, run, clean))
+        return false;
+    struct map dropped = marks_of_dropped_pages(marks, lost, &run->output, "", &run->arena);
+    bool is_dropped = map_find(&dropped, parent->url) != NULL;
+    map_free(&dropped, NULL);
+    return is_dropped;
 }
 
 /* Of a run that exited with 0. */
@@ -192,11 +256,14 @@ static enum verdict judge_output(struct judgement *out, const struct experiment 
     out->gained = output_subtract(&run->output.lines, &clean->output.lines, &run->arena);
     if (out->lost.count + out->gained.count == 0)
         return VERDICT_OK;
+    leave_out_totals(out, clean);
     if (is_gone ? marks_show_misplaced_data(marks, out->gained, out->lost, broken->url)
-                : !only_lacks_lines(out, clean))
+                : out->gained.count > 0)
         return VERDICT_WRONG;
     out->was_answered_at_last = was_answered_at_last(experiment, run, clean);
-    if (!is_gone && (out->was_answered_at_last || !tells_of(broken->url, run, clean)))
+    bool may_be_missing = is_gone || tells_of(broken->url, run, clean) ||
+                          reports_dropped_parent(broken->url, out->lost, run, clean, marks);
+    if (out->was_answered_at_last || !may_be_missing)
         return VERDICT_LOST;
     out->abandoned = find_abandoned(broken, out->lost, run, clean, marks);
     if (out->abandoned.count)
@@ -221,7 +288,6 @@ struct judgement verdict_judge(const struct experiment *experiment, struct recor
     struct judgement out = {
         .findings =
             verdict_findings(run, explorer->options->allowed | rules_excused_by(experiment->fault)),
-        .said = lines_about(experiment->target->call->url, run, &run->arena),
         .first_faulted = find_first_faulted(experiment, run)};
     if (run->state != TRIAL_EXITED)
         out.verdict = VERDICT_HUNG;
