@@ -3,8 +3,6 @@
 Each search here has few faults, to be quick. tests/peers/test_explore_programs.py tries them all.
 """
 
-import re
-
 from exploring import ExploreCase, mirror_of_shop, only
 
 SKIP = 'logging.info("skipped %s", task["url"])'
@@ -226,8 +224,9 @@ class Verdicts(ExploreCase):
         self.assert_gets("reported", document("failed.append(product)", None), "blank")
         self.assert_gets("WRONG", document("found.append([product])", 2), "blank")
 
-    def test_a_fault_that_is_never_reached_is_shown_so(self):
+    def test_faults_that_are_never_reached_do_not_pass(self):
         count = "echo >>runs; test $(wc -l <runs) -gt 2 || bash $0 /dev/null >&2; echo row"
         command = "sh", "-c", count, self.program("pipeline.sh")[-1]
-        report = self.explore(command, *only("429"), "--jobs", "1").stdout
-        self.assertEqual(re.findall(r"^(\S+) +(?:start|crawl|scrape)", report, re.M), ["-"] * 3)
+        done = self.explore(command, *only("429"), "--jobs", "1", code=1)
+        self.assertEqual(self.verdicts(done.stdout), {"-"})
+        self.assertIn("keep no cache", done.stderr)

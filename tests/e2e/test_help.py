@@ -12,6 +12,7 @@ COMMANDS = {
         "seed",
         "export",
         "run",
+        "explore",
         "check-client",
         "check-poller",
     ],

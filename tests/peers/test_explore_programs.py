@@ -45,6 +45,6 @@ class SavedFaults(ExploreCase):
         shutil.copy(ROOT / "docs/examples/conftest.py", self.folder)
         self.write("test_faults.py", REGRESSION_TEST)
         env = self.env | {"PATH": f"{BUILD}:{self.env['PATH']}"}
-        self.assertIn("3 failed", self.call(sys.executable, "-m", "pytest", env=env, code=1).stdout)
+        self.assertIn("2 failed", self.call(sys.executable, "-m", "pytest", env=env, code=1).stdout)
         self.program("crawler.py")
-        self.assertIn("3 passed", self.call(sys.executable, "-m", "pytest", env=env).stdout)
+        self.assertIn("2 passed", self.call(sys.executable, "-m", "pytest", env=env).stdout)

@@ -45,17 +45,17 @@ static void timers_fire_soonest_first_and_never_early(void **state) {
 }
 
 /* The loop watches one of its own. */
-static void a_loop_watches_at_most_32_descriptors(void **state) {
-    struct loop_watch watches[32] = {0};
+static void a_loop_watches_at_most_96_descriptors(void **state) {
+    struct loop_watch watches[96] = {0};
     struct diagnostics diag = {0};
     struct loop *loop;
     assert_true(loop_new(&loop, &diag));
-    for (size_t i = 0; i < 31; i++)
+    for (size_t i = 0; i < 95; i++)
         assert_true(loop_watch(loop, &watches[i], &diag));
     assert_true(loop_watch(loop, &watches[0], &diag));
-    assert_false(loop_watch(loop, &watches[31], &diag));
+    assert_false(loop_watch(loop, &watches[95], &diag));
     loop_unwatch(loop, &watches[5]);
-    assert_true(loop_watch(loop, &watches[31], &diag));
+    assert_true(loop_watch(loop, &watches[95], &diag));
     loop_stop(loop);
     loop_free(loop);
 }
@@ -63,7 +63,7 @@ static void a_loop_watches_at_most_32_descriptors(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_fire_soonest_first_and_never_early),
-        cmocka_unit_test(a_loop_watches_at_most_32_descriptors),
+        cmocka_unit_test(a_loop_watches_at_most_96_descriptors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

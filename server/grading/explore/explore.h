@@ -225,6 +225,14 @@ struct explorer {
     struct map saved_names; /* of struct line */
 };
 
+/* log.c: what a run's log says. */
+
+/* Whether it says more of the page than the log of a clean run does, or something else. */
+bool log_reports(const char *url, struct record *run, const struct record *clean);
+/* The last few lines of the log. With `clean`, only such as that log lacks, whatever their numbers.
+ */
+struct strings log_last_lines(struct record *run, const struct record *clean);
+
 /* verdict.c */
 
 /* How a run differs from a clean one. */
@@ -237,9 +245,6 @@ struct judgement {
     bool was_answered_at_last;   /* the call that had the fault */
 };
 
-/* The last few lines of the log. With `clean`, only such as that log lacks, whatever their numbers.
- */
-struct strings verdict_end_of_log(struct record *run, const struct record *clean);
 /* Those that are not in `allowed`. */
 struct list verdict_findings(struct record *run, rule_set allowed);
 /* It is in the run's arena. */

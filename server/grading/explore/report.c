@@ -158,7 +158,7 @@ void report_explain(struct experiment *failure, const struct judgement *judgemen
     report_add_lines(&text, "Left out:", judgement->abandoned);
     report_add_findings(&text, judgement->findings, &run->arena);
     add_requests(&text, run, judgement->first_faulted);
-    report_add_lines(&text, "Logged:", verdict_end_of_log(run, clean));
+    report_add_lines(&text, "Logged:", log_last_lines(run, clean));
     struct arena *arena = &explorer->grader.arena;
     failure->changed_lines = judgement->lost.count + judgement->gained.count;
     failure->explanation =

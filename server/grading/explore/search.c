@@ -17,7 +17,7 @@ struct search {
     struct run *runs;
     struct record *clean_runs;       /* where those that are under way go; or NULL */
     struct experiment **experiments; /* else these are under way */
-    size_t ended, failed;
+    size_t ended, failed, not_reached;
     struct record clean[3]; /* two before the experiments, and one after */
 };
 
@@ -65,6 +65,7 @@ static bool judge_experiment(struct search *search, struct trial *trial) {
         struct judgement judgement = verdict_judge(experiment, &record, search->clean, explorer);
         experiment->verdict = judgement.verdict;
         experiment->seconds = record.seconds;
+        search->not_reached += judgement.verdict == VERDICT_NOT_REACHED;
         if (judgement.verdict >= VERDICT_FINDING) {
             report_explain(experiment, &judgement, &record, search->clean, explorer);
             search->failed++;
@@ -139,7 +140,7 @@ static void add_objection(struct buffer *out, struct record *run, const struct e
         return;
     }
     report_add_findings(out, findings, &run->arena);
-    report_add_lines(out, "Log ends:", verdict_end_of_log(run, NULL));
+    report_add_lines(out, "Log ends:", log_last_lines(run, NULL));
 }
 
 static void add_difference(struct buffer *out, const struct record *first, struct record *other) {
@@ -278,6 +279,10 @@ int grading_explore(const struct explore_options *options, wdsmock *mock) {
         plan_read_faults(&explorer->plan, options->grading.skipped, &explorer->grader.arena);
     if (is_usable && search_for_failures(&search))
         report_results(explorer);
+    if (2 * search.not_reached > explorer->plan.experiments.count)
+        FAIL(&explorer->grader.diag,
+             "most runs never came to their fault, so they show nothing; the command must make the "
+             "same calls each time, and keep no cache between runs");
     for (size_t i = 0; i < COUNT_OF(search.clean); i++)
         run_free_record(&search.clean[i]);
     plan_free(&explorer->plan);
