@@ -3,7 +3,6 @@
 
 #include "server/service/fixtures.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 

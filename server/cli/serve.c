@@ -110,16 +110,6 @@ static bool is_special_file(const char *path) {
     return lstat(path, &about) == 0 && !S_ISREG(about.st_mode);
 }
 
-/* On failure, errno says why. */
-static bool write_port(const char *path, int port) {
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return false;
-    bool is_written = fprintf(file, "%d\n", port) > 0;
-    bool is_closed = fclose(file) == 0;
-    return is_written && is_closed;
-}
-
 /* Writes a draft and renames it, so that a reader never sees half a file. A pipe or /dev/stdout
  * must not be replaced, so it is written in place. */
 static bool write_port_file(const char *path, int port) {
@@ -130,7 +120,7 @@ static bool write_port_file(const char *path, int port) {
         buffer_format(&draft, "%s", path);
     else
         buffer_format(&draft, "%s.%ld.tmp", path, (long)getpid());
-    bool ok = write_port(buffer_text(&draft), port);
+    bool ok = program_write_file(buffer_text(&draft), "%d\n", port);
     if (ok && !in_place)
         ok = rename(buffer_text(&draft), path) == 0;
     if (!ok)

@@ -94,7 +94,8 @@ struct effect {
 
 void conduct_observe(struct observation *seen);
 void conduct_observe_effect(struct observation *seen, const struct effect *effect);
-/* After the effects of a crawl whose reply is whole: for each task that it gave. */
+/* After the effects of a crawl whose reply is whole, if they have set seen->selector: for each task
+ * that it gave. */
 void conduct_observe_link(struct observation *seen, struct task_history *given);
 /* The client never got the reply of an event that was observed earlier. */
 void conduct_observe_disconnect(struct observation *seen);

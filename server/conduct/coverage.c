@@ -118,7 +118,7 @@ void coverage_observe_effect(struct observation *seen, const struct effect *effe
 
 void conduct_observe_link(struct observation *seen, struct task_history *given) {
     struct selector_coverage *selector = seen->selector;
-    if (!selector || !selector->bit || !add_to_set(&given->given_by, selector))
+    if (!selector->bit || !add_to_set(&given->given_by, selector))
         return;
     selector->counts.tasks_given++;
     selector->counts.tasks_asked_about += given->was_asked_about;

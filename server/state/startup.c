@@ -108,6 +108,8 @@ static const struct entry *find_earlier(const struct reading *reading,
 
 static bool take_if_changed(void *context, const struct fixture *given) {
     struct reading *reading = context;
+    if (!page_is_overlay(given))
+        return add_if_changed(reading, given);
     struct fixture fixture = *given;
     struct arena scratch = {0};
     bool ok = entry_keep_replaced_page(&fixture, entry_keys_of_page(find_earlier(reading, given)),

@@ -99,17 +99,13 @@ void check_end(struct checks *checks, const char *name_format, ...) {
 /* On failure errno says why. */
 static bool write_junit_file(struct checks *checks) {
     size_t count = checks->passed + checks->failed + checks->warned;
-    FILE *file = fopen(checks->junit_path, "we");
-    if (!file)
-        return false;
-    int written = fprintf(
-        file,
+    return program_write_file(
+        checks->junit_path,
         XML_DECLARATION
         "\n<testsuites tests=\"%zu\" failures=\"%zu\">\n"
         "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"0\">\n"
         "%s  </testsuite>\n</testsuites>\n",
         count, checks->failed, checks->suite, count, checks->failed, buffer_text(&checks->cases));
-    return fclose(file) == 0 && written > 0;
 }
 
 static bool write_junit(struct checks *checks) {

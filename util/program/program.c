@@ -4,6 +4,7 @@
 #include "util/text/unicode.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 struct parser {
@@ -266,4 +267,15 @@ int program_bad_choice(const char *flag, const char *value, const char *thing,
     buffer_free(&message);
     buffer_free(choices);
     return code;
+}
+
+bool program_write_file(const char *path, const char *format, ...) {
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    bool is_written = vfprintf(file, format, arguments) > 0;
+    va_end(arguments);
+    return fclose(file) == 0 && is_written;
 }

@@ -63,6 +63,9 @@ int program_bad_usage(const char *message);
 int program_bad_choice(const char *flag, const char *value, const char *thing,
                        struct buffer *choices);
 
+/* Makes the text the whole content of the file. On failure, errno says why. */
+bool program_write_file(const char *path, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* The ending of a noun that is counted. */
 static inline const char *program_plural(size_t count) { return count == 1 ? "" : "s"; }
 

@@ -6,9 +6,16 @@
 #include "server/conduct/event.h"
 #include "server/conduct/findings.h"
 #include "server/grading/trials.h"
+#include "util/text/url.h"
 
 /* In an argument of the command, this stands for the folder of its output. */
 #define OUT_MARK "{out}"
+
+/* The path and the query; for a home page, the whole URL. */
+static inline const char *explore_short_url(const char *url) {
+    const char *path = url_split(url).path.start;
+    return path && strlen(path) > 1 ? path : url;
+}
 
 /* output.c: a program's output, as lines in any order. */
 

@@ -1,7 +1,5 @@
 #include "server/grading/explore/explore.h"
 
-#include "util/text/url.h"
-
 /* Takes the next word off `rest`. Those with a digit are passed over: they are times, counts and
  * ids. */
 static bool next_word(struct span *rest, struct span *word) {
@@ -51,8 +49,7 @@ struct strings log_last_lines(struct record *run, const struct record *clean) {
 /* The lines of the log that name the page, by its URL, its path or one of its tasks. */
 static struct strings lines_about(const char *url, const struct record *run, struct arena *arena) {
     struct strings ids = {0}, lines = {0};
-    const char *path = url_split(url).path.start;
-    const char *name = path && strlen(path) > 1 ? path : url;
+    const char *name = explore_short_url(url);
     MAP_EACH (struct seen_task, task, &run->tasks)
         if (strcmp(task->url, url) == 0)
             field_list_append(arena, &ids, task->link.key);

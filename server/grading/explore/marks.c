@@ -48,9 +48,11 @@ static struct strings texts_of(const struct seen_call *call, struct arena *arena
     if (call->operation == OPERATION_SCRAPE)
         field_list_append(arena, &texts, call->url);
     struct span rest = span_of(call->samples);
-    for (struct span value; span_split(&rest, '\n', &value);)
-        if (plain_start_of(value).length >= SHORTEST_MARK)
-            field_list_append(arena, &texts, span_copy(arena, plain_start_of(value)));
+    for (struct span value; span_split(&rest, '\n', &value);) {
+        struct span start = plain_start_of(value);
+        if (start.length >= SHORTEST_MARK)
+            field_list_append(arena, &texts, span_copy(arena, start));
+    }
     return arena->failed ? (struct strings){0} : texts;
 }
 

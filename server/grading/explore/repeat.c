@@ -1,6 +1,6 @@
 #include "server/grading/explore/explore.h"
 
-#include "util/text/url.h"
+#include "util/program/program.h"
 
 #include <errno.h>
 #include <math.h>
@@ -108,8 +108,7 @@ static void add_name(struct buffer *out, const struct experiment *failure, const
     buffer_add(out, failure->fault->name);
     if (failure->fault->place == ON_CALL)
         buffer_format(out, "-%s", event_operation_names[failure->target->call->operation]);
-    struct url parts = url_split(url);
-    const char *end = parts.path.start && strlen(parts.path.start) > 1 ? parts.path.start : url;
+    const char *end = explore_short_url(url);
     if (strlen(end) > LONGEST_END)
         end += strlen(end) - LONGEST_END;
     for (bool starts_word = true; *end; end++) {
@@ -118,15 +117,6 @@ static void add_name(struct buffer *out, const struct experiment *failure, const
             buffer_format(out, "%s%c", starts_word ? "-" : "", ascii_lower(*end));
         starts_word = !is_kept;
     }
-}
-
-/* On failure, errno says why. */
-static bool write_file(const char *path, const char *text) {
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return false;
-    bool is_written = fprintf(file, "%s\n", text) > 0;
-    return fclose(file) == 0 && is_written;
 }
 
 const char *repeat_save(const struct experiment *failure, struct explorer *explorer) {
@@ -147,7 +137,7 @@ const char *repeat_save(const struct experiment *failure, struct explorer *explo
                             : NULL;
     if (!path || !text)
         FAIL_NO_MEMORY(&grader->diag);
-    else if (!write_file(path, text))
+    else if (!program_write_file(path, "%s\n", text))
         FAIL(&grader->diag, "cannot write %s: %s", path, strerror(errno));
     else
         return path;
