@@ -109,6 +109,30 @@ class Meaning(Case):
         }.items():
             self.assertEqual(self.export(self.write(f"in-{name}/{name}", content).parent), clean)
 
+    def test_unicode_separators_are_ordinary_characters(self):
+        # In UTF-16, the bytes of U+2028 also lie across two of the last three characters.
+        short = "a\x85b \u2028 c\u2029\u2800\u0120\u2800"
+        for word in short, "\x85\u2028\u2029a" * 30_000:
+            text = f"""# {word}: [
+State: 0
+Extra:
+  {short}: ['{word}', "{word}", {word}]
+  Block: |
+    {word}
+"""
+            for encoding in "utf-8", "utf-16-le", "utf-16-be":
+                (task,) = self.export(self.write("t.yaml", f"\ufeff{text}".encode(encoding)))
+                self.assertTrue(task["Extra"] == {short: [word] * 3, "Block": word + "\n"})
+            path = self.write("t.yaml", text + "Sate: 0")
+            self.assertIn(":7: $.Sate", self.mock("validate", path, code=1).stderr)
+
+    def test_the_substitutes_for_separators_are_not_misread(self):
+        text = 'State: 0\nDescription: "\u03a2\\uFDE8\\L"\n'
+        (task,) = self.export(self.write("t.yaml", text))
+        self.assertEqual(task["Description"], "\u03a2\ufde8\u2028")
+        path = self.write("t.yaml", text + "Content: \u2028")
+        self.assertIn("cannot be read together", self.mock("validate", path, code=1).stderr)
+
     def test_json_that_is_named_yaml_loads_as_before(self):
         lines = "".join(json.dumps({"Id": name, "State": 0}) + "\n" for name in ("𝄞", "b"))
         self.assertEqual(
@@ -187,7 +211,7 @@ class Faults(Case):
             ("Id: a\n  State: 0", ":2:8: ", "indentation"),
             ("Id: a\nSteps: [Created,\n  Handled\nUrl: u", ":4:", "starts on line 2"),
             ("```yaml\nId: a\n```", ":1:1: ", "Markdown"),
-            ("Id:\xa0a\nState: 0", "no-break space"),
+            ("#\n" * 90_000 + "Id: a\nUrl:\xa0" + "u" * 40_000, ":90002:5: ", "no-break space"),
             ("Match: *.example.com/", ":1:", "quote text that starts with *"),
             ("State: 0\nExtra: &a {B: *a}", ":2:15: ", "*a has no anchor"),
             ("{Id: a, State: &s 0}\n---\n{Id: b, State: *s}", ":3:16: ", "in its document"),
