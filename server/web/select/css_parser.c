@@ -360,6 +360,20 @@ static void parse_nth_argument(struct css_test *test, struct parser *parser) {
         test->arguments = parse_list(parser, false);
 }
 
+/* Chromium has neither the ranges nor the lists of Level 4. */
+static void parse_language(struct css_test *test, struct cursor *cursor) {
+    const char *start = cursor->at;
+    const char *language = *start == '*' ? "*" : read_value(cursor);
+    test->value = span_of(language);
+    skip_space(cursor);
+    if (language && (!*language || strchr(language, '*')))
+        cursor_fail(cursor, start,
+                    ":lang takes a language such as de-CH, and no wildcard or empty string; use "
+                    "[lang$='-CH'] or [lang='']");
+    else if (*cursor->at == ',')
+        cursor_fail(cursor, cursor->at, ":lang takes one language; use :is(:lang(de), :lang(fr))");
+}
+
 static bool parse_argument(struct css_test *test, struct parser *parser) {
     struct cursor *cursor = parser->cursor;
     const char *opening = cursor->at;
@@ -371,7 +385,7 @@ static bool parse_argument(struct css_test *test, struct parser *parser) {
     if (test->kind == CSS_NTH) {
         parse_nth_argument(test, parser);
     } else if (test->kind == CSS_LANG) {
-        test->value = span_of(read_value(cursor));
+        parse_language(test, cursor);
     } else if (test->kind == CSS_HAS) {
         parser->in_has = true;
         test->arguments = parse_list(parser, true);

@@ -25,10 +25,27 @@ static struct span own_language(struct search *search, node_id element) {
     struct span language = {0};
     if (!dom_folds_case(dom, element))
         language = search_attribute(search, element, "xml:lang");
-    bool knows_lang = !dom->is_xml || dom->nodes[element].is_html;
+    bool knows_lang =
+        dom->nodes[element].is_html || strcmp(dom_namespace(dom, element), SVG_NAMESPACE) == 0;
     if (!language.start && knows_lang)
         language = search_attribute(search, element, "lang");
     return language;
+}
+
+/* By the last <meta http-equiv=content-language>. A list of languages there names none. */
+static struct span page_language(struct search *search) {
+    for (node_id id = search->dom->count - 1; id > 0; id--) {
+        if (!dom_is_html(search->dom, id, "meta") ||
+            !span_is(search_attribute(search, id, "http-equiv"), "content-language"))
+            continue;
+        struct span content = search_attribute(search, id, "content");
+        if (content.start)
+            return search_charge(search, content.length / BYTES_PER_STEP) &&
+                           span_count_byte(content, ',')
+                       ? span_of("")
+                       : content;
+    }
+    return span_of("");
 }
 
 void css_keep_language(struct search *search, bool *set, struct span language) {
@@ -37,6 +54,7 @@ void css_keep_language(struct search *search, bool *set, struct span language) {
     bool *has_language = search_alloc(search, search->dom->count);
     if (!has_language)
         return;
+    has_language[0] = dom_is_language(page_language(search), language);
     for (node_id id = 1; id < dom->count; id++) {
         struct span own = own_language(search, id);
         if (!own.start)
