@@ -152,9 +152,11 @@ class Inventor(random.Random):
         text = element["text"] if self.is_plain(element["text"]) else "e"
         predicates = [
             *("1", "2", "last()", "last() - 1", "position() mod 2 = 0", "position() < 3"),
+            *("position() > last() - 2", "position() > 1 and position() <= 3", "count(../*) = 2"),
             *("text()", "not(*)", "count(*) > 1", "string-length(normalize-space()) < 9", ". > 1"),
             *(f"@{name}", f"@{name} = '{value}'", f"@* != '{value}'", f"contains(., '{text}')"),
             f"starts-with(normalize-space(.), '{text}') or local-name() = '{element['name']}'",
+            f"@{name} = //{element['name']}/@{name}",
             f"substring(@{name}, 2, 2) = '{value[1:3]}'",
         ]
         if depth == 0:

@@ -423,6 +423,58 @@ static void test_long_lists_cost_in_proportion(void **state) {
     }
 }
 
+static size_t steps_on_list(const char *path, size_t count, size_t period, const char **found) {
+    page_of("<body>", "", 0, "");
+    for (size_t i = 1; i <= count; i++)
+        buffer_format(&page,
+                      i % period
+                          ? "<link href=l%zu><li><a href=a%zu></a></li>"
+                          : "<link href=%zu><h1 id=x>X</h1><li class=c><a href=%zu></a></li>",
+                      i, i);
+    char selector[200];
+    struct selector_cost cost = {0};
+    snprintf(selector, sizeof selector, "xpath: count(%s)", path);
+    *found = scrape_at_cost(buffer_text(&page), selector, NULL, &cost);
+    return cost.steps;
+}
+
+static void test_paths_along_a_list_take_steps_in_proportion(void **state) {
+    /* Of 10,000 items every one is marked, or every 2,500th, or none. */
+    static const struct {
+        const char *path, *counts[3];
+    } cases[] = {
+        {"//li/following-sibling::li[@class='c'][1]", {"9999", "4", "0"}},
+        {"//li/preceding-sibling::li[@class='c'][1]", {"9999", "3", "0"}},
+        {"//a/preceding::h1[1]", {"10000", "4", "0"}},
+        {"//a/following::h1[position()=1]", {"9999", "4", "0"}},
+        {"//li/following-sibling::h1[position()<3]", {"9999", "4", "0"}},
+        {"//li/following-sibling::h1[position()>1 and position()<=3]", {"9998", "3", "0"}},
+        {"//li/following-sibling::*[@class or @id][1][self::h1]", {"9999", "4", "0"}},
+        {"//li/following-sibling::li[@class='c'][last()]", {"1", "1", "0"}},
+        {"//li/preceding-sibling::h1[last()-1]", {"1", "1", "0"}},
+        {"//a/following::h1[position()=last()]", {"1", "1", "0"}},
+        {"//a/preceding::h1[last()]", {"1", "1", "0"}},
+        {"//li[preceding-sibling::h1[1]='X']", {"10000", "7501", "0"}},
+        {"//a[preceding::h1[1]/@id='x']", {"10000", "7501", "0"}},
+        {"//li[not(following-sibling::li[@class='c'])]", {"1", "1", "10000"}},
+        {"//a[ancestor::*/following-sibling::h1]", {"9999", "9999", "0"}},
+        {"//li[contains(preceding-sibling::h1, 'X')]", {"10000", "7501", "0"}},
+        {"//a[@href=//link/@href]", {"10000", "4", "0"}},
+        {"//a[//link/@href=@href]", {"10000", "4", "0"}},
+        {"//li[../li[@class='c']]", {"10000", "10000", "0"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t j = 0; j < 3; j++) {
+            const char *found;
+            size_t few = steps_on_list(cases[i].path, 1000, (size_t[]){1, 250, 1001}[j], &found);
+            size_t many =
+                steps_on_list(cases[i].path, 10000, (size_t[]){1, 2500, 10001}[j], &found);
+            if (strcmp(found, cases[i].counts[j]) != 0 || many > 11 * few)
+                fail_msg("%s gave %s, in %zu and %zu steps", cases[i].path, found, few, many);
+        }
+    }
+}
+
 struct reading {
     const struct dom *dom;
     const struct selector *selector;
@@ -485,6 +537,7 @@ int main(void) {
         cmocka_unit_test(test_nested_text_and_nested_paths_are_counted),
         cmocka_unit_test(test_the_limit_on_a_string_of_xpath),
         cmocka_unit_test(test_long_lists_cost_in_proportion),
+        cmocka_unit_test(test_paths_along_a_list_take_steps_in_proportion),
         cmocka_unit_test(test_threads_share_a_page_and_a_selector),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -18,6 +18,8 @@ struct value {
     struct span text;
     char *owned;            /* what `text` lies in, unless that is the page or the selector */
     struct node_list nodes; /* in document order, each once */
+    struct value *lender;   /* if not NULL, it owns the nodes */
+    struct span *sorted;    /* the texts of a lender's nodes, once a comparison has needed them */
 };
 
 /* In the order of their precedence, and with "<=" before "<". */
@@ -74,12 +76,17 @@ enum axis {
     AXIS_DESCENDANT_OR_SELF,
     AXIS_FOLLOWING,
     AXIS_FOLLOWING_SIBLING,
-    AXIS_NAMESPACE,
     AXIS_PARENT,
     AXIS_PRECEDING,
     AXIS_PRECEDING_SIBLING,
     AXIS_SELF
 };
+
+/* These four can be as long as the page from each of its nodes. */
+static inline bool axis_is_sideways(enum axis axis) {
+    return axis == AXIS_FOLLOWING || axis == AXIS_FOLLOWING_SIBLING || axis == AXIS_PRECEDING ||
+           axis == AXIS_PRECEDING_SIBLING;
+}
 
 /* One use of a namespace prefix. Only a page can say what it stands for. */
 struct xpath_prefix {
@@ -96,12 +103,24 @@ struct node_test {
     const struct xpath_prefix *prefix; /* or NULL */
 };
 
+#define ALL_NODES SIZE_MAX
+
+/* So many nodes from one end of an axis. Only a sideways axis is read from its far end. */
+struct reach {
+    size_t count;
+    bool from_far_end;
+};
+
+/* A node matches a step if it passes the test and the predicates before `positional`. */
 struct xpath_step {
     struct xpath_step *next;
     enum axis axis;
     struct node_test test;
     struct expression *predicates;
-    bool counts_places; /* a predicate is a number, or calls position() or last() */
+    /* The first predicate that is a number, or calls position() or last(); or NULL. */
+    const struct expression *positional;
+    struct reach reach; /* the matches for which `positional` can hold */
+    size_t cache;       /* its number, from 1, if the axis is sideways */
 };
 
 enum expression_kind {
@@ -125,13 +144,17 @@ struct expression {
     const struct xpath_function *function;
     struct expression *predicates;
     struct xpath_step *steps;
+    /* Its number, from 1, if it is in a predicate and has one value for all nodes, or for all that
+     * have the same parent. */
+    size_t cache;
+    bool uses_parent;
 };
 
 struct xpath {
     const char *text; /* of the whole selector */
     const struct expression *expression;
     const struct xpath_prefix *prefixes;
-    size_t prefix_count;
+    size_t prefix_count, cache_count;
 };
 
 /* Reads the rest of the text, into the cursor's arena. The result is of use only if neither the

@@ -13,7 +13,6 @@ static const char *const axis_names[] = {
     [AXIS_DESCENDANT_OR_SELF] = "descendant-or-self",
     [AXIS_FOLLOWING] = "following",
     [AXIS_FOLLOWING_SIBLING] = "following-sibling",
-    [AXIS_NAMESPACE] = "namespace",
     [AXIS_PARENT] = "parent",
     [AXIS_PRECEDING] = "preceding",
     [AXIS_PRECEDING_SIBLING] = "preceding-sibling",
@@ -126,6 +125,9 @@ static bool read_axis(enum axis *out, struct cursor *cursor) {
             return take(cursor, "::");
         }
     }
+    if (span_is_exactly(name, "namespace"))
+        return cursor_fail(cursor, name.start,
+                           "the namespace axis is not supported; use namespace-uri()");
     return cursor_fail(cursor, name.start, "%.*s is not an axis", SPAN_ARGS(name));
 }
 
@@ -199,12 +201,99 @@ static bool read_step(struct xpath_step *out, struct xpath *xpath, struct cursor
     return read_name_test(&out->test, xpath, cursor);
 }
 
+/* What a predicate depends on, which tells the evaluation what it can leave out. */
+
+enum { USES_NODE = 1, USES_PARENT = 2, USES_POSITION = 4, USES_SIZE = 8 };
+
+static bool calls(const struct expression *expression, const char *name) {
+    return expression->kind == EXPRESSION_CALL && strcmp(expression->function->name, name) == 0;
+}
+
+/* The parts of the focus. The expression's own predicates have another focus, and do not count. */
+static int focus_used(const struct expression *expression) {
+    if (expression->kind == EXPRESSION_CONTEXT || calls(expression, "lang"))
+        return USES_NODE | (expression->operands ? focus_used(expression->operands) : 0);
+    if (expression->steps && expression->steps->axis == AXIS_PARENT &&
+        expression->operands->kind == EXPRESSION_CONTEXT && !expression->predicates)
+        return USES_PARENT;
+    int used = calls(expression, "position") ? USES_POSITION : 0;
+    used |= calls(expression, "last") ? USES_SIZE : 0;
+    for (const struct expression *each = expression->operands; each; each = each->next)
+        used |= focus_used(each);
+    return used;
+}
+
+/* Gives a cache to each largest part that uses nothing of the focus, or only its parent. */
+static void assign_caches(struct expression *expression, int used_around, struct xpath *xpath) {
+    int used = focus_used(expression);
+    expression->uses_parent = used == USES_PARENT;
+    if (used != used_around && (!used || used == USES_PARENT) &&
+        expression->kind != EXPRESSION_CONSTANT)
+        expression->cache = ++xpath->cache_count;
+    for (struct expression *each = expression->operands; each; each = each->next)
+        assign_caches(each, used, xpath);
+}
+
+/* The second operand, if this is a call of `name`, an operator and one operand more; or NULL. */
+static const struct expression *after_call(const struct expression *chain, const char *name) {
+    bool fits = chain->kind == EXPRESSION_CHAIN && calls(chain->operands, name) &&
+                !chain->operands->next->next;
+    return fits ? chain->operands->next : NULL;
+}
+
+static bool is_small_number(const struct expression *expression) {
+    return expression->kind == EXPRESSION_CONSTANT && expression->type == VALUE_NUMBER &&
+           expression->constant.number < MAX_PAGE_NODES;
+}
+
+/* Of "position() relation bound". */
+static struct reach reach_of_bound(enum xpath_operator relation, const struct expression *bound) {
+    bool is_upper = relation == XPATH_EQUAL || relation == XPATH_LESS || relation == XPATH_AT_MOST;
+    bool is_lower =
+        relation == XPATH_EQUAL || relation == XPATH_GREATER || relation == XPATH_AT_LEAST;
+    const struct expression *offset = after_call(bound, "last");
+    if (is_upper && is_small_number(bound))
+        return (struct reach){(size_t)bound->constant.number, false};
+    if (is_lower && calls(bound, "last"))
+        return (struct reach){1, true};
+    if (is_lower && offset && offset->joined_by == XPATH_MINUS && is_small_number(offset))
+        return (struct reach){(size_t)offset->constant.number + 1, true};
+    return (struct reach){ALL_NODES, false};
+}
+
+/* A predicate gives the same nodes from its reach as from the whole axis. */
+static struct reach reach_of(const struct expression *predicate) {
+    const struct expression *bound = after_call(predicate, "position");
+    if (predicate->type == VALUE_NUMBER)
+        return reach_of_bound(XPATH_EQUAL, predicate);
+    if (bound)
+        return reach_of_bound(bound->joined_by, bound);
+    if (predicate->kind == EXPRESSION_CHAIN && predicate->operands->next->joined_by == XPATH_AND &&
+        !(focus_used(predicate) & USES_SIZE))
+        for (const struct expression *each = predicate->operands; each; each = each->next)
+            if (each->type == VALUE_BOOLEAN && reach_of(each).count != ALL_NODES)
+                return reach_of(each);
+    return (struct reach){ALL_NODES, false};
+}
+
+static void plan_step(struct xpath_step *step, struct xpath *xpath) {
+    const struct expression *each = step->predicates;
+    while (each && each->type != VALUE_NUMBER && !(focus_used(each) & (USES_POSITION | USES_SIZE)))
+        each = each->next;
+    step->positional = each;
+    if (each)
+        step->reach = reach_of(each);
+    if (axis_is_sideways(step->axis))
+        step->cache = ++xpath->cache_count;
+    else if (step->reach.from_far_end)
+        step->reach = (struct reach){ALL_NODES, false};
+}
+
 /* Expressions. */
 
 struct parser {
     struct cursor *cursor;
     struct xpath *xpath;
-    bool counts_places; /* the predicates being read have called position() or last() */
 };
 
 static const char *const operator_symbols[] = {
@@ -247,17 +336,13 @@ static struct expression *parse_bracketed(struct parser *parser) {
     return inner && close_bracket(parser->cursor, opening) ? inner : NULL;
 }
 
-static bool parse_predicates(struct expression **out, bool *counts_places, struct parser *parser) {
-    bool outer = parser->counts_places;
-    parser->counts_places = false;
+static bool parse_predicates(struct expression **out, struct parser *parser) {
     for (; *parser->cursor->at == '['; out = &(*out)->next) {
         *out = parse_bracketed(parser);
         if (!*out)
             return false;
-        parser->counts_places |= (*out)->type == VALUE_NUMBER;
+        assign_caches(*out, USES_NODE, parser->xpath);
     }
-    *counts_places = parser->counts_places;
-    parser->counts_places = outer;
     return true;
 }
 
@@ -301,7 +386,6 @@ static struct expression *parse_call(struct parser *parser, struct span name) {
         call->operands = make(parser, EXPRESSION_CONTEXT, VALUE_NODES, NULL);
         call->operand_count = 1;
     }
-    parser->counts_places |= span_is(name, "position") || span_is(name, "last");
     return cursor->failed ? NULL : call;
 }
 
@@ -310,12 +394,13 @@ static struct xpath_step *parse_step(struct xpath_step **last, struct parser *pa
                                      bool at_any_depth) {
     struct xpath_step *step = arena_alloc(parser->cursor->arena, sizeof *step);
     if (!step || !read_step(step, parser->xpath, parser->cursor) ||
-        !parse_predicates(&step->predicates, &step->counts_places, parser))
+        !parse_predicates(&step->predicates, parser))
         return NULL;
+    plan_step(step, parser->xpath);
     *last = step;
     if (!at_any_depth)
         return step;
-    if (step->axis == AXIS_CHILD && !step->counts_places) { /* the same, and faster */
+    if (step->axis == AXIS_CHILD && !step->positional) { /* the same, and faster */
         step->axis = AXIS_DESCENDANT;
         return step;
     }
@@ -372,9 +457,8 @@ static struct expression *parse_filter(struct parser *parser, struct expression 
     if (!origin || (*cursor->at != '[' && *cursor->at != '/'))
         return origin;
     struct expression *path = make(parser, EXPRESSION_PATH, VALUE_NODES, origin);
-    bool counts_places;
     if (!path || !require_nodes(parser, origin, start) ||
-        !parse_predicates(&path->predicates, &counts_places, parser))
+        !parse_predicates(&path->predicates, parser))
         return NULL;
     if (*cursor->at == '/' && !parse_steps(&path->steps, parser))
         return NULL;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { STEPS_TO_READ_A_NUMBER = 24, STEPS_TO_WRITE_A_NUMBER = 500 };
+enum { STEPS_TO_READ_A_NUMBER = 24, STEPS_TO_WRITE_A_NUMBER = 500, STEPS_TO_BISECT = 24 };
 
 struct value value_of_buffer(struct buffer *text, struct search *search) {
     if (text->failed)
@@ -18,7 +18,9 @@ struct value value_of_buffer(struct buffer *text, struct search *search) {
 
 void value_free(struct value *value) {
     free(value->owned);
-    free(value->nodes.items);
+    free(value->sorted);
+    if (!value->lender)
+        free(value->nodes.items);
 }
 
 double value_parse_number(struct span text) {
@@ -137,14 +139,47 @@ static bool is_equality(enum xpath_operator relation) {
     return relation == XPATH_EQUAL || relation == XPATH_UNEQUAL;
 }
 
+/* Shorter texts come first, so that most pairs need no look at their bytes. */
+static int order_texts(const void *a, const void *b) {
+    const struct span *left = a, *right = b;
+    if (left->length != right->length)
+        return left->length < right->length ? -1 : 1;
+    return memcmp(left->start, right->start, left->length);
+}
+
 static bool same_text(struct span a, struct span b, struct search *search) {
     return a.length == b.length && search_charge(search, 1 + a.length / BYTES_PER_STEP) &&
            memcmp(a.start, b.start, a.length) == 0;
 }
 
+static bool charge_bisection(struct span text, struct search *search) {
+    return search_charge(search, STEPS_TO_BISECT * (1 + text.length / BYTES_PER_STEP));
+}
+
+static bool has_text(struct value *lender, struct span text, struct search *search) {
+    size_t count = lender->nodes.count;
+    if (!lender->sorted) {
+        lender->sorted = search_alloc(search, count * sizeof text);
+        for (size_t i = 0; lender->sorted && i < count; i++) {
+            lender->sorted[i] = dom_value(search->dom, lender->nodes.items[i]);
+            charge_bisection(lender->sorted[i], search);
+        }
+        if (!lender->sorted || search->failed)
+            return false;
+        qsort(lender->sorted, count, sizeof text, order_texts);
+    }
+    return charge_bisection(text, search) &&
+           bsearch(&text, lender->sorted, count, sizeof text, order_texts);
+}
+
 /* Nodes compare true if the text of any one of them does. */
 static bool compare_any(const struct value *left, enum xpath_operator relation,
                         const struct value *right, struct search *search) {
+    if (relation == XPATH_EQUAL && left->lender && left->nodes.count > right->nodes.count)
+        return compare_any(right, relation, left, search);
+    if (relation == XPATH_EQUAL && right->lender && right->nodes.count > STEPS_TO_BISECT &&
+        left->type == VALUE_STRING)
+        return has_text(right->lender, left->text, search);
     bool left_has_nodes = left->type == VALUE_NODES;
     if (left_has_nodes || right->type == VALUE_NODES) {
         const struct node_list *nodes = left_has_nodes ? &left->nodes : &right->nodes;
