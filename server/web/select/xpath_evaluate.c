@@ -18,7 +18,7 @@ struct walker {
     struct span *namespaces; /* by the number of a prefix */
     uint32_t *visits;        /* for each node, the latest round that came by it */
     uint32_t round;
-    struct cache *caches;
+    struct cache *caches; /* by number; the one at 0 is unused */
 };
 
 /* Axes and node tests. */
@@ -269,7 +269,7 @@ static inline bool matches(struct walker *walker, const struct xpath_step *step,
 static node_id find_match(struct walker *walker, const struct xpath_step *step, enum axis direction,
                           node_id from, node_id start) {
     const struct dom *dom = walker->search->dom;
-    struct cache *cache = step->cache ? &walker->caches[step->cache - 1] : NULL;
+    struct cache *cache = step->cache ? &walker->caches[step->cache] : NULL;
     /* By then the walks have cost a step for each byte of the table. */
     if (cache && !cache->next_match && cache->visited > 2 * (size_t)dom->count)
         cache->next_match = search_alloc(walker->search, dom->count * sizeof(node_id));
@@ -490,7 +490,7 @@ static inline struct value evaluate(struct walker *walker, const struct expressi
                                     struct focus focus, enum need need) {
     if (!expression->cache)
         return compute(walker, expression, focus, need);
-    struct cache *cache = &walker->caches[expression->cache - 1];
+    struct cache *cache = &walker->caches[expression->cache];
     node_id parent =
         expression->uses_parent ? first_on(walker->search->dom, AXIS_PARENT, focus.node) : 0;
     if (cache->has_value && cache->parent == parent) {
@@ -512,11 +512,12 @@ struct value xpath_evaluate(const struct xpath *xpath, struct search *search) {
     enum value_type type = xpath->expression->type == VALUE_NODES ? VALUE_NODES : VALUE_STRING;
     struct value result = {.type = VALUE_NODES};
     struct walker walker = {.search = search};
-    if (xpath->cache_count > 0)
-        walker.caches = search_alloc(search, xpath->cache_count * sizeof *walker.caches);
+    walker.caches = search_alloc(search, (xpath->cache_count + 1) * sizeof *walker.caches);
+    if (!walker.caches)
+        return result;
     if (resolve_prefixes(&walker, xpath))
         result = evaluate_as(type, &walker, xpath->expression, (struct focus){0, 1, 1});
-    for (size_t i = 0; walker.caches && i < xpath->cache_count; i++) {
+    for (size_t i = 1; i <= xpath->cache_count; i++) {
         free(walker.caches[i].next_match);
         value_free(&walker.caches[i].value);
     }
