@@ -23,7 +23,7 @@ CFLAGS ?= -O2 -g
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 
-SERVER_PACKAGES := libmicrohttpd sqlite3 jansson expat gumbo yaml-0.1 zlib
+SERVER_PACKAGES := libmicrohttpd sqlite3 jansson expat gumbo yaml-0.1 zlib libidn2
 CLIENT_PACKAGES := libcurl jansson expat
 packages = $(shell $(PKG_CONFIG) --silence-errors $1 2>/dev/null)
 SERVER_LIBS = $(call packages,--libs $(SERVER_PACKAGES)) $(if $(ZOOKEEPER),-lzookeeper_mt) -lm -pthread

@@ -212,8 +212,7 @@ static bool download(struct starter *starter, const wds_download_task *task) {
 
 static bool is_on_a_site(struct starter *starter, const char *url) {
     const struct site *site = &starter->view.site;
-    const char *normal = address_normalise(&starter->scratch, url);
-    const char *host = normal ? address_host(&starter->scratch, normal) : NULL;
+    const char *host = address_host(&starter->scratch, address_normalise(&starter->scratch, url));
     return host && site->has_host(site->context, host);
 }
 
@@ -411,8 +410,8 @@ struct follower {
 
 /* Where the value leads, or NULL if that is not to be followed. */
 static const char *target_of(struct follower *follower, const char *value, struct arena *scratch) {
-    const char *url = address_of_link(scratch, follower->base, value);
-    const char *host = url ? address_host(scratch, url) : NULL;
+    const char *url = address_of_link(scratch, follower->base, value, follower->links->encoding);
+    const char *host = address_host(scratch, url);
     if (!host) {
         follower->has_unusable_link = true;
         return NULL;
@@ -446,7 +445,7 @@ static bool add_link(struct follower *follower, const char *url) {
 static bool add_links(struct follower *follower) {
     const struct call *call = follower->call;
     wds_string_list values = follower->links->values;
-    size_t base_length = strlen(follower->base);
+    size_t base_length = span_of(follower->base).length;
     size_t bytes = 0;
     for (size_t i = 0; i < values.count; i++)
         bytes += base_length + strlen(values.items[i]);
@@ -473,8 +472,10 @@ static bool add_links(struct follower *follower) {
 static bool follow(const struct call *call, const struct links *links,
                    const struct job_settings *settings) {
     const struct task *parent = links->parent;
-    const char *final_url = links->status->result ? links->status->result->url : parent->url;
-    const char *base = links->base ? address_of_link(call->arena, final_url, links->base) : NULL;
+    const wds_download_info *result = links->status->result;
+    const char *final_url = address_normalise(call->arena, result ? result->url : parent->url);
+    const char *base =
+        links->base ? address_of_link(call->arena, final_url, links->base, links->encoding) : NULL;
     const char *page_host = address_host(call->arena, final_url);
     struct follower follower = {.call = call,
                                 .links = links,

@@ -27,8 +27,7 @@ struct open_page {
 static void refuse_made_up_page(const struct open_page *page) {
     const struct call *call = page->call;
     const char *url = page->status->result ? page->status->result->url : page->status->url;
-    const char *normal = address_normalise(call->arena, url);
-    const char *host = normal ? address_host(call->arena, normal) : NULL;
+    const char *host = address_host(call->arena, address_normalise(call->arena, url));
     const char *near =
         host ? tenant_nearest_host(state_of(call), service_view_tenant(call), host) : NULL;
     if (call->operation)
@@ -51,17 +50,25 @@ static void refuse_made_up_page(const struct open_page *page) {
                 host);
 }
 
+/* A site's page whose body was refused has the cause as its Description. */
+static void refuse_no_content(const struct open_page *page) {
+    const struct call *call = page->call;
+    const struct entry *entry = page->place.entry;
+    struct fixture fixture = {0};
+    if (entry->as_page && !entry_read_fixture(&fixture, entry, call->arena, call->diag))
+        return;
+    FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
+            "there is no page to read for %.300s: it has no Content (%.200s)", page->status->url,
+            fixture.description ? fixture.description : "none was given, or its body is not text");
+}
+
 /* NULL after an error. */
 static const char *page_text(struct open_page *page) {
     const struct call *call = page->call;
     if (page->text || !entry_read_content(&page->text, page->place, call->arena, call->diag))
         return page->text;
     if (!page->text)
-        FAIL_AS(
-            call->diag, CAUSE_UNPROCESSABLE,
-            "there is no page to read for %.300s: its fixture has no Content, or its file is not "
-            "text or is over the limit of %zu MiB",
-            page->status->url, MAX_PAGE_BYTES / MIB);
+        refuse_no_content(page);
     if (page->text && strcmp(page->text, PAGE_OF_NO_SITE) == 0) {
         refuse_made_up_page(page);
         page->text = NULL;
@@ -69,12 +76,15 @@ static const char *page_text(struct open_page *page) {
     return page->text;
 }
 
-static struct dom *parse(const struct open_page *page) {
+/* Or NULL. */
+static const char *content_type(const struct open_page *page) {
     const wds_download_info *result = page->status->result;
-    const char *type =
-        result ? record_header_value(result->response_headers, "Content-Type") : NULL;
+    return result ? record_header_value(result->response_headers, "Content-Type") : NULL;
+}
+
+static struct dom *parse(const struct open_page *page) {
     return parsers_parse(page->call->service->parsers, span_of(page->text),
-                         page_is_xml(type, page->text), page->call->diag);
+                         page_is_xml(content_type(page), page->text), page->call->diag);
 }
 
 /* NULL after an error. */
@@ -227,6 +237,9 @@ static bool crawl(struct search *search, struct open_page *page, const struct ta
     struct links links = {.parent = task, .status = page->status};
     if (!select_values(&links.values, search, page, 0))
         return false;
+    struct span label = encoding_label_of_type(content_type(page));
+    links.encoding =
+        encoding_find(label.length ? label : encoding_label_of_page(page->dom, page->dom->is_xml));
     links.base = page->dom->base;
     if (!service_follow_links(search->call, &links))
         return false;

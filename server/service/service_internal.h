@@ -79,8 +79,9 @@ bool service_start_job(const struct call *call);
 /* What a crawl's selector found on a page. */
 struct links {
     const struct task *parent;
-    const wds_status *status; /* the parent's */
-    const char *base;         /* the page's <base href>, or NULL */
+    const wds_status *status;        /* the parent's */
+    const char *base;                /* the page's <base href>, or NULL */
+    const struct encoding *encoding; /* the page's, or NULL */
     wds_string_list values;
 };
 

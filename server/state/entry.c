@@ -399,7 +399,7 @@ bool entry_keep_replaced_page(struct fixture *fixture, struct row_keys replaced,
               parse_page(&page, &row, arena, change->diag);
     store_change_pause(change);
     if (ok && page_last_content(&page))
-        page_lay_over(fixture, &page);
+        page_lay_over(fixture, &page, arena);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "server/state/startup.h"
 
+#include "server/fixtures/readers.h"
 #include "server/fixtures/writer.h"
 #include "server/state/entry.h"
 #include "server/state/tenants.h"
@@ -276,9 +277,25 @@ static bool show(struct startup *startup, const char *tenant_name, struct entry 
     return true;
 }
 
+/* A page may have been stored under another spelling of its host, such as one beyond ASCII. */
+static struct entry *read_row_under_its_key(struct startup *startup, struct fixture_row row) {
+    struct arena scratch = {0};
+    bool is_page = row.fixture.kind == KIND_PAGE;
+    const char *key = is_page ? page_reader_key_of(row.fixture.id, &scratch) : NULL;
+    struct entry *entry = NULL;
+    if (key)
+        row.fixture.id = key;
+    if (scratch.failed)
+        FAIL_NO_MEMORY(startup->diag);
+    else
+        entry = read_row(startup, &row);
+    arena_free(&scratch);
+    return entry;
+}
+
 static bool take_row(void *context, const struct fixture_row *row) {
     struct startup *startup = context;
-    struct entry *entry = read_row(startup, row);
+    struct entry *entry = read_row_under_its_key(startup, *row);
     bool ok = entry != NULL;
     if (ok && row->is_source)
         ok = remember_source(startup, entry);

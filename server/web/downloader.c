@@ -79,7 +79,7 @@ static bool read_with_hidden(struct read_page *out, struct run *run, void *page)
            (page = page_find_hidden(site, page, out->fixture.id, run->arena))) {
         if (!site->read(&hidden, page, run->arena, run->downloader->diag))
             return false;
-        page_lay_over(&out->fixture, &hidden);
+        page_lay_over(&out->fixture, &hidden, run->arena);
         out->fixture.id = hidden.id; /* a file's name tells its Content-Type */
         out->is_overlay = true;
     }
@@ -107,17 +107,6 @@ static struct read_page *read_page_once(struct run *run, void *page) {
     known->next = run->pages;
     run->pages = known;
     return known;
-}
-
-/* A response that names no Content-Type gets the one that a web server would send. */
-static void add_content_type(struct response *response, const char *key, struct arena *arena) {
-    wds_header_list written = response->attempt.response_headers;
-    const char *type = page_type(key, response->content);
-    bool has_body = is_success_code(response->attempt.http_status_code);
-    if (!type || !has_body || record_header_value(written, "Content-Type"))
-        return;
-    response->attempt.response_headers = record_headers_with(written, "Content-Type", type, arena);
-    response->given |= ATTEMPT_FIELD(response_headers);
 }
 
 /* Every value of the job's headers of this name, with `separator` between them. */
@@ -168,7 +157,8 @@ static bool request(struct run *run, const char *url) {
     const struct site *site = run->downloader->site;
     *out = (struct response){.page = page_find(site, url, run->arena),
                              .given = ATTEMPT_FIELD(http_status_code)};
-    const char *host = out->page ? NULL : address_host(run->arena, url);
+    const char *host =
+        out->page ? NULL : address_host(run->arena, address_normalise(run->arena, url));
     if (run->arena->failed)
         return FAIL_NO_MEMORY(run->downloader->diag);
     if (!charge(run->downloader, STEPS_OF_REQUEST, url))
@@ -192,17 +182,17 @@ static bool request(struct run *run, const char *url) {
     out->given = page->steps[out->index].short_form_given[0];
     out->content = page_content(page, out->index);
     out->is_of_overlay = known->is_overlay;
-    add_content_type(out, page->id, run->arena);
+    page_add_type(&out->attempt, &out->given, page_type(page->id, out->content), run->arena);
     return true;
 }
 
-/* NULL unless the response is a redirect that can be followed. */
+/* NULL unless the response is a redirect that can be followed. `url` is in normal form. */
 static const char *redirect_target(const wds_download_info *response, const char *url,
                                    struct arena *arena) {
     int32_t code = response->http_status_code;
     const char *location = record_header_value(response->response_headers, "Location");
     bool redirects = (code >= 300 && code <= 303) || code == 307 || code == 308;
-    return redirects && location ? address_of_link(arena, url, location) : NULL;
+    return redirects && location ? address_of_link(arena, url, location, NULL) : NULL;
 }
 
 /* RFC 9309, 2.3.1: a robots.txt that is absent allows all, and one that is unreachable, nothing. */
@@ -238,7 +228,7 @@ struct origin {
 /* NULL after an error. */
 static const struct robots *robots_for(struct run *run, const char *url) {
     struct downloader *downloader = run->downloader;
-    const char *key = address_of_link(run->arena, url, "/robots.txt");
+    const char *key = address_of_link(run->arena, url, "/robots.txt", NULL);
     struct origin *origin = key ? map_find(&downloader->origins, key) : NULL;
     if (origin)
         return &origin->robots;
@@ -375,7 +365,9 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
         const char *host_and_port = span_copy(arena, address_host_and_port(&parts));
         if (arena->failed)
             return FAIL_NO_MEMORY(downloader->diag);
-        const struct robots *robots = robots_for(run, url);
+        if (!span_is(url_split(url).host, host)) /* cookies go by the host that is sent */
+            url = normal;
+        const struct robots *robots = robots_for(run, normal);
         if (!robots || !charge(downloader, robots->rule_count + settings->proxy_count, url))
             return false;
         if (!robots_allow(robots, span_of(parts.path.start), arena)) {
@@ -398,7 +390,7 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
             run->has_gate_failed[gate] = true;
             continue;
         }
-        url = redirect_target(&run->last.attempt, url, arena);
+        url = redirect_target(&run->last.attempt, normal, arena);
         if (!url || redirects == settings->max_redirects || !has_room(run)) {
             *state = WDS_STATE_HANDLED;
             return true;

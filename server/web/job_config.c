@@ -392,7 +392,9 @@ static void read_headers(struct job_settings *settings, const json_t *config) {
 }
 
 static const char *host_in(const json_t *text, struct arena *scratch) {
-    return span_copy_lower(scratch, span_trim(span_of(json_string_value(text))));
+    struct span written = span_trim(span_of(json_string_value(text)));
+    const char *normal = written.length ? address_authority(scratch, written) : NULL;
+    return normal ? normal : span_copy(scratch, written);
 }
 
 static void read_proxies(struct job_settings *settings, const json_t *proxies,

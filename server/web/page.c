@@ -1,5 +1,6 @@
 #include "server/web/page.h"
 
+#include "contract/records.h"
 #include "server/web/address.h"
 
 #define HTML_TYPE "text/html; charset=utf-8"
@@ -10,13 +11,37 @@ const char *page_content(const struct fixture *page, size_t response) {
     return own ? own : page->content;
 }
 
-void page_lay_over(struct fixture *overlay, const struct fixture *hidden) {
+void page_add_type(wds_download_info *attempt, field_set *given, const char *type,
+                   struct arena *arena) {
+    if (!type || !is_success_code(attempt->http_status_code) ||
+        record_header_value(attempt->response_headers, "Content-Type"))
+        return;
+    attempt->response_headers =
+        record_headers_with(attempt->response_headers, "Content-Type", type, arena);
+    *given |= ATTEMPT_FIELD(response_headers);
+}
+
+static void keep_type(struct fixture *overlay, const struct fixture *hidden, struct arena *arena) {
+    const wds_download_info *last = hidden->steps[hidden->step_count - 1].short_form.items[0];
+    const char *type = record_header_value(last->response_headers, "Content-Type");
+    for (size_t i = 0; type && i < overlay->step_count; i++) {
+        struct step *response = &overlay->steps[i];
+        wds_download_info attempt = *response->short_form.items[0];
+        field_set given = response->short_form_given[0];
+        page_add_type(&attempt, &given, response->content ? NULL : type, arena);
+        page_set_response(response, &attempt, given, arena);
+    }
+}
+
+void page_lay_over(struct fixture *overlay, const struct fixture *hidden, struct arena *arena) {
     overlay->content = overlay->scripted ? page_last_content(hidden) : hidden->content;
     overlay->has_null_content = hidden->has_null_content;
     if (!overlay->needs_cookie)
         overlay->needs_cookie = hidden->needs_cookie;
-    if (overlay->scripted)
+    if (overlay->scripted) {
+        keep_type(overlay, hidden, arena);
         return;
+    }
     overlay->scripted = hidden->scripted;
     overlay->steps = hidden->steps;
     overlay->step_count = hidden->step_count;
@@ -80,12 +105,24 @@ const char *page_type_by_name(const char *url) {
     return NULL;
 }
 
-/* XHTML counts as HTML, since its entities are in a DTD. */
+static struct span head_of(const char *content) {
+    enum { BYTES_LOOKED_AT = 1024 };
+    return span_trim(span_skip_bom((struct span){content, strnlen(content, BYTES_LOOKED_AT)}));
+}
+
+static bool starts_like_html(const char *content) {
+    static const char *const tags[] = {"<html", "<head", "<meta", "<title", "<body", "<h1", "<div"};
+    struct span head = head_of(content);
+    while (span_starts_with(head, "<!--"))
+        head = span_trim(span_from(head, span_first(head, 1 + strcspn(head.start, ">")).length));
+    return span_starts_with(head, "<!DOCTYPE html") ||
+           span_index(span_up_to_any(head, "> \t\r\n"), tags, COUNT_OF(tags)) >= 0;
+}
+
+/* XHTML counts as HTML, which most servers send it as. */
 static bool starts_like_xml(const char *content) {
     static const char *const starts[] = {"<?xml", "<urlset", "<sitemapindex", "<rss", "<feed"};
-    enum { BYTES_LOOKED_AT = 1024 };
-    struct span head =
-        span_trim(span_skip_bom((struct span){content, strnlen(content, BYTES_LOOKED_AT)}));
+    struct span head = head_of(content);
     if (span_contains(head, "<html"))
         return false;
     for (size_t i = 0; i < COUNT_OF(starts); i++)
@@ -98,7 +135,9 @@ const char *page_type(const char *url, const char *content) {
     const char *by_name = page_type_by_name(url);
     if (!content)
         return by_name;
-    /* wget names a feed at /feed/ index.html, and a page about a picture may be named as one. */
+    if (starts_like_html(content)) /* a page about a file, as at /wiki/Pom.xml */
+        return HTML_TYPE;
+    /* wget names a feed at /feed/ index.html, and a sitemap may have been gzipped. */
     const char *by_content = starts_like_xml(content) ? XML_TYPE : HTML_TYPE;
     bool may_be_misnamed = span_is(span_of(by_name), HTML_TYPE) || page_type_is_binary(by_name);
     return !by_name || (may_be_misnamed && address_is_mirror_key(url)) ? by_content : by_name;
@@ -126,9 +165,7 @@ bool page_type_is_binary(const char *content_type) {
 
 bool page_is_xml(const char *content_type, const char *content) {
     struct span type = media_type(content_type);
-    if (span_contains(type, "html"))
-        return false;
-    return is_xml_type(type) || starts_like_xml(content);
+    return is_xml_type(type) || (!span_contains(type, "html") && starts_like_xml(content));
 }
 
 /* `index` takes the place of the path's final slash; it is NULL if there is none. */
@@ -147,7 +184,8 @@ static void *find_file(const struct site *site, const struct url *url, const cha
             const char *key =
                 file ? address_mirror_key(arena, url->authority, span_of(file)) : NULL;
             void *page = key ? site->find(site->context, key) : NULL;
-            bool would_lead_back = page && index && !*index && site->has_responses(page);
+            bool would_lead_back =
+                page && index && !*index && ending == 0 && site->has_responses(page);
             if (page && !would_lead_back)
                 return page;
         }

@@ -17,13 +17,16 @@ static inline bool page_is_overlay(const struct fixture *page) {
     return page->kind == KIND_PAGE && !page->has_null_content && !page_last_content(page);
 }
 /* Gives an overlay the Content of `hidden`, and its Responses and NeedsCookie unless it has its
- * own. */
-void page_lay_over(struct fixture *overlay, const struct fixture *hidden);
+ * own. Its own responses get the Content-Type of that Content. */
+void page_lay_over(struct fixture *overlay, const struct fixture *hidden, struct arena *arena);
 
 /* Makes `response` give this attempt, of which the fields in `given` are set. False without memory.
  */
 bool page_set_response(struct step *response, const wds_download_info *attempt, field_set given,
                        struct arena *arena);
+/* Gives a 2xx that names no Content-Type this one, which may be NULL. */
+void page_add_type(wds_download_info *attempt, field_set *given, const char *type,
+                   struct arena *arena);
 /* Gives the page the one response 200. False without memory. */
 bool page_set_default_response(struct fixture *page, struct arena *arena);
 

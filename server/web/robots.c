@@ -13,8 +13,9 @@ struct robots_rule {
     bool is_anchored, allows;
 };
 
-/* The form in which patterns and URLs are compared. Escapes are undone, except those that would
- * change a path's structure. A * or $ that stands for itself is escaped. */
+/* The form in which patterns and URLs are compared. ASCII is unescaped, unless that would change a
+ * path's structure. Other bytes are escaped, which makes a rule longer. So is a * or $ that stands
+ * for itself. */
 static struct span comparable(struct arena *arena, struct span text, bool has_wildcards) {
     struct buffer out = {0};
     bool is_in_query = false;
@@ -25,7 +26,7 @@ static struct span comparable(struct arena *arena, struct span text, bool has_wi
         bool is_structure = was_escaped && !is_in_query && (byte == '/' || byte == '?');
         if (is_wildcard)
             buffer_put(&out, '\0');
-        else if (is_structure || strchr("*$%", byte))
+        else if (is_structure || byte & 0x80 || strchr("*$% ", byte))
             url_encode(&out, (struct span){&byte, 1});
         else
             buffer_put(&out, byte);
@@ -51,13 +52,24 @@ static void add_rule(struct robots *group, struct arena *arena, struct span patt
     group->rule_count++;
 }
 
+/* RFC 9309, 2.2.1, but with digits, as in MJ12bot. */
+static struct span product_name(struct span text) {
+    size_t length = 0;
+    for (; length < text.length; length++) {
+        char c = text.start[length];
+        if (!ascii_is_letter(c) && !ascii_is_digit(c) && c != '-' && c != '_')
+            break;
+    }
+    return span_first(text, length);
+}
+
 /* Whether a User-agent line names one of the products in the header, as FooBot does in
  * "Mozilla/5.0 (compatible; FooBot/1.0)". */
 static bool names_crawler(struct span line, struct span header) {
-    struct span name = span_up_to_any(line, " \t/");
+    struct span name = product_name(line);
     while (name.length && header.length) {
         struct span product = span_up_to_any(header, " \t;(),");
-        if (span_equals(span_up_to_any(product, "/"), name))
+        if (span_equals(product_name(product), name))
             return true;
         header = span_from(header, product.length ? product.length : 1);
     }

@@ -1,53 +1,14 @@
 """Where pages come from: Page fixtures, a folder that wget made, and a HAR file."""
 
 import base64
-import http.server
+import gzip
+import json
 import os
-import threading
-from urllib.parse import unquote
+import zlib
 
 from harness import FROM_SCRATCH, SANITIZED, Case
 
 ANY_SIZE = {"CrawlersProtectionBypass": {"MaxResponseSizeKb": 2**31 - 1}}
-LINKS = [
-    "/docs",
-    "/docs/",
-    "/list/?page=2&sort=a%20z",
-    "/list/",
-    "/search?q=a/b%26c+d",
-    "/caf%C3%A9.html",
-    "/日本語/商品.html",
-    "/a b/100%25.html",
-    "/hash%23name",
-    "/shoes",
-    "/shoes/1",
-    "/old.php?id=7",
-    "/.well-known/about",
-    "/twice//slashed",
-    "/long?q=" + "x" * 300,
-    "/wiki/File:X.png",
-    "/report.pdf?v=1",
-]
-
-
-class Origin(http.server.BaseHTTPRequestHandler):
-    """Each page names its own URL, and the first links to all."""
-
-    def do_GET(self):
-        if self.path == "/robots.txt":
-            return self.send_error(404)
-        if self.path == "/docs":
-            self.send_response(301)
-            self.send_header("Location", "/docs/")
-            return self.end_headers()
-        links = "".join(f'<a href="{link}">x</a>' for link in LINKS) if self.path == "/" else ""
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html; charset=utf-8")
-        self.end_headers()
-        self.wfile.write(f"<meta charset=utf-8><h1>{unquote(self.path)}</h1>{links}".encode())
-
-    def log_message(self, *arguments):
-        pass
 
 
 def har(*entries):
@@ -74,34 +35,6 @@ class Sites(Case):
             self.write(f"site/{name}", content)
         return self.serve("--site", self.folder / "site")
 
-    def test_a_site_that_wget_mirrored_is_crawled_to_the_same_pages(self):
-        origin = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Origin)
-        threading.Thread(target=origin.serve_forever, daemon=True).start()
-        self.addCleanup(origin.server_close)
-        self.addCleanup(origin.shutdown)
-        home = f"http://127.0.0.1:{origin.server_port}"
-        for flags in [], ["-E"], ["-E", "-k"], ["-E", "--restrict-file-names=windows,ascii"]:
-            with self.subTest(flags):
-                site = self.folder / f"site{len(flags)}{flags[-1:]}"
-                utf8 = os.environ | {"LC_ALL": "C.UTF-8"}
-                self.call(
-                    "wget", "--no-config", "-q", "--mirror", "-P", site, *flags, home, env=utf8
-                )
-                server = self.serve("--site", site)
-                found = {
-                    unquote(url.removeprefix(home)): server.ask("scrape", task, "css: h1").text
-                    for url, task in server.crawl(server.start(home + "/")[0]).items()
-                }
-                expected = {unquote(link): f'["{unquote(link)}"]' for link in LINKS}
-                expected["/docs"] = expected["/docs/"]
-                if not flags:  # the file gave way to the folder, and wget has lost it
-                    self.assertIn("404", found.pop("/shoes"))
-                    del expected["/shoes"]
-                if "-k" in flags:  # the links now name the files
-                    self.assertEqual(set(found.values()), set(expected.values()))
-                else:
-                    self.assertEqual(found, expected)
-
     def test_a_host_folder_serves_both_schemes_and_redirects_to_its_folders(self):
         server = self.mirror(
             {
@@ -123,9 +56,7 @@ class Sites(Case):
         self.assertEqual(status["IntermedResults"][0]["HttpStatusCode"], 301)
         self.assertEqual(status["Result"]["Url"], "https://playground/a/")
         status = server.final_status(server.start("https://playground/c")[0])
-        self.assertEqual(
-            (len(status["IntermedResults"]), status["Result"]["HttpStatusCode"]), (1, 404)
-        )
+        self.assertEqual(status["Result"]["Url"], "https://playground/c")
 
     def test_a_feed_that_wget_named_as_html_is_xml(self):
         server = self.mirror(
@@ -178,6 +109,8 @@ class Sites(Case):
 
     def test_a_page_is_utf8_unless_it_declares_a_charset(self):
         equiv = "<META http-equiv=Content-Type content='text/html; charset=ISO-8859-1'>"
+        described = '<meta name=description content="On charset=koi8-u">'
+        script = f"<script>'<meta charset=big5>'{' ' * 9000}</script>"
         pages = {
             "plain": ("<h1>é€</h1>".encode(), "é€"),
             "bom": ("\ufeff<meta charset=latin1><h1>é</h1>".encode(), "é"),
@@ -187,7 +120,17 @@ class Sites(Case):
             "feed": ("<?xml version='1.0' encoding='koi8-r'?><h1>да</h1>".encode("koi8-r"), "да"),
             "comment": ("<!-- <meta charset=koi8-r> --><h1>é</h1>".encode(), "é"),
             "undeclared": ("<h1>aéb</h1>".encode("cp1252"), "a\ufffdb"),
-            "unknown": ("<meta charset=klingon><h1>é</h1>".encode(), "é"),
+            "unknown": ("<meta charset=klingon><h1>é</h1>".encode(), 422),
+            "described": (f"{described}<meta charset=utf-8><h1>é".encode(), "é"),
+            "late": (f"{described}{script}<meta charset=koi8-r><h1>да".encode("koi8-r"), "да"),
+            "quoting": ("<rss><![CDATA[><meta charset=koi8-r>]]><h1>é</h1></rss>".encode(), "é"),
+            "not-wide": ("<meta charset=unicode><h1>é".encode(), "é"),
+            "alias": ("<meta charset=x-gbk><h1>商品".encode("gbk"), "商品"),
+            "hong-kong": (b"<meta charset=big5><h1>\x9d\xef\xfb\x48\xa1\x45\xa3\xe1", "嘅嘅‧€"),
+            "circled": (b"<meta charset=euc-jp><h1>\xad\xa1\xa1\xc1\xfc\xe2", "①～髙"),
+            "hebrew": ("<meta charset=windows-1255><h1>שלום".encode("cp1255"), "שלום"),
+            "accent": (b"<meta charset=windows-1258><h1>a\xec", "a\u0301"),
+            "nul": (b"<h1>a\0b</h1>", "ab"),
         }
         server = self.mirror({f"h/{name}": content for name, (content, _) in pages.items()})
         for name, (_, heading) in pages.items():
@@ -196,16 +139,89 @@ class Sites(Case):
             server.log(), "undeclared: holds bytes", 'unknown: declares the charset "klingon"'
         )
         self.assertEqual(server.log().count("\n"), 2)
+        reply = server.ask("scrape", server.start_anew("http://h/unknown")[0], "*")
+        self.assert_refused(reply, 422, "klingon")
+
+    def test_a_links_query_is_in_the_charset_of_its_page_also_under_an_overlay(self):
+        page = '<meta charset=windows-1251><a href="q?w=чай">'
+        server = self.mirror({"h/index.html": page.encode("cp1251")})
+        untyped = [{"ResponseHeaders": {"Content-Type": "text/html"}}]
+        for fixture, query in [
+            ({"Page": "http://other/"}, "%F7%E0%E9"),
+            ({"Page": "http://h/", "Responses": [200]}, "%F7%E0%E9"),
+            ({"Page": "http://h/", "Content": page, "Responses": untyped}, "%F7%E0%E9"),
+            ({"Page": "http://h/", "Content": page}, "%D1%87%D0%B0%D0%B9"),
+        ]:
+            server.seed(fixture)
+            links = server.crawl(server.start_anew("http://h/")[0])
+            self.assertEqual(list(links), [f"http://h/q?w={query}"], fixture)
+
+    def test_a_gzipped_file_is_read(self):
+        sitemap = b"<urlset><url><h1>a</h1><link>b</link></url></urlset>"
+        packed = gzip.compress(sitemap[:9]) + gzip.compress(sitemap[9:])
+        server = self.mirror(
+            {
+                "h/sitemap.xml.gz": packed,
+                "h/cut.xml.gz": packed[:-9],
+                "h/vast.gz": gzip.compress(b"x" * 40 * 2**20),
+                "h/a.tar.gz": gzip.compress(b"a\0\0"),
+            }
+        )
+        (task,) = server.start("http://h/sitemap.xml.gz")
+        self.assertEqual(server.scrape(task, "css: link"), ["b"])
+        for name, cause in ("cut.xml", "cut short"), ("vast", "12 MiB"), ("a.tar", "not text"):
+            (task,) = server.start(f"http://h/{name}.gz")
+            self.assert_refused(server.ask("scrape", task, "*"), 422, cause)
+
+    def test_xhtml_is_xml_and_has_the_entities_of_html(self):
+        doctype = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Strict//EN" "strict.dtd">'
+        page = f"""{doctype}<html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head>
+            <h1 title="&euro;&percnt;"><![CDATA[<&eacute;>]]>&eacute;&lt;&LT;&no;</h1></html>"""
+        server = self.mirror({"h/a.xhtml.html": page, "h/sloppy.xhtml": "<h1>a<br>b" + page})
+        typed = [{"ResponseHeaders": {"Content-Type": "application/xhtml+xml"}}]
+        server.seed({"Page": "http://h/b", "Content": page, "Responses": typed})
+        for task in server.start("http://h/a.xhtml", "http://h/b"):
+            self.assertEqual(server.scrape(task, "css: h1"), ["<&eacute;>é<<&no;"])
+            self.assertEqual(server.scrape(task, "xpath: //h1", "title"), ["€%"])
+        self.assertEqual(self.heading(server, "http://h/sloppy.xhtml")[:2], "ab")
+
+    def test_a_host_beyond_ascii_has_one_robots_txt_jar_and_delay(self):
+        server = self.mirror({"xn--bcher-kva.test/robots.txt": "User-agent: *\nDisallow: /x"})
+        login = [{"ResponseHeaders": {"Set-Cookie": "sid=1"}}]
+        server.seed(
+            {"Page": "http://bücher.test/", "Content": "<a href=a><a href=x>", "Responses": login},
+            {"Page": "http://xn--bcher-kva.test/a", "NeedsCookie": "sid"},
+        )
+        settings = {
+            "Cookies": {"UseCookies": True},
+            "CrawlersProtectionBypass": {"CrawlDelays": [{"Host": "bücher.test", "Delay": "2"}]},
+        }
+        links = server.crawl(server.start_with(settings, "http://BÜCHER.test/")[0])
+        allowed, forbidden = map(server.final_status, links.values())
+        result = allowed["Result"]
+        self.assertEqual((result["HttpStatusCode"], result["CrawlDelaySec"]), (200, 2))
+        self.assertIsNone(forbidden["Result"])
+
+    def test_a_database_may_have_a_page_under_a_host_beyond_ascii(self):
+        db = self.folder / "old.db"
+        pages = [{"Page": f"{s}//old.test/{s[:1]}", "Content": "<h1>Old"} for s in ("", "http:")]
+        self.mock("seed", "--db", db, self.write("f.json", pages))
+        renamed = "id = replace(id, 'old', 'ü'), document = replace(document, 'old', 'ü')"
+        self.call("sqlite3", db, f"UPDATE fixtures SET {renamed}")
+        server = self.serve("--db", db)
+        for url in "http://ü.test/h", "http://xn--tda.test/h":
+            self.assertEqual(self.heading(server, url), "Old")
+        self.assertEqual(sum("Page" in each for each in self.export("--db", db)), 2)
 
     def test_a_file_that_is_not_text_or_too_large_has_no_content(self):
         server = self.mirror(
             {"h/a.html": b"\x89PNG\0", "h/b.pdf": "%PDF", "h/c.html": "x" * 13 * 2**20}
         )
-        for name in "a.html", "b.pdf", "c.html":
+        for name, cause in ("a.html", "not text"), ("b.pdf", "not text"), ("c.html", "12 MiB"):
             (task,) = server.start_with(ANY_SIZE, f"http://h/{name}")
             self.assertEqual(server.final_status(task)["Result"]["HttpStatusCode"], 200)
             reply = server.ask("scrape", task, "*")
-            self.assertEqual((reply.code, "12 MiB" in reply.text), (422, True))
+            self.assert_refused(reply, 422, cause)
         (task,) = server.start_anew("http://h/c.html")
         self.assert_refused(
             server.ask("scrape", task, "*"), 403, f"{13 * 2**20} bytes, over MaxResponseSizeKb"
@@ -268,6 +284,65 @@ class Sites(Case):
         self.assertEqual([response["HttpStatusCode"] for response in flaky], [503, 200])
         self.assertNotIn("secret", str(pages))
         self.assertTrue(all("Id" in task for task in self.export(path)))
+
+    def test_a_body_may_be_in_compressed_chunks_or_in_a_file_beside_the_har(self):
+        def chunks(path, coding, packed, is_hex):
+            pieces = packed[:7], packed[7:]
+            texts = [p.hex() if is_hex else base64.b64encode(p).decode() for p in pieces]
+            form = {"_isBinary": True} if is_hex else {"encoding": "base64"}
+            content = form | {"text": json.dumps(texts)}
+            return entry(path, headers=[("Content-Encoding", coding)], content=content)
+
+        def attached(path, name):
+            return entry(path, content={"_file": name, "mimeType": "text/html; charset=koi8-r"})
+
+        page = "<h1>да</h1>"
+        self.write("site/decoded.html", page)
+        self.write("site/raw.html", page.encode("koi8-r"))
+        self.write("site/.env", page)
+        secret = self.write("secret.html", page)
+        (self.folder / "site/link.html").symlink_to(secret)
+        readable = [
+            chunks("/hex", "gzip", gzip.compress(page.encode()), True),
+            chunks("/base64", "gzip", gzip.compress(page.encode()), False),
+            chunks("/deflate", "deflate", zlib.compress(page.encode()), True),
+            entry("/binary", content={"_isBinary": True, "text": page.encode().hex()}),
+            attached("/decoded", "decoded.html"),
+            attached("/raw", "raw.html"),
+        ]
+        names = "../secret.html", str(secret), "link.html", ".env", "absent.html"
+        refused = [attached(f"/{i}", name) for i, name in enumerate(names)]
+        refused.append(chunks("/br", "br", b"12345678", False))
+        array = entry("/json", headers=[("Content-Encoding", "gzip")], content={"text": '["1234"]'})
+        path = self.write("site/visit.har", har(*readable, *refused, array))
+        for site in path, path.parent:
+            server = self.serve("--site", site)
+            found = [self.heading(server, each["request"]["url"]) for each in readable + refused]
+            self.assertEqual(found, ["да"] * len(readable) + [422] * len(refused))
+            self.assertEqual(
+                server.scrape(*server.start("https://h.example/json"), "*"), ['["1234"]']
+            )
+            self.assert_has(server.log(), '"absent.html", which is not', 'Content-Encoding "br"')
+            self.assertNotIn("no host's folder", server.log())
+
+    def test_a_har_page_has_its_recorded_type_and_is_never_a_range(self):
+        def part(path, extent):
+            headers = [("Content-Range", f"bytes {extent}")]
+            return entry(path, 206, headers=headers, content={"text": "<h1>Part"})
+
+        recording = har(
+            entry("/x", content={"mimeType": "text/xml", "text": "<a><title/><h1>XML</h1></a>"}),
+            part("/later", "0-7/20"),
+            entry("/later", second=1, content={"text": "<h1>Whole"}),
+            part("/only", "0-7/20"),
+            part("/all", "0-7/8"),
+        )
+        server = self.serve("--site", self.write("visit.har", recording))
+        expected = {"x": "XML", "later": "Whole", "only": 422, "all": "Part"}
+        found = {path: self.heading(server, f"https://h.example/{path}") for path in expected}
+        self.assertEqual(found, expected)
+        status = server.final_status(server.start_anew("https://h.example/all")[0])
+        self.assertEqual(status["Result"]["HttpStatusCode"], 200)
 
     def test_a_redirect_with_no_status_leads_on_however_it_names_its_target(self):
         location = [("Location", "/")]

@@ -2,7 +2,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "contract/text/dates.h"
-#include "server/fixtures/forms.h"
 #include "server/http/routes.h"
 #include "server/rules/cookie_jar.h"
 #include "server/rules/glob.h"
@@ -50,7 +49,8 @@ static void fuzz_paths(struct span text) {
 /* A page's key is its own key, or an export would load as other pages. It has the URL's host, or
  * the page would be on no site. */
 static void fuzz_addresses(struct arena *arena, const char *base, const char *link) {
-    const char *url = address_of_link(arena, base, link);
+    const char *url = address_of_link(arena, address_normalise(arena, base), link,
+                                      encoding_find(span_of("euc-jp")));
     const char *key = url ? address_page_key(arena, url) : NULL;
     if (key) {
         const char *again = address_page_key(arena, key);
@@ -59,6 +59,15 @@ static void fuzz_addresses(struct arena *arena, const char *base, const char *li
     }
     key = address_mirror_key(arena, span_of("h"), span_of(link));
     assert(strcmp(key, address_mirror_key(arena, span_of("h"), span_of(key + strlen("//h")))) == 0);
+}
+
+static void fuzz_decoding(struct span bytes) {
+    static const char *const labels[] = {"cp1255", "big5", "euc-jp", "iso-2022-jp", "utf-16"};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        struct buffer text = {0};
+        encoding_decode(&text, encoding_find(span_of(labels[i])), bytes);
+        buffer_free(&text);
+    }
 }
 
 /* Masking changes nothing but what it redacts. */
@@ -99,8 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wds_server_config_parse(&config, text, &(wds_error){0});
     wds_http_header_parse(&header, text, &(wds_error){0});
     fuzz_addresses(&arena, other, text);
-    site_decode_body(&arena, (struct span){(const char *)data, size}, other,
-                     &(struct diagnostics){0});
+    fuzz_decoding((struct span){(const char *)data, size});
     request_prefers_xml(text, false);
     glob_fits(other, text);
 

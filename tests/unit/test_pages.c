@@ -21,7 +21,19 @@ static void a_url_is_normalised_as_a_browser_sends_it(void **state) {
         {"http://[::1]:8/", "http://[::1]:8/"},
         {"http://u:P@%41.test/", "http://u:P@a.test/"},
         {"http://@a.test/", "http://a.test/"},
-        {"http://é!.test/", "http://é!.test/"},
+        {"http://é:p@:@a.test/", "http://%C3%A9:p%40%3A@a.test/"},
+        {"http://u:@a.test:000080/", "http://u@a.test/"},
+        {"http://BÜcher。test/", "http://xn--bcher-kva.test/"},
+        {"http://faß.-a_.test/", "http://xn--fa-hia.-a_.test/"},
+        {"http://☃.test/", "http://xn--n3h.test/"},
+        {"http://0x7F.1./", "http://127.0.0.1/"},
+        {"http://010.0x.257/", "http://8.0.1.1/"},
+        {"http://[0:0::FFFF:1.2.3.4]/", "http://[::ffff:102:304]/"},
+        {"http://A.1/", "http://a.1/"},
+        {"http://a.test/a/b/%2e%2E/.%2e/c/.", "http://a.test/c/"},
+        {"http://a.test/../a//.../^?'", "http://a.test/a//.../%5E?%27"},
+        {"https:/a.test/", "NULL"},
+        {"http://[1.2.3.4]/", "NULL"},
         {"http://a.test/a/./b/../c#d", "http://a.test/a/c"},
         {"http://a.test?", "http://a.test/?"},
         {" http://a.test/a\t\r\nb c ", "http://a.test/ab%20c"},
@@ -40,26 +52,54 @@ static void a_url_is_normalised_as_a_browser_sends_it(void **state) {
 }
 
 static void a_host_has_no_forbidden_character_even_as_an_escape(void **state) {
-    for (const char *at = "\x01 <>^|\"%#/:?@[\\]"; *at; at++)
+    for (const char *at = "\x01 <>^|%#/:?@[\\]"; *at; at++)
         assert_null(address_normalise(&arena, arena_format(&arena, "http://a%%%02Xb/", *at)));
     assert_null(address_normalise(&arena, "http://a^b/"));
-    assert_string_equal(address_host(&arena, " http://u@%41.Test:8\\b"), "a.test");
-    assert_null(address_host(&arena, "/a"));
+    assert_string_equal(address_authority(&arena, span_of("%C3%9C.Test:8")), "xn--tda.test:8");
 }
 
 static void a_link_is_resolved_against_its_base(void **state) {
     static const char *const cases[][2] = {
-        {"", "https://a.test/b/c?d"},   {"#e", "https://a.test/b/c?d"},
-        {"?e", "https://a.test/b/c?e"}, {" e\n", "https://a.test/b/e"},
-        {"..\\e", "https://a.test/e"},  {"//E.test", "https://e.test/"},
+        {"", "https://a.test/b/c?d"},
+        {"#e", "https://a.test/b/c?d"},
+        {"?e", "https://a.test/b/c?e"},
+        {" e\n", "https://a.test/b/e"},
+        {"..\\e", "https://a.test/e"},
+        {"//E.test", "https://e.test/"},
         {"mailto:a@a.test", "NULL"},
+        {"https:/e", "https://a.test/e"},
+        {"HTTPS:e", "https://a.test/b/e"},
+        {"http:e", "http://e/"},
+        {"\x01///e/\x1F", "https://e/"},
+        {"d/%2e%2e/e", "https://a.test/b/e"},
+        {"//a.1", "NULL"},
+        {"//1.2.3.256", "NULL"},
+        {"//256.1", "NULL"},
+        {"//1.2.3.4.5", "NULL"},
+        {"//1.09", "NULL"},
+        {"//a\u2100b", "NULL"},
+        {"//\u00AD", "NULL"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(or_null(address_of_link(&arena, " https://a.test\\b/c?d", cases[i][0])),
-                            cases[i][1]);
+        assert_string_equal(
+            or_null(address_of_link(&arena, "https://a.test/b/c?d", cases[i][0], NULL)),
+            cases[i][1]);
 }
 
-/* Stored pages have these keys, so they must not change. */
+static void a_query_is_in_the_encoding_of_its_page(void **state) {
+    static const char *const cases[][3] = {
+        {"windows-1251", "ч?чай&é", "%D1%87?%F7%E0%E9&%26%23233%3B"},
+        {"euc-jp", "?～", "?%A1%C1"},
+        {"iso-2022-jp", "?日本a", "?%1B$BF|K\\%1B(Ba"},
+        {"utf-16", "?é", "?%C3%A9"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct encoding *encoding = encoding_find(span_of(cases[i][0]));
+        const char *url = address_of_link(&arena, "http://a/", cases[i][1], encoding);
+        assert_string_equal(url + strlen("http://a/"), cases[i][2]);
+    }
+}
+
 static void every_spelling_of_a_url_has_one_key(void **state) {
     static const char *const cases[][2] = {
         {"HTTP://u:p@A.test:8#f", "http://a.test:8/"},
@@ -74,7 +114,7 @@ static void every_spelling_of_a_url_has_one_key(void **state) {
 }
 
 static const char *mirror_key(const char *file) {
-    return address_mirror_key(&arena, span_of("A.test"), span_of(file));
+    return address_mirror_key(&arena, span_of("a.test"), span_of(file));
 }
 
 static void a_mirrors_key_is_the_name_that_wget_gives(void **state) {
@@ -140,6 +180,9 @@ static void the_content_gives_the_type_where_the_name_does_not(void **state) {
         {"//a.test/index.html", "<rss>", XML},
         {"//a.test/a.png", "<p>", HTML},
         {"//a.test/a.xml", "<p>", XML},
+        {"//a.test/a.xml", "<metadata>", XML},
+        {"//a.test/a.xml", "<!-- a -->\n<!doctype HTML>", HTML},
+        {"http://a.test/a.xml", "<html lang=en>", HTML},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(page_type(cases[i][0], cases[i][1]), cases[i][2]);
@@ -149,12 +192,13 @@ static void the_content_gives_the_type_where_the_name_does_not(void **state) {
 
 static void a_content_type_is_binary_xml_or_html(void **state) {
     static const char *const cases[][2] = {
-        {"image/png", "binary"},        {" Audio/ogg", "binary"},
-        {"video/mp4", "binary"},        {"font/woff", "binary"},
-        {"application/pdf", "binary"},  {"application/zip", "binary"},
-        {"application/gzip", "binary"}, {"image/svg+xml ; a=b", "xml"},
-        {"text/xml; a=html", "xml"},    {"text/html", "html"},
-        {"text/plain", "html"},         {"application/xml-dtd", "html"},
+        {"image/png", "binary"},          {" Audio/ogg", "binary"},
+        {"video/mp4", "binary"},          {"font/woff", "binary"},
+        {"application/pdf", "binary"},    {"application/zip", "binary"},
+        {"application/gzip", "binary"},   {"image/svg+xml ; a=b", "xml"},
+        {"text/xml; a=html", "xml"},      {"text/html", "html"},
+        {"text/plain", "html"},           {"application/xml-dtd", "html"},
+        {"application/xhtml+xml", "xml"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *as_text = page_is_xml(cases[i][0], "<a/>") ? "xml" : "html";
@@ -206,6 +250,7 @@ int main(void) {
         cmocka_unit_test(a_url_is_normalised_as_a_browser_sends_it),
         cmocka_unit_test(a_host_has_no_forbidden_character_even_as_an_escape),
         cmocka_unit_test(a_link_is_resolved_against_its_base),
+        cmocka_unit_test(a_query_is_in_the_encoding_of_its_page),
         cmocka_unit_test(every_spelling_of_a_url_has_one_key),
         cmocka_unit_test(a_mirrors_key_is_the_name_that_wget_gives),
         cmocka_unit_test(the_extension_gives_the_type),

@@ -90,6 +90,7 @@ static void section_5_2_the_longest_match_wins_and_allow_wins_a_tie(void **state
         "User-Agent: foobot\nAllow: /example/page/\nDisallow: /example/page/disallowed.gif\n";
     assert_false(allows(text, "foobot", "/example/page/disallowed.gif"));
     assert_true(allows(text, "foobot", "/example/page/other.gif"));
+    assert_false(allows("User-agent: *\nDisallow: /ツ\nAllow: /*.html", NULL, "/%E3%83%84.html"));
     assert_true(allows("User-agent: *\nAllow: /a\nDisallow: /a", NULL, "/a"));
     assert_true(allows("User-agent: *\nDisallow: /a\nAllow: /a", NULL, "/a"));
 }
@@ -137,6 +138,8 @@ static void the_lines_of_a_file_at_their_edges(void **state) {
         {"User-agent: b 1\nDisallow: /", "a(b)", false},
         {"User-agent: b\t1\nDisallow: /", "a;b,c", false},
         {"User-agent: b\nDisallow: /", "a\tb/1", false},
+        {"User-agent: b*\nDisallow: /", "b", false},
+        {"User-agent: b2b\nDisallow: /", "b", true},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         if (allows(cases[i].text, cases[i].user_agent, "/ab") != cases[i].allows_ab)

@@ -9,19 +9,20 @@ static struct span take_until(const char **text, const char *stops) {
     return part;
 }
 
-static void split_authority(struct url *url) {
-    struct span rest = url->authority;
+struct url url_split_authority(struct span rest) {
+    struct url url = {.authority = rest};
     const char *at = memrchr(rest.start, '@', rest.length);
     if (at) {
-        url->userinfo = (struct span){rest.start, (size_t)(at - rest.start)};
-        rest = span_from(rest, url->userinfo.length + 1);
+        url.userinfo = (struct span){rest.start, (size_t)(at - rest.start)};
+        rest = span_from(rest, url.userinfo.length + 1);
     }
     const char *bracket = span_starts_with(rest, "[") ? memchr(rest.start, ']', rest.length) : NULL;
     size_t skip = bracket ? (size_t)(bracket - rest.start) : 0;
     const char *colon = memchr(rest.start + skip, ':', rest.length - skip);
-    url->host = (struct span){rest.start, colon ? (size_t)(colon - rest.start) : rest.length};
+    url.host = (struct span){rest.start, colon ? (size_t)(colon - rest.start) : rest.length};
     if (colon)
-        url->port = span_from(rest, url->host.length + 1);
+        url.port = span_from(rest, url.host.length + 1);
+    return url;
 }
 
 struct url url_split(const char *text) {
@@ -36,8 +37,9 @@ struct url url_split(const char *text) {
     }
     if (text[0] == '/' && text[1] == '/') {
         text += 2;
-        url.authority = take_until(&text, "/?#");
-        split_authority(&url);
+        struct span scheme = url.scheme;
+        url = url_split_authority(take_until(&text, "/?#"));
+        url.scheme = scheme;
     }
     url.path = take_until(&text, "?#");
     if (*text == '?') {

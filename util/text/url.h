@@ -14,6 +14,7 @@ struct url {
 };
 
 struct url url_split(const char *text);
+struct url url_split_authority(struct span authority);
 /* As written; else 443 for https, and 80 for any other scheme. */
 struct span url_port(const struct url *url);
 /* The target of `reference` from `base`; NULL without memory. */

@@ -38,6 +38,9 @@ struct builder {
 /* Feeds a page's nodes to the builder. */
 typedef void page_reader(struct builder *builder, struct span page);
 page_reader html_read_page, xml_read_page;
+/* What a reference such as "&eacute;" stands for in HTML; itself if it is unknown. */
+enum { ENTITY_TEXT_SIZE = 40 };
+void html_read_entity(char out[ENTITY_TEXT_SIZE], struct builder *builder, struct span reference);
 
 /* Its memory lasts as long as the process. False if the system has none to give. */
 bool builder_init(struct builder *builder, size_t memory_limit);

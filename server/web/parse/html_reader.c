@@ -535,3 +535,13 @@ void html_read_page(struct builder *builder, struct span page) {
     store_namespaces(&reader);
     copy_nodes(&reader, &document->children);
 }
+
+void html_read_entity(char out[ENTITY_TEXT_SIZE], struct builder *builder, struct span reference) {
+    size_t scratch_size = builder->scratch.size;
+    char page[2 * ENTITY_TEXT_SIZE];
+    snprintf(page, sizeof page, "<html a='%.*s'>", SPAN_ARGS(reference));
+    const GumboNode *html = parse(builder, span_of(page))->children.data[0];
+    const GumboAttribute *attribute = html->v.element.attributes.data[0];
+    snprintf(out, ENTITY_TEXT_SIZE, "%s", attribute->value);
+    builder->scratch.size = scratch_size;
+}

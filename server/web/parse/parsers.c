@@ -226,7 +226,8 @@ struct parsers *parsers_new(const atomic_bool *is_stopping) {
     struct parsers *parsers = calloc(1, sizeof *parsers);
     if (!parsers)
         return NULL;
-    parsers->is_stopping = is_stopping;
+    static const atomic_bool never;
+    parsers->is_stopping = is_stopping ? is_stopping : &never;
     pthread_mutex_init(&parsers->mutex, NULL);
     pthread_cond_init(&parsers->has_idle_parser, NULL);
     pthread_cond_init(&parsers->is_closing, NULL);

@@ -10,7 +10,8 @@
 
 struct parsers;
 
-/* Starts no process yet. Parses give up once *is_stopping is set. NULL without memory. */
+/* Starts no process yet. Parses give up once *is_stopping, which is optional, is set. NULL
+ * without memory. */
 struct parsers *parsers_new(const atomic_bool *is_stopping);
 /* No parse may be under way. NULL is allowed. */
 void parsers_free(struct parsers *parsers);

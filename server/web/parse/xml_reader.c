@@ -1,7 +1,10 @@
 /* Reads XML with expat, which fetches nothing. Prefixes are resolved here, because expat would copy
  * the namespace into each name, and a page can make that take gigabytes. */
 #include "server/web/parse/builder.h"
+#include "util/text/unicode.h"
 #include "util/xml/document.h"
+
+#include <stdio.h>
 
 /* A namespace declaration that is in scope. */
 struct binding {
@@ -15,6 +18,7 @@ struct reader {
     XML_Parser parser;
     struct builder *builder;
     const struct binding *innermost;
+    struct span text;
     size_t skipped_lines;
     bool in_doctype;
 };
@@ -148,6 +152,39 @@ static void on_unknown_entity(void *context, const char *name, int is_parameter)
     builder_text(reader->builder, span_of(";"));
 }
 
+/* `reference` is like "&eacute;". The value is escaped twice, since it is read twice. */
+static void declare_entity(XML_Parser dtd, struct builder *builder, struct span reference) {
+    char text[ENTITY_TEXT_SIZE], piece[2 * ENTITY_TEXT_SIZE];
+    html_read_entity(text, builder, reference);
+    struct span name = {reference.start + 1, reference.length - 2};
+    XML_Parse(dtd, piece, snprintf(piece, sizeof piece, "<!ENTITY %.*s '", SPAN_ARGS(name)), false);
+    for (const char *at = text; *at;)
+        XML_Parse(dtd, piece, snprintf(piece, sizeof piece, "&#38;#%d;", unicode_next(&at)), false);
+    XML_Parse(dtd, "'>", 2, false);
+}
+
+/* No DTD is read. As in a browser, those of XHTML stand for the entities of HTML. */
+static int on_external_dtd(XML_Parser parser, const char *context, const char *base,
+                           const char *system_id, const char *public_id) {
+    (void)base, (void)system_id;
+    const struct reader *reader = XML_GetUserData(parser);
+    if (context || !span_contains(span_of(public_id), "XHTML"))
+        return XML_STATUS_OK;
+    XML_Parser dtd = XML_ExternalEntityParserCreate(parser, NULL, "UTF-8");
+    XML_SetDefaultHandlerExpand(dtd, NULL);
+    struct span rest = reader->text, before;
+    while (span_split(&rest, '&', &before) && rest.start) {
+        size_t length = 0;
+        while (length < rest.length && (ascii_is_letter(rest.start[length]) ||
+                                        (length && ascii_is_digit(rest.start[length]))))
+            length++;
+        if (length && length + 2 < ENTITY_TEXT_SIZE &&
+            span_starts_with(span_from(rest, length), ";"))
+            declare_entity(dtd, reader->builder, (struct span){rest.start - 1, length + 2});
+    }
+    return XML_Parse(dtd, "", 0, true);
+}
+
 void xml_read_page(struct builder *builder, struct span text) {
     static const XML_Memory_Handling_Suite memory = {allocate, reallocate, keep_allocated};
     allocating_builder = builder;
@@ -156,6 +193,7 @@ void xml_read_page(struct builder *builder, struct span text) {
     for (; text.length > 0 && ascii_is_space(*text.start); text = span_from(text, 1))
         if (*text.start == '\n')
             reader.skipped_lines++;
+    reader.text = text;
     bind_prefix(&reader, "xml", XML_NAMESPACE, 0);
     bind_prefix(&reader, "xmlns", XMLNS_NAMESPACE, 0);
     XML_SetUserData(reader.parser, &reader);
@@ -164,8 +202,10 @@ void xml_read_page(struct builder *builder, struct span text) {
     XML_SetCommentHandler(reader.parser, on_comment);
     XML_SetProcessingInstructionHandler(reader.parser, on_instruction);
     XML_SetDoctypeDeclHandler(reader.parser, on_doctype, on_doctype_end);
-    XML_SetDefaultHandler(reader.parser, on_other);
+    XML_SetDefaultHandlerExpand(reader.parser, on_other);
     XML_SetSkippedEntityHandler(reader.parser, on_unknown_entity);
+    XML_SetParamEntityParsing(reader.parser, XML_PARAM_ENTITY_PARSING_UNLESS_STANDALONE);
+    XML_SetExternalEntityRefHandler(reader.parser, on_external_dtd);
     if (XML_Parse(reader.parser, text.start, (int)text.length, XML_TRUE) != XML_STATUS_OK)
         refuse(&reader, XML_ErrorString(XML_GetErrorCode(reader.parser)));
 }
