@@ -39,11 +39,9 @@ static struct span page_language(struct search *search) {
             !span_is(search_attribute(search, id, "http-equiv"), "content-language"))
             continue;
         struct span content = search_attribute(search, id, "content");
+        search_charge(search, content.length / BYTES_PER_STEP);
         if (content.start)
-            return search_charge(search, content.length / BYTES_PER_STEP) &&
-                           span_count_byte(content, ',')
-                       ? span_of("")
-                       : content;
+            return strchr(content.start, ',') ? span_of("") : content;
     }
     return span_of("");
 }

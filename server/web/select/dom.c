@@ -92,6 +92,8 @@ static bool is_sound(const struct dom *dom) {
 bool dom_finish(struct dom *dom) {
     if (!is_sound(dom))
         return false;
+    for (node_id id = dom_first_child(dom, 0); id && dom->is_xml; id = dom_next_sibling(dom, id))
+        dom->is_xhtml |= dom_is_html(dom, id, "html");
     for (node_id id = 1; id < dom->count && !dom->base; id++)
         if (dom_is_html(dom, id, "base"))
             dom->base = dom_attribute(dom, id, "href").start;

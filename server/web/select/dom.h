@@ -69,6 +69,7 @@ struct dom {
     size_t size;      /* of all the memory that it holds */
     const char *base; /* the href of the first <base href> as written, or NULL */
     bool is_xml;
+    bool is_xhtml;   /* XML whose root is XHTML's <html> */
     bool has_quirks; /* HTML with an old doctype, or none */
 };
 

@@ -136,8 +136,9 @@ static bool is_in_namespace(const struct walker *walker, const struct node_test 
         search_charge(walker->search, 2 + uri.length / BYTES_PER_STEP);
         return strcmp(dom_namespace(dom, id), uri.start) == 0;
     }
-    /* In an HTML page a bare name means an element of HTML, and never one of SVG. */
-    if (!dom->is_xml && test->kind == NODE_ELEMENT)
+    /* In HTML a bare name means an element of HTML, and never one of SVG. So it does in XHTML,
+     * though a browser would find nothing there. */
+    if (test->kind == NODE_ELEMENT && (!dom->is_xml || dom->is_xhtml))
         return dom->nodes[id].is_html;
     if (dom->nodes[id].name.uri && test->kind == NODE_ELEMENT)
         walker->search->missed_namespace = dom_namespace(dom, id);
