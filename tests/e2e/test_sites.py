@@ -190,7 +190,8 @@ class Sites(Case):
         login = [{"ResponseHeaders": {"Set-Cookie": "sid=1"}}]
         server.seed(
             {"Page": "http://bücher.test/", "Content": "<a href=a><a href=x>", "Responses": login},
-            {"Page": "http://xn--bcher-kva.test/a", "NeedsCookie": "sid"},
+            {"Page": "http://bücher.test/a", "Responses": [500]},
+            {"Page": "http://xn--bcher-kva.test/a", "Responses": [200], "NeedsCookie": "sid"},
         )
         settings = {
             "Cookies": {"UseCookies": True},
