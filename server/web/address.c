@@ -176,7 +176,7 @@ static size_t count_dots(struct span segment) {
 
 /* `out` has a folder's URL without its final slash, and that folder's path starts at `root`. */
 static void add_path(struct buffer *out, size_t root, struct span rest) {
-    for (struct span segment; !out->failed && span_split(&rest, '/', &segment);) {
+    for (struct span segment; out->data && !out->failed && span_split(&rest, '/', &segment);) {
         size_t dots = count_dots(segment);
         bool is_name = dots != 1 && dots != 2;
         const char *slash = dots == 2 ? memrchr(out->data + root, '/', out->size - root) : NULL;
