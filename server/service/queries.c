@@ -238,8 +238,7 @@ static bool crawl(struct search *search, struct open_page *page, const struct ta
     if (!select_values(&links.values, search, page, 0))
         return false;
     struct span label = encoding_label_of_type(content_type(page));
-    links.encoding =
-        encoding_find(label.length ? label : encoding_label_of_page(page->dom, page->dom->is_xml));
+    links.encoding = encoding_find(label.length ? label : encoding_label_of_page(page->dom));
     links.base = page->dom->base;
     if (!service_follow_links(search->call, &links))
         return false;

@@ -157,9 +157,9 @@ static struct span label_of_meta(const struct dom *dom, node_id meta) {
     return encoding_label_of_type(gives_type ? dom_attribute(dom, meta, "content").start : NULL);
 }
 
-struct span encoding_label_of_page(const struct dom *dom, bool is_xml) {
+struct span encoding_label_of_page(const struct dom *dom) {
     struct span label = span_of("");
-    for (node_id id = 1; !is_xml && !label.length && id < dom->count; id++)
+    for (node_id id = 1; !dom->is_xml && !label.length && id < dom->count; id++)
         if (dom_is_html(dom, id, "meta"))
             label = label_of_meta(dom, id);
     /* To a parser of HTML, an XML declaration is a comment. */

@@ -15,7 +15,7 @@ bool encoding_is_legacy(const struct encoding *encoding);
 struct span encoding_label_of_bom(struct span bytes);
 struct span encoding_label_of_type(const char *content_type);
 /* From a <meta> of HTML, or else the XML declaration, which is kept only if parsed as HTML. */
-struct span encoding_label_of_page(const struct dom *dom, bool is_xml);
+struct span encoding_label_of_page(const struct dom *dom);
 
 /* Appends the text as UTF-8, with a byte that is not UTF-8 for each character that the encoding
  * lacks. False if the system's iconv lacks the encoding. */

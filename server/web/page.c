@@ -113,8 +113,9 @@ static struct span head_of(const char *content) {
 static bool starts_like_html(const char *content) {
     static const char *const tags[] = {"<html", "<head", "<meta", "<title", "<body", "<h1", "<div"};
     struct span head = head_of(content);
-    while (span_starts_with(head, "<!--"))
-        head = span_trim(span_from(head, span_first(head, 1 + strcspn(head.start, ">")).length));
+    for (const char *end;
+         span_starts_with(head, "<!--") && (end = memmem(head.start, head.length, "-->", 3));)
+        head = span_trim(span_from(head, (size_t)(end + 3 - head.start)));
     return span_starts_with(head, "<!DOCTYPE html") ||
            span_index(span_up_to_any(head, "> \t\r\n"), tags, COUNT_OF(tags)) >= 0;
 }

@@ -110,6 +110,7 @@ class Sites(Case):
     def test_a_page_is_utf8_unless_it_declares_a_charset(self):
         equiv = "<META http-equiv=Content-Type content='text/html; charset=ISO-8859-1'>"
         described = '<meta name=description content="On charset=koi8-u">'
+        xml = "<?xml version='1.0' encoding='latin1'?>"
         script = f"<script>'<meta charset=big5>'{' ' * 9000}</script>"
         pages = {
             "plain": ("<h1>é€</h1>".encode(), "é€"),
@@ -130,6 +131,11 @@ class Sites(Case):
             "circled": (b"<meta charset=euc-jp><h1>\xad\xa1\xa1\xc1\xfc\xe2", "①～髙"),
             "hebrew": ("<meta charset=windows-1255><h1>שלום".encode("cp1255"), "שלום"),
             "accent": (b"<meta charset=windows-1258><h1>a\xec", "a\u0301"),
+            "after-nul": (b"<!--\0--><meta charset=koi8-r><h1>\xc4\xc1", "да"),
+            "both": (
+                f"{xml}<html><script charset=x></script><meta charset=utf-8><h1>é".encode(),
+                "é",
+            ),
             "nul": (b"<h1>a\0b</h1>", "ab"),
         }
         server = self.mirror({f"h/{name}": content for name, (content, _) in pages.items()})
@@ -311,7 +317,15 @@ class Sites(Case):
             attached("/decoded", "decoded.html"),
             attached("/raw", "raw.html"),
         ]
-        names = "../secret.html", str(secret), "link.html", ".env", "absent.html"
+        self.write("site/h/a.html", page)
+        names = (
+            "../secret.html",
+            "h/../../secret.html",
+            str(secret),
+            "link.html",
+            ".env",
+            "absent.html",
+        )
         refused = [attached(f"/{i}", name) for i, name in enumerate(names)]
         refused.append(chunks("/br", "br", b"12345678", False))
         array = entry("/json", headers=[("Content-Encoding", "gzip")], content={"text": '["1234"]'})

@@ -37,11 +37,27 @@ REDIRECTS = {
     "/help/faq": "/help/faq/",
     "/desks/": "/desks",
     "/moved": "/shop/new",
-    "/latest/": "/v2/",
+    "/manual/": "/manual/en/",
+    "/search": "/search/",
 }
 # The links of each page. wget follows them breadth first.
 PAGES = dict.fromkeys(map(unquote, LEAVES), ()) | {
-    "/": [*LEAVES, "/lamps", "/chairs", "/shop/", "/shop/new", "/both/", "/tea", *REDIRECTS],
+    "/": [
+        *LEAVES,
+        "/lamps",
+        "/chairs",
+        "/shop/",
+        "/shop/new",
+        "/both/",
+        "/tea",
+        *REDIRECTS,
+        "/list.html",
+        "/shop.html",
+        "/de/start",
+        "/de/self.html",
+        "/blog/",
+        "/news/",
+    ],
     "/lamps": ["lamps/1", "?page=2", "about"],
     "/lamps?page=2": ["lamps/2"],
     "/lamps/1": ["2", "../about"],
@@ -58,9 +74,22 @@ PAGES = dict.fromkeys(map(unquote, LEAVES), ()) | {
     "/shop/": [],
     "/shop/new": ["item"],
     "/shop/item": [],
-    "/v2/": ["guide", "../about", "api"],
-    "/v2/api": [],
-    "/v2/guide": [],
+    "/manual/en/": ["guide", "/about", "api"],
+    "/manual/en/api": [],
+    "/manual/en/guide": [],
+    "/search/": ["v?a=1&amp;b=2"],
+    "/search/v?a=1&b=2": [],
+    # Each of these has links that would work at another URL, but was not redirected.
+    "/shop.html": ["item"],
+    "/list.html": ["?p=2"],
+    "/list.html?p=2": [],
+    "/list/": ["?p=2"],
+    "/list/?p=2": [],
+    "/de/start": ["guide", "api"],
+    "/de/self.html": ["./"],
+    "/blog/": ["about"],
+    "/news/": ["post", "news/post"],
+    "/news/post": [],
     "/tea": ["q?w=чай"],
     "/q?w=чай": [],
 }
@@ -116,7 +145,7 @@ def crawl_site(home):
         text = body.decode(charset)
         found[name] = name_of(reply.url.removeprefix(home)), re.search("<h1>(.*)</h1>", text)[1]
         for link in re.findall('href="(.*?)"', text):
-            escaped = quote(link, "/?=&%+:", charset)
+            escaped = quote(link.replace("&amp;", "&"), "/?=&%+:", charset)
             waiting.append(home + escaped if link[0] == "/" else urljoin(reply.url, escaped))
     return found
 
@@ -159,6 +188,12 @@ class Wget(Case):
         export = self.write("export.json", self.export("--site", self.folder / "site"))
         self.assertEqual(crawl_mirror(self.serve("--fixtures", export), self.home), self.expected)
 
+    def test_a_page_with_a_base_is_not_moved_for_its_links(self):
+        self.write("site/h/a.html", '<base target=_top href="/a/"><a href=b>')
+        self.write("site/h/a/b.html", "<h1>B")
+        found = crawl_mirror(self.serve("--site", self.folder / "site"), "http://h", "/a")
+        self.assertEqual(found, {"/a": ("/a",), "/a/b": ("/a/b", "B")})
+
     def test_the_names_of_windows_lose_only_a_query_in_a_legacy_charset(self):
         found = self.mirror("-E", "--restrict-file-names=windows,ascii")
         self.assertEqual(found, self.expected | {"/q?w=чай": None})
@@ -173,12 +208,12 @@ class Wget(Case):
         """wget cannot have a file and a folder of one name, and keeps the folder."""
         found = self.mirror(code=WGET_CANNOT_WRITE)
         saved = b"".join(p.read_bytes() for p in (self.folder / "site").rglob("*") if p.is_file())
-        lost = dict.fromkeys(["/lamps", "/chairs", "/docs"])
+        lost = dict.fromkeys(["/lamps", "/chairs", "/docs", "/search"])
         for name in lost:
             self.assertNotIn(f"<h1>{self.expected[name][1]}".encode(), saved)
         reply = self.server.ask("scrape", *self.server.start(self.home + "/lamps"), "*")
         self.assert_refused(reply, 403, "404", "only with -E")
-        for start in "/lamps?page=2", "/lamps/1", "/docs/intro":
+        for start in "/lamps?page=2", "/lamps/1", "/docs/intro", "/search/v?a=1&b=2":
             found |= crawl_mirror(self.server, self.home, start)
         del self.expected["/chairs/2"]  # wget did not read the page that links to it
         self.assertEqual(found, self.expected | lost)

@@ -181,7 +181,7 @@ static void the_content_gives_the_type_where_the_name_does_not(void **state) {
         {"//a.test/a.png", "<p>", HTML},
         {"//a.test/a.xml", "<p>", XML},
         {"//a.test/a.xml", "<metadata>", XML},
-        {"//a.test/a.xml", "<!-- a -->\n<!doctype HTML>", HTML},
+        {"//a.test/a.xml", "<!-- a > b -->\n<!doctype HTML>", HTML},
         {"http://a.test/a.xml", "<html lang=en>", HTML},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
