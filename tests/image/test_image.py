@@ -41,6 +41,8 @@ CHARSETS = [
     ("gb18030", "gb18030", "黄铜灯 𝄞"),
     ("big5", "big5", "黃銅燈"),
     ("euc-kr", "cp949", "황동 램프"),
+    ("iso-2022-jp", "iso2022_jp", "真鍮のランプ"),
+    ("x-mac-cyrillic", "mac_cyrillic", "Лампа"),
 ]
 
 

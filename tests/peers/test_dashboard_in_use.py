@@ -35,7 +35,7 @@ class Truth:
         self.show(path="/#tenant=busy")
         self.server.seed({"Id": "big", "State": 0, "Content": "<p>" * 30_000}, tenant="busy")
         self.page.wait_for("#tasks", "big")
-        slow = "/t/busy/api/v1/tasks/big/scrape?selector=xpath://p[count(//p)=1]"
+        slow = "/t/busy/api/v1/tasks/big/scrape?selector=xpath://p[count(following::p)=1]"
         for _ in range(200):
             self.enter(self.server.socket(raw_request("GET", slow)))
         self.page.wait_for("#problem", "may be busy")
