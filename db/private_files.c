@@ -29,7 +29,7 @@ struct private_files {
     sqlite3_vfs vfs;
     char name[32], uri[64];
     struct file database, log;
-    pthread_mutex_t mutex; /* guards the log's index and its locks */
+    pthread_mutex_t mutex; /* guards the log's index, its locks, and each file's header */
     struct file index;     /* all in memory */
     struct {
         int readers;
@@ -110,6 +110,17 @@ static bool transfer(const struct file *file, char *bytes, size_t size, int64_t 
     return true;
 }
 
+/* A new connection reads the header before it takes any lock, while a checkpoint may write it. */
+static bool transfer_guarding_header(const struct handle *handle, char *bytes, size_t size,
+                                     int64_t at, bool writes) {
+    if (at > 0)
+        return transfer(handle->file, bytes, size, at, writes);
+    pthread_mutex_lock(&handle->files->mutex);
+    bool ok = transfer(handle->file, bytes, size, at, writes);
+    pthread_mutex_unlock(&handle->files->mutex);
+    return ok;
+}
+
 /* SQLite reads past the end only of a file that is still empty. */
 static int read_file(sqlite3_file *base, void *bytes, int size, sqlite3_int64 at) {
     const struct file *file = handle_of(base)->file;
@@ -117,13 +128,15 @@ static int read_file(sqlite3_file *base, void *bytes, int size, sqlite3_int64 at
         memset(bytes, 0, (size_t)size);
         return SQLITE_IOERR_SHORT_READ;
     }
-    return transfer(file, bytes, (size_t)size, at, false) ? SQLITE_OK : SQLITE_IOERR_READ;
+    bool ok = transfer_guarding_header(handle_of(base), bytes, (size_t)size, at, false);
+    return ok ? SQLITE_OK : SQLITE_IOERR_READ;
 }
 
 static int write_file(sqlite3_file *base, const void *bytes, int size, sqlite3_int64 at) {
     struct file *file = handle_of(base)->file;
     int result = grow(file, at + size, CHUNKS_IN_MEMORY);
-    if (result == SQLITE_OK && !transfer(file, (char *)bytes, (size_t)size, at, true))
+    if (result == SQLITE_OK &&
+        !transfer_guarding_header(handle_of(base), (char *)bytes, (size_t)size, at, true))
         return SQLITE_IOERR_WRITE;
     return result;
 }
