@@ -400,6 +400,8 @@ bool entry_keep_replaced_page(struct fixture *fixture, struct row_keys replaced,
     store_change_pause(change);
     if (ok && page_last_content(&page))
         page_lay_over(fixture, &page, arena);
+    if (ok && arena->failed)
+        return FAIL_NO_MEMORY(change->diag);
     return ok;
 }
 
