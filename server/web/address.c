@@ -110,7 +110,7 @@ static const char *domain_or_ipv4_host(struct arena *arena, const char *host) {
 
 /* With `is_lenient`, a host is refused only for a character that no host may have. */
 static const char *normal_host(struct arena *arena, struct span written, bool is_lenient) {
-    char *host = span_copy_lower(arena, written);
+    char *host = span_copy(arena, written);
     if (!host || !*host)
         return NULL;
     if (host[0] == '[' && span_ends_with(written, "]"))

@@ -206,10 +206,10 @@ static struct span take_character(const char **text) {
 static struct span respell(const struct encoding *encoding, struct span character,
                            bool is_to_standard) {
     for (const char *at = encoding->respelled; at && *at;) {
-        struct span ours = take_character(&at);
+        struct span of_iconv = take_character(&at);
         struct span standard = take_character(&at);
-        if (span_equals(character, is_to_standard ? ours : standard))
-            return is_to_standard ? standard : ours;
+        if (span_equals(character, is_to_standard ? of_iconv : standard))
+            return is_to_standard ? standard : of_iconv;
     }
     return character;
 }

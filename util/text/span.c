@@ -82,11 +82,6 @@ char *span_copy_lower(struct arena *arena, struct span span) {
     return copy;
 }
 
-void span_add_lower(struct buffer *out, struct span span) {
-    for (size_t i = 0; i < span.length; i++)
-        buffer_put(out, ascii_lower(span.start[i]));
-}
-
 bool span_equals(struct span a, struct span b) {
     if (a.length != b.length)
         return false;

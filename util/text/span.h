@@ -79,7 +79,6 @@ bool span_split(struct span *rest, char separator, struct span *piece);
 size_t span_count_byte(struct span text, char byte);
 char *span_copy(struct arena *arena, struct span span);
 char *span_copy_lower(struct arena *arena, struct span span);
-void span_add_lower(struct buffer *out, struct span span);
 
 struct strings {
     const char **items;
