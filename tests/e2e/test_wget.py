@@ -194,6 +194,14 @@ class Wget(Case):
         found = crawl_mirror(self.serve("--site", self.folder / "site"), "http://h", "/a")
         self.assertEqual(found, {"/a": ("/a",), "/a/b": ("/a/b", "B")})
 
+    def test_a_link_to_the_page_itself_or_to_its_own_query_mends_nothing(self):
+        self.write("site/h/de/self.html", '<a href="./">')
+        for name in "a.html", "a.html?p=2.html", "b.html", "b?p=2.html":
+            self.write(f"site/h/{name}", '<a href="?p=2">')
+        server = self.serve("--site", self.folder / "site")
+        for url in "http://h/de/self", "http://h/a.html":
+            self.assertEqual(server.final_status(*server.start(url))["Result"]["Url"], url)
+
     def test_the_names_of_windows_lose_only_a_query_in_a_legacy_charset(self):
         found = self.mirror("-E", "--restrict-file-names=windows,ascii")
         self.assertEqual(found, self.expected | {"/q?w=чай": None})
