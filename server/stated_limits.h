@@ -27,7 +27,9 @@ enum {
     MAX_TENANT_BYTES = 256,
     MAX_TENANTS = 10000,
     MAX_PROVISIONAL_TENANTS = 1000,
-    MAX_WORKERS = 64, /* so many tenants can have long work under way at one time */
+    MAX_FAILED_TENANTS = 100,
+    MAX_FAILURE_BYTES = 2000, /* of such a tenant's message */
+    MAX_WORKERS = 64,         /* so many tenants can have long work under way at one time */
     MAX_SMALL_PARSERS = 4,
     MAX_CONNECTIONS = 10000,
     MAX_MEMBERS = 1000,

@@ -12,6 +12,7 @@ enum { DIAGNOSTIC_SIZE = 1024, DIAGNOSTIC_PATH_DEPTH = 16 };
 enum error_cause {
     CAUSE_INPUT,
     CAUSE_TOO_LARGE,
+    CAUSE_FORBIDDEN,
     CAUSE_NOT_FOUND,
     CAUSE_CONFLICT,
     CAUSE_CAPACITY,      /* a limit on how much may be held at once */

@@ -1,13 +1,17 @@
 """wdsmock for pytest 7 and later, and xdist. Copy this file beside your tests, and ask for `wds`.
 
 It uses the server at WDS_URL, or else starts `wdsmock`, which reads its WDSMOCK_* variables.
+A failed test prints its requests, keeps its tenant, and saves its fixtures in wdsmock-failures/.
 """
 
 import contextlib
 import json
 import os
+import re
+import secrets
+import shlex
 import subprocess
-import uuid
+import zlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,15 +25,17 @@ import pytest
 class Wds:
     """One test's tenant. Give `url` or `server` to the code under test."""
 
-    def __init__(self, root: str) -> None:
-        self.tenant = uuid.uuid4().hex
+    def __init__(self, root: str, test: str, failures: Path) -> None:
+        name = re.sub(r"[^A-Za-z0-9_]+", "-", test.split("::", 1)[-1])[:100].strip("-") or "test"
+        self.tenant = f"{name}-{secrets.token_hex(4)}"  # two runs may share a server
+        self.saved = failures / f"{name}-{zlib.crc32(test.encode()):08x}.json"
         self.url = f"{root.rstrip('/')}/t/{self.tenant}"
         scheme, address = self.url.split("://")
         self.server = f"wds://{address}" + ("?https=true" if scheme == "https" else "")
         self.allowed: set[str] = set()  # rules whose findings do not fail the test
         self.reported: set[tuple[str, str]] = set()
 
-    def control(self, path: str, body: bytes | None = None, method: str | None = None) -> Any:
+    def send(self, path: str, body: bytes | None = None, method: str | None = None) -> bytes:
         headers = {
             "Authorization": f"Bearer {os.environ.get('WDSMOCK_ADMIN_TOKEN', '')}",
             "Content-Type": "application/yaml",  # JSON is YAML too
@@ -37,9 +43,12 @@ class Wds:
         request = Request(f"{self.url}/_mock/{path}", body, headers, method=method)
         try:
             with build_opener(ProxyHandler({})).open(request, timeout=60) as reply:
-                return json.loads(reply.read() or "null")
+                return bytes(reply.read())
         except HTTPError as error:
             raise RuntimeError(f"wdsmock: {error.read().decode()}") from None
+
+    def control(self, path: str, body: bytes | None = None, method: str | None = None) -> Any:
+        return json.loads(self.send(path, body, method) or "null")
 
     def seed(self, fixtures: Any) -> Any:
         """Takes a dict, a list, JSON or YAML text, or a Path."""
@@ -59,15 +68,23 @@ class Wds:
         names = [job["Name"] for job in self.control("jobs")["Jobs"]]
         return [self.control(f"jobs/{quote(name, '')}") for name in names]
 
-    def warnings(self) -> str:
-        listed = self.control("report")["Warnings"]
-        return "\n".join("{Rule}: {Task}: {Message}".format(**warning) for warning in listed)
-
     def new_findings(self) -> str:
         found = {(f["Rule"], f["Task"]): f["Message"] for f in self.control("report")["Findings"]}
         new = [key for key in found if key[0] not in self.allowed and key not in self.reported]
         self.reported.update(new)
         return "\n".join(f"{rule}: {task}: {found[rule, task]}" for rule, task in new)
+
+    def keep(self, message: str) -> str:
+        """Marks the tenant as failed, saves its fixtures, and gives the text to print."""
+        kept = self.control("failure", message[:10000].encode(errors="replace"))
+        self.saved.parent.mkdir(exist_ok=True)
+        (self.saved.parent / ".gitignore").write_text("*\n")
+        self.saved.write_bytes(self.send("fixtures"))
+        repeat = f"To repeat it: wdsmock serve --fixtures {shlex.quote(str(self.saved))}"
+        if os.environ.get("WDS_URL") and not kept["IsTemporary"]:
+            return f"{kept['Summary']}{repeat}\nDashboard: {self.url}/"
+        hint = "Then run the test with WDS_URL=http://localhost:2807, for a link to the dashboard."
+        return f"{kept['Summary']}{repeat}\n{hint}"
 
 
 @pytest.fixture(scope="session")
@@ -83,32 +100,40 @@ def wds_url() -> Iterator[str]:
         server.terminate()
 
 
-TENANT, HAS_RUN = pytest.StashKey[Wds](), pytest.StashKey[bool]()
+TENANT = pytest.StashKey[Wds]()
+HAS_RUN, HAS_FAILED = pytest.StashKey[bool](), pytest.StashKey[bool]()
 
 
 @pytest.fixture
 def wds(wds_url: str, request: pytest.FixtureRequest) -> Iterator[Wds]:
-    tenant = request.node.stash[TENANT] = Wds(wds_url)
+    test = request.node
+    failures = request.config.rootpath / "wdsmock-failures"
+    tenant = test.stash[TENANT] = Wds(wds_url, test.nodeid, failures)
+    test.stash[HAS_RUN] = test.stash[HAS_FAILED] = False
     yield tenant
     findings = tenant.new_findings()  # from the teardown of other fixtures
-    tenant.control("reset", b"")
-    assert not findings or not request.node.stash.get(HAS_RUN, False), findings
+    if findings and test.stash[HAS_RUN]:
+        pytest.fail(f"{findings}\n{tenant.keep(f'{test.nodeid}: {findings}')}", pytrace=False)
+    if not test.stash[HAS_FAILED]:
+        tenant.control("reset", b"")
+        tenant.saved.unlink(missing_ok=True)
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    if report.when != "call" or report.skipped or TENANT not in item.stash:
+    if report.when == "teardown" or report.skipped or TENANT not in item.stash:
         return
-    item.stash[HAS_RUN] = True
+    item.stash[HAS_RUN] = report.when == "call"
     with contextlib.suppress(OSError):  # the teardown reports a server that has gone
-        findings = item.stash[TENANT].new_findings()
+        findings = item.stash[TENANT].new_findings() if item.stash[HAS_RUN] else ""
         if findings and report.passed:
             report.outcome, report.longrepr = "failed", findings
         elif findings:
             report.sections.append(("wdsmock findings", findings))
-        sent = item.stash[TENANT].requests()[-100:] if report.failed else []
-        lines = ["{Time} {Method} {Path} -> {Reply}".format(**request) for request in sent]
-        report.sections += [("wdsmock requests", "\n".join(lines))] if lines else []
-        warnings = item.stash[TENANT].warnings() if report.failed else ""
-        report.sections += [("wdsmock warnings", warnings)] if warnings else []
+        if report.failed:
+            item.stash[HAS_FAILED] = True
+            cause = call.excinfo.exconly() if call.excinfo else findings
+            report.sections.append(("wdsmock", item.stash[TENANT].keep(f"{item.nodeid}: {cause}")))

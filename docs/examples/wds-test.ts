@@ -1,34 +1,46 @@
 // wdsmock for vitest 3.2 and later. Copy this file beside your tests, import `test` from it, and ask for `wds`.
 // It uses the server at WDS_URL, or else starts `wdsmock`, which reads its WDSMOCK_* variables.
+// A failed test prints its requests, keeps its tenant, and saves its fixtures in wdsmock-failures/.
 import { spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { test as base } from "vitest";
 
 type Finding = { Rule: string; Task: string | null; Message: string };
 type Job = { Name: string; Starts: number; Tasks: number; Config: Record<string, unknown> };
 type Sent = Record<"Time" | "Method" | "Path" | "Reply", string> & { Headers: Record<string, string>; Body: string | null };
 
+const FAILURES = "wdsmock-failures";
+
 /** One test's tenant. Give `url` or `server` to the code under test. */
 export class Wds {
-  readonly tenant = randomUUID();
+  readonly tenant: string;
+  readonly saved: string;
   readonly url: string;
   readonly server: string;
   /** Rules whose findings do not fail the test. */
   readonly allowed = new Set<string>();
 
-  constructor(root: string) {
+  constructor(root: string, test: { id: string; name: string }) {
+    const name = test.name.replace(/\W+/g, "-").slice(0, 100).replace(/^-|-$/g, "") || "test";
+    this.tenant = `${name}-${randomBytes(4).toString("hex")}`; // two runs may share a server
+    this.saved = `${FAILURES}/${name}-${createHash("sha256").update(test.id).digest("hex").slice(0, 8)}.json`;
     this.url = `${root.replace(/\/$/, "")}/t/${this.tenant}`;
     this.server = this.url.replace(/^https?/, "wds") + (root.startsWith("https") ? "?https=true" : "");
   }
 
-  async control<T>(path: string, body?: string, method = body === undefined ? "GET" : "POST"): Promise<T> {
+  async send(path: string, body?: string, method = body === undefined ? "GET" : "POST"): Promise<string> {
     // JSON is YAML too.
     const headers = { Authorization: `Bearer ${process.env.WDSMOCK_ADMIN_TOKEN ?? ""}`, "Content-Type": "application/yaml" };
     const reply = await fetch(`${this.url}/_mock/${path}`, { method, headers, body });
     const text = await reply.text();
     if (!reply.ok) throw new Error(`wdsmock: ${text}`);
-    return JSON.parse(text || "null") as T;
+    return text;
+  }
+
+  async control<T>(path: string, body?: string, method?: string): Promise<T> {
+    return JSON.parse((await this.send(path, body, method)) || "null") as T;
   }
 
   /** Takes an object, an array, or JSON or YAML text. */
@@ -48,6 +60,17 @@ export class Wds {
     const { Jobs } = await this.control<{ Jobs: { Name: string }[] }>("jobs");
     return Promise.all(Jobs.map((job) => this.control<Job>(`jobs/${encodeURIComponent(job.Name)}`)));
   }
+
+  /** Marks the tenant as failed, saves its fixtures, and gives the text to print. */
+  async keep(message: string): Promise<string> {
+    const kept = await this.control<{ Summary: string; IsTemporary: boolean }>("failure", message.slice(0, 10000));
+    await mkdir(FAILURES, { recursive: true });
+    await writeFile(`${FAILURES}/.gitignore`, "*\n");
+    await writeFile(this.saved, await this.send("fixtures"));
+    const hint = "Then run the test with WDS_URL=http://localhost:2807, for a link to the dashboard.";
+    const link = process.env.WDS_URL && !kept.IsTemporary ? `Dashboard: ${this.url}/` : hint;
+    return `${kept.Summary}To repeat it: wdsmock serve --fixtures ${this.saved}\n${link}`;
+  }
 }
 
 export const test = base.extend<{ wdsUrl: string; wds: Wds }>({
@@ -65,16 +88,19 @@ export const test = base.extend<{ wdsUrl: string; wds: Wds }>({
     { scope: "file" },
   ],
   wds: async ({ wdsUrl, task }, use) => {
-    const wds = new Wds(wdsUrl);
+    const wds = new Wds(wdsUrl, task);
+    const earlierErrors = task.result?.errors?.length ?? 0; // of a test that is retried
     await use(wds);
-    const { Findings, Warnings } = await wds.control<Record<"Findings" | "Warnings", Finding[]>>("report");
-    const shown = (f: Finding) => `${f.Rule}: ${f.Task}: ${f.Message}`;
-    const findings = Findings.filter((f) => !wds.allowed.has(f.Rule)).map(shown);
-    if (findings.length || task.result?.state === "fail") {
-      const lines = (await wds.requests()).slice(-100).map((r) => `${r.Time} ${r.Method} ${r.Path} -> ${r.Reply}`);
-      console.error(["wdsmock requests", ...lines, ...Warnings.map((w) => `warning: ${shown(w)}`)].join("\n"));
+    const { Findings } = await wds.control<{ Findings: Finding[] }>("report");
+    const findings = Findings.filter((f) => !wds.allowed.has(f.Rule)).map((f) => `${f.Rule}: ${f.Task}: ${f.Message}`);
+    const errors = task.result?.errors?.slice(earlierErrors).map((error) => error.message) ?? [];
+    const causes = [...errors, ...findings];
+    if (causes.length && !task.fails) {
+      console.error(await wds.keep(`${task.file.name} > ${task.name}: ${causes.join("\n")}`));
+    } else {
+      await wds.control("reset", "");
+      await rm(wds.saved, { force: true });
     }
-    await wds.control("reset", "");
     if (findings.length) throw new Error(findings.join("\n"));
   },
 });

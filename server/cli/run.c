@@ -8,7 +8,6 @@
 #include "util/program/checks.h"
 #include "util/text/unicode.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -100,16 +99,7 @@ static size_t report_rule(struct checks *checks, const wdsmock_findings *finding
 static void print_selector(const wdsmock *mock, const struct selector_coverage *each) {
     struct arena arena = {0};
     struct buffer line = {0};
-    struct coverage_counts counts = each->counts;
-    buffer_format(&line, "%s \"%s\"", each->is_crawl ? "crawl" : "scrape", each->selector);
-    if (each->attribute && !(each->is_crawl && strcmp(each->attribute, "href") == 0))
-        buffer_format(&line, " (%s)", each->attribute);
-    buffer_format(&line, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
-                  counts.pages_tried, program_plural(counts.pages_tried));
-    if (counts.tasks_given)
-        buffer_format(&line, "; %" PRIu64 " of its %" PRIu64 " task%s asked about",
-                      counts.tasks_asked_about, counts.tasks_given,
-                      counts.tasks_given == 1 ? " was" : "s were");
+    coverage_describe(&line, each);
     char shown[4 * DIAGNOSTIC_SIZE];
     const char *masked = instance_show(mock, &arena, buffer_text(&line), masking_add_text);
     unicode_copy_printable(shown, sizeof shown, masked ? masked : "out of memory");

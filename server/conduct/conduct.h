@@ -33,6 +33,13 @@ struct pacing {
     uint64_t first_early, first_too_many; /* the numbers of those requests */
 };
 
+/* What a client has done with one task in its job's latest run. */
+struct run_history {
+    bool is_over; /* a later run has begun, and has not come to this task */
+    bool was_asked_about;
+    struct selector_sets met;
+};
+
 /* What one tenant's client has done with one task. Zeroed: nothing. */
 struct task_history {
     uint64_t polls;
@@ -43,7 +50,8 @@ struct task_history {
     struct pacing pacing;
     uint64_t deferred_calls; /* a bit for each crawl or scrape whose last reply was 202 */
     uint64_t last_deferred;  /* the number of the last such request */
-    uint64_t tried_by, matched_by, given_by; /* a bit for each selector */
+    struct selector_sets met;
+    struct run_history run;
 };
 
 /* An event, with what the rules need to know of it that the journal does not keep. */
@@ -104,6 +112,8 @@ void conduct_observe_disconnect(struct observation *seen);
  * what it left undone is forgiven, since a test may swap a script half-way. A task that `goes_on`
  * is only a new copy of the same source, so the client is still bound by any Retry-After. */
 void conduct_restart_task(struct conduct *conduct, const struct task_view *task, bool goes_on);
+/* The task's job begins a new run, so its remarks and its run_history are out of date. */
+void conduct_end_run(struct conduct *conduct, const struct task_view *task);
 /* A test has changed its fixtures, so what was refused before may be there now. */
 void conduct_forget_failures(struct conduct *conduct);
 

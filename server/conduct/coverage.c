@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { SELECTORS_WITH_A_BIT = 64, LONGEST_TEXT = 1000 };
 
@@ -11,8 +12,8 @@ enum { SELECTORS_WITH_A_BIT = 64, LONGEST_TEXT = 1000 };
 static struct selector_coverage *add_selector(struct map *all,
                                               const struct selector_coverage *like) {
     char selector[LONGEST_TEXT], attribute[LONGEST_TEXT];
-    snprintf(selector, sizeof selector, "%s", like->selector);
-    snprintf(attribute, sizeof attribute, "%s", like->attribute ? like->attribute : "");
+    finding_abridge(selector, sizeof selector, like->selector);
+    finding_abridge(attribute, sizeof attribute, like->attribute ? like->attribute : "");
     const char *texts[] = {like->link.key, selector, like->attribute ? attribute : NULL};
     struct selector_coverage *added = map_new_with_texts(sizeof *added, texts, COUNT_OF(texts));
     if (!added)
@@ -81,16 +82,16 @@ static bool is_at_end_of_list(const struct selector_coverage *selector,
 
 static void warn_of_no_match(const struct effect *selected, struct finding_sink sink) {
     const char *attribute = selected->name;
-    char cause[400] = "";
+    char selector[300], cause[400] = "";
     if (selected->missed_namespace)
         snprintf(cause, sizeof cause,
                  "; the page's elements are in the namespace %.200s, so write "
                  "*[local-name()=\"NAME\"] for each NAME",
                  selected->missed_namespace);
     finding_report(sink, RULE_SELECTOR_MATCHED_NOTHING,
-                   "the selector \"%.300s\" has found nothing%s%.100s on any page%s",
-                   selected->text, attribute ? " with the attribute " : "",
-                   attribute ? attribute : "", cause);
+                   "the selector \"%s\" has found nothing%s%.100s on any page%s",
+                   finding_abridge(selector, sizeof selector, selected->text),
+                   attribute ? " with the attribute " : "", attribute ? attribute : "", cause);
 }
 
 void coverage_observe_effect(struct observation *seen, const struct effect *effect) {
@@ -101,9 +102,12 @@ void coverage_observe_effect(struct observation *seen, const struct effect *effe
     struct task_history unkept = {0};
     struct task_history *history = seen->task.history ? seen->task.history : &unkept;
     seen->selector = selector;
-    selector->counts.pages_tried += add_to_set(&history->tried_by, selector);
-    if (effect->count)
-        selector->counts.pages_matched += add_to_set(&history->matched_by, selector);
+    selector->counts.pages_tried += add_to_set(&history->met.tried_by, selector);
+    history->run.met.tried_by |= selector->bit;
+    if (effect->count) {
+        selector->counts.pages_matched += add_to_set(&history->met.matched_by, selector);
+        history->run.met.matched_by |= selector->bit;
+    }
 
     /* One page that has a match clears a selector for good. */
     struct finding_store *findings = &seen->conduct->findings;
@@ -118,7 +122,8 @@ void coverage_observe_effect(struct observation *seen, const struct effect *effe
 
 void conduct_observe_link(struct observation *seen, struct task_history *given) {
     struct selector_coverage *selector = seen->selector;
-    if (!selector->bit || !add_to_set(&given->given_by, selector))
+    given->run.met.given_by |= selector->bit;
+    if (!selector->bit || !add_to_set(&given->met.given_by, selector))
         return;
     selector->counts.tasks_given++;
     selector->counts.tasks_asked_about += given->was_asked_about;
@@ -128,7 +133,7 @@ void conduct_observe_link(struct observation *seen, struct task_history *given) 
 }
 
 void coverage_observe_first_ask(const struct observation *seen) {
-    uint64_t given_by = seen->task.history->given_by;
+    uint64_t given_by = seen->task.history->met.given_by;
     for (struct map_link *link = seen->conduct->selectors.first; given_by; link = link->next) {
         ((struct selector_coverage *)link)->counts.tasks_asked_about += given_by & 1;
         given_by >>= 1;
@@ -139,12 +144,73 @@ void conduct_report_links(const struct conduct *conduct, struct finding_sink sin
     sink.is_undone = true;
     MAP_EACH (struct selector_coverage, selector, &conduct->selectors) {
         struct coverage_counts counts = selector->counts;
+        char text[300];
         sink.request = selector->last_request;
         if (counts.tasks_given && !counts.tasks_asked_about && !selector->may_ignore_links)
             finding_report(sink, RULE_IGNORED_LINKS,
-                           "the selector \"%.300s\" gave %" PRIu64 " task%s, and none %s",
-                           selector->selector, counts.tasks_given,
-                           counts.tasks_given == 1 ? "" : "s",
-                           sink.is_final ? "was ever asked about" : "has been asked about so far");
+                           "the selector \"%s\" gave %" PRIu64 " task%s, and none %s",
+                           finding_abridge(text, sizeof text, selector->selector),
+                           counts.tasks_given, counts.tasks_given == 1 ? "" : "s",
+                           sink.is_final ? "was ever polled, crawled or scraped"
+                                         : "has been polled, crawled or scraped so far");
     }
+}
+
+void coverage_begin_count(struct map *selectors) {
+    MAP_EACH (struct selector_coverage, selector, selectors)
+        selector->counts = (struct coverage_counts){0};
+}
+
+void coverage_count_task(const struct map *selectors, struct selector_sets met,
+                         bool was_asked_about) {
+    uint64_t left = met.tried_by | met.given_by;
+    for (struct map_link *link = selectors->first; link && left; link = link->next, left >>= 1) {
+        struct selector_coverage *selector = (struct selector_coverage *)link;
+        bool was_given = met.given_by & selector->bit;
+        selector->counts.pages_tried += (met.tried_by & selector->bit) != 0;
+        selector->counts.pages_matched += (met.matched_by & selector->bit) != 0;
+        selector->counts.tasks_given += was_given;
+        selector->counts.tasks_asked_about += was_given && was_asked_about;
+    }
+}
+
+size_t coverage_end_count(struct map *selectors) {
+    size_t uncounted = 0;
+    MAP_EACH (struct selector_coverage, selector, selectors) {
+        uncounted += !selector->bit;
+        if (selector->counts.pages_tried)
+            continue;
+        map_remove(selectors, &selector->link);
+        free(selector);
+    }
+    return uncounted;
+}
+
+void coverage_describe(struct buffer *out, const struct selector_coverage *selector) {
+    struct coverage_counts counts = selector->counts;
+    buffer_format(out, "%s \"%s\"", selector->is_crawl ? "crawl" : "scrape", selector->selector);
+    if (selector->attribute && !(selector->is_crawl && strcmp(selector->attribute, "href") == 0))
+        buffer_format(out, " (%s)", selector->attribute);
+    buffer_format(out, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
+                  counts.pages_tried, counts.pages_tried == 1 ? "" : "s");
+    if (counts.tasks_given)
+        buffer_format(out, "; %" PRIu64 " of its %" PRIu64 " task%s asked about",
+                      counts.tasks_asked_about, counts.tasks_given,
+                      counts.tasks_given == 1 ? " was" : "s were");
+}
+
+void coverage_write(struct emitter *json, const struct map *selectors) {
+    emit_open(json, '[');
+    MAP_EACH (struct selector_coverage, each, selectors) {
+        emit_open(json, '{');
+        emit_text(emit_key(json, "Operation"), each->is_crawl ? "crawl" : "scrape");
+        emit_text(emit_key(json, "Selector"), each->selector);
+        emit_text(emit_key(json, "Attribute"), each->attribute);
+        emit_int(emit_key(json, "PagesTried"), (int64_t)each->counts.pages_tried);
+        emit_int(emit_key(json, "PagesMatched"), (int64_t)each->counts.pages_matched);
+        emit_int(emit_key(json, "TasksGiven"), (int64_t)each->counts.tasks_given);
+        emit_int(emit_key(json, "TasksAskedAbout"), (int64_t)each->counts.tasks_asked_about);
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
 }

@@ -14,6 +14,22 @@ static enum severity severity_of(enum rule rule) {
     return rule_is_warning(rule) ? SEVERITY_WARNING : SEVERITY_FINDING;
 }
 
+const char *finding_abridge(char *out, size_t size, const char *text) {
+    enum { MARKS = sizeof "… (#123456)" };
+    char digest[MAP_DIGEST_SIZE];
+    size_t length = strlen(text);
+    if (length < size)
+        return memcpy(out, text, length + 1);
+    size_t head = (size - MARKS) / 2;
+    const char *tail = text + length - head;
+    while (head > 0 && unicode_is_continuation(text[head]))
+        head--;
+    while (unicode_is_continuation(*tail))
+        tail++;
+    snprintf(out, size, "%.*s…%s (#%.6s)", (int)head, text, tail, map_digest(digest, &text, 1));
+    return out;
+}
+
 static void complete_message(char message[DIAGNOSTIC_SIZE], enum rule rule,
                              const struct task_view *task) {
     const rule_set quote_input = RULE_BIT(RULE_BAD_REQUEST) | RULE_BIT(RULE_BAD_JOB_CONFIG) |
@@ -150,12 +166,12 @@ static bool has_line(struct span lines, const char *wanted) {
 }
 
 void finding_store_add_remark(struct finding_store *store, const char *task, const char *remark) {
-    enum { ENOUGH_BYTES = 1000, LONGEST_REMARK = 160 };
+    enum { ENOUGH_BYTES = 2000, LONGEST_REMARK = 1000 };
     char line[LONGEST_REMARK], all[ENOUGH_BYTES + 2 * LONGEST_REMARK];
     struct span earlier = span_of(finding_store_remarks(store, task));
     unicode_copy_printable(line, sizeof line, remark);
     if (!has_line(earlier, line) && earlier.length >= ENOUGH_BYTES)
-        snprintf(line, sizeof line, "more remarks than are kept");
+        snprintf(line, sizeof line, "further remarks are left out");
     if (has_line(earlier, line))
         return;
     if (earlier.length)

@@ -50,6 +50,10 @@ struct finding_sink {
 bool finding_report(struct finding_sink sink, enum rule rule, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Copies the text. One that does not fit loses its middle and gains a digest, so that it can still
+ * be told from others. Returns `out`, whose size is at least 32. */
+const char *finding_abridge(char *out, size_t size, const char *text);
+
 /* What all stores of a server hold, for its limits. It starts zeroed. */
 struct finding_totals {
     size_t kept[SEVERITY_COUNT];

@@ -33,17 +33,26 @@ void pages_observe_disconnect(struct observation *seen) {
 static void observe_selection(const struct observation *seen, const struct effect *selected) {
     if (selected->count)
         return;
-    char text[256];
-    snprintf(text, sizeof text, "no %.40s found by %.200s",
-             selected->name ? selected->name : "match", selected->text);
+    char attribute[60], selector[300], text[sizeof attribute + sizeof selector + 16];
+    snprintf(text, sizeof text, "no %s found by %s",
+             selected->name ? finding_abridge(attribute, sizeof attribute, selected->name)
+                            : "match",
+             finding_abridge(selector, sizeof selector, selected->text));
     remark(seen, text);
 }
 
+void conduct_end_run(struct conduct *conduct, const struct task_view *task) {
+    finding_store_withdraw(&conduct->findings, SEVERITY_REMARK, task->id);
+    task->history->run = (struct run_history){.is_over = true};
+}
+
 void pages_observe_effect(struct observation *seen, const struct effect *effect) {
+    if (effect->kind == EFFECT_TASK_GIVEN_AGAIN && effect->task.history)
+        effect->task.history->run.is_over = false;
     if (effect->kind == EFFECT_SELECTED)
         observe_selection(seen, effect);
     if (effect->kind == EFFECT_LINKS_OFF_HOST)
         remark(seen, "CrossDomainAccess left links out");
     if (effect->kind == EFFECT_LINKS_NOT_HTTP)
-        remark(seen, "some links are not http");
+        remark(seen, "some links are not http or https");
 }

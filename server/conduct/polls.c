@@ -48,7 +48,8 @@ void polls_observe(struct observation *seen) {
         return;
     if (!history->was_asked_about)
         coverage_observe_first_ask(seen);
-    history->was_asked_about = true;
+    history->was_asked_about = history->run.was_asked_about = true;
+    history->run.is_over = false;
     if (event->selectors)
         observe_crawl_or_scrape(seen);
     if (!has_moved_script(seen))

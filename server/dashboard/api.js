@@ -5,10 +5,11 @@ import { PAGE, queryOf } from "./place.js";
 const READ_TIMEOUT_MS = 30000;
 
 export class Refusal extends Error {
-  /** @param {number} code @param {string} detail */
-  constructor(code, detail) {
+  /** @param {number} code @param {{detail: string, lines?: string[]}} problem */
+  constructor(code, { detail, lines }) {
     super(detail);
     this.code = code;
+    this.lines = lines?.length ? lines : [detail];
   }
 }
 
@@ -47,7 +48,10 @@ export function baseOf(tenant) {
   return location.origin + PAGE.prefix + (tenant === "default" ? "" : `/t/${segment(tenant)}`);
 }
 
-/** @param {string} tenant @param {string} path @param {RequestInit} options @returns {Promise<any>} */
+/**
+ * @param {string} tenant @param {string} path @param {RequestInit} options
+ * @returns {Promise<{answer: any, text: string}>}
+ */
 async function call(tenant, path, options) {
   const headers = new Headers(options.headers);
   // A page of another site could not send this header, so it shows our origin behind any proxy.
@@ -58,27 +62,34 @@ async function call(tenant, path, options) {
   if (isDots(tenant)) headers.set("X-Tenant-Id", tenant);
   const url = `${baseOf(isDots(tenant) ? "default" : tenant)}/_mock/${path}`;
   let reply, answer;
+  let text = "";
   try {
     reply = await fetch(url, { ...options, headers });
-    answer = await reply.json();
+    text = await reply.text();
+    answer = JSON.parse(text);
   } catch {
     // A 4xx that is not JSON is still a refusal, such as a proxy's.
     if (!reply || reply.status < 400 || reply.status >= 500) throw new NoAnswer();
     answer = { detail: `HTTP ${reply.status} ${reply.statusText}` };
   }
-  if (!reply.ok) throw new Refusal(reply.status, answer.detail);
-  return answer;
+  if (!reply.ok) throw new Refusal(reply.status, answer);
+  return { answer, text };
 }
 
 /** @param {string} tenant @param {string} path @param {Parameters<typeof queryOf>[0]} [parameters] */
-export function read(tenant, path, parameters = {}) {
+export function readWithText(tenant, path, parameters = {}) {
   const signal = AbortSignal.any([reads.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
   return call(tenant, `${path}?${queryOf(parameters)}`, { signal });
 }
 
+/** @param {Parameters<typeof readWithText>} request */
+export async function read(...request) {
+  return (await readWithText(...request)).answer;
+}
+
 /** @param {string} tenant @param {string} path @param {BodyInit} body @param {HeadersInit} [headers] */
-export function post(tenant, path, body, headers) {
-  return call(tenant, path, { method: "POST", body, headers });
+export async function post(tenant, path, body, headers) {
+  return (await call(tenant, path, { method: "POST", body, headers })).answer;
 }
 
 /** For `catch`: null in place of a 404. @param {unknown} error */

@@ -1,8 +1,7 @@
-// Loading files and folders, chosen or dropped. Each file is all or nothing, and gets a line of its own.
-import { NoAnswer, post } from "./api.js";
+// Loading files and folders, chosen or dropped. Each file and each folder is loaded all or nothing.
+import { NoAnswer, post, Refusal } from "./api.js";
 import { byId } from "./dom.js";
-import { act, on } from "./live.js";
-import { say } from "./messages.js";
+import { act } from "./live.js";
 import { counted, number } from "./parts.js";
 import { queryOf } from "./place.js";
 
@@ -23,8 +22,8 @@ const NOUNS = {
   Jobs: ["job"],
 };
 
-/** @param {{Ids: string[], Counts?: Record<string, number>}} seeded */
-function describe({ Ids, Counts = {} }) {
+/** @param {{Ids: string[], Counts: Record<string, number>}} seeded */
+function describe({ Ids, Counts }) {
   const names = Ids.slice(0, IDS_NAMED).join(", ") + (Ids.length > IDS_NAMED ? ", …" : "");
   const parts = Ids.length ? [`${counted(Ids.length, "task")} (${names})`] : [];
   for (const [key, [noun, plural]] of Object.entries(NOUNS))
@@ -32,82 +31,84 @@ function describe({ Ids, Counts = {} }) {
   return parts.length ? `loaded ${parts.join(", ")}` : "holds no fixture";
 }
 
-/** @param {string} tenant @param {File} file */
-function send(tenant, file) {
-  if (file.size > MOST_MIB * 2 ** 20) throw new Error(`it is over the limit of ${MOST_MIB} MiB; give it to --fixtures`);
+/** @param {string} tenant @param {string} path @param {Blob} body @param {HeadersInit} [headers] */
+function send(tenant, path, body, headers) {
+  if (body.size > MOST_MIB * 2 ** 20) throw new Error(`it is over the limit of ${MOST_MIB} MiB; give it to --fixtures`);
+  return post(tenant, path, body, headers);
+}
+
+/** @param {string} tenant @param {File} file @returns {Promise<string[]>} */
+async function loadFile(tenant, file) {
   const plainName = file.name.replace(/\.gz$/i, "");
   const headers = new Headers();
   if (plainName !== file.name) headers.set("Content-Encoding", "gzip");
   if (/\.ya?ml$/i.test(plainName)) headers.set("Content-Type", "application/yaml");
-  return post(tenant, `tasks?${queryOf({ name: plainName.replace(/(.)\.[^.]*$/, "$1") })}`, file, headers);
-}
-
-/** @param {string} path @param {unknown} error @returns {Line} */
-function failure(path, error) {
-  const cause = error instanceof Error ? error.message : error;
-  return {
-    text: error instanceof NoAnswer ? `${path}: sending it failed` : `${path}: not loaded: ${cause}`,
-    isBad: true,
-  };
-}
-
-/** @param {string} tenant @param {string} path @param {File | FileSystemFileEntry} source @returns {Promise<Line[]>} */
-async function loadFile(tenant, path, source) {
-  say(tenant, [{ text: `Loading ${path}…` }]);
-  try {
-    const file = source instanceof File ? source : await new Promise((resolve, reject) => source.file(resolve, reject));
-    const seeded = await send(tenant, file);
-    return [describe(seeded), ...(seeded.Warnings ?? [])].map((text) => ({ text: `${path}: ${text}` }));
-  } catch (error) {
-    return [failure(path, error)];
-  }
+  const seeded = await send(tenant, `tasks?${queryOf({ name: plainName.replace(/(.)\.[^.]*$/, "$1") })}`, file, headers);
+  return [describe(seeded), ...seeded.Warnings].map((text) => `${file.name}: ${text}`);
 }
 
 /**
- * Every file below the folder that is not hidden.
- * @param {FileSystemEntry} folder @returns {AsyncGenerator<FileSystemEntry>}
+ * Every file below the folder that is not hidden, in the order in which --fixtures reads them.
+ * @param {FileSystemEntry} folder @returns {AsyncGenerator<FileSystemFileEntry>}
  */
 async function* filesIn(folder) {
   const reader = /** @type {FileSystemDirectoryEntry} */ (folder).createReader();
-  for (;;) {
-    /** @type {FileSystemEntry[]} */
-    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-    if (batch.length === 0) return;
-    for (const entry of batch.filter(({ name }) => !name.startsWith("."))) {
-      if (entry.isDirectory) yield* filesIn(entry);
-      else yield entry;
+  /** @type {FileSystemEntry[]} */
+  const entries = [];
+  for (let count = -1; count < entries.length; ) {
+    count = entries.length;
+    entries.push(...(await new Promise((resolve, reject) => reader.readEntries(resolve, reject))));
+  }
+  for (const entry of entries.filter(({ name }) => !name.startsWith(".")).sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    if (entry.isDirectory) yield* filesIn(entry);
+    else yield /** @type {FileSystemFileEntry} */ (entry);
+  }
+}
+
+/** The server reads the files together, as validate does. @param {string} tenant @param {FileSystemEntry} folder */
+async function loadFolder(tenant, folder) {
+  /** @type {Map<string, FileSystemFileEntry>} */
+  const entries = new Map();
+  for await (const entry of filesIn(folder))
+    if (entries.set(entry.fullPath.slice(1), entry).size > MOST_FILES)
+      throw new Error(`it has over ${number(MOST_FILES)} files; give it to --fixtures or --site`);
+  const parts = [];
+  const skipped = [];
+  for (const [path, entry] of entries) {
+    if (!FIXTURE_NAME.test(path)) skipped.push(`${path}: skipped, as its extension is not that of a fixture file`);
+    else if (!(/\.gz$/i.test(path) && entries.has(path.slice(0, -".gz".length)))) {
+      /** @type {File} */
+      const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+      parts.push(`${path}\0${file.size}\0`, file);
     }
   }
+  const seeded = await send(tenant, "folder", new Blob(parts));
+  return [`${folder.name}: ${describe(seeded)}`, ...seeded.Warnings, ...skipped];
 }
 
-/** @param {string} tenant @param {FileSystemEntry} folder @returns {Promise<Line[]>} */
-async function loadFolder(tenant, folder) {
-  const files = [];
-  try {
-    for await (const file of filesIn(folder))
-      if (files.push(file) > MOST_FILES)
-        throw new Error(`it has over ${number(MOST_FILES)} files; give it to --fixtures or --site`);
-  } catch (error) {
-    return [failure(folder.name, error)];
-  }
-  const lines = files.length ? [] : [{ text: `${folder.name}: the folder has no files` }];
-  for (const file of files.sort((a, b) => (a.fullPath < b.fullPath ? -1 : 1))) {
-    const path = file.fullPath.slice(1);
-    if (FIXTURE_NAME.test(file.name))
-      lines.push(...(await loadFile(tenant, path, /** @type {FileSystemFileEntry} */ (file))));
-    else lines.push({ text: `${path}: skipped, as its name is not a fixture's` });
-  }
-  return lines;
+/** @param {string} name @param {unknown} error @returns {Line[]} */
+function failure(name, error) {
+  const causes = error instanceof Refusal ? error.lines : [error instanceof Error ? error.message : error];
+  if (error instanceof NoAnswer) return [{ text: `${name}: sending it failed`, isBad: true }];
+  return causes.map((cause) => ({ text: `${name}: not loaded: ${cause}`, isBad: true }));
 }
 
-/** Failures come first, so that they are in view. @param {string} tenant @param {(File | FileSystemEntry)[]} sources */
-async function loadAll(tenant, sources) {
-  const lines = [];
-  for (const source of sources)
-    lines.push(
-      ...(await (source instanceof File ? loadFile(tenant, source.name, source) : loadFolder(tenant, source))),
-    );
-  return [...lines.filter((line) => line.isBad), ...lines.filter((line) => !line.isBad)];
+/** @param {(File | FileSystemEntry)[]} sources @returns {import("./live.js").Action} */
+function loadAll(sources) {
+  return async (tenant, showProgress) => {
+    /** @type {Line[]} */
+    const lines = [];
+    for (const source of sources) {
+      showProgress(`Loading ${source.name}…`);
+      try {
+        const texts = await (source instanceof File ? loadFile(tenant, source) : loadFolder(tenant, source));
+        lines.push(...texts.map((text) => ({ text })));
+      } catch (error) {
+        lines.push(...failure(source.name, error));
+      }
+    }
+    return lines;
+  };
 }
 
 /** @param {DataTransferItem} item @returns {(File | FileSystemEntry)[]} */
@@ -123,11 +124,12 @@ function takeDrag(event) {
   if (!dragged?.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.toggle("dropping", event.type === "dragover");
-  if (event.type === "drop") act((tenant) => loadAll(tenant, [...dragged.items].flatMap(sourcesOf)));
+  if (event.type === "drop") act(loadAll([...dragged.items].flatMap(sourcesOf)));
 }
 
 for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) document.addEventListener(type, takeDrag);
 byId("load").addEventListener("click", () => byId("files").click());
-on("files", "change", (tenant) =>
-  loadAll(tenant, [...(byId("files").files ?? [])]).finally(() => (byId("files").value = "")),
-);
+byId("files").addEventListener("change", () => {
+  act(loadAll([...(byId("files").files ?? [])]));
+  byId("files").value = "";
+});

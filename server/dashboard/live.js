@@ -1,12 +1,12 @@
 // Keeps the panels up to date, and says so when they are not.
 import { abortReads, NoAnswer, Refusal } from "./api.js";
 import { byId, fill } from "./dom.js";
-import { forgetSilence, say, showMessage } from "./messages.js";
-import { currentPlace } from "./place.js";
+import { beginMessage, dismiss, showMessages } from "./messages.js";
+import { changePlace, currentPlace } from "./place.js";
 
 /**
- * `load` reads what a panel needs, and gives the function that shows it. `reset` returns the panel
- * to its first page.
+ * `load` reads what a panel needs, and gives the function that shows it. `reset` makes the panel
+ * forget what it keeps of a tenant.
  * @typedef {{load: (place: import("./place.js").Place) => Promise<() => void>, reset?: () => void}} Panel
  */
 
@@ -22,6 +22,7 @@ let painters = [];
 let tenantOnShow = "";
 /** @type {?Date} */
 let shownAt = null;
+let hasShownData = false;
 let latestRefresh = 0;
 let pressedAt = -Infinity;
 /** Selectors; the first that fits gets the focus after the next refresh. @type {string[]} */
@@ -63,13 +64,13 @@ export function resetPanels() {
 /** Nothing of the last tenant may show under this one's name. @param {string} tenant */
 function turnTo(tenant) {
   abortReads();
-  say(tenantOnShow, []);
+  dismiss(tenantOnShow);
   tenantOnShow = tenant;
   shownAt = null;
   byId("main").hidden = true;
   fill("problem");
   resetPanels();
-  showMessage();
+  showMessages();
 }
 
 /** @param {string} problem */
@@ -79,11 +80,17 @@ function showProblem(problem) {
   byId("main").classList.add("stale");
 }
 
+/** The server answers again. */
+function forgetSilence() {
+  dismiss(tenantOnShow, (line) => line.isAboutSilence);
+}
+
 function askForToken() {
+  // A fresh page holds nothing that the last token was allowed to read.
+  if (hasShownData) location.reload();
   if (!byId("token-form").hidden) return;
-  say(tenantOnShow, []);
-  shownAt = null;
   byId("main").hidden = true;
+  byId("tenant-label").hidden = true;
   byId("token-form").hidden = false;
   byId("token").focus();
 }
@@ -92,14 +99,14 @@ function askForToken() {
 function showFailure(error) {
   if (error instanceof Refusal && error.code === 401) {
     fill("problem");
-    forgetSilence(tenantOnShow);
+    forgetSilence();
     askForToken();
   } else if (error instanceof Refusal) {
-    showProblem(`The server refuses: ${error.message}.`);
+    showProblem(`The server refused a request: ${error.message}.`);
   } else if (error instanceof NoAnswer) {
     showProblem(error.message);
   } else {
-    showProblem(`This page has a fault: ${error}.`);
+    showProblem(`This page has a bug: ${error}.`);
     reportError(error);
   }
 }
@@ -108,12 +115,14 @@ function showFailure(error) {
 function show(loaded) {
   painters = loaded;
   shownAt = new Date();
+  hasShownData = true;
   repaint();
   byId("token-form").hidden = true;
+  byId("tenant-label").hidden = false;
   byId("main").hidden = false;
   byId("main").classList.remove("stale");
   fill("problem");
-  forgetSilence(tenantOnShow);
+  forgetSilence();
   grantFocusWish();
 }
 
@@ -141,27 +150,30 @@ export async function repeat(work) {
   }
 }
 
-/** For a change to what is shown, which needs new data but leaves any message alone. @param {() => unknown} change */
-export function adjust(change) {
-  change();
+/** Changes what is shown. @param {Partial<import("./place.js").Place>} changes */
+export function adjust(changes) {
+  changePlace(changes);
   refresh();
 }
 
-/** @typedef {(tenant: string) => Promise<import("./messages.js").Line[] | string | void>} Action */
+/**
+ * @typedef {import("./messages.js").Line} Line
+ * @typedef {(tenant: string, showProgress: (text: string) => void) => Promise<Line[] | string | void>} Action
+ */
 
 /** Carries out what the user asked for, says what came of it, and refreshes. @param {Action} action */
 export async function act(action) {
   const { tenant } = currentPlace();
+  const say = beginMessage(tenant);
   latestRefresh++; // what is on its way is out of date
   try {
-    const result = await action(tenant);
-    say(tenant, typeof result === "string" ? [{ text: result }] : result || []);
+    const result = await action(tenant, (text) => say([{ text }], true));
+    say(typeof result === "string" ? [{ text: result }] : result || []);
   } catch (error) {
-    if (!(error instanceof Refusal || error instanceof NoAnswer)) throw error;
     const isAboutSilence = error instanceof NoAnswer;
-    say(tenant, [
-      { text: isAboutSilence ? `That failed. ${error.message}` : error.message, isBad: true, isAboutSilence },
-    ]);
+    const cause = error instanceof Error ? error.message : error;
+    say([{ text: isAboutSilence ? `That failed. ${cause}` : String(cause), isBad: true, isAboutSilence }]);
+    if (!(error instanceof Refusal || isAboutSilence)) throw error;
   }
   await refresh();
 }

@@ -24,7 +24,7 @@ export function note(text) {
 
 /** @param {string} text */
 export function emptyRow(text) {
-  return element("tr", {}, element("td", { colspan: "4", class: "quiet" }, text));
+  return element("tr", {}, element("td", { colspan: "5", class: "quiet" }, text));
 }
 
 /** @param {string} kind @param {string} text */
@@ -35,6 +35,11 @@ export function label(kind, text) {
 /** A started task's id is a hash, whose start is enough to tell it by. @param {string} text */
 export function withShortHash(text) {
   return text.replace(/\b([0-9a-f]{8})[0-9a-f]{24}\b/, "$1…");
+}
+
+/** @param {string} time */
+export function utc(time) {
+  return `${time.slice(0, 19).replace("T", " ")} UTC`;
 }
 
 /** @param {string} task @param {string} [text] */

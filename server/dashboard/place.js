@@ -1,8 +1,10 @@
-// What is on show. It lives in the address, so that Back and shared links work.
+// What is on show. It lives in the address, so that Back, a reload and shared links work.
 
 /**
- * `from` is the request that the list starts at, and `request` the one that is open.
- * @typedef {{tenant: string, job?: string, task?: string, from?: string, request?: string}} Place
+ * The list of requests starts at `from`, or at `held` while `request` is open. `pages` is a JSON list of the id
+ * that each page of tasks comes after. `tag` and `row` are the filter and the first row of the job's tree.
+ * @typedef {{tenant: string, job?: string, tag?: string, row?: string, task?: string, from?: string, held?: string,
+ *   request?: string, search?: string, only?: string, crawler?: string, pages?: string}} Place
  */
 
 const parts = /^(.*?)(?:\/t\/([^/]+))?\/+_mock\/?$/i.exec(location.pathname);
@@ -26,8 +28,13 @@ export function addressOf(place) {
   return `#${queryOf(place)}`;
 }
 
-/** The address of this tenant and job, with these changes. @param {Partial<Place>} changes */
+/** The address with these changes, and with no task or request open unless they say so. @param {Partial<Place>} changes */
 export function addressNear(changes) {
-  const { tenant, job } = currentPlace();
-  return addressOf({ tenant, job, ...changes });
+  const closed = { task: undefined, from: undefined, held: undefined, request: undefined };
+  return addressOf({ ...currentPlace(), ...closed, ...changes });
+}
+
+/** Unlike a link, it leaves no step for Back. @param {Partial<Place>} changes */
+export function changePlace(changes) {
+  history.replaceState(null, "", addressOf({ ...currentPlace(), ...changes }));
 }

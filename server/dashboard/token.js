@@ -2,12 +2,12 @@
 import { read, Refusal, setToken } from "./api.js";
 import { byId } from "./dom.js";
 import { on } from "./live.js";
-import { say } from "./messages.js";
+import { dismiss } from "./messages.js";
 import { currentPlace } from "./place.js";
 
 let refusals = 0;
 
-byId("token").addEventListener("input", () => say(currentPlace().tenant, []));
+byId("token").addEventListener("input", () => dismiss(currentPlace().tenant));
 
 on("token-form", "submit", async (tenant) => {
   setToken(byId("token").value);

@@ -19,17 +19,21 @@
  *
  * @typedef {{Number: number, Time: string, Method: string, Path: string, Query: ?string,
  *   Task: ?string, Step: ?number, RouteStep: ?number, Reply: string, Code: number, TraceId: string,
- *   Connection: number, Headers: Record<string, string>, Body: ?string, BodyBytes: number}} Request
+ *   Connection: number, Headers: Record<string, string>, Body: ?string, BodyBytes: number, Operation: ?string,
+ *   Url: ?string, Selectors: ?string}} Request
  *
  * @typedef {{Rule: string, Task: ?string, Message: string, Pending: boolean, Request: ?number}} Finding
  * @typedef {{Findings: Finding[], Warnings: Finding[], Counts: Record<string, {Total: number, Pending: number}>,
- *   Requests: number, IsKnown: boolean}} Report
- * @typedef {{Name: string, Findings: number, Warnings: number, Pending: number}} Tenant
+ *   Requests: number, IsKnown: boolean, Failure: ?string, ServerStarted: string, WasRestored: boolean}} Report
+ * @typedef {{Name: string, Findings: number, Warnings: number, Pending: number, HasFailed: boolean}} Tenant
  *
  * @typedef {{Text: string, Kind: string, Count: number}} Tag
  * @typedef {{Id: string, Url: string, Depth: number, Children: number, Tags: Tag[], End: ?string}} TreeRow
  * @typedef {{Name: string, Starts: number, Tasks: number}} ListedJob
- * @typedef {ListedJob & {Config: object, Tags: Tag[], Rows: TreeRow[], Total: number}} Job
+ * @typedef {{Operation: string, Selector: string, Attribute: ?string, PagesTried: number, PagesMatched: number,
+ *   TasksGiven: number, TasksAskedAbout: number}} Coverage
+ * @typedef {ListedJob & {Config: {StartUrls?: string[]}, Tags: Tag[], Rows: TreeRow[], Total: number,
+ *   OfEarlierRuns: number, Coverage: Coverage[], UncountedSelectors: number}} Job
  *
  * @typedef {{Name: string, Group: ?string, Status: ?string, Items: number, SuccessCount: number,
  *   FailCount: number, Writes: number, Dead: boolean, Connection: ?string, Problem: ?string}} Crawler

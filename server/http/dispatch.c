@@ -97,9 +97,10 @@ static bool refuse_route(const struct request *request, struct span path, struct
 
 static int16_t code_for(enum error_cause cause) {
     static const int16_t codes[] = {
-        [CAUSE_INPUT] = 400,    [CAUSE_TOO_LARGE] = 413, [CAUSE_NOT_FOUND] = 404,
-        [CAUSE_CONFLICT] = 409, [CAUSE_CAPACITY] = 507,  [CAUSE_STORAGE] = 507,
-        [CAUSE_SYSTEM] = 500,   [CAUSE_MEMORY] = 500,    [CAUSE_UNPROCESSABLE] = 422};
+        [CAUSE_INPUT] = 400,        [CAUSE_TOO_LARGE] = 413, [CAUSE_FORBIDDEN] = 403,
+        [CAUSE_NOT_FOUND] = 404,    [CAUSE_CONFLICT] = 409,  [CAUSE_CAPACITY] = 507,
+        [CAUSE_STORAGE] = 507,      [CAUSE_SYSTEM] = 500,    [CAUSE_MEMORY] = 500,
+        [CAUSE_UNPROCESSABLE] = 422};
     return codes[cause];
 }
 
@@ -129,6 +130,8 @@ static void write_error(const struct request *request, struct reply *reply) {
     emit_text(emit_key(&json, "title"), record_reason_phrase(code));
     emit_int(emit_key(&json, "status"), code);
     emit_text(emit_key(&json, "detail"), request->call.diag->first);
+    if (reply->lists_every_error)
+        emit_texts(emit_key(&json, "lines"), reply->warnings);
     emit_close(&json, '}');
     mask_secrets(request, reply);
 }
@@ -144,9 +147,9 @@ static void add_common_headers(const struct request *request, struct reply *repl
 
 static void keep_warning(void *context, bool is_warning, const char *line) {
     enum { MOST_BYTES = 64 * 1024 };
-    struct buffer *warnings = context;
-    if (is_warning && warnings->size < MOST_BYTES)
-        buffer_append(warnings, line, strlen(line) + 1);
+    const struct reply *reply = context;
+    if ((is_warning || reply->lists_every_error) && reply->warnings->size < MOST_BYTES)
+        buffer_append(reply->warnings, line, strlen(line) + 1);
 }
 
 /* A script must not move if its reply cannot be sent. So this looks at that reply, as HEAD does.
@@ -376,7 +379,7 @@ void dispatch_begin(struct request *request, struct refusal refusal, struct repl
     request->trusted_origin = access_trusted_origin(request);
     request->header_room = header_room_left_by(request);
     request->call.diag->listener = keep_warning;
-    request->call.diag->context = reply->warnings;
+    request->call.diag->context = reply;
     event->method = request->method;
     event->path = request->path;
     event->only_looks = request->is_head;

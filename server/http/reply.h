@@ -14,10 +14,11 @@ struct reply {
     int16_t code;       /* 0 for a drop */
     int16_t error_code; /* for a failure, unless it is 0: then the error's cause decides */
     bool has_failed;
-    bool is_as_written; /* it shows only what fixtures hold, so it is not masked */
+    bool is_as_written;     /* it shows only what fixtures hold, so it is not masked */
+    bool lists_every_error; /* and every warning, if it fails */
     const char *content_type;
     struct buffer *body;
-    struct buffer *warnings;          /* each with its NUL */
+    struct buffer *warnings;          /* and any errors; each with its NUL */
     wds_header_list scripted_headers; /* these replace own headers of the same name */
     size_t header_count;
     struct {

@@ -67,6 +67,8 @@ const struct route route_table[] = {
     {"POST", "/_mock/clock", handler_post_clock, .area = AREA_CONTROL},
     {"GET", "/_mock/requests", handler_get_requests, .area = AREA_CONTROL},
     {"GET", "/_mock/report", handler_get_report, .area = AREA_CONTROL},
+    {"POST", "/_mock/failure", handler_post_failure, AREA_CONTROL, .traits = SERVER_WIDE},
+    {"GET", "/_mock/fixtures", handler_get_fixtures, .area = AREA_CONTROL},
     {"GET", "/_mock/tenants", handler_get_tenants, AREA_CONTROL, .traits = COUNTS_ALL},
     {"DELETE", "/_mock/tenants", handler_delete_tenants, AREA_CONTROL, .traits = SERVER_WIDE},
     {"GET", "/_mock/crawlers", handler_get_crawlers, .area = AREA_CONTROL},
@@ -75,6 +77,8 @@ const struct route route_table[] = {
 
     {"GET", "/_mock/inspect/selector", handler_inspect_selector, .area = AREA_CONTROL},
     {"GET", "/_mock/inspect/job", handler_inspect_job, .area = AREA_CONTROL},
+    {"GET", "/_mock/inspect/fixture", handler_inspect_fixture, .area = AREA_CONTROL},
+    {"POST", "/_mock/folder", handler_post_folder, .area = AREA_CONTROL},
 
     {"GET", "/", handler_get_root, AREA_PAGE, .traits = QUICK},
     {"GET", "/_mock", handler_get_file, AREA_PAGE, .traits = QUICK},

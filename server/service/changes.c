@@ -27,17 +27,24 @@ bool change_add(struct change *change, struct entry *entry) {
            (entry->kind != KIND_CRAWLER || prepare_member(change, entry));
 }
 
+static bool add_seeded(struct change *change, const struct fixture *fixture) {
+    struct entry *entry = entry_new(fixture, change->call->diag);
+    if (entry)
+        entry->was_seeded = true;
+    return change_add(change, entry);
+}
+
 bool change_add_fixture(struct change *change, const struct fixture *given) {
     const struct call *call = change->call;
     if (!page_is_overlay(given))
-        return change_add(change, entry_new(given, call->diag));
+        return add_seeded(change, given);
     const struct layer *layer = is_for_base_set(call) ? &state_of(call)->base.layers[BASE_SEEDED]
                                                       : &service_view_tenant(call)->changes;
     struct row_keys replaced = entry_keys_of_page(layer_find(layer, KIND_PAGE, given->id));
     struct fixture fixture = *given;
     struct arena scratch = {0};
     bool ok = entry_keep_replaced_page(&fixture, replaced, stored_change(change), &scratch) &&
-              change_add(change, entry_new(&fixture, call->diag));
+              add_seeded(change, &fixture);
     arena_free(&scratch);
     return ok;
 }

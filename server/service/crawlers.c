@@ -165,10 +165,14 @@ static bool hand_over(const struct call *call, const struct crawler_parts *submi
     struct crawler_parts nodes[] = {*submitted, with_document(call, by, backup)};
     nodes[0].task = dead->task;
     nodes[0].is_stopped = true;
-    struct crawler_progress *progress =
-        store_nodes(call, nodes, COUNT_OF(nodes)) ? runners_start(call, by) : NULL;
-    if (progress)
+    int64_t writes = dead->writes; /* storing the nodes frees `dead` */
+    struct crawler_progress *stopped =
+        store_nodes(call, nodes, COUNT_OF(nodes)) ? runners_start(call, submitted->name) : NULL;
+    struct crawler_progress *progress = stopped ? runners_start(call, by) : NULL;
+    if (progress) {
+        stopped->runner.writes = writes;
         runners_start_backup(call, progress);
+    }
     json_decref(backup);
     return progress != NULL;
 }

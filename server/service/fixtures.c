@@ -1,5 +1,6 @@
 #include "server/service/fixtures.h"
 
+#include "server/fixtures/writer.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
 
@@ -133,7 +134,9 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
                                     .keep_secrets = seeding->keep_secrets,
                                     .text_is_yaml = seeding->is_yaml,
                                     .is_stopping = &call->service->is_stopping};
-    bool ok = loader_read_text(&loader, seeding->text, seeding->name);
+    loader.find_every_error = seeding->is_folder;
+    bool ok = seeding->is_folder ? loader_read_folder(&loader, seeding->text)
+                                 : loader_read_text(&loader, seeding->text, seeding->name);
     if (ok && seeding->only_name && !seeder.has_fixture) {
         FAIL(call->diag, "the body holds no task");
         ok = false;
@@ -141,4 +144,45 @@ bool service_seed(const struct call *call, const struct seeding *seeding) {
     if (ok)
         change_forget_refusals(call);
     return change_end(&seeder.change, ok);
+}
+
+struct file_seeder {
+    const struct loader_options *loader;
+    struct store_change change;
+};
+
+static bool prepare_page(struct fixture *page, struct store_change *change, struct arena *arena) {
+    struct row_keys replaced;
+    return store_change_find(change, KIND_PAGE, page->id, &replaced) &&
+           entry_keep_replaced_page(page, replaced, change, arena) &&
+           fixture_add_page_document(page, arena, change->diag);
+}
+
+static bool take_for_file(void *context, const struct fixture *fixture) {
+    struct file_seeder *seeder = context;
+    const struct loader_options *loader = seeder->loader;
+    if (loader->take && !loader->take(loader->context, fixture))
+        return false;
+    struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
+    struct arena scratch = {0};
+    bool ok =
+        store_change_resume(&seeder->change) &&
+        (fixture->kind != KIND_PAGE || prepare_page(&row.fixture, &seeder->change, &scratch)) &&
+        store_change_replace(&seeder->change, &row);
+    arena_free(&scratch);
+    return ok;
+}
+
+bool service_seed_file(const char *db, struct loader_paths paths,
+                       const struct loader_options *loader) {
+    struct store *store;
+    if (!store_open(&store, db, STORE_SEED, loader->diag))
+        return false;
+    struct file_seeder seeder = {loader, {store, BASE_SET, .diag = loader->diag}};
+    struct loader_options storing = *loader;
+    storing.take = take_for_file;
+    storing.context = &seeder;
+    bool ok = store_change_end(&seeder.change, loader_read_all(&storing, paths));
+    store_close(store, loader->diag);
+    return ok;
 }

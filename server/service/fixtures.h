@@ -22,6 +22,7 @@ struct seeding {
     struct span text; /* in any fixture form */
     const char *name; /* for a sole task that has no Id */
     bool keep_secrets, is_yaml;
+    bool is_folder;     /* the text is for loader_read_folder */
     bool only_name;     /* the text must be one task, with no Id or with `name` */
     struct buffer *ids; /* optional: gets each task's Id and a NUL */
     size_t *counts;     /* optional: KIND_COUNT of them, for the fixtures of each kind */
@@ -29,6 +30,10 @@ struct seeding {
 
 /* All or nothing. In the turn of ALL_TENANTS, it adds them to the base set. */
 bool service_seed(const struct call *call, const struct seeding *seeding);
+/* Writes, as service_export does, what another server needs to give a test the same answers. That
+ * leaves out what is built in, and the jobs and tasks that the client has made. */
+bool service_export_setup(const struct call *call, void (*write)(void *context, struct span text),
+                          void *context);
 
 /* Reading --site and --fixtures again, all or nothing: on request, or when a file has changed. */
 

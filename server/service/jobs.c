@@ -1,5 +1,6 @@
 #include "server/service/jobs.h"
 
+#include "server/service/reports.h"
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
 #include "util/json/emit.h"
@@ -78,6 +79,53 @@ bool service_look_at_job(struct job_summary *out, const char **config, const str
     return ok;
 }
 
+struct run_end {
+    struct state *state;
+    struct tenant *tenant;
+    const char *job;
+};
+
+/* Without memory, the task stays in the tree. */
+static bool end_run_of_task(void *context, struct entry *task) {
+    const struct run_end *end = context;
+    if (!entry_is_task_of(task, end->job))
+        return true;
+    lock_acquire(&end->state->lock);
+    struct task_view view = progress_view(task, progress_get(end->state, end->tenant, task));
+    if (view.history)
+        conduct_end_run(&end->tenant->conduct, &view);
+    lock_release(&end->state->lock);
+    return true;
+}
+
+/* Takes the start's tasks into the latest run. True if one was a start URL of that run already. */
+static bool join_run(const struct call *call, const struct tenant *tenant) {
+    struct state *state = state_of(call);
+    struct list started = call->operation->found;
+    bool repeats = false;
+    lock_acquire(&state->lock);
+    for (size_t i = 0; i < started.count; i++) {
+        const wds_download_task *named = started.items[i];
+        const struct entry *task = tenant_find(state, tenant, KIND_TASK, named->id);
+        struct progress *progress = progress_find(state, tenant, task);
+        if (progress && progress->history.run.is_over)
+            progress->history.run.is_over = false;
+        else if (!task->lineage.parent && (task->was_announced || task->is_from_earlier_run))
+            repeats = true;
+        state_yield(state, i + 1);
+    }
+    lock_release(&state->lock);
+    return repeats;
+}
+
+void jobs_note_start(const struct call *call, const char *job) {
+    struct run_end end = {state_of(call), service_get_tenant(call), job};
+    if (!end.tenant || !join_run(call, end.tenant))
+        return;
+    tenant_each_entry(end.state, end.tenant, end_run_of_task, &end);
+    join_run(call, end.tenant);
+}
+
 struct tree_node {
     struct map_link link;
     const struct entry *task;
@@ -115,20 +163,21 @@ static void add_tag(struct builder *builder, struct tree_node *node, const char 
 /* What the client has had of one task. */
 struct history {
     struct script_position position;
-    bool was_asked_about;
+    struct run_history run;
+    bool is_lost;        /* with the server that had it */
     const char *remarks; /* one a line, or NULL */
 };
 
 static struct history read_history(const struct builder *builder, const struct entry *task) {
     struct state *state = state_of(builder->call);
-    struct history history = {0};
+    struct history history = {.is_lost = task->is_from_earlier_run};
     lock_acquire(&state->lock);
     const struct progress *progress = progress_find(state, builder->tenant, task);
     if (progress) {
         const char *remarks =
             finding_store_remarks(&builder->tenant->conduct.findings, task->link.key);
-        history = (struct history){progress->position, progress->history.was_asked_about,
-                                   arena_text(builder->call->arena, remarks)};
+        history = (struct history){progress->position, progress->history.run,
+                                   .remarks = arena_text(builder->call->arena, remarks)};
     }
     lock_release(&state->lock);
     return history;
@@ -138,9 +187,10 @@ static bool add_outcome(struct builder *builder, struct tree_node *node,
                         const struct history *history) {
     const struct script *script = &node->task->script;
     size_t step = history->position.step;
-    if (history->position.served == 0) {
-        add_tag(builder, node,
-                history->was_asked_about ? "Every request failed" : "Not asked about",
+    if (!history->run.was_asked_about || history->position.served == 0) {
+        const char *text =
+            history->run.was_asked_about ? "Every request failed" : "Not asked about";
+        add_tag(builder, node, history->is_lost ? "From before the server restarted" : text,
                 "unfinished");
         return true;
     }
@@ -152,8 +202,7 @@ static bool add_outcome(struct builder *builder, struct tree_node *node,
     return true;
 }
 
-static bool add_tags(struct builder *builder, struct tree_node *node) {
-    struct history history = read_history(builder, node->task);
+static bool add_tags(struct builder *builder, struct tree_node *node, struct history history) {
     struct arena *arena = builder->call->arena;
     if (!add_outcome(builder, node, &history))
         return false;
@@ -176,13 +225,19 @@ static bool add_node(void *context, struct entry *entry) {
         return FAIL_STOPPING(call->diag);
     if (!entry_is_task_of(entry, builder->job))
         return true;
+    struct history history = read_history(builder, entry);
+    if (history.run.is_over) {
+        builder->tree->of_earlier_runs++;
+        return true;
+    }
+    coverage_count_task(&builder->tree->coverage, history.run.met, history.run.was_asked_about);
     struct tree_node *node =
         map_find_or_add(&builder->nodes, entry->link.key, sizeof *node, call->arena);
     if (!node)
         return FAIL_NO_MEMORY(call->diag);
     node->task = entry;
     node->row = (struct tree_row){.id = entry->link.key, .url = entry->url};
-    return add_tags(builder, node);
+    return add_tags(builder, node, history);
 }
 
 static void hang_below_parent(const struct builder *builder, struct tree_node *node) {
@@ -264,8 +319,11 @@ bool service_read_job_tree(struct job_tree *out, const struct call *call, const 
                            struct tree_filter filter) {
     struct builder builder = {call, service_view_tenant(call), name, filter, .tree = out};
     *out = (struct job_tree){0};
+    service_read_coverage(&out->coverage, call->service, call->tenant);
+    coverage_begin_count(&out->coverage);
     bool ok =
         tenant_each_entry(state_of(call), builder.tenant, add_node, &builder) && arrange(&builder);
+    out->uncounted_selectors = coverage_end_count(&out->coverage);
     map_free(&builder.nodes, NULL);
     map_free(&builder.tags, NULL);
     if (ok && call->arena->failed)

@@ -38,13 +38,17 @@ struct tree_filter {
 };
 
 struct job_tree {
-    struct list tags; /* of all its tasks */
-    struct list rows; /* each before its children */
-    size_t total;     /* of the rows that pass the filter, on all pages */
+    struct list tags;           /* of all its tasks */
+    struct list rows;           /* each before its children */
+    size_t total;               /* of the rows that pass the filter, on all pages */
+    size_t of_earlier_runs;     /* tasks, which are left out */
+    struct map coverage;        /* of struct selector_coverage */
+    size_t uncounted_selectors; /* of the tenant, which coverage_end_count has left out */
 };
 
-/* The job's tasks as they were crawled, with how far the client has come in each. A task whose
- * parent is not in the job is a root. */
+/* The tasks of the job's latest run as they were crawled, with how far the client has come in each.
+ * A task whose parent is not among them is a root. Whatever this returns, the caller gives
+ * out->coverage to map_free with free. */
 bool service_read_job_tree(struct job_tree *out, const struct call *call, const char *name,
                            struct tree_filter filter);
 

@@ -200,6 +200,7 @@ static bool download(struct starter *starter, const wds_download_task *task) {
                               .id = task->id,
                               .url = task->url,
                               .lineage = starter->lineage,
+                              .description = got.denial ? got.denial : got.blocked,
                               .expect = NO_EXPECTATION};
     if (!script_download(&fixture, &got, starter->change.call->service->is_instant,
                          &starter->scratch))
@@ -393,6 +394,7 @@ bool service_start_job(const struct call *call) {
         op->effects.count = 0;
         return false;
     }
+    jobs_note_start(call, start.name);
     if (op->found.count == 1)
         op->event.task = ((const wds_download_task *)op->found.items[0])->id;
     return true;

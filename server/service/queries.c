@@ -155,6 +155,8 @@ static bool take_whole_page(wds_string_list *out, struct search *search, struct 
                        "the copies of the page are over the limit of %zu MiB",
                        MAX_FOUND_BYTES / MIB);
     field_list_append(search->call->arena, out, text);
+    if (!search->only_looks)
+        search->call->operation->event.matches++;
     return true;
 }
 
@@ -290,18 +292,24 @@ static bool defer(const struct call *call) {
                    wds_state_name(op->step.plan.state));
 }
 
+static bool has_page(const wds_status *status) {
+    return status->state == WDS_STATE_HANDLED && (!status->result || status->result->is_success);
+}
+
 static bool refuse_no_page(const struct call *call, const wds_status *status) {
-    call->operation->event.outcome = OUTCOME_NO_PAGE;
     size_t attempts = record_attempt_count(status);
     const wds_download_info *last = attempts ? record_attempt_at(status, attempts - 1) : NULL;
     const char *reason = last && last->reason_phrase ? last->reason_phrase : "";
+    enum error_cause cause = status->state == WDS_STATE_DELETED ? CAUSE_NOT_FOUND : CAUSE_FORBIDDEN;
     if (status->state == WDS_STATE_HANDLED)
-        return FAIL(call->diag, "%.300s could not be had: its task is Handled, but with %d %.200s",
-                    status->url, status->result->http_status_code, reason);
+        return FAIL_AS(
+            call->diag, cause,
+            "%.300s was not downloaded: its task is Handled, but the site answered %d %.200s",
+            status->url, status->result->http_status_code, reason);
     bool is_explained = *reason && last->http_status_code == 0;
-    return FAIL(call->diag, "%.300s could not be had: its task is %s%s%.200s", status->url,
-                wds_state_name(status->state), is_explained ? ": " : "",
-                is_explained ? reason : "");
+    return FAIL_AS(call->diag, cause, "%.300s was not downloaded: its task is %s%s%.200s",
+                   status->url, wds_state_name(status->state), is_explained ? ": " : "",
+                   is_explained ? reason : "");
 }
 
 static bool search_step(struct search *search, const struct task *task, size_t index) {
@@ -316,8 +324,10 @@ static bool search_step(struct search *search, const struct task *task, size_t i
     }
     if (!wds_state_is_terminal(status->state))
         return defer(call);
-    if (status->state != WDS_STATE_HANDLED || (status->result && !status->result->is_success))
+    if (!has_page(status)) {
+        op->event.outcome = OUTCOME_NO_PAGE;
         return refuse_no_page(call, status);
+    }
 
     struct open_page page = {call, task_find_content(task, index), .status = status};
     bool ok = search->is_crawl ? crawl(search, &page, task) : scrape(search, &page);
@@ -372,6 +382,8 @@ static bool try_on_step(wds_string_list *out, struct search *search, const char 
     if (!script_is_handled(&step.plan))
         return FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
                        "step %zu is not Handled, so it has no page", index);
+    if (!has_page(&step.status))
+        return refuse_no_page(call, &step.status);
     struct open_page page = {call, task_find_content(&task, index), .status = &step.status};
     bool ok = select_values(out, search, &page, 0);
     close_page(&page);
@@ -382,11 +394,7 @@ bool service_try_selection(wds_string_list *out, const struct call *call, const 
                            size_t step, const struct selection *selection) {
     const void *selections[] = {selection};
     struct selector *selector = NULL;
-    struct search search = {call,
-                            {selections, 1},
-                            .is_crawl = selection->attribute != NULL,
-                            .only_looks = true,
-                            .selectors = &selector};
+    struct search search = {call, {selections, 1}, .only_looks = true, .selectors = &selector};
     *out = (wds_string_list){0};
     bool ok = compile_selectors(&search) && try_on_step(out, &search, id, step);
     selector_free(selector);

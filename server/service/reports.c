@@ -42,6 +42,7 @@ static void report_own_tasks(struct walk *walk) {
 static void report_tenant(struct walk walk) {
     assert(lock_is_held(&walk.state->lock));
     walk.sink.tenant = walk.tenant->link.key;
+    walk.sink.is_final |= walk.tenant->failure != NULL; /* its test has ended */
     finding_store_read(&walk.tenant->conduct.findings, walk.sink);
     MAP_EACH (struct progress, progress, &walk.tenant->progress) {
         struct task_view view = progress_view(progress->task, progress);
@@ -121,7 +122,9 @@ struct journal_summary service_summarise_journal(const struct call *call) {
     const struct event *oldest = journal_at(journal, journal->oldest);
     struct journal_summary summary = {.is_known = tenant->serial != 0,
                                       .requests = journal->end + journal->lost,
-                                      .oldest_number = oldest ? oldest->number : 0};
+                                      .oldest_number = oldest ? oldest->number : 0,
+                                      .server_started = state->date_of_start,
+                                      .was_restored = tenant->was_restored};
     lock_release(&state->lock);
     return summary;
 }

@@ -22,6 +22,8 @@ struct journal_summary {
     bool is_known;          /* some request has named the tenant since its last reset */
     uint64_t requests;      /* to the mocked service, with those that the journal has dropped */
     uint64_t oldest_number; /* of the events that it still holds; 0 if it holds none */
+    wds_date server_started;
+    bool was_restored; /* from --db, so it may have had requests before that */
 };
 
 struct journal_summary service_summarise_journal(const struct call *call);

@@ -51,10 +51,20 @@ void service_stop(struct service *service) {
     service->workers = NULL;
 }
 
+/* The mark of a failed test is not stored, so its tenant would otherwise stay in the file for good.
+ */
+static void remove_failed_tenants(const struct state *state) {
+    MAP_EACH (struct tenant, tenant, &state->tenants) {
+        if (tenant->failure && state_has_file(state) && layer_count(&tenant->changes) > 0)
+            store_remove_tenant(state->store, tenant->link.key, &(struct diagnostics){0});
+    }
+}
+
 void service_close(struct service *service, struct diagnostics *diag) {
     if (!service)
         return;
     service_stop(service);
+    remove_failed_tenants(&service->state);
     parsers_free(service->parsers);
     map_free(&service->idle_connections, NULL);
     startup_free_state(&service->state, diag);

@@ -87,6 +87,10 @@ struct links {
 
 bool service_follow_links(const struct call *call, const struct links *links);
 
+/* jobs.c: after a start that has succeeded. If it repeats a start URL of the job's latest run, it
+ * begins a new run. */
+void jobs_note_start(const struct call *call, const char *job);
+
 /* queries.c: a crawl or a scrape. It may set the operation to wait. */
 bool service_query(const struct call *call);
 

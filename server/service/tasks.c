@@ -78,6 +78,17 @@ static bool consider(void *context, const struct task *task) {
     if (filter->state &&
         !is_in_state(summarise(listing->call, listing->tenant, task), *filter->state))
         return true;
+    if (filter->crawler &&
+        !(task_is_item(task) && strcmp(task->entry->link.key, filter->crawler) == 0))
+        return true;
+    if (filter->label_kind) {
+        struct task_summary summary = summarise(listing->call, listing->tenant, task);
+        struct step_label label;
+        if (!service_label_step(&label, listing->call, task->id, summary.step, &summary.plan))
+            return false;
+        if (strcmp(label.kind, filter->label_kind) != 0)
+            return true;
+    }
     listing->page->total++;
     if (filter->after && compare_ids(filter, task->id, filter->after) <= 0)
         return true;

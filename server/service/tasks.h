@@ -38,7 +38,9 @@ bool service_label_step(struct step_label *out, const struct call *call, const c
 
 struct task_filter {
     enum fixture_kind kind; /* of any other than a task, a summary has only the id */
-    const wds_state *state; /* each of these three may be NULL */
+    const wds_state *state; /* each of these five may be NULL */
+    const char *label_kind; /* of the step that the next poll would get */
+    const char *crawler;    /* whose items they are */
     const char *text;       /* part of the Id or the Url, in any case */
     const char *after;
     size_t limit;

@@ -57,7 +57,8 @@ struct entry {
     bool is_removed;          /* it only hides the base set's fixture of this id */
     bool is_large;            /* some reply takes too long to make on the HTTP thread */
     bool is_from_earlier_run; /* of the server, which stored it */
-    atomic_bool was_used;     /* it was polled, or copied by a job */
+    bool was_seeded;          /* it was given as a fixture while this server ran */
+    atomic_bool was_used;     /* it was polled, or a job has copied or downloaded it */
     /* These two are under the state's lock. */
     bool was_announced;              /* its client got the reply to the start that made it */
     struct result_brief last_result; /* of its last step; a cache */

@@ -271,6 +271,7 @@ static bool show(struct startup *startup, const char *tenant_name, struct entry 
         lock_release(&startup->state->lock);
         if (!tenant)
             return false;
+        tenant->was_restored = true;
         layer = &tenant->changes;
     }
     entry_release(layer_put(layer, entry_hold(entry)));
@@ -329,6 +330,7 @@ bool startup_load_state(struct state *state, const struct startup_options *optio
     *state = (struct state){.keeps_findings = options->keeps_findings};
     state->date_of_boot =
         WDS_UNIX_EPOCH + state_read_clock(CLOCK_REALTIME) - state_read_clock(CLOCK_MONOTONIC);
+    state->date_of_start = state_now(state);
     lock_init(&state->lock);
     cache_init(&state->replies, MAX_CACHE_BYTES, REPLIES_ADMITTED_ONE_IN, options->free_reply);
     cache_init(&state->parsed_pages, MAX_PAGE_CACHE_BYTES, 1, free_parsed_page);

@@ -20,6 +20,7 @@ struct tenant {
     struct map_link link;
     uint64_t serial; /* never 0, and never used again */
     struct layer changes;
+    bool was_restored; /* from --db, when the server started */
 
     /* Under the lock. */
     const struct layer *incoming; /* a change that shows already, and is moving into `changes` */
@@ -30,7 +31,9 @@ struct tenant {
     struct conduct conduct;
     /* All of its requests were refused. It only keeps them, and does not count as live. */
     bool is_provisional;
-    wds_date last_used; /* by state_now */
+    char *failure;           /* the message of its test, if that has failed; else NULL */
+    uint64_t failure_number; /* ascends */
+    wds_date last_used;      /* by state_now */
     struct queue_link in_idle_order;
 
     /* In its turn. */
@@ -45,14 +48,14 @@ struct state {
     struct entry *default_match;           /* for a URL that no Match fits */
     struct job_settings *default_settings; /* for a task that is of no job */
     struct cache replies, parsed_pages;
-    wds_date date_of_boot;
+    wds_date date_of_boot, date_of_start; /* of the machine, and of the server */
     bool keeps_findings;
 
     struct lock lock; /* guards all below */
     struct map tenants;
     struct queue idle_order; /* the same tenants, the longest idle first */
     size_t provisional_count;
-    uint64_t last_serial;
+    uint64_t last_serial, last_failure_number;
     struct journal_budget journal_budget;
     atomic_uint_fast64_t last_request_number;
     struct finding_totals finding_totals;

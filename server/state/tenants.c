@@ -74,6 +74,7 @@ void tenant_free(void *record) {
     conduct_free(&tenant->conduct);
     journal_free(&tenant->journal);
     layer_free(&tenant->changes);
+    free(tenant->failure);
     free(tenant);
 }
 
@@ -192,20 +193,24 @@ struct entry *tenant_find_route(const struct state *state, const struct tenant *
     return route;
 }
 
-static bool shows_a_page_of(struct place place, const char *host) {
+/* NULL if the layer shows none. */
+static struct entry *some_page_of(struct place place, const char *host) {
     struct page_entry *first = map_find(&layer_at(place)->hosts, host);
     for (struct page_entry *page = first; page; page = page->next == first ? NULL : page->next)
         if (is_shown(&place, page->owner))
-            return true;
-    return false;
+            return page->owner;
+    return NULL;
 }
 
 static bool has_host(void *context, const char *host) {
     const struct tenant_site *view = context;
-    for (struct place place = {view->state, view->tenant, OWN_LAYER + 1}; place.index-- > 0;)
-        if (shows_a_page_of(place, host))
-            return true;
-    return false;
+    struct entry *page = NULL;
+    for (struct place place = {view->state, view->tenant, OWN_LAYER + 1};
+         !page && place.index-- > 0;)
+        page = some_page_of(place, host);
+    if (page) /* without it, a URL of this host might not get its 404 */
+        page->was_used = true;
+    return page != NULL;
 }
 
 const char *tenant_nearest_host(const struct state *state, const struct tenant *tenant,
@@ -215,7 +220,7 @@ const char *tenant_nearest_host(const struct state *state, const struct tenant *
     for (struct place place = {state, tenant, OWN_LAYER + 1}; place.index-- > 0;) {
         MAP_EACH (struct map_link, other, &layer_at(place)->hosts) {
             size_t distance = url_host_distance(host, other->key);
-            if (distance < least_distance && shows_a_page_of(place, other->key)) {
+            if (distance < least_distance && some_page_of(place, other->key)) {
                 least_distance = distance;
                 nearest = other->key;
             }
@@ -257,6 +262,7 @@ static bool has_responses(void *page) { return ((const struct entry *)page)->scr
 
 static bool read_page(struct fixture *out, void *page, struct arena *arena,
                       struct diagnostics *diag) {
+    ((struct entry *)page)->was_used = true;
     return entry_read_fixture(out, page, arena, diag);
 }
 

@@ -6,6 +6,7 @@
 #include "server/web/address.h"
 #include "server/web/robots.h"
 #include "util/text/numbers.h"
+#include "util/text/unicode.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +60,7 @@ struct run {
     struct read_page *pages;  /* the latest first */
     struct download download; /* for robots.txt, only its jar is used */
     const char *blocked;      /* the first request that a setting made fail, and how */
+    const char *denial;       /* why robots.txt has ended the download */
     bool *has_gate_failed;    /* in this try: each proxy, and then the direct gate */
     wds_download_info_list attempts;
     double wait_sec; /* before the next request */
@@ -195,8 +197,17 @@ static const char *redirect_target(const wds_download_info *response, const char
     return redirects && location ? address_of_link(arena, url, location, NULL) : NULL;
 }
 
+struct origin {
+    struct map_link link; /* its key is the URL of its robots.txt */
+    struct robots robots;
+    int32_t code; /* that robots.txt answered with */
+};
+
+static bool is_unreachable(int32_t code) { return code == 0 || code >= 500; }
+
 /* RFC 9309, 2.3.1: a robots.txt that is absent allows all, and one that is unreachable, nothing. */
-static bool fetch_robots(struct robots *out, struct downloader *downloader, const char *url) {
+static bool fetch_robots(struct origin *out, struct downloader *downloader) {
+    const char *url = out->link.key;
     struct arena scratch = {0};
     struct cookie_jar no_cookies = {0};
     struct run run = {downloader, &scratch, .download = {.jar = &no_cookies}};
@@ -208,10 +219,11 @@ static bool fetch_robots(struct robots *out, struct downloader *downloader, cons
     }
     int32_t code = response->attempt.http_status_code;
     const char *text = is_success_code(code) && response->content ? response->content : "";
-    if (code == 0 || code >= 500)
+    if (is_unreachable(code))
         text = "User-agent: *\nDisallow: /";
     const char *user_agent = header_values(&run, "User-Agent", ' ').start;
-    *out = robots_read(&downloader->arena, span_of(text), user_agent);
+    out->code = code;
+    out->robots = robots_read(&downloader->arena, span_of(text), user_agent);
     if (ok)
         ok = charge(downloader, STEPS_OF_ROBOTS_BYTE * strnlen(text, MAX_ROBOTS_BYTES), "");
     if (ok && (scratch.failed || downloader->arena.failed))
@@ -220,24 +232,42 @@ static bool fetch_robots(struct robots *out, struct downloader *downloader, cons
     return ok;
 }
 
-struct origin {
-    struct map_link link; /* its key is the URL of its robots.txt */
-    struct robots robots;
-};
-
 /* NULL after an error. */
-static const struct robots *robots_for(struct run *run, const char *url) {
+static const struct origin *origin_of(struct run *run, const char *url) {
     struct downloader *downloader = run->downloader;
     const char *key = address_of_link(run->arena, url, "/robots.txt", NULL);
     struct origin *origin = key ? map_find(&downloader->origins, key) : NULL;
     if (origin)
-        return &origin->robots;
+        return origin;
     origin = key ? map_add_new(&downloader->origins, key, sizeof *origin) : NULL;
     if (!origin) {
         FAIL_NO_MEMORY(downloader->diag);
         return NULL;
     }
-    return fetch_robots(&origin->robots, downloader, key) ? &origin->robots : NULL;
+    return fetch_robots(origin, downloader) ? origin : NULL;
+}
+
+/* Why the origin's robots.txt forbids the URL; NULL if it does not. */
+static const char *explain_denial(const struct origin *origin, const char *url,
+                                  struct arena *arena) {
+    const char *file = origin->link.key;
+    const struct robots_line *line =
+        robots_forbidding_line(&origin->robots, span_of(url_split(url).path.start), arena);
+    struct buffer text = {0};
+    if (!line)
+        return NULL;
+    if (!is_unreachable(origin->code))
+        buffer_format(&text, "Line %zu of %s, \"%s\", forbids %s", line->number, file, line->text,
+                      url);
+    else if (origin->code)
+        buffer_format(&text, "%s answered %d, which forbids every URL, also %s", file, origin->code,
+                      url);
+    else
+        buffer_format(&text, "%s gave no response, which forbids every URL, also %s", file, url);
+    struct buffer printable = {.failed = text.failed};
+    unicode_add_printable(&printable, buffer_text(&text));
+    buffer_free(&text);
+    return arena_take(arena, &printable);
 }
 
 static size_t size_of_headers(wds_header_list headers) {
@@ -367,10 +397,11 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
             return FAIL_NO_MEMORY(downloader->diag);
         if (!span_is(url_split(url).host, host)) /* cookies go by the host that is sent */
             url = normal;
-        const struct robots *robots = robots_for(run, normal);
-        if (!robots || !charge(downloader, robots->rule_count + settings->proxy_count, url))
+        const struct origin *origin = origin_of(run, normal);
+        if (!origin || !charge(downloader, origin->robots.rule_count + settings->proxy_count, url))
             return false;
-        if (!robots_allow(robots, span_of(parts.path.start), arena)) {
+        run->denial = explain_denial(origin, normal, arena);
+        if (run->denial) {
             *state = WDS_STATE_ACCESS_DENIED_FOR_ROBOTS;
             return true;
         }
@@ -383,7 +414,7 @@ static bool try_once(wds_state *state, struct run *run, const char *url) {
         bool via_proxy = gate < settings->proxy_count;
         int32_t delay_sec = job_settings_crawl_delay(settings, host_and_port);
         if (!make_attempt(run, url, via_proxy,
-                          delay_sec == NOT_SET ? robots->crawl_delay_sec : delay_sec))
+                          delay_sec == NOT_SET ? origin->robots.crawl_delay_sec : delay_sec))
             return false;
         int32_t code = run->last.attempt.http_status_code;
         if (code == 0 || (via_proxy && settings->tries_next_gate[code])) {
@@ -433,6 +464,7 @@ bool downloader_get(struct downloaded *out, struct downloader *downloader, const
     /* The next download's time starts afresh, which must not revive an expired cookie. */
     cookie_jar_drop_expired(jar, run.download.now);
     out->blocked = run.blocked;
+    out->denial = run.denial;
     attempts_into_status(&out->status, run.attempts);
     if (has_succeeded(&run, out->status.state)) {
         out->page = run.last.is_of_overlay ? NULL : run.last.page;

@@ -29,6 +29,7 @@ struct downloaded {
     const char *content;
     const struct fixture *scripted_page; /* the first page asked for that has Steps; or NULL */
     const char *blocked;                 /* how a setting of the job made a request fail; or NULL */
+    const char *denial;                  /* why robots.txt forbade it; or NULL */
 };
 
 /* `url` is absolute, and its host has pages. The status lives in `arena` and in the site. */

@@ -11,6 +11,7 @@ struct robots_rule {
     /* In the form for comparing, without its final $, and with a NUL for each star. */
     struct span pattern;
     bool is_anchored, allows;
+    struct robots_line line;
 };
 
 /* The form in which patterns and URLs are compared. ASCII is unescaped, unless that would change a
@@ -38,10 +39,16 @@ static struct span comparable(struct arena *arena, struct span text, bool has_wi
     return (struct span){form, form ? length : 0};
 }
 
-static void add_rule(struct robots *group, struct arena *arena, struct span pattern, bool allows) {
+static void add_rule(struct robots *group, struct arena *arena, struct span pattern, bool allows,
+                     size_t line) {
+    enum { LONGEST_SHOWN = 300 };
     struct robots_rule *rule = pattern.length ? arena_alloc(arena, sizeof *rule) : NULL;
     if (!rule)
         return;
+    rule->line = (struct robots_line){
+        line, allows ? NULL
+                     : arena_format(arena, "Disallow: %.*s",
+                                    SPAN_ARGS(span_first(pattern, LONGEST_SHOWN)))};
     rule->is_anchored = span_ends_with(pattern, "$");
     if (rule->is_anchored)
         pattern.length--;
@@ -85,6 +92,7 @@ struct audience {
 struct parser {
     struct arena *arena;
     struct span user_agent;
+    size_t line;
     struct robots own, common; /* of the groups that name the crawler, and of those for * */
     bool is_named;             /* by any group so far */
     /* By the RFC, a Crawl-delay does not end a row of User-agent lines. But it is meant only for
@@ -134,7 +142,7 @@ static void read_line(struct parser *parser, struct span line) {
         parser->of_rules.is_complete = true;
         parser->of_delay.is_complete = true;
         if (group)
-            add_rule(group, parser->arena, value, span_is(key, "Allow"));
+            add_rule(group, parser->arena, value, span_is(key, "Allow"), parser->line);
     } else if (span_is(key, "Crawl-delay")) {
         struct robots *group = group_for(parser, &parser->of_delay);
         parser->of_delay.is_complete = true;
@@ -146,6 +154,7 @@ static void read_line(struct parser *parser, struct span line) {
 struct robots robots_read(struct arena *arena, struct span text, const char *user_agent) {
     enum { LONGEST_USER_AGENT = 512 };
     struct parser parser = {.arena = arena,
+                            .line = 1,
                             .user_agent = span_first(span_of(user_agent), LONGEST_USER_AGENT)};
     size_t left = MAX_ROBOTS_BYTES;
     for (text = span_skip_bom(text); text.length;) {
@@ -154,6 +163,7 @@ struct robots robots_read(struct arena *arena, struct span text, const char *use
         if (used > left)
             break;
         read_line(&parser, line);
+        parser.line += line.length == 0 && !span_starts_with(text, "\r\n");
         text = span_from(text, used);
         left -= used;
     }
@@ -192,15 +202,16 @@ static bool beats(const struct robots_rule *rule, const struct robots_rule *best
     return length_of(rule) == length_of(best) && rule->allows;
 }
 
-bool robots_allow(const struct robots *robots, struct span target, struct arena *scratch) {
+const struct robots_line *robots_forbidding_line(const struct robots *robots, struct span target,
+                                                 struct arena *scratch) {
     if (!robots->rules)
-        return true;
+        return NULL;
     target = comparable(scratch, target, false);
     if (!target.start || strcmp(target.start, "/robots.txt") == 0)
-        return true;
+        return NULL;
     const struct robots_rule *best = NULL;
     for (const struct robots_rule *rule = robots->rules; rule; rule = rule->next)
         if (beats(rule, best) && fits(rule, target))
             best = rule;
-    return !best || best->allows;
+    return best && !best->allows ? &best->line : NULL;
 }

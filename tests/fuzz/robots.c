@@ -9,9 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     span_split(&text, '\n', &target);
     span_split(&text, '\n', &user_agent);
     struct robots robots = robots_read(&arena, text, span_copy(&arena, user_agent));
-    robots_allow(&robots, target, &arena);
+    robots_forbidding_line(&robots, target, &arena);
     assert(robots.crawl_delay_sec >= 0);
-    assert(robots_allow(&robots, span_of("/robots.txt"), &arena));
+    assert(!robots_forbidding_line(&robots, span_of("/robots.txt"), &arena));
     arena_free(&arena);
     return 0;
 }

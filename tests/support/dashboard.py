@@ -58,7 +58,7 @@ class DashboardCase(Case):
     def reset_tenant(self):
         self.page.click("#reset")
         self.page.send("/alert/accept")
-        self.page.wait_for("#message", "base set")
+        self.page.wait_for("#message", "was reset")
 
     def colour(self, selector, text):
         return self.page.evaluate(

@@ -6,7 +6,7 @@
 static bool allows(const char *text, const char *user_agent, const char *target) {
     struct arena arena = {0};
     struct robots robots = robots_read(&arena, span_of(text), user_agent);
-    bool is_allowed = robots_allow(&robots, span_of(target), &arena);
+    bool is_allowed = !robots_forbidding_line(&robots, span_of(target), &arena);
     arena_free(&arena);
     return is_allowed;
 }

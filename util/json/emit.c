@@ -199,3 +199,10 @@ const char *emit_tree_as_text(struct arena *arena, const json_t *value) {
     emit_tree(&(struct emitter){.out = &text}, value);
     return arena_take(arena, &text);
 }
+
+void emit_texts(struct emitter *json, const struct buffer *texts) {
+    emit_open(json, '[');
+    BUFFER_EACH_TEXT (text, texts)
+        emit_text(json, text);
+    emit_close(json, ']');
+}

@@ -32,6 +32,8 @@ struct emitter *emit_any_key(struct emitter *json, const char *key);
 void emit_null(struct emitter *json);
 /* NULL is null. Bytes that are not UTF-8 become U+FFFD. */
 void emit_text(struct emitter *json, const char *text);
+/* An array of the buffer's texts, each of which ends in a NUL. */
+void emit_texts(struct emitter *json, const struct buffer *texts);
 void emit_bool(struct emitter *json, bool value);
 void emit_int(struct emitter *json, int64_t value);
 void emit_real(struct emitter *json, double value);

@@ -1,8 +1,9 @@
 // SmoothCrawler's crawlers: how far each is, and whether its Runner lives.
 import { read } from "../api.js";
 import { element, fill } from "../dom.js";
-import { repaint } from "../live.js";
+import { focusAfterRefresh, repaint } from "../live.js";
 import { counted, emptyRow, label, number, pager } from "../parts.js";
+import { addressNear } from "../place.js";
 
 /** @typedef {import("../types.js").Crawler} Crawler */
 
@@ -13,12 +14,17 @@ let offset = 0;
 /** @param {Crawler} crawler */
 function row({ Name, Group, Status, Items, SuccessCount, FailCount, Writes, Dead, Connection, Problem }) {
   const counters = `${number(SuccessCount)} succeeded, ${number(FailCount)} failed`;
+  const href = addressNear({ crawler: Name, search: undefined, only: undefined, pages: undefined });
+  const items = element("a", { href }, counted(Items, "item"));
+  items.onclick = () => focusAfterRefresh("#search");
+  const excess = "with earlier batches, and any item that a Backup ran again";
   return element(
     "tr",
     { "data-key": Name },
     element("td", {}, Name, Group && element("small", {}, `group ${Group}`)),
     element("td", { class: "label" }, Status, element("small", {}, counted(Writes, "write"))),
-    element("td", {}, number(Items), element("small", {}, counters)),
+    element("td", {}, items),
+    element("td", {}, counters, SuccessCount + FailCount > Items && element("small", {}, excess)),
     element(
       "td",
       {},

@@ -1,14 +1,14 @@
-// Findings, warnings, and what the client has not finished so far.
+// The failure of a test, findings, warnings, and what the client has not finished so far.
 import { read } from "../api.js";
-import { button, element, fill } from "../dom.js";
+import { button, byId, element, fill } from "../dom.js";
 import { repaint } from "../live.js";
-import { counted, note, number, taskLink, withShortHash } from "../parts.js";
+import { counted, note, number, taskLink, utc, withShortHash } from "../parts.js";
 import { addressNear } from "../place.js";
 
 /**
  * @typedef {{Rule: string, Count: number, Samples: import("../types.js").Finding[]}} FindingGroup
- * @typedef {{IsKnown: boolean, Requests: number, Findings: FindingGroup[], Warnings: FindingGroup[],
- *   Pending: FindingGroup[]}} Report
+ * @typedef {Omit<import("../types.js").Report, "Findings" | "Warnings"> &
+ *   Record<"Findings" | "Warnings" | "Pending", FindingGroup[]>} Report
  */
 
 /** Up to so many in all are shown in full. Past that, each rule shows its first. */
@@ -33,7 +33,7 @@ export function rulesBrokenBy(request) {
 
 /** @param {string} rule @param {string} tone @param {import("../types.js").Finding} finding */
 function item(rule, tone, { Task, Message, Request }) {
-  const place = { task: Task ?? undefined, from: String(Request), request: String(Request) };
+  const place = { task: Task ?? undefined, held: String(Request), request: String(Request) };
   return element(
     "li",
     { "data-key": String(Task), title: rule },
@@ -69,14 +69,26 @@ function countOf(groups) {
   return groups.reduce((sum, { Count }) => sum + Count, 0);
 }
 
+/** Whether this tab has seen the tenant in use under an earlier server. @param {Report} report @param {string} tenant */
+function hasRestarted({ IsKnown, Requests, ServerStarted, WasRestored }, tenant) {
+  const key = `server of ${tenant}`;
+  if (IsKnown && Requests > 0) sessionStorage.setItem(key, ServerStarted);
+  return WasRestored || (sessionStorage.getItem(key) ?? ServerStarted) !== ServerStarted;
+}
+
 /** @param {Report} report @param {string} tenant */
-function verdict({ IsKnown, Requests, Findings, Warnings, Pending }, tenant) {
-  if (!IsKnown && tenant !== "default") {
-    const text = `Tenant "${tenant}" is not in use: it was reset, or its name is misspelt. This is only the base set.`;
-    return element("p", { class: "busy" }, text);
-  }
+function verdict(report, tenant) {
+  const { IsKnown, Requests, Findings, Warnings, Pending, ServerStarted } = report;
+  const notice = (/** @type {string} */ text) => element("p", { class: "busy" }, text);
+  if (hasRestarted(report, tenant) && Requests === 0)
+    return notice(`The server restarted at ${utc(ServerStarted)}. Earlier requests and findings are gone.`);
+  if (!IsKnown && tenant !== "default")
+    return notice(
+      `Tenant "${tenant}" is not in use. It was reset, or its name is misspelt, or it is from before the server ` +
+        `started at ${utc(ServerStarted)}. You see only the fixtures that all tenants share.`,
+    );
   if (Findings.length || Warnings.length) return null;
-  if (Requests === 0) return note("No client has sent a request since the server started, or the tenant was reset.");
+  if (Requests === 0) return note("No client has sent a request to this tenant.");
   return note(`None${Pending.length ? " so far" : ""} in ${counted(Requests, "request")}.`);
 }
 
@@ -85,6 +97,8 @@ function paint(loaded, tenant) {
   report = loaded;
   const { Findings, Warnings, Pending, Requests } = loaded;
   const areFew = countOf([...Findings, ...Warnings, ...Pending]) <= FEW;
+  byId("failure").hidden = loaded.Failure === null;
+  fill("failure-text", loaded.Failure);
   fill("requests-total", number(Requests));
   fill(
     "findings",
@@ -94,13 +108,14 @@ function paint(loaded, tenant) {
       element("h3", { "data-key": "warnings" }, "Warnings ", element("small", {}, "likely to be bugs")),
     ...Warnings.map((group) => groupOf(group, "busy", areFew)),
     Pending.length > 0 &&
-      element("h3", {}, "Unfinished ", element("small", {}, "no fault, unless the client stops here")),
+      element("h3", {}, "Unfinished ", element("small", {}, "a mistake only if the client has stopped")),
     ...Pending.map((group) => groupOf(group, PENDING, areFew)),
   );
 }
 
 /** @param {import("../types.js").Report} loaded @returns {Report} */
-function byRule({ IsKnown, Requests, Findings, Warnings, Counts }) {
+function byRule(loaded) {
+  const { Findings, Warnings, Counts } = loaded;
   /** @param {typeof Findings} findings @param {boolean} arePending */
   const groups = (findings, arePending) =>
     Object.entries(Counts)
@@ -111,7 +126,7 @@ function byRule({ IsKnown, Requests, Findings, Warnings, Counts }) {
       }))
       .filter(({ Samples }) => Samples.length);
   const Pending = groups([...Findings, ...Warnings], true);
-  return { IsKnown, Requests, Findings: groups(Findings, false), Warnings: groups(Warnings, false), Pending };
+  return { ...loaded, Findings: groups(Findings, false), Warnings: groups(Warnings, false), Pending };
 }
 
 /** @type {import("../live.js").Panel} */

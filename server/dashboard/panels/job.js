@@ -1,7 +1,7 @@
-// One job: counts by outcome, the tree of its tasks, and the config that was sent.
+// One job's latest run: coverage, counts by outcome, the tree of its tasks, and the config that was sent.
 import { nullIfMissing, read } from "../api.js";
 import { button, byId, element, fill } from "../dom.js";
-import { adjust, refresh } from "../live.js";
+import { adjust, refresh, repaint } from "../live.js";
 import { counted, label, note, number, pager, shortened, taskLink } from "../parts.js";
 import { addressOf, currentPlace } from "../place.js";
 
@@ -12,17 +12,11 @@ import { addressOf, currentPlace } from "../place.js";
 
 const PAGE_SIZE = 20;
 const MOST_OPTIONS = 1000;
-const MOST_TAGS = 20;
+const FIRST_TAGS = 20;
 const DEEPEST_INDENT = 8;
 const KIND_ORDER = ["downloaded", "failed", "unclear", "fault", "unfinished", "remark"];
 
-/** How the tree of the job of that name is shown. @type {{name?: string, tag?: string, offset: number}} */
-let view = { offset: 0 };
-
-/** @param {typeof view} next */
-function changeView(next) {
-  adjust(() => (view = next));
-}
+let showsAllTags = false;
 
 /** The last started comes first. @param {ListedJob[]} jobs @param {string | undefined} open */
 function options(jobs, open) {
@@ -33,26 +27,55 @@ function options(jobs, open) {
   });
 }
 
-/** Each narrows the tree to its tasks. @param {Job} job */
-function counts({ Name, Tags }) {
+/** Each narrows the tree to its tasks. @param {Job} job @param {string | undefined} chosen */
+function counts({ Tags }, chosen) {
   const sorted = [...Tags].sort((a, b) => KIND_ORDER.indexOf(a.Kind) - KIND_ORDER.indexOf(b.Kind) || b.Count - a.Count);
-  const chips = sorted.slice(0, MOST_TAGS).map(({ Text, Kind, Count }) => {
-    const isChosen = Text === view.tag;
-    const choose = () => changeView({ name: Name, tag: isChosen ? undefined : Text, offset: 0 });
-    return button(
-      { "data-key": Text, "aria-pressed": String(isChosen) },
-      choose,
+  const shown = sorted.filter(({ Text }, index) => showsAllTags || index < FIRST_TAGS || Text === chosen);
+  const chips = shown.map(({ Text, Kind, Count }) =>
+    button(
+      { "data-key": Text, "aria-pressed": String(Text === chosen) },
+      () => adjust({ tag: Text === chosen ? undefined : Text, row: undefined }),
       element("b", {}, number(Count)),
       " ",
       label(Kind, Text),
-    );
-  });
-  const more = Tags.length - chips.length;
+    ),
+  );
+  const toggle = () => {
+    showsAllTags = !showsAllTags;
+    repaint();
+  };
+  const offer = showsAllTags ? "Show fewer" : `Show all ${number(Tags.length)}`;
   return element(
     "div",
     { id: "outcomes", class: "bar", "data-key": "outcomes" },
     ...chips,
-    more > 0 && element("small", {}, `and ${counted(more, "other")}`),
+    Tags.length > FIRST_TAGS && button({ class: "plain", "aria-expanded": String(showsAllTags) }, toggle, offer),
+  );
+}
+
+/** @param {import("../types.js").Coverage} selector */
+function coverageRow({ Operation, Selector, Attribute, PagesTried, PagesMatched, TasksGiven, TasksAskedAbout }) {
+  const isUsual = Attribute === (Operation === "crawl" ? "href" : null);
+  const tone = PagesMatched === 0 ? "bad" : PagesMatched < PagesTried && "busy";
+  return element(
+    "tr",
+    { "data-key": `${Operation} ${Attribute} ${Selector}` },
+    element("td", {}, `${Operation} `, element("span", { class: "code" }, Selector), !isUsual && ` (${Attribute ?? "text"})`),
+    element("td", { class: "number" }, label(tone || "good", `${number(PagesMatched)} of ${number(PagesTried)}`)),
+    element("td", { class: "number" }, TasksGiven > 0 && `${number(TasksAskedAbout)} of ${number(TasksGiven)}`),
+  );
+}
+
+/** @param {Job} job */
+function coverage({ Coverage, UncountedSelectors }) {
+  const head = ["Pages matched", "Links followed"].map((text) => element("th", { class: "number" }, text));
+  return element(
+    "div",
+    { id: "coverage", "data-key": "coverage" },
+    Coverage.length > 0 &&
+      element("table", {}, element("tr", {}, element("th", {}, "Selector"), ...head), ...Coverage.map(coverageRow)),
+    UncountedSelectors > 0 &&
+      note(`Only the tenant's first 64 selectors are counted here. /_mock/report has ${number(UncountedSelectors)} more.`),
   );
 }
 
@@ -62,17 +85,20 @@ function originOf(url) {
 }
 
 /**
- * A URL's origin is left out where it is that of the row above.
+ * A URL's origin is left out where it is that of the parent, and of the row above.
  * @param {import("../types.js").TreeRow[]} rows @param {string | undefined} open
  */
 function treeItems(rows, open) {
+  /** @type {string[]} */
+  const originAtDepth = [];
   return rows.map(({ Id, Url, Depth, Children, Tags, End }, index) => {
-    const origin = originOf(Url);
-    const text = Depth > 0 && origin === originOf(rows[index - 1]?.Url) ? Url.slice(origin.length) || "/" : Url;
+    const origin = (originAtDepth[Depth] = originOf(Url));
+    const isImplied = origin === originAtDepth[Depth - 1] && origin === originOf(rows[index - 1]?.Url);
+    const text = isImplied ? Url.slice(origin.length) || "/" : Url;
     const style = `--depth: ${Math.min(Math.max(Depth - 1, 0), DEEPEST_INDENT)}`;
     const asides = [
-      End !== "Handled 200" && End && `would end as ${End}`,
-      Children > 0 && `led to ${counted(Children, "task")}`,
+      End !== "Handled 200" && End && `ends as ${End} if the client goes on`,
+      Children > 0 && `links to ${counted(Children, "task")}`,
       Depth > DEEPEST_INDENT + 1 && `at depth ${number(Depth)}`,
     ].filter(Boolean);
     return element(
@@ -85,33 +111,36 @@ function treeItems(rows, open) {
   });
 }
 
-/** @param {Job} job @param {string | undefined} task */
-function jobInFull(job, task) {
-  const config = element("pre", {}, shortened(JSON.stringify(job.Config, null, 2), 20000));
+/** The start URLs come last, as they may be thousands. @param {Job} job */
+function config({ Config: { StartUrls, ...settings } }) {
+  const text = element("pre", {}, JSON.stringify({ ...settings, StartUrls }, null, 2));
+  return element("details", { id: "config", open: "" }, element("summary", {}, "The config that was sent"), text);
+}
+
+/** @param {Job} job @param {import("../place.js").Place} place */
+function jobInFull(job, { task, tag, row }) {
+  const turnTo = (/** @type {number} */ offset) => adjust({ row: offset > 0 ? String(offset) : undefined });
   return [
-    counts(job),
+    coverage(job),
+    counts(job, tag),
     element("ul", { id: "tree" }, ...treeItems(job.Rows, task)),
-    element(
-      "div",
-      { class: "bar" },
-      ...pager(view.offset, PAGE_SIZE, job.Total, (offset) => changeView({ ...view, offset })),
-    ),
-    element("details", { id: "config", open: "" }, element("summary", {}, "The config that was sent"), config),
+    element("div", { class: "bar" }, ...pager(Number(row ?? 0), PAGE_SIZE, job.Total, turnTo)),
+    job.OfEarlierRuns > 0 && note(`This is the latest run. It has not come to ${counted(job.OfEarlierRuns, "task")} of earlier runs.`),
+    config(job),
   ];
 }
 
 /** @param {ListedJob[]} jobs @param {?Job} job @param {import("../place.js").Place} place */
 function paint(jobs, job, place) {
-  if (view.name !== job?.Name) view = { name: job?.Name, offset: 0 };
-  if (job?.Rows.length === 0 && (view.offset || view.tag)) {
-    changeView({ name: job.Name, offset: 0 }); // those tasks have gone, or moved on
+  if (!job?.Rows.length && (place.row || place.tag)) {
+    adjust({ tag: undefined, row: undefined }); // those tasks have gone, or moved on
     return;
   }
   byId("jobs").hidden = jobs.length === 0;
   fill("jobs", ...options(jobs, job?.Name));
   if (!job || byId("jobs").value !== job.Name) byId("jobs").value = job?.Name ?? "";
-  const nothing = place.job === undefined ? "None has been started." : `There is no job "${place.job}".`;
-  fill("job", ...(job ? jobInFull(job, place.task) : [note(nothing)]));
+  const nothing = place.job === undefined ? "No job has been started." : `There is no job "${place.job}".`;
+  fill("job", ...(job ? jobInFull(job, place) : [note(nothing)]));
 }
 
 /** Unless the address names one, it is the job that was started last. @type {import("../live.js").Panel} */
@@ -120,14 +149,14 @@ export const jobPanel = {
     /** @type {{Jobs: ListedJob[]}} */
     const { Jobs } = await read(place.tenant, "jobs");
     const name = place.job ?? Jobs.at(-1)?.Name;
-    const query = { ...(name === view.name ? view : { name }), limit: PAGE_SIZE };
+    const query = { name, tag: place.tag, offset: place.row, limit: PAGE_SIZE };
     const job = name === undefined ? null : await read(place.tenant, "inspect/job", query).catch(nullIfMissing);
     return () => paint(Jobs, job, place);
   },
-  reset: () => void (view = { offset: 0 }),
+  reset: () => void (showsAllTags = false),
 };
 
 byId("jobs").addEventListener("change", () => {
-  history.pushState(null, "", addressOf({ ...currentPlace(), job: byId("jobs").value }));
+  history.pushState(null, "", addressOf({ ...currentPlace(), job: byId("jobs").value, tag: undefined, row: undefined }));
   refresh();
 });

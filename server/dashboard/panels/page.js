@@ -33,12 +33,12 @@ export function showPage(id, steps, shown) {
 
 /** @param {{Values: string[], Total: number}} found */
 function matches({ Values, Total }) {
-  if (Total === 0) return [element("p", { class: "busy" }, "It finds nothing on this page.")];
+  if (Total === 0) return [element("p", { class: "busy" }, "A scrape finds nothing on this page.")];
   const items = Values.map((value) =>
     element("li", { class: "code" }, shortened(value, VALUE_CHARACTERS) || element("i", {}, "empty")),
   );
   const rest = Total > Values.length ? `; these are the first ${Values.length}` : "";
-  return [note(`It finds ${counted(Total, "value")}${rest}.`), element("ol", {}, ...items)];
+  return [note(`A scrape finds ${counted(Total, "value")}${rest}.`), element("ol", {}, ...items)];
 }
 
 byId("selector-form").addEventListener("input", forgetTrial);
@@ -51,7 +51,7 @@ on("selector-form", "submit", async (tenant) => {
     matches,
     (error) => {
       if (!(error instanceof Refusal)) throw error;
-      return [element("p", { class: "bad" }, error.message)];
+      return [element("p", { class: "bad" }, `A scrape gets ${error.code}: ${error.message}`)];
     },
   );
   if (trial === latestTrial) fill("matches", ...shown);

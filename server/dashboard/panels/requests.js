@@ -1,14 +1,15 @@
 // The journal, newest first, a page at a time.
 import { read } from "../api.js";
 import { button, byId, element, fill } from "../dom.js";
-import { act, adjust, refresh, repaint } from "../live.js";
+import { act, adjust, repaint } from "../live.js";
 import { counted, emptyRow, note, pageButton, pairTable, shortened, taskLink, withShortHash } from "../parts.js";
-import { addressOf, currentPlace } from "../place.js";
+import { currentPlace } from "../place.js";
 import { rulesBrokenBy } from "./findings.js";
 
 /** @typedef {import("../types.js").Request} Request */
 
 const PAGE_SIZE = 20;
+const MOST_SELECTORS = 10;
 const BODY_BYTES_KEPT = 65536;
 
 /** @param {import("../place.js").Place} place */
@@ -16,13 +17,9 @@ function taskFilter({ task }) {
   return byId("only-task").checked ? task : undefined;
 }
 
-/** With no `from`, the list follows the newest. @param {number} [from] @param {number} [request] */
-function moveTo(from, request) {
-  history.replaceState(
-    null,
-    "",
-    addressOf({ ...currentPlace(), from: from?.toString(), request: request?.toString() }),
-  );
+/** With no `from`, the list follows the newest. @param {number} [from] */
+function moveTo(from) {
+  adjust({ from: from?.toString(), held: undefined, request: undefined });
 }
 
 /** @param {Request} request @param {Request | undefined} before */
@@ -33,8 +30,8 @@ function gapOf(request, before) {
 }
 
 /** @param {Request} request */
-function details({ Number, Time, Path, Connection, TraceId, RouteStep, Query, Headers, Body, BodyBytes }) {
-  const facts = [Path, Time, `connection ${Connection}`, `trace id ${TraceId}`];
+function details({ Number, Time, Method, Path, Connection, TraceId, RouteStep, Query, Headers, Body, BodyBytes }) {
+  const facts = [`${Method} ${Path}`, Time, `connection ${Connection}`, `trace id ${TraceId}`];
   if (RouteStep !== null) facts.push(`step ${RouteStep} of a Route`);
   const cell = element(
     "td",
@@ -54,18 +51,23 @@ function details({ Number, Time, Path, Connection, TraceId, RouteStep, Query, He
   return element("tr", { "data-key": `open ${Number}` }, cell);
 }
 
+/** Such as "scrape https://example.com/". A fixture's task goes by its id. @param {Request} request */
+function subjectOf({ Operation, Method, Path, Task, Url }) {
+  const hasName = Task && Operation !== "start" && withShortHash(Task) === Task;
+  const subject = Operation ? ((hasName ? Task : Url) ?? Task ?? "") : Path.replace(/^\/t\/[^/]+/, "");
+  const text = shortened(subject, 200);
+  return [`${Operation ?? Method} `, Task ? taskLink(Task, text) : text];
+}
+
 /** Opening one holds the list still. @param {Request} request @param {number} index @param {Request[]} all */
 function rowsOf(request, index, all) {
-  const { Number, Time, Method, Path, Query, Task, Step, Reply, Code } = request;
+  const { Number, Time, Selectors, Step, Reply, Code } = request;
   const isOpen = currentPlace().request === String(Number);
   const toggle = () => {
-    moveTo(all[0].Number, isOpen ? undefined : Number);
+    adjust(isOpen ? { held: undefined, request: undefined } : { held: String(all[0].Number), request: String(Number) });
     repaint();
-    refresh();
   };
   const time = `${isOpen ? "▾" : "▸"} ${new Date(Time).toISOString().slice(11, 23)}`;
-  const path = withShortHash(Path.replace(/^\/t\/[^/]+/, ""));
-  const selector = new URLSearchParams(Query ?? "").get("selector");
   const isGood = Code >= 200 && Code < 400 && !Reply.includes(",");
   const row = element(
     "tr",
@@ -75,9 +77,8 @@ function rowsOf(request, index, all) {
     element(
       "td",
       { class: "code" },
-      `${Method} `,
-      Task ? taskLink(Task, path) : path,
-      selector && element("small", {}, shortened(selector, 200)),
+      ...subjectOf(request),
+      ...(Selectors?.split("\n") ?? []).slice(0, MOST_SELECTORS).map((text) => element("small", {}, shortened(text, 200))),
     ),
     element(
       "td",
@@ -93,7 +94,7 @@ function rowsOf(request, index, all) {
 /** @param {string} tenant */
 async function showNewer(tenant) {
   const place = currentPlace();
-  const { Next } = await read(tenant, "requests", { task: taskFilter(place), after: place.from, limit: PAGE_SIZE });
+  const { Next } = await read(tenant, "requests", { task: taskFilter(place), after: place.held ?? place.from, limit: PAGE_SIZE });
   if (currentPlace().tenant === tenant) moveTo(Next ?? undefined);
 }
 
@@ -101,10 +102,10 @@ async function showNewer(tenant) {
 function pager(isHeld, older) {
   if (!isHeld && !older) return [];
   return [
-    pageButton("Newest", isHeld, () => adjust(() => moveTo())),
+    pageButton("Newest", isHeld, () => moveTo()),
     pageButton("Newer", isHeld, () => act(showNewer)),
-    pageButton("Older", Boolean(older), () => adjust(() => moveTo(older?.Number))),
-    isHeld && element("small", { class: "busy" }, "Held still: new requests do not show."),
+    pageButton("Older", Boolean(older), () => moveTo(older?.Number)),
+    isHeld && element("small", { class: "busy" }, "Paused: new requests do not show."),
   ];
 }
 
@@ -113,11 +114,11 @@ function pager(isHeld, older) {
  * @param {{Requests: Request[], Dropped: number}} page @param {boolean} isFiltered
  */
 function paint({ Requests, Dropped }, isFiltered) {
-  const { task, from } = currentPlace();
+  const { task, from, held } = currentPlace();
   const rows = Requests.slice(0, PAGE_SIZE).flatMap((request, index) => rowsOf(request, index, Requests));
-  const nothing = Dropped || from ? "None here." : isFiltered ? "None for this task." : "None yet.";
+  const nothing = Dropped ? "None is left." : isFiltered ? "None for this task." : "None yet.";
   byId("only-task-label").hidden = !task;
-  fill("requests-pager", ...pager(Boolean(from), Requests[PAGE_SIZE]));
+  fill("requests-pager", ...pager(Boolean(held ?? from), Requests[PAGE_SIZE]));
   fill("requests", ...(rows.length ? rows : [emptyRow(nothing)]));
   fill(
     "dropped",
@@ -128,18 +129,17 @@ function paint({ Requests, Dropped }, isFiltered) {
 /** @type {import("../live.js").Panel} */
 export const requestsPanel = {
   async load(place) {
-    const before = Number(place.from) + 1 || undefined;
+    const top = Number(place.held ?? place.from);
     const readPage = (/** @type {string | undefined} */ task) =>
-      read(place.tenant, "requests", { task, before, order: "newest", limit: PAGE_SIZE + 1 });
+      read(place.tenant, "requests", { task, before: top + 1 || undefined, order: "newest", limit: PAGE_SIZE + 1 });
+    const isInPlace = (/** @type {{Requests: Request[]}} */ page) => !top || page.Requests[0]?.Number === top;
     const task = taskFilter(place);
     const page = await readPage(task);
+    if (isInPlace(page)) return () => paint(page, Boolean(task));
     // A finding about one task can lead to a request about another, such as the job's start.
-    const lacksOpenOne =
-      task &&
-      place.request &&
-      !page.Requests.some((/** @type {Request} */ { Number }) => String(Number) === place.request);
-    if (!lacksOpenOne) return () => paint(page, Boolean(task));
     const wholePage = await readPage(undefined);
+    // The request has gone, with a reset or a restart.
+    if (!isInPlace(wholePage)) return () => moveTo();
     return () => {
       byId("only-task").checked = false;
       paint(wholePage, false);
@@ -148,4 +148,4 @@ export const requestsPanel = {
   reset: () => void (byId("only-task").checked = true),
 };
 
-byId("only-task").addEventListener("change", () => adjust(() => moveTo()));
+byId("only-task").addEventListener("change", () => moveTo());

@@ -60,7 +60,7 @@ function describe(step, isLast) {
 /** @param {Task} task @param {Step[]} steps */
 function arrow({ Step, SecondsLeft }, steps) {
   const isTimed = steps[Step].Seconds !== undefined && Step < steps.length - 1;
-  const time = SecondsLeft ? `; ${Math.ceil(SecondsLeft)} s left` : ", which starts its time";
+  const time = SecondsLeft ? `; ${Math.ceil(SecondsLeft)} s left` : "; its time starts then";
   return element("strong", {}, `← next poll${isTimed ? time : ""}`);
 }
 
@@ -110,7 +110,7 @@ function stepInFull(step) {
     ...headerTable("Headers", step.Headers),
     ...(step.Body ? [element("h4", {}, "Body"), element("pre", {}, shortened(step.Body, 10000))] : []),
   ];
-  return parts.length ? parts : [note("No attempts.")];
+  return parts.length ? parts : [note("This status has no HTTP attempts.")];
 }
 
 /** Gives the index of the step on show. @param {Task} task @param {Step[]} steps */

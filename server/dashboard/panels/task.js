@@ -1,5 +1,5 @@
 // The open task, and copying it.
-import { baseOf, isDots, nullIfMissing, read, segment } from "../api.js";
+import { baseOf, isDots, nullIfMissing, read, readWithText, segment } from "../api.js";
 import { byId, element, fill } from "../dom.js";
 import { focusAfterRefresh, on } from "../live.js";
 import { counted, note, shortened, taskLink } from "../parts.js";
@@ -20,15 +20,9 @@ function forget() {
 }
 
 /** @param {Task} task */
-function about({ Fixture: { Id, Url, Description }, Polls, Job, Parent }) {
+function about({ Fixture: { Id, Url }, Polls, Job, Parent }) {
   const job = typeof Job === "string" && element("a", { href: addressNear({ job: Job, task: Id }) }, `job "${Job}"`);
-  const parts = [
-    shortened(Url, 1000),
-    counted(Polls, "poll"),
-    job,
-    Parent && taskLink(Parent, "linking page"),
-    Description,
-  ];
+  const parts = [shortened(Url, 1000), counted(Polls, "poll"), job, Parent && taskLink(Parent, "the page that linked here")];
   return parts.filter(Boolean).flatMap((part, index) => [index > 0 && " · ", part]);
 }
 
@@ -40,6 +34,7 @@ function paint(task, { tenant, task: id }) {
   for (const part of ["copy-curl", "copy-fixture", "steps", "step", "page"]) byId(part).hidden = !task;
   fill("task-id", id);
   fill("task-about", ...(task ? about(task) : [id && note(`There is no such task in tenant "${tenant}".`)]));
+  fill("task-description", task?.Fixture.Description);
   if (!task) return;
   const steps = task.Fixture.Steps ?? [task.Fixture];
   showPage(task.Fixture.Id, steps, showScript(task, steps));
@@ -76,9 +71,13 @@ on("copy-curl", "click", async (tenant) => {
     `'${url}'`,
   ];
   const result = await copy(words.filter(Boolean).join(" "));
-  return NeedsAuth ? `${result} Put in what the server has as --auth for USER:PASSWORD.` : result;
+  return NeedsAuth ? `${result} Replace USER:PASSWORD with the value of the server's --auth.` : result;
 });
-on("copy-fixture", "click", () => copy(JSON.stringify(open?.Fixture, null, 2)));
+on("copy-fixture", "click", async (tenant) => {
+  // Parsing it would change numbers such as 1.0.
+  const { text } = await readWithText(tenant, "inspect/fixture", { id: open?.Fixture.Id });
+  return copy(text);
+});
 byId("close-task").addEventListener("click", () => {
   focusAfterRefresh("#requests-title");
   location.hash = addressNear({});

@@ -1,4 +1,4 @@
-// Choosing a tenant, with those that have findings first.
+// Choosing a tenant, with those of failed tests first, and then those that have findings.
 import { NoAnswer, read, Refusal } from "../api.js";
 import { byId, element, fill } from "../dom.js";
 import { isPressed, PATIENCE_MS } from "../live.js";
@@ -17,13 +17,14 @@ let tenants = [];
 let counts = "awaited";
 
 /** The lower, the sooner it is listed. @param {Tenant} tenant */
-function rankOf({ Findings, Warnings, Pending }) {
-  return [Findings, Warnings, Pending, true].findIndex(Boolean);
+function rankOf({ HasFailed, Findings, Warnings, Pending }) {
+  return [HasFailed, Findings, Warnings, Pending, true].findIndex(Boolean);
 }
 
 /** Empty if it has none. @param {Tenant} tenant */
-function marksOf({ Findings, Warnings, Pending }) {
+function marksOf({ HasFailed, Findings, Warnings, Pending }) {
   const marks = [
+    HasFailed && "test failed",
     Findings && counted(Findings, "finding"),
     Warnings && counted(Warnings, "warning"),
     Pending && `${number(Pending)} unfinished`,
@@ -75,7 +76,8 @@ export async function loadTenants() {
   try {
     /** @type {{Counts: Tenant[]}} */
     const { Counts } = await read(currentPlace().tenant, "tenants", { counts: "true" });
-    tenants = Counts.sort((a, b) => rankOf(a) - rankOf(b) || byName(a.Name, b.Name));
+    // The server lists the oldest first. Of the failed tests, the newest is the one to look at.
+    tenants = Counts.reverse().sort((a, b) => rankOf(a) - rankOf(b) || (a.HasFailed ? 0 : byName(a.Name, b.Name)));
     counts = "fresh";
   } catch (error) {
     if (!(error instanceof Refusal || error instanceof NoAnswer)) throw error;

@@ -18,6 +18,19 @@ static void emit_lineage(struct emitter *json, const struct task_summary *task) 
     emit_text(emit_key(json, "Parent"), task->lineage.parent);
 }
 
+static bool read_task_filter(struct task_filter *filter, const struct request *request) {
+    static const char *const kinds[] = {"unfinished", "downloaded", "failed", "unclear", "fault"};
+    if (!request_query(&filter->crawler, request, "crawler") ||
+        !request_query(&filter->label_kind, request, "kind"))
+        return false;
+    if (filter->label_kind && text_list_index(kinds, COUNT_OF(kinds), filter->label_kind) < 0)
+        return FAIL(
+            request->call.diag,
+            "unknown kind \"%.60s\"; expected unfinished, downloaded, failed, unclear or fault",
+            filter->label_kind);
+    return true;
+}
+
 static bool read_filter(struct task_filter *filter, wds_state *state,
                         const struct request *request) {
     const char *state_text, *order;
@@ -35,7 +48,7 @@ static bool read_filter(struct task_filter *filter, wds_state *state,
     if (state_text && !record_parse_state(state, span_of(state_text)))
         return FAIL(request->call.diag, "unknown state \"%.60s\"; expected " STATE_NAMES,
                     state_text);
-    return true;
+    return filter->kind != KIND_TASK || read_task_filter(filter, request);
 }
 
 static bool emit_listed_task(struct emitter *json, const struct task_summary *task,
@@ -98,6 +111,20 @@ bool handler_get_task(const struct request *request, struct reply *reply) {
     return true;
 }
 
+/* As text to copy. A browser that parsed it would change its numbers. */
+bool handler_inspect_fixture(const struct request *request, struct reply *reply) {
+    const char *id;
+    struct task_summary task;
+    struct fixture fixture;
+    if (!request_require_query(&id, request, "id") ||
+        !service_look_at_task(&task, &fixture, &request->call, id))
+        return false;
+    reply->content_type = message_content_type(WIRE_JSON);
+    reply->is_as_written = !task.is_from_client;
+    fixture_write(&(struct emitter){reply->body, .pretty = true}, &fixture);
+    return true;
+}
+
 bool handler_get_fixture(const struct request *request, struct reply *reply) {
     struct fixture fixture;
     if (!service_read_fixture(&fixture, &request->call, route_kind(request->route),
@@ -108,13 +135,6 @@ bool handler_get_fixture(const struct request *request, struct reply *reply) {
     fixture_write(emit_key(&json, "Fixture"), &fixture);
     emit_close(&json, '}');
     return true;
-}
-
-static void emit_texts(struct emitter *json, const struct buffer *texts) {
-    emit_open(json, '[');
-    BUFFER_EACH_TEXT (text, texts)
-        emit_text(json, text);
-    emit_close(json, ']');
 }
 
 static void close_with_warnings(struct emitter *json, const struct reply *reply) {
@@ -155,6 +175,11 @@ bool handler_post_tasks(const struct request *request, struct reply *reply) {
     if (!request_query(&name, request, "name"))
         return false;
     return seed(request, (struct seeding){.name = name ? name : POSTED_NAME}, reply);
+}
+
+bool handler_post_folder(const struct request *request, struct reply *reply) {
+    reply->lists_every_error = true;
+    return seed(request, (struct seeding){.is_folder = true}, reply);
 }
 
 bool handler_put_task(const struct request *request, struct reply *reply) {

@@ -1,6 +1,9 @@
 /* The control routes that look at jobs, and try a selector on one of their pages. */
 #include "server/service/jobs.h"
+#include "server/conduct/coverage.h"
 #include "server/http/routes.h"
+
+#include <stdlib.h>
 
 enum { DEFAULT_ROWS = 100 };
 
@@ -74,27 +77,36 @@ static bool read_filter(struct tree_filter *filter, const struct request *reques
     return true;
 }
 
+static void emit_job_tree(struct emitter *json, const struct job_tree *tree) {
+    emit_tags(emit_key(json, "Tags"), tree->tags);
+    emit_open(emit_key(json, "Rows"), '[');
+    for (size_t i = 0; i < tree->rows.count; i++)
+        emit_row(json, tree->rows.items[i]);
+    emit_close(json, ']');
+    emit_int(emit_key(json, "Total"), (int64_t)tree->total);
+    emit_int(emit_key(json, "OfEarlierRuns"), (int64_t)tree->of_earlier_runs);
+    coverage_write(emit_key(json, "Coverage"), &tree->coverage);
+    emit_int(emit_key(json, "UncountedSelectors"), (int64_t)tree->uncounted_selectors);
+}
+
 bool handler_inspect_job(const struct request *request, struct reply *reply) {
     const struct call *call = &request->call;
     const char *name, *config;
     struct tree_filter filter;
     struct job_summary job;
-    struct job_tree tree;
-    if (!request_query(&name, request, "name") || !read_filter(&filter, request) ||
-        !service_look_at_job(&job, &config, call, name ? name : "") ||
-        !service_read_job_tree(&tree, call, job.name, filter))
-        return false;
-    struct emitter json = reply_json(reply);
-    emit_summary(&json, &job);
-    emit_raw(emit_key(&json, "Config"), config);
-    emit_tags(emit_key(&json, "Tags"), tree.tags);
-    emit_open(emit_key(&json, "Rows"), '[');
-    for (size_t i = 0; i < tree.rows.count; i++)
-        emit_row(&json, tree.rows.items[i]);
-    emit_close(&json, ']');
-    emit_int(emit_key(&json, "Total"), (int64_t)tree.total);
-    emit_close(&json, '}');
-    return true;
+    struct job_tree tree = {0};
+    bool ok = request_query(&name, request, "name") && read_filter(&filter, request) &&
+              service_look_at_job(&job, &config, call, name ? name : "") &&
+              service_read_job_tree(&tree, call, job.name, filter);
+    if (ok) {
+        struct emitter json = reply_json(reply);
+        emit_summary(&json, &job);
+        emit_raw(emit_key(&json, "Config"), config);
+        emit_job_tree(&json, &tree);
+        emit_close(&json, '}');
+    }
+    map_free(&tree.coverage, free);
+    return ok;
 }
 
 enum { MOST_VALUES = 100 };

@@ -277,9 +277,6 @@ static bool render(const struct request *request, enum wire_format format, struc
         reply_as_scripted(reply, op->scripted, format, is_accepted ? location_for(request) : NULL);
         return true;
     }
-    if (op->event.outcome == OUTCOME_NO_PAGE)
-        reply->error_code =
-            op->step.plan.state == WDS_STATE_DELETED ? MHD_HTTP_NOT_FOUND : MHD_HTTP_FORBIDDEN;
     if (request->call.diag->count)
         return false;
     if (op->event.operation == OPERATION_READY)

@@ -2,6 +2,7 @@
  */
 #include "server/service/tenants.h"
 #include "server/http/routes.h"
+#include "server/service/failures.h"
 #include "server/service/reports.h"
 
 #include <stdio.h>
@@ -92,25 +93,6 @@ static void emit_rule_counts(struct emitter *json, const struct report *report) 
     emit_close(json, '}');
 }
 
-static void emit_coverage(struct emitter *json, const struct call *call) {
-    struct map selectors;
-    service_read_coverage(&selectors, call->service, call->tenant);
-    emit_open(json, '[');
-    MAP_EACH (struct selector_coverage, each, &selectors) {
-        emit_open(json, '{');
-        emit_text(emit_key(json, "Operation"), each->is_crawl ? "crawl" : "scrape");
-        emit_text(emit_key(json, "Selector"), each->selector);
-        emit_text(emit_key(json, "Attribute"), each->attribute);
-        emit_int(emit_key(json, "PagesTried"), (int64_t)each->counts.pages_tried);
-        emit_int(emit_key(json, "PagesMatched"), (int64_t)each->counts.pages_matched);
-        emit_int(emit_key(json, "TasksGiven"), (int64_t)each->counts.tasks_given);
-        emit_int(emit_key(json, "TasksAskedAbout"), (int64_t)each->counts.tasks_asked_about);
-        emit_close(json, '}');
-    }
-    emit_close(json, ']');
-    map_free(&selectors, free);
-}
-
 bool handler_get_report(const struct request *request, struct reply *reply) {
     struct journal_summary journal = service_summarise_journal(&request->call);
     struct buffer warnings = {0};
@@ -129,7 +111,13 @@ bool handler_get_report(const struct request *request, struct reply *reply) {
     emit_rule_counts(emit_key(json, "Counts"), &report);
     emit_int(emit_key(json, "Requests"), (int64_t)journal.requests);
     emit_bool(emit_key(json, "IsKnown"), journal.is_known);
-    emit_coverage(emit_key(json, "Coverage"), &request->call);
+    struct map selectors;
+    service_read_coverage(&selectors, request->call.service, request->call.tenant);
+    coverage_write(emit_key(json, "Coverage"), &selectors);
+    map_free(&selectors, free);
+    emit_text(emit_key(json, "Failure"), service_read_failure(&request->call));
+    write_json_date(emit_key(json, "ServerStarted"), journal.server_started);
+    emit_bool(emit_key(json, "WasRestored"), journal.was_restored);
     emit_close(json, '}');
     if (warnings.failed)
         reply->body->failed = true;
@@ -159,6 +147,7 @@ static void emit_tenant_counts(const struct call *call, void *json) {
     emit_int(emit_key(json, "Findings"), counts.findings);
     emit_int(emit_key(json, "Warnings"), counts.warnings);
     emit_int(emit_key(json, "Pending"), counts.pending);
+    emit_bool(emit_key(json, "HasFailed"), service_read_failure(call) != NULL);
     emit_close(json, '}');
 }
 

@@ -1,14 +1,16 @@
+/* Writing what a tenant sees as one file of fixtures. */
 #include "server/service/fixtures.h"
 
 #include "server/fixtures/writer.h"
+#include "server/service/service_internal.h"
 #include "server/state/entry.h"
 #include "server/state/startup.h"
-#include "server/state/tenants.h"
 #include "util/masking/masking.h"
 
 struct exporter {
     const struct export_options *options;
-    const struct base *base;
+    struct tenant_site view;
+    bool only_setup;
     struct diagnostics *diag;
     struct buffer text;
     struct emitter json;
@@ -37,9 +39,40 @@ static void mask_secrets(struct exporter *exporter) {
     exporter->text = masked;
 }
 
+static bool is_in_layer(const struct exporter *exporter, const struct entry *entry,
+                        enum base_layer which) {
+    return layer_find(&exporter->view.state->base.layers[which], entry->kind, entry->link.key) ==
+           entry;
+}
+
+/* Of a site, which may be huge, only the pages that some download has needed count. */
+static bool is_setup(const struct exporter *exporter, const struct entry *entry) {
+    if (is_in_layer(exporter, entry, BASE_SITES))
+        return entry->was_used;
+    return entry->was_seeded || is_in_layer(exporter, entry, BASE_FIXTURES) ||
+           is_in_layer(exporter, entry, BASE_SEEDED);
+}
+
+/* A file has one page for a URL, so an overlay must take in the pages of that URL that it hides. */
+static bool take_in_hidden(struct fixture *page, struct entry *entry, struct exporter *exporter) {
+    const struct site *site = &exporter->view.site;
+    struct fixture hidden;
+    while (page_is_overlay(page) && (entry = site->find_hidden(site->context, entry)) &&
+           !entry->is_removed) {
+        if (!entry_read_fixture(&hidden, entry, &exporter->arena, exporter->diag))
+            return false;
+        page_lay_over(page, &hidden, &exporter->arena);
+    }
+    if (exporter->arena.failed)
+        return FAIL_NO_MEMORY(exporter->diag);
+    return true;
+}
+
 static bool write_entry(void *context, struct entry *entry) {
     struct exporter *exporter = context;
     struct fixture fixture;
+    if (exporter->only_setup && !is_setup(exporter, entry))
+        return true;
     bool is_job = entry->kind == KIND_JOB;
     if (is_job)
         exporter->has_jobs = true;
@@ -50,34 +83,37 @@ static bool write_entry(void *context, struct entry *entry) {
         return false;
     if (!entry_read_fixture(&fixture, entry, &exporter->arena, exporter->diag))
         return false;
+    if (entry->kind == KIND_PAGE && !take_in_hidden(&fixture, entry, exporter))
+        return false;
     fixture_write_for_export(&exporter->json, &fixture);
     /* A client's crawler is one that it has put, and that is never in the base set. */
-    bool is_written = entry->kind == KIND_CRAWLER &&
-                      layer_find_in_base(exporter->base, entry->kind, entry->link.key) == entry;
+    bool is_written =
+        entry->kind == KIND_CRAWLER &&
+        layer_find_in_base(&exporter->view.state->base, entry->kind, entry->link.key) == entry;
     if (entry_is_from_client(entry) && !is_written && !exporter->options->keeps_secrets)
         mask_secrets(exporter);
     return true;
 }
 
-static bool write_list(struct exporter *exporter, struct state *state, const char *key) {
-    lock_acquire(&state->lock);
-    const struct tenant *tenant = tenant_view(state, exporter->options->tenant);
-    lock_release(&state->lock);
+static bool write_list(struct exporter *exporter, const char *key) {
     emit_open(emit_key(&exporter->json, key), '[');
-    bool ok = tenant_each_entry(state, tenant, write_entry, exporter);
+    bool ok = tenant_each_entry(exporter->view.state, exporter->view.tenant, write_entry, exporter);
     emit_close(&exporter->json, ']');
     return ok;
 }
 
-static bool write_tenant(struct state *state, const struct export_options *options,
+static bool write_tenant(struct state *state, const struct export_options *options, bool only_setup,
                          struct diagnostics *diag) {
-    struct exporter exporter = {.options = options, .base = &state->base, .diag = diag};
+    struct exporter exporter = {.options = options, .only_setup = only_setup, .diag = diag};
+    lock_acquire(&state->lock);
+    tenant_site_init(&exporter.view, state, tenant_view(state, options->tenant));
+    lock_release(&state->lock);
     exporter.json = (struct emitter){.out = &exporter.text, .pretty = true};
     emit_open(&exporter.json, '{');
-    bool ok = write_list(&exporter, state, "Tasks");
+    bool ok = write_list(&exporter, "Tasks");
     exporter.is_at_jobs = true;
     if (ok && exporter.has_jobs)
-        ok = write_list(&exporter, state, "Jobs");
+        ok = write_list(&exporter, "Jobs");
     emit_close(&exporter.json, '}');
     buffer_put(&exporter.text, '\n');
     if (ok)
@@ -107,50 +143,20 @@ bool service_export(const struct export_options *options, struct diagnostics *di
                                       .db_mode = STORE_READ,
                                       .paths = options->paths,
                                       .keeps_secrets = options->keeps_secrets};
-    bool ok = startup_load_state(&state, &startup, diag) && write_tenant(&state, options, diag);
+    bool ok =
+        startup_load_state(&state, &startup, diag) && write_tenant(&state, options, false, diag);
     if (ok)
         warn_of_other_tenants(&state, options->tenant, diag);
     startup_free_state(&state, diag);
     return ok;
 }
 
-struct seeder {
-    const struct loader_options *loader;
-    struct store_change change;
-};
-
-static bool prepare_page(struct fixture *page, struct store_change *change, struct arena *arena) {
-    struct row_keys replaced;
-    return store_change_find(change, KIND_PAGE, page->id, &replaced) &&
-           entry_keep_replaced_page(page, replaced, change, arena) &&
-           fixture_add_page_document(page, arena, change->diag);
-}
-
-static bool take_fixture(void *context, const struct fixture *fixture) {
-    struct seeder *seeder = context;
-    const struct loader_options *loader = seeder->loader;
-    if (loader->take && !loader->take(loader->context, fixture))
-        return false;
-    struct fixture_row row = {.fixture = *fixture, .tenant = BASE_SET};
-    struct arena scratch = {0};
-    bool ok =
-        store_change_resume(&seeder->change) &&
-        (fixture->kind != KIND_PAGE || prepare_page(&row.fixture, &seeder->change, &scratch)) &&
-        store_change_replace(&seeder->change, &row);
-    arena_free(&scratch);
-    return ok;
-}
-
-bool service_seed_file(const char *db, struct loader_paths paths,
-                       const struct loader_options *loader) {
-    struct store *store;
-    if (!store_open(&store, db, STORE_SEED, loader->diag))
-        return false;
-    struct seeder seeder = {loader, {store, BASE_SET, .diag = loader->diag}};
-    struct loader_options storing = *loader;
-    storing.take = take_fixture;
-    storing.context = &seeder;
-    bool ok = store_change_end(&seeder.change, loader_read_all(&storing, paths));
-    store_close(store, loader->diag);
-    return ok;
+bool service_export_setup(const struct call *call, void (*write)(void *context, struct span text),
+                          void *context) {
+    assert(workers_is_running(call->service->workers, call->tenant));
+    struct export_options options = {.tenant = call->tenant,
+                                     .keeps_secrets = call->service->keeps_secrets,
+                                     .write = write,
+                                     .context = context};
+    return write_tenant(state_of(call), &options, true, call->diag);
 }
