@@ -166,12 +166,12 @@ static bool has_line(struct span lines, const char *wanted) {
 }
 
 void finding_store_add_remark(struct finding_store *store, const char *task, const char *remark) {
-    enum { ENOUGH_BYTES = 2000, LONGEST_REMARK = 1000 };
+    enum { ENOUGH_BYTES = 1000, LONGEST_REMARK = 1000 };
     char line[LONGEST_REMARK], all[ENOUGH_BYTES + 2 * LONGEST_REMARK];
     struct span earlier = span_of(finding_store_remarks(store, task));
     unicode_copy_printable(line, sizeof line, remark);
     if (!has_line(earlier, line) && earlier.length >= ENOUGH_BYTES)
-        snprintf(line, sizeof line, "further remarks are left out");
+        snprintf(line, sizeof line, "more remarks than are kept");
     if (has_line(earlier, line))
         return;
     if (earlier.length)

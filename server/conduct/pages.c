@@ -54,5 +54,5 @@ void pages_observe_effect(struct observation *seen, const struct effect *effect)
     if (effect->kind == EFFECT_LINKS_OFF_HOST)
         remark(seen, "CrossDomainAccess left links out");
     if (effect->kind == EFFECT_LINKS_NOT_HTTP)
-        remark(seen, "some links are not http or https");
+        remark(seen, "some links are not http");
 }

@@ -1,6 +1,8 @@
 """The control routes that the dashboard reads."""
 
+import gzip
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from urllib.parse import urlencode
 
 from harness import Case, raw_request, read_reply, status_path, tasks_as_lines, wait_until
@@ -105,7 +107,9 @@ class Reports(Inspecting):
         counts = [
             tuple(tenant.values()) for tenant in self.read("tenants", counts="true")["Counts"]
         ]
-        self.assertEqual(counts, [("a", 1, 0, 0), ("b", 0, 0, 1), ("refused", 0, 1, 0)])
+        self.assertEqual(
+            counts, [("a", 1, 0, 0, False), ("b", 0, 0, 1, False), ("refused", 0, 1, 0, False)]
+        )
         self.assertEqual(self.read("tenants"), {"Tenants": ["a", "b"], "Counts": []})
         self.server.control("tenants", method="DELETE")
         self.assertEqual(self.read("tenants", counts="true"), {"Tenants": [], "Counts": []})
@@ -170,9 +174,6 @@ class Tasks(Inspecting):
         found = self.inspect("selector", id="t", step=1, selector="css: p")
         self.assertEqual(found, {"Values": ["x"] * 100, "Total": 150})
         self.assertEqual(self.inspect("selector", id="t", step=1, selector="css: b")["Total"], 0)
-        self.server.seed({"Id": "links", "State": 0, "Content": "<a href=x>y</a>"})
-        found = self.inspect("selector", id="links", selector="*", attributeName="href")
-        self.assertEqual(found["Values"], ["x"])
         for query, code, cause in [
             ("id=t&selector=*", 422, "step 0 is not Handled"),
             ("id=t&selector=*&step=2", 400, "no step 2"),
@@ -183,6 +184,82 @@ class Tasks(Inspecting):
             self.assert_refused(self.server.get(f"/_mock/inspect/selector?{query}"), code, cause)
         self.assertEqual(self.server.control("report")["Counts"], {})
         self.assertEqual(self.server.poll("t"), ["InProgress"])
+
+    def test_a_selector_gets_what_a_scrape_gets(self):
+        page = {"State": 0, "Content": "<a href=x>y</a>"}
+        self.server.seed(*(page | {"Id": str(code), "Attempts": [code]} for code in (200, 404)))
+        codes = set()
+        for task, selector, attribute in product(
+            ("200", "404"), ("*", "css: a"), ("", "val", "href")
+        ):
+            query = urlencode({"id": task, "selector": selector, "attributeName": attribute})
+            tried = self.server.get(f"/_mock/inspect/selector?{query}")
+            scraped = self.server.ask("scrape", task, selector, attribute)
+            expected = scraped.json if scraped.code == 200 else scraped.text.strip()
+            self.assertEqual(tried.json.get("Values", tried.json.get("detail")), expected)
+            codes.add((tried.code, scraped.code))
+        self.assertEqual(codes, {(200, 200), (403, 403)})
+
+    def test_a_task_that_made_no_attempt_says_why(self):
+        rules = "# first\r\nUser-agent: *\r\n\r\nAllow: /p\rDisallow: /private # no\n"
+        self.server.seed(
+            {"Page": "https://a.test/robots.txt", "Content": rules},
+            {
+                "Page": "https://a.test/",
+                "Responses": [
+                    {"HttpStatusCode": 302, "ResponseHeaders": {"Location": "/private/x"}}
+                ],
+            },
+            {"Page": "https://b.test/robots.txt", "Responses": [503]},
+            {"Page": "https://c.test/robots.txt", "Responses": [0]},
+        )
+        tasks = self.server.start("https://a.test/", "https://u:SECRET@b.test/x", "https://c.test/")
+        tasks += self.server.start_with({"Proxy": {"UseProxy": True}}, SHOP, job="other")
+        a, b, c, shop = (self.read(f"tasks/{task}")["Fixture"]["Description"] for task in tasks)
+        self.assertEqual(
+            a,
+            'Line 5 of https://a.test/robots.txt, "Disallow: /private", forbids https://a.test/private/x',
+        )
+        self.assert_has(b, "b.test/robots.txt answered 503", "b.test/x")
+        self.assertNotIn("SECRET", b)
+        self.assertIn("c.test/robots.txt gave no response", c)
+        self.assertIn("UseProxy is on", shop)
+
+    def test_the_list_has_filters_for_a_kind_and_a_crawler(self):
+        def ids(**query):
+            return [task["Id"] for task in self.read("tasks", **query)["Tasks"]]
+
+        self.assertEqual(ids(kind="failed", q="handled"), ["handled-404", "handled-500"])
+        self.assertIn("access-denied-for-robots", ids(kind="failed"))
+        self.assert_refused(self.server.get("/_mock/tasks?kind=bad"), 400, "expected unfinished")
+        batch = {"running_content": [{"task_id": 0, "url": "u"}]}
+        self.server.seed({"Crawler": "crawler", "Task": batch}, {"Id": "crawler.7", "State": 0})
+        self.assertEqual(ids(crawler="crawler"), ["crawler.0"])
+
+    def test_a_folder_gets_the_verdict_of_validate(self):
+        def post(files):
+            for path, text in files.items():
+                self.write(path, text)
+            body = b"".join(b"%s\0%d\0%s" % (p.encode(), len(t), t) for p, t in files.items())
+            return self.server.request("POST", "/_mock/folder", body)
+
+        good = {
+            "f/a.json": b'{"State": 0}',
+            "f/a.yaml": b"State: 12",
+            "f/b.json.gz": gzip.compress(b'{"State": 0}'),
+            "f/compose.yaml": b"services: {}",
+            "f/empty.yaml": b"",
+        }
+        reply = post(good)
+        self.assertEqual((reply.json["Ids"], len(reply.json["Warnings"])), (["a", "b"], 2))
+        self.assert_has(self.mock("validate", "f").stderr, *reply.json["Warnings"])
+        self.server.control("reset", "")
+        reply = post(good | {"f/x/a.json": b'{"State": 0}', "f/z.json": b'{"Stat": 0}'})
+        said = self.mock("validate", "f", code=1).stderr.splitlines()[:-1]
+        self.assertEqual([f"wdsmock: {line}" for line in reply.json["lines"]], said)
+        self.assertEqual((reply.code, self.server.poll("a")), (400, [404]))
+        for body in b"a", b"a\0", b"a\x001", b"a\x002\0x", b"a\0-1\0", b"a\0\0":
+            self.assert_refused(self.server.request("POST", "/_mock/folder", body), 400, "a NUL")
 
     def test_a_crawlers_item_has_its_page(self):
         self.server.seed({"Match": "*", "State": 0, "Content": "<h1>Item</h1>"})
@@ -240,6 +317,67 @@ class Jobs(Inspecting):
         self.assertLess(len(self.tree()[0]), 50)
         self.server.start_anew(SHOP)
         self.assertEqual(self.tree(), [(0, "", "Not asked about")])
+
+    def coverage(self, name="job"):
+        return [tuple(each.values())[1:] for each in self.inspect("job", name=name)["Coverage"]]
+
+    def test_the_tree_and_the_coverage_are_of_the_latest_run(self):
+        def run(links, price):
+            (lamps,) = self.server.start(SHOP + "lamps/")
+            self.server.start(SHOP + "kitchen/")  # a second start, in the same run
+            brass, *_ = self.server.crawl(lamps, links).values()
+            self.server.scrape(brass, price)
+
+        run("css: .product a", "css: .prise")
+        self.assertEqual(
+            self.coverage(),
+            [("css: .product a", "href", 1, 1, 2, 1), ("css: .prise", None, 1, 0, 0, 0)],
+        )
+        self.server.scrape(*self.server.start(SHOP, job="other"), "css: h1")
+        self.server.start(SHOP + "lamps/")
+        self.assertEqual((self.tree(), self.coverage()), ([(0, "lamps/", "Not asked about")], []))
+        run("css: a[href*=brass]", "css: .price")
+        tree = [
+            (0, "lamps/", "Handled 200"),
+            (1, "products/brass-lamp", "Handled 200"),
+            (0, "kitchen/", "Not asked about"),
+        ]
+        self.assertEqual(self.tree(), tree)
+        self.assertEqual(
+            self.coverage(),
+            [("css: a[href*=brass]", "href", 1, 1, 1, 1), ("css: .price", None, 1, 1, 0, 0)],
+        )
+        self.assertEqual(self.inspect("job", name="job")["OfEarlierRuns"], 1)
+        self.server.start(SHOP + "products/brass-lamp")  # which a crawl gave
+        self.assertEqual(self.tree(), tree)
+        self.assertEqual(self.coverage("other"), [("css: h1", None, 1, 1, 0, 0)])
+
+    def test_a_run_shows_the_old_tasks_that_it_is_given_or_asks_about(self):
+        (lamps,) = self.server.start(SHOP + "lamps/")
+        _, desk = self.server.crawl(lamps, "css: .product a").values()
+        self.server.start(SHOP + "lamps/")
+        self.server.crawl(lamps, "css: a[href*=brass]")
+        self.server.poll(desk)
+        self.assertEqual(
+            [row[2] for row in self.tree()], ["Handled 200", "Not asked about", "Created"]
+        )
+
+    def test_long_selectors_are_told_apart_and_many_are_counted(self):
+        (shop,) = self.server.start(SHOP)
+        for length, name in product((145, 2000), "xy"):
+            self.server.scrape(shop, f"css: .{'a' * length}, {name}, .{'b' * (length - 140)}")
+        report = self.read("report")
+        for texts in (
+            self.tree()[0][3:],
+            [w["Message"] for w in report["Warnings"]],
+            self.coverage(),
+        ):
+            self.assertEqual(len(set(texts)), 4)
+        self.assertRegex(self.tree()[0][-1], "aaa…bbb")
+        for n in range(63):
+            self.server.scrape(shop, f"css: x{n}")
+        job = self.inspect("job", name="job")
+        self.assertEqual((len(job["Coverage"]), job["UncountedSelectors"]), (64, 3))
 
     def test_a_request_that_failed_beside_the_script_is_remarked(self):
         self.server.seed({"Match": "*/slow", "State": 0, "Attempts": [200], "DelayMs": 60_000})

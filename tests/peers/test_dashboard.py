@@ -1,12 +1,11 @@
 """What the dashboard shows, in real browsers."""
 
 import json
-import re
 
 import dashboard
 import secret_job
 from browser import ENTER, Chromium, Firefox
-from harness import BUILD, ROOT, status_path, wait_until
+from harness import status_path, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>'\"&amp; +#?"
 SHOP = "https://shop.wdsmock.test/"
@@ -54,7 +53,7 @@ class Views:
         self.server.crawl(lamps, "css: a.next")
 
         tree = [
-            f"{SHOP}lamps/ Handled 200, no href found by css: a.next (led to 2 tasks)",
+            f"{SHOP}lamps/ Handled 200, no href found by css: a.next (links to 2 tasks)",
             "/products/brass-lamp Handled 200",
             "/products/desk-lamp Handled 500",
             f"{SHOP}kitchen/ Not asked about",
@@ -68,16 +67,87 @@ class Views:
         self.page.choose("#jobs", "earlier")
         self.wait_for_texts("#tree a", ["https://example.org/"])
 
-    def test_the_readmes_broken_crawl_is_explained(self):
+    def test_a_job_shows_its_latest_run_with_its_coverage(self):
         self.show()
-        (self.folder / "build").symlink_to(BUILD)
-        section = (ROOT / "README.md").read_text().split("## A whole query")[1].split("##")[0]
-        query, *breaking = re.findall(r"^\$ ((?:.*\\\n)*.*)", section, re.M)
-        script = "\n".join([query, *breaking, query]).replace(":2807", f":{self.server.port}")
-        self.assertEqual(self.call("sh", "-c", script, code=1).stdout.count("Desk lamp"), 1)
-        self.page.wait_for("#tree", "/products/desk-lamp Handled 503")
-        self.page.click("#tree a", "desk-lamp")
-        self.page.wait_for("#step", "503 Service Unavailable")
+        for price, matched in (".prise", "0 of 1"), (".price", "1 of 1"):
+            (lamps,) = self.server.start(SHOP + "lamps/")
+            brass, _ = self.server.crawl(lamps, "css: .product a").values()
+            self.server.request(
+                "POST", f"/api/v3/tasks/{brass}/scrape", [{"name": "a", "selector": "css: b"}]
+            )
+            self.server.scrape(brass, f"css: {price}")
+            self.page.wait_for("#coverage", f"scrape css: {price}\t{matched}")
+            self.assertIn("crawl css: .product a\t1 of 1\t1 of 2", self.page.text("#coverage"))
+            self.assertEqual(".prise" in self.page.text("#job"), price == ".prise")
+        self.assertIn(f"scrape {SHOP}products/brass-lamp\ncss: b", self.page.text("#requests"))
+
+    def test_a_link_to_another_host_keeps_its_host(self):
+        self.show()
+        links = "/own", "//b.test/1", "//b.test/2", "/last"
+        page = "".join(f"<a href={link}></a>" for link in links)
+        self.server.seed({"Page": "https://a.test/", "Content": page})
+        self.server.crawl(*self.server.start("https://a.test/"))
+        urls = "https://a.test/ /own https://b.test/1 https://b.test/2 https://a.test/last"
+        self.wait_for_texts("#tree a", urls.split())
+
+    def test_a_task_that_robots_txt_forbade_shows_the_line(self):
+        self.show()
+        self.server.start(SHOP + "outcomes/private")
+        self.page.click("#tree a")
+        self.page.wait_for(
+            "#task-description", f'"Disallow: /outcomes/private", forbids {SHOP}outcomes/private'
+        )
+
+    def test_the_selector_box_is_refused_as_a_scrape_is(self):
+        self.show()
+        self.server.seed({"Id": "gone", "State": 0, "Attempts": [404], "Content": "<h1>No</h1>"})
+        self.open_task("gone")
+        self.page.retype("#selector", "css: h1" + ENTER)
+        self.page.wait_for("#matches", "A scrape gets 403")
+
+    def test_every_count_and_setting_of_a_large_job_can_be_reached(self):
+        self.show()
+        urls = [f"{SHOP}?{'x' * 50}{n}" for n in range(600)]
+        (shop, *_) = self.server.start_with({"Cookies": {"UseCookies": True}}, SHOP, *urls)
+        for n in range(25):
+            self.server.scrape(shop, f"css: x{n}")
+        self.page.click("#outcomes button", "Show all 27")
+        self.page.click("#outcomes button", "css: x24")
+        self.wait_for_texts("#tree a", [SHOP])
+        self.assertRegex(self.page.text("#config pre"), r'(?s)^.{0,50}"UseCookies": true.*x599"')
+
+    def test_a_copied_fixture_gives_the_same_reply(self):
+        self.show()
+        extra = '{"Big": 1234567890123456789, "One": 1.0, "2": 0, "1": 0}'
+        self.server.control("tasks", f'{{"Id": "odd", "State": 10, "Extra": {extra}}}')
+        self.open_task("odd")
+        self.page.click("#copy-fixture")
+        self.page.wait_for("#message", "Copied")
+        self.server.control("tasks", self.page.clipboard(), "copy")
+        original, copy = (self.server.get(status_path("odd", t)).text for t in (None, "copy"))
+        self.assertEqual(copy, original)
+        self.assertIn('1234567890123456789,"one":1.0', copy)
+
+    def test_failed_downloads_can_be_listed_and_a_reload_keeps_the_page(self):
+        self.show()
+        tasks = [
+            {"Id": f"t{n}", "State": 0, "Attempts": [200, 404][n % 2 :][:1]} for n in range(120)
+        ]
+        self.server.seed(*tasks)
+        self.page.choose("#state", "failed")
+        self.page.type("#search", "test/t")
+        self.page.wait_for("#total", "60")
+        for first in "t51", "t101":
+            self.page.click("#tasks-pager button", "Next")
+            self.page.wait_for("#tasks tr:first-child", first)
+        self.page.click("#tasks a")
+        self.page.wait_for("#task-id", "t101")
+        self.page.send("/refresh")
+        self.page.wait_for("#tasks tr:first-child", "t101")
+        values = "['search', 'state'].map(id => document.getElementById(id).value)"
+        self.assertEqual(self.page.evaluate(values), ["test/t", "failed"])
+        self.page.click("#tasks-pager button", "Previous")
+        self.page.wait_for("#tasks tr:first-child", "t51")
 
     def test_a_selector_is_tried_on_a_page_and_nothing_moves(self):
         self.show()
@@ -133,6 +203,18 @@ class Views:
         self.assert_has(self.page.text("#crawlers"), crawler["Status"], "alive")
         self.server.control("crawlers/example-crawler/die", "")
         self.page.wait_for("#crawlers .bad", "dead")
+        self.server.control("crawlers/example-crawler/takeover", {"By": "backup"})
+        for _ in range(5):
+            self.server.get("/smoothcrawler/node/backup/task")
+        self.page.wait_for("#crawlers [data-key=backup]", "2 failed\nwith earlier batches")
+        self.assertIn("4 writes", self.page.text("#crawlers [data-key=example-crawler]"))
+        self.page.click("#crawlers [data-key=example-crawler] a", "3 items")
+        self.wait_for_texts("#tasks a", [f"example-crawler.{n}" for n in range(3)])
+        self.assertEqual(
+            self.page.texts("#tasks .label"), ["Handled 200", "Handled 404", "Created"]
+        )
+        self.page.click("#tasks-filter button")
+        self.page.wait_for("#tasks", "accepted")
 
     def test_the_list_tells_outcomes_apart(self):
         self.show()
@@ -175,8 +257,8 @@ class Views:
         self.show("--no-builtins", "--fixtures", self.write("many.jsonl", lines))
         self.page.wait_for("#total", "100,000")
         self.assertEqual(len(self.page.texts("#tasks tr")), 25)
-        for button, first in ("#next", "t00025"), ("#next", "t00050"), ("#previous", "t00025"):
-            self.page.click(button)
+        for button, first in ("Next", "t00025"), ("Next", "t00050"), ("Previous", "t00025"):
+            self.page.click("#tasks-pager button", button)
             self.page.wait_for("#tasks tr:first-child", first)
         self.page.choose("#state", "InProgress")
         self.page.type("#search", "t9999")

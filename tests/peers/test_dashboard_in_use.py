@@ -58,21 +58,67 @@ class Truth:
         self.page.press("ame" + ENTER)
         self.page.wait_for("#message", "token was accepted")
         self.page.wait_for("#tasks", "lifecycle")
+        self.server.poll("nope", "private-name")
+        self.page.wait_for("#tenant", "private-name")
         self.server.stop()
         self.serve("--port", str(self.server.port), "--admin-token", "other")
         self.page.wait_for("#token-form", "admin token")
-        self.assertNotIn("accepted", self.page.text("body"))
+        whole_page = self.page.evaluate("document.documentElement.outerHTML")
+        self.assertNotRegex(whole_page, "accepted|private-name|lifecycle")
+
+    def test_it_says_that_the_server_has_restarted(self):
+        for flags in [], ["--db", self.folder / "f.db"]:
+            self.show(*flags, path="/t/mine/")
+            (lamps,) = self.server.start("https://shop.wdsmock.test/lamps/", tenant="mine")
+            self.server.crawl(lamps, "css: .product a", tenant="mine")
+            self.page.wait_for("#tree", "Handled 200")
+            self.assertNotIn("restarted", self.page.text("body"))
+            self.server.stop()
+            self.server = self.serve("--port", str(self.server.port), *flags)
+            self.page.wait_for("#findings", "The server restarted at")
+        self.page.evaluate("sessionStorage.clear()")
+        self.page.send("/refresh")
+        self.page.wait_for("#findings", "The server restarted at")
+        self.wait_for_texts("#outcomes button", ["3 From before the server restarted"])
+
+    def test_the_requests_go_on_after_one_is_closed_and_after_a_reset(self):
+        self.show()
+        self.server.poll("handled")
+        self.page.click("#requests button")
+        self.page.wait_for("#requests-pager", "Paused")
+        self.page.click("#requests button")
+        self.server.poll("created")
+        self.page.wait_for("#requests > tr:first-child", "created")
+        self.page.click("#requests button")
+        self.page.wait_for("#requests-pager", "Paused")
+        self.server.control("reset", "")
+        self.server.poll("deleted", times=2)
+        self.wait_for_texts("#requests a", ["deleted"] * 2)
+
+    def test_a_refusal_stays_beside_a_load_that_ends_later(self):
+        self.show()
+        self.page.wait_for("#tasks", "handled")
+        with self.server.paused():
+            self.drop({"large.json": '{"State": 0}'})
+            self.page.wait_for("#message", "Loading large.json")
+            self.drop({"bad.json": '{"Stat": 0}'})
+            self.page.wait_for("#message", "Loading bad.json")
+        self.page.wait_for("#message", "large.json: loaded")
+        self.page.wait_for("#message", "bad.json: not loaded")
+        self.drop({"next.json": "[]"})
+        self.wait_for_texts("#message li", ["next.json: holds no fixture"])
 
     def test_requests_have_pages_and_a_finding_leads_to_its_own(self):
         self.show()
-        for n in range(73):
-            self.server.get(status_path("retry-after") + f"?selector=poll-{n}")
+        self.server.poll("retry-after", times=2)
+        for n in range(2, 73):
+            self.server.start(f"https://a.test/poll-{n}")
         self.page.wait_for("#requests-total", "73")
         for button, first in ("Older", 52), ("Older", 32), ("Newer", 52), ("Newest", 72):
             self.page.click("#requests-pager button", button)
             self.page.wait_for("#requests > tr:first-child", f"poll-{first}")
         self.page.click("#findings li[title=ignored-retry-after] a", "Request")
-        self.wait_for_texts("#requests .code > small", ["poll-1", "poll-0"])
+        self.wait_for_texts("#requests a", ["retry-after"] * 2)
         self.assertIn("ignored-retry-after", self.page.text("#requests .chosen"))
         self.assertTrue(self.page.is_in_view("#requests .chosen"))
 
@@ -86,7 +132,7 @@ class Truth:
         self.page.open(self.server.url + "/#task=nope")
         self.page.wait_for("#dropped", f"oldest {dropped} requests")
         self.assertEqual(self.page.texts("#findings a"), ["nope"])
-        self.assertEqual(self.page.text("#requests"), "None here.")
+        self.assertEqual(self.page.text("#requests"), "None is left.")
 
     def test_a_message_is_in_view_wherever_the_page_is_scrolled(self):
         self.page.resize(1200, 500)
@@ -108,7 +154,7 @@ class Truth:
         ):
             self.server.seed(*({"Id": f"z{n}", "State": 0} for n in range(30)))
             self.wait_for_refresh()
-            self.page.click("#next")
+            self.page.click("#tasks-pager button", "Next")
             self.page.wait_for("#tasks", "z5")
             leave()
             self.page.wait_for("#tasks tr:first-child", "accepted")
@@ -198,7 +244,7 @@ class Hands:
         self.server.control("clock", {"Frozen": True})
         self.server.poll("long", times=20)
         self.open_task("long")
-        self.page.wait_for("#steps [aria-current][value='20']", "starts its time")
+        self.page.wait_for("#steps [aria-current][value='20']", "its time starts then")
         self.assertTrue(self.page.is_in_view("#steps strong"))
         self.server.poll("long")
         self.page.click("#advance")
@@ -273,17 +319,30 @@ class InChromium(Truth, Hands, dashboard.DashboardCase):
         """Firefox's driver cannot drop one."""
         self.show()
         self.page.wait_for("#tasks", "handled")
-        for name in "a.json", "deep/b.yaml", "notes.txt", ".git/c.json":
+
+        def drop():
+            data = {"items": [], "files": [str(self.folder / "mine")], "dragOperationsMask": 1}
+            for kind in "dragEnter", "dragOver", "drop":
+                self.page.devtools("Input.dispatchDragEvent", type=kind, x=200, y=200, data=data)
+
+        def validate(code):
+            said = self.mock("validate", "mine", code=code).stderr
+            return [line.removeprefix("wdsmock: ") for line in said.splitlines()]
+
+        for name in "a.json", "a.json.gz", "deep/b.yaml", "notes.txt", ".git/c.json":
             self.write(f"mine/{name}", {"State": 0})
-        data = {"items": [], "files": [str(self.folder / "mine")], "dragOperationsMask": 1}
-        for kind in "dragEnter", "dragOver", "drop":
-            self.page.devtools("Input.dispatchDragEvent", type=kind, x=200, y=200, data=data)
-        lines = [
-            "mine/a.json: loaded 1 task (a)",
-            "mine/deep/b.yaml: loaded 1 task (b)",
-            "mine/notes.txt: skipped, as its name is not a fixture's",
-        ]
-        self.wait_for_texts("#message li", lines)
+        self.write("mine/compose.yaml", "services: {}")
+        drop()
+        skipped = "mine/notes.txt: skipped, as its extension is not that of a fixture file"
+        warning = validate(0)[0].removeprefix("warning: ")
+        self.wait_for_texts("#message li", ["mine: loaded 2 tasks (a, b)", warning, skipped])
+        for name in "a/trace.har", "b/trace.har":
+            self.write(f"mine/{name}", (DATA / "login.har").read_text())
+        drop()
+        self.page.wait_for("#message", "used twice")
+        shown = [line.removeprefix("mine: not loaded: ") for line in self.page.texts("#message li")]
+        self.assertEqual(shown, validate(1)[:-1])
+        self.assertEqual(self.server.poll("trace-1"), [404])
 
 
 class InFirefox(Truth, Hands, dashboard.DashboardCase):

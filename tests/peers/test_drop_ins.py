@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import yaml
+from browser import Chromium
 from harness import BUILD, ROOT, Case
 
 EXAMPLES = ROOT / "docs/examples"
@@ -85,6 +86,30 @@ test("wrong", async ({ wds }) => {
 test("misspelt", async ({ wds }) => void (await wds.seed({ Stat: 0 })));
 test("quiet", async ({ wds }) => void (await poll(wds, "created")));
 """
+ONE_OF_FIVE_PYTEST = """
+import subprocess
+import pytest
+
+@pytest.mark.parametrize("code", [200, 201, 503, 202, 203])
+def test_lamp(wds, code):
+    wds.seed({"Page": "https://shop.wdsmock.test/products/desk-lamp", "Responses": [code]})
+    wds.seed({"Page": "https://shop.wdsmock.test/products/brass-lamp", "Content": f"<p>{code}"})
+    done = subprocess.run(["sh", "lamps.sh", wds.server], capture_output=True, text=True)
+    assert "Desk lamp" in done.stdout
+"""
+ONE_OF_FIVE_VITEST = """
+import { spawnSync } from "node:child_process";
+test.for([200, 201, 503, 202, 203])("test_lamp %i", async (code, { wds }) => {
+  await wds.seed({ Page: "https://shop.wdsmock.test/products/desk-lamp", Responses: [code] });
+  await wds.seed({ Page: "https://shop.wdsmock.test/products/brass-lamp", Content: `<p>${code}` });
+  expect(String(spawnSync("sh", ["lamps.sh", wds.server]).stdout)).toContain("Desk lamp");
+});
+"""
+LAMPS = """list=$(wdsclient start $1 lamps https://shop.wdsmock.test/lamps/)
+for id in $(wdsclient crawl $1 $list 'css: .product a' | cut -f1); do
+    wdsclient scrape $1 $id 'css: h1'
+done
+"""
 
 
 class Project(Case):
@@ -113,11 +138,41 @@ class DropIns(Project):
         printed = self.run_tests(*failing, code=1)
         self.assertRegex(printed, r"3 failed\W+1 passed")
         self.assert_has(printed, "gave-up-early: lifecycle: ", "did you mean", "never-polled: ")
-        self.assert_has(printed, "download-status -> 200 Created", "download-status -> 200 Deleted")
-        self.assertNotIn("tasks/created/", printed)
+        self.assert_has(printed, "status lifecycle -> 200 Created", "status deleted -> 200 Deleted")
+        self.assertNotRegex(printed, "status created|Dashboard: ")
+        self.assertEqual(len(list(self.folder.glob("wdsmock-failures/*.json"))), 3)
+        self.assertNotIn("Dashboard: ", self.run_tests("wdsmock", "run", "--", *failing, code=1))
 
         broken = self.run_tests(*passing, code=1, WDSMOCK_FIXTURES="missing.yaml")
         self.assert_has(broken, "did not start", "missing.yaml: cannot be read")
+
+    def check_one_failure_of_five(self, command, source):
+        self.write("lamps.sh", LAMPS)
+        server = self.serve()
+        printed = self.run_tests(*command, code=1, WDS_URL=server.url)
+        self.assertRegex(printed, r"1 failed\W+4 passed")
+        request = 'scrape https://shop.wdsmock.test/products/desk-lamp "css: h1" -> 403'
+        self.assert_has(printed, request, "selector-matched-nothing: ")
+        (tenant,) = server.control("tenants")["Tenants"]
+        self.assertRegex(tenant, r"^test_lamp-503-\w{8}$")
+
+        page = Chromium()
+        self.addCleanup(page.close)
+        page.open(server.url)
+        page.wait_for("#other-tenants", f"{tenant} (test failed")
+        page.open(re.search(r"Dashboard: (\S+)", printed)[1])
+        page.wait_for("#failure", "Desk lamp")
+        page.wait_for("#findings", "selector-matched-nothing")
+        page.wait_for("#requests", "scrape https://shop.wdsmock.test/products/desk-lamp")
+        page.wait_for("#tree", "/products/desk-lamp Handled 503")
+
+        saved = self.folder / re.search(r"wdsmock serve --fixtures (\S+)", printed)[1]
+        laptop = self.serve("--fixtures", saved)
+        repeated = self.call("sh", "lamps.sh", laptop.wds, code=1, env=self.variables)
+        self.assertRegex(repeated.stderr, "desk-lamp .* 503")
+        source.write_text(source.read_text().replace("desk-lamp", "teapot"))
+        self.run_tests(*command)
+        self.assertFalse(saved.exists())
 
     def test_pytest(self):
         self.write("failing.py", FAILING_PYTEST)
@@ -125,6 +180,8 @@ class DropIns(Project):
         self.assertIn(
             "gave-up-early", self.run_tests(*PYTEST, self.write("late.py", LATE_PYTEST), code=1)
         )
+        source = self.write("five.py", ONE_OF_FIVE_PYTEST)
+        self.check_one_failure_of_five([*PYTEST, source], source)
 
     def test_vitest(self):
         shutil.copy(EXAMPLES / "wds-test.ts", self.folder)
@@ -137,6 +194,8 @@ class DropIns(Project):
         self.call(NODE_MODULES / ".bin/tsc", *options, "passing.test.ts")
         vitest = NODE_MODULES / ".bin/vitest", "run"
         self.check([*vitest, "passing"], 3, [*vitest, "failing"])
+        source = self.write("five.test.ts", VITEST + ONE_OF_FIVE_VITEST)
+        self.check_one_failure_of_five([*vitest, "five"], source)
 
 
 class Snippets(Project):
@@ -158,7 +217,7 @@ class Snippets(Project):
         variables = {name: local(value) for name, value in variables.items()}
         script = local("\n".join(commands))
         self.assertIn("2 passed", self.run_tests("bash", "-ec", script, **variables))
-        self.assertRegex(server.log(), r"\[\w{32}\] GET \S+/shared/\S+ -> 200")
+        self.assertRegex(server.log(), r"\[test-\w{8}\] GET \S+/shared/\S+ -> 200")
 
     def read(self, name):
         return yaml.safe_load((EXAMPLES / name).read_text())

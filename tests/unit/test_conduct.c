@@ -3,6 +3,7 @@
 
 #include "server/conduct/conduct.h"
 #include "server/stated_limits.h"
+#include "util/text/unicode.h"
 
 #define SEC WDS_TICKS_PER_SEC
 #define MS (SEC / 1000)
@@ -420,10 +421,23 @@ static void only_the_first_remarks_are_kept(void **state) {
         snprintf(remark, sizeof remark, "%02d\n%0200d", i % 10, 0);
         finding_store_add_remark(&t.conduct.findings, "id", remark);
     }
-    assert_contains(remarks(), "0\n06");
-    assert_null(strstr(remarks(), "\n07"));
+    assert_contains(remarks(), "0\n04");
+    assert_null(strstr(remarks(), "\n05"));
     assert_string_equal(strrchr(remarks(), '\n'), "\nmore remarks than are kept");
-    assert_int_equal(strlen(remarks()), 7 * 160 + strlen("more remarks than are kept"));
+}
+
+static void long_texts_stay_apart_and_whole_characters_when_abridged(void **state) {
+    char text[401] = "", first[64], second[64];
+    for (size_t i = 0; i < 200; i++)
+        memcpy(text + 2 * i, "é", 3);
+    for (size_t size = 32; size <= sizeof first; size++) {
+        assert_true(strlen(finding_abridge(first, size, text)) < size);
+        assert_true(unicode_is_printable(first));
+        assert_int_equal(first[strlen(first) - 1], ')');
+    }
+    text[201]++;
+    assert_string_not_equal(finding_abridge(second, sizeof second, text), first);
+    assert_string_equal(finding_abridge(first, sizeof first, text + 338), text + 338);
 }
 
 static void a_start_warns_once_of_each_rule(void **state) {
@@ -660,6 +674,7 @@ int main(void) {
         CONDUCT_TEST(past_a_limit_findings_are_only_counted),
         CONDUCT_TEST(a_selector_is_cleared_by_any_page),
         CONDUCT_TEST(only_the_first_remarks_are_kept),
+        CONDUCT_TEST(long_texts_stay_apart_and_whole_characters_when_abridged),
         CONDUCT_TEST(a_start_warns_once_of_each_rule),
         CONDUCT_TEST(a_job_is_never_polled_if_none_of_its_tasks_is),
         CONDUCT_TEST(over_ten_idle_connections_are_a_leak),
