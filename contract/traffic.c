@@ -102,7 +102,7 @@ static void warn(struct traffic *traffic, const char *place, const char *cause,
     if (traffic->warnings <= MOST_WARNINGS)
         diagnostics_warn(diag, "%s %s, and is not redacted", place, cause);
     else if (traffic->warnings == MOST_WARNINGS + 1)
-        diagnostics_warn(diag, "more than %d places may hold secrets; the rest are not named",
+        diagnostics_warn(diag, "more than %d places may hold secrets; the rest are not listed",
                          MOST_WARNINGS);
 }
 

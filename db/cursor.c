@@ -34,7 +34,7 @@ bool db_fail(const struct db_connection *db, struct diagnostics *diag) {
         return db_fail_read_only(db, diag);
     if (code == SQLITE_FULL)
         return FAIL_AS(diag, CAUSE_STORAGE,
-                       "%s: %s; free some space on the disk, where even deleting needs up to 1 MiB",
+                       "%s: %s; free some disk space; even deleting data needs up to 1 MiB",
                        db->name, message);
     if (code == SQLITE_BUSY)
         return FAIL_AS(diag, CAUSE_STORAGE, "%s: %s; another program has a transaction open on it",
@@ -317,7 +317,7 @@ static struct list read_room_for_list(struct cursor *cursor, struct arena *arena
     if (count == NOT_SET)
         return list;
     if ((size_t)count > max_items) {
-        cursor_fail_damaged(cursor, "a list is longer than its rows");
+        cursor_fail_damaged(cursor, "a list's count is higher than the number of its rows");
         return list;
     }
     list.items = arena_array(arena, (size_t)count + 1, sizeof(void *));

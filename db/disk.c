@@ -28,8 +28,9 @@ const char *disk_name_for_reading(const struct file_guard *file, struct arena *a
         return file->path;
     if (has_log && log.st_size > 0) {
         FAIL_AS(diag, CAUSE_STORAGE,
-                "%s-wal may hold changes, and cannot be read in a read-only folder without its "
-                "-shm; serve the database once where it can be written, and stop that server",
+                "%s-wal may hold changes, but cannot be read because the folder is read-only and "
+                "the -shm file is missing; run wdsmock serve on the database once in a writable "
+                "folder, then stop that server",
                 file->name);
         return NULL;
     }
@@ -75,7 +76,7 @@ void disk_bypass_reader(struct store *store, struct diagnostics *diag) {
     sqlite3_wal_autocheckpoint(store->writer.sqlite, 0);
     diagnostics_warn(diag,
                      "another program is reading %s, so until it closes the file, changes stay in "
-                     "%s-wal; keep the two together",
+                     "%s-wal; keep both files together",
                      store->file.name, store->file.name);
 }
 
@@ -138,7 +139,7 @@ void disk_end_log(struct store *store, struct diagnostics *diag) {
     if (!empty_log(store) && !store->has_early_reader)
         diagnostics_warn(diag,
                          "the newest changes stay in %s-wal, since another program is reading the "
-                         "database or its disk is full; keep the two together",
+                         "database or its disk is full; keep the -wal file with the database",
                          store->file.name);
 }
 
@@ -201,8 +202,8 @@ bool disk_check_reserve(struct store *store, struct diagnostics *diag) {
     if (left >= 0 && left + size_of(store, FILE_LOG) >= RESERVE_BYTES)
         return true;
     return FAIL_AS(diag, CAUSE_STORAGE,
-                   "%s: its disk is full, but for the room that deleting needs; reset a tenant, "
-                   "delete tasks, or free some space",
+                   "%s: the disk is full, except for the space reserved for deleting data; reset a "
+                   "tenant, delete tasks, or free some space",
                    store->file.name);
 }
 

@@ -24,8 +24,8 @@ static bool cannot_lock(const struct file_guard *guard, struct diagnostics *diag
     if (errno != EWOULDBLOCK)
         return cannot_open(guard, diag);
     return FAIL_AS(diag, CAUSE_CONFLICT,
-                   "%s is in use by another wdsmock, and a database has one writer; "
-                   "to add tasks to a running server, use POST /_mock/tasks?scope=base",
+                   "%s is in use by another wdsmock, and only one may write to a database; to add "
+                   "tasks to a running server, use POST /_mock/tasks?scope=base",
                    guard->name);
 }
 
@@ -85,8 +85,8 @@ bool file_guard_check(const struct file_guard *guard, struct diagnostics *diag) 
     for (enum file_part part = 0; part < FILE_PART_COUNT; part++)
         if (has_lost(guard, part) || (part == FILE_MAIN && was_overwritten))
             return FAIL_AS(diag, CAUSE_STORAGE,
-                           "%s%s was deleted, moved or replaced while in use, so a change could "
-                           "not last, and none was made; start wdsmock again",
+                           "%s%s was deleted, moved or replaced while in use, so the change cannot "
+                           "be saved and was not made; restart wdsmock",
                            guard->name, suffixes[part]);
     return true;
 }

@@ -132,7 +132,7 @@ static void check_row(struct cursor *row, const struct fixture_row *read, int ki
     const struct fixture *fixture = &read->fixture;
     bool needs_steps = kind == KIND_TASK && !fixture->removed && !read->source_key;
     if (kind == NOT_SET || !read->tenant || !fixture->id || (needs_steps && !fixture->step_count))
-        cursor_fail_damaged(row, "a task has no kind, id or steps");
+        cursor_fail_damaged(row, "a task is missing its kind, id or steps");
     else if (kind != KIND_TASK && kind != KIND_PAGE && !fixture->removed && !fixture->document)
         cursor_fail_damaged(row, "a match, crawler, page, job or route has no document");
     else if (read->source_key && (kind != KIND_TASK || !fixture->url))
@@ -259,7 +259,7 @@ static void *allocate(struct cursor *rows, struct arena *arena, size_t count, si
 static void append(struct cursor *rows, void *member, const void *item) {
     struct list *list = member;
     if (!list->items || list->items[list->count])
-        cursor_fail_damaged(rows, "an attempt has more headers or cookies than it counts");
+        cursor_fail_damaged(rows, "an attempt has more headers or cookies than its stored count");
     else
         list->items[list->count++] = item;
 }

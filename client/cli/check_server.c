@@ -28,7 +28,7 @@ static wds_error_kind fetch_strictly(wds_client *client, struct http_request req
         request.is_patient = false;
     wds_error_kind kind = transport_fetch(client, request, error);
     if (client->met_202 && !allows_202)
-        FAIL(diag, "answered 202, from which the vendor's v1 and v2 clients never return");
+        FAIL(diag, "answered 202, which makes the vendor's v1 and v2 clients hang");
     if (client->met_new_redirect)
         FAIL(diag, "answered 303 or 308; the vendor's client follows only 301, 302 and 307");
     const char *encoding = client->reply.content_encoding;
@@ -269,7 +269,7 @@ static void report_error(const struct subject *task, const struct answer *answer
     if (error->kind == WDS_ERROR_HTTP && !answer->is_text)
         FAIL(diag, "an error's body must be text, and not empty");
     if (!status_explains_code(task, error->http_code))
-        FAIL(diag, "the task's status (%s) does not explain that",
+        FAIL(diag, "the task's status (%s) does not explain that error",
              wds_state_name(task->status.state));
 }
 
@@ -306,12 +306,14 @@ static bool check_call(struct subject *task, const struct page_call *call) {
     check_end(checks, "%s of %s", call->name, task->id);
 
     if (verdict == TASK_IS_FAILING)
-        printf("     not judged, as the status route fails too or says the same: %s\n", forgiven);
+        printf("     not counted as a failure, because the status route also fails or reports the "
+               "same error: %s\n",
+               forgiven);
     else if (verdict != WRONG && *forgiven)
         printf("     an earlier try failed: %s\n", forgiven);
     if (verdict == EXPLAINED)
-        printf("     no page, and the task is %s: %s\n", wds_state_name(task->status.state),
-               answer.error.message);
+        printf("     the server gave no page, as expected for a task that is %s: %s\n",
+               wds_state_name(task->status.state), answer.error.message);
     return answer.error.kind != WDS_ERROR_TIMEOUT;
 }
 

@@ -237,7 +237,7 @@ static wds_status *fetch(wds_client *client, const char *url, double timeout_sec
                              .first_pause_sec = FIRST_PAUSE_SEC,
                              .max_pause_sec = LONGEST_PAUSE_SEC};
     if (tasks && tasks->count == 0)
-        error_set(error, WDS_ERROR_REPLY, "the start gave no task");
+        error_set(error, WDS_ERROR_REPLY, "starting the job returned no task");
     else if (tasks)
         wds_task_wait(&status, client, tasks->items[0], &wait, error);
     wds_task_list_free(tasks);
@@ -250,7 +250,8 @@ static bool was_downloaded(const wds_status *status, wds_error *error) {
     else if (!status->result)
         error_set(error, WDS_ERROR_TASK, "the task is Handled, but has no Result");
     else if (!status->result->is_success)
-        error_set(error, WDS_ERROR_TASK, "the task is Handled, but with %d",
+        error_set(error, WDS_ERROR_TASK,
+                  "the task is Handled, but its download failed with HTTP %d",
                   status->result->http_status_code);
     return error->kind == WDS_OK;
 }

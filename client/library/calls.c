@@ -11,7 +11,8 @@ static bool set_up(wds_client *client, const char *server, const wds_client_opti
                    struct diagnostics *diag) {
     struct arena *arena = arena_of_owner(client);
     if (options->version != WDS_CLIENT_OPTIONS_VERSION)
-        return FAIL(diag, "the options have version %u; start them from WDS_CLIENT_OPTIONS_INIT",
+        return FAIL(diag,
+                    "the options have version %u; initialize them with WDS_CLIENT_OPTIONS_INIT",
                     options->version);
     if ((unsigned)options->api > WDS_API_V3 || !(options->timeout_sec >= 0))
         return FAIL(diag, "the options have an unknown api or a negative timeout");
@@ -69,7 +70,7 @@ static const char *error_in_reply(const json_t *tree) {
     if (is_absent(member))
         return NULL;
     if (!json_is_string(member))
-        return "the reply carries an Error";
+        return "the reply has an Error field";
     return json_string_length(member) ? json_string_value(member) : NULL;
 }
 
@@ -244,7 +245,7 @@ wds_error_kind wds_task_wait(wds_status **out, wds_client *client, const wds_dow
         options = &defaults;
     if (options->version != WDS_WAIT_OPTIONS_VERSION)
         return error_set(error, WDS_ERROR_ARGUMENT,
-                         "the options have version %u; start them from WDS_WAIT_OPTIONS_INIT",
+                         "the options have version %u; initialize them with WDS_WAIT_OPTIONS_INIT",
                          options->version);
     double deadline = stopwatch_seconds() + or_default(options->timeout_sec, DEFAULT_WAIT_SEC);
     double first_pause = or_default(options->first_pause_sec, 0.05);

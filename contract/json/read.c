@@ -87,7 +87,8 @@ static void refuse_unknown(struct reader *reader, const struct keys *keys, const
     if (text_same_word(key, "Error")) {
         if (!json_is_null(value))
             FAIL_AT(reader->diag, key,
-                    "must be null: a failed call is not a status; script one with Http or Drop");
+                    "must be null: a failed call is not a status; to make a call fail, use Http or "
+                    "Drop");
         return;
     }
     const char *nearest = nearest_key(keys, key);
@@ -320,9 +321,10 @@ static bool check_extras(struct reader *reader, const json_t *object,
     json_t *value;
     json_object_foreach ((json_t *)object, key, value) {
         if (field_named(type, key))
-            FAIL_AT(reader->diag, key, "is a field of the contract; put it beside Extra");
+            FAIL_AT(reader->diag, key, "is a field of the contract; move it out of Extra");
         else if (text_same_word(key, "Error"))
-            FAIL_AT(reader->diag, key, "marks a failed call; script one with Http or Drop");
+            FAIL_AT(reader->diag, key,
+                    "marks a failed call; to make a call fail, use Http or Drop");
     }
     check_value(reader, object, MAX_EXTRA_LEVELS);
     return reader->diag->count == errors_before;
@@ -502,7 +504,7 @@ field_set read_fields(struct reader *reader, json_t *const *values, const struct
             const char *state =
                 field->kind == FIELD_STATE ? wds_state_name(*(wds_state *)member) : NULL;
             if (state && alias_state && state != alias_state)
-                FAIL(reader->diag, "is %s, but %s is %s; they must not differ", state,
+                FAIL(reader->diag, "is %s, but %s is %s; they must be the same", state,
                      field[-1].name, alias_state);
             alias_state = state;
         }

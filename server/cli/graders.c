@@ -20,7 +20,7 @@ int command_check_client(void *context, struct strings command) {
     const struct settings *settings = context;
     for (size_t i = 0; i < settings->denied.count; i++)
         if (strcmp(settings->denied.items[i], "warnings") != 0)
-            return program_bad_usage("here --deny takes only the word warnings");
+            return program_bad_usage("for check-client, --deny takes only the word warnings");
     struct grading_options options = options_of(settings, command);
     return grading_check_client(&options);
 }

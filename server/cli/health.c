@@ -85,7 +85,7 @@ int command_health(void *context, struct strings operands) {
     const char *host = host_to_reach(settings->server.host);
     int port = settings->server.port < 0 ? DEFAULT_PORT : settings->server.port;
     if (port == 0 && !settings->port_file)
-        return program_bad_usage("with --port 0, health needs the --port-file");
+        return program_bad_usage("with --port 0, health needs --port-file");
     bool from_file = settings->port_file && settings->server.port <= 0;
     if (from_file && !read_port_file(&port, settings->port_file, &diag))
         return EXIT_BAD_INPUT;

@@ -57,7 +57,7 @@ int command_validate(void *context, struct strings paths) {
     loader_read_all(&load, (struct loader_paths){settings->sites, paths});
     clear_progress(&seeder);
     if (seeder.diag.count)
-        fprintf(stderr, "wdsmock: %zu fault%s\n", seeder.diag.count,
+        fprintf(stderr, "wdsmock: %zu error%s\n", seeder.diag.count,
                 program_plural(seeder.diag.count));
     else
         printf("%zu valid fixture%s\n", seeder.count, program_plural(seeder.count));
@@ -88,9 +88,10 @@ void command_write_export(void *file, struct span text) {
 int command_export(void *context, struct strings paths) {
     const struct settings *settings = context;
     if ((paths.count + settings->sites.count > 0) == (settings->server.db != NULL))
-        return program_bad_usage("export needs either PATH... or --site, or else --db FILE");
+        return program_bad_usage(
+            "export needs either files (PATH... or --site) or --db FILE, but not both");
     if (settings->tenant && !settings->server.db)
-        return program_bad_usage("--tenant goes with --db");
+        return program_bad_usage("--tenant needs --db");
     struct diagnostics diag = program_diagnostics();
     struct export_options options = {.db = settings->server.db,
                                      .paths = {settings->sites, paths},

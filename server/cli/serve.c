@@ -64,8 +64,8 @@ static void verbose_report_dropped(void) {
     char line[128];
     if (dropped == 0)
         return;
-    snprintf(line, sizeof line, "dropped %zu line%s of the log, as nobody was reading it", dropped,
-             program_plural(dropped));
+    snprintf(line, sizeof line, "dropped %zu line%s of the log, because stderr was not being read",
+             dropped, program_plural(dropped));
     if (print_line(VERBOSE_WARNING, line))
         dropped = 0;
 }

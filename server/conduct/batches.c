@@ -7,7 +7,7 @@
 static void report_lost_batch(const struct effect *lost, const char *cause,
                               struct finding_sink sink) {
     finding_report(sink, RULE_LOST_ITEMS,
-                   "\"%.80s\" loses a Task of %zu items, since %s; wait until running_content is "
+                   "\"%.80s\" loses a Task of %zu items, because %s; wait until running_content is "
                    "empty before you write the Task again",
                    lost->name, lost->count, cause);
 }
@@ -19,14 +19,14 @@ void batches_observe_effect(struct observation *seen, const struct effect *effec
         batch_is_misnumbered(why, effect->document, effect->name))
         finding_report(sink, RULE_MISNUMBERED_BATCH, "%s", why);
     if (effect->kind == EFFECT_BATCH_IGNORED)
-        report_lost_batch(effect, "it was sent in mid-run", sink);
+        report_lost_batch(effect, "that Task was written while a batch was running", sink);
     if (effect->kind == EFFECT_BATCH_OVERWRITTEN)
-        report_lost_batch(effect, "another overwrote it before it began", sink);
+        report_lost_batch(effect, "another Task overwrote it before it started", sink);
     if (effect->kind == EFFECT_ITEMS_SKIPPED)
         finding_report(sink, RULE_LOST_ITEMS,
-                       "\"%.80s\" skips %zu of its %zu items, since a Runner starts at the list "
-                       "index in_progressing_id, here \"%.40s\"; send each batch with \"0\", and "
-                       "number its items from 0",
+                       "\"%.80s\" skips %zu of its %zu items, because a Runner starts at the list "
+                       "index given by in_progressing_id, which is \"%.40s\"; send each batch with "
+                       "in_progressing_id \"0\", and number its items from 0",
                        effect->name, effect->count,
                        json_array_size(json_object_get(effect->document, RUNNING_CONTENT)),
                        effect->text);

@@ -49,8 +49,8 @@ void conduct_observe_first_reply(struct observation *seen, struct map *all_idle,
     sink.key = idle->link.key;
     finding_store_withdraw(&seen->conduct->findings, SEVERITY_WARNING, sink.key);
     finding_report(sink, RULE_LEAKED_CONNECTIONS,
-                   "more than %d connections were left open after one request each; use one again "
-                   "for the next poll, or close each after its reply",
+                   "more than %d connections were left open after one request each; reuse a "
+                   "connection for the next poll, or close each connection after its reply",
                    CONNECTIONS_ALLOWED);
 }
 

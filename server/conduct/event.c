@@ -58,9 +58,9 @@ struct event *event_copy(const struct event *event, size_t *size) {
 const char *event_describe_reply(char text[EVENT_REPLY_SIZE], const struct event *event) {
     const char *remark = event->was_cut ? ", cut short" : "";
     if (event->was_unsent)
-        remark = ", but the client had left";
+        remark = ", but the client had disconnected";
     if (event->outcome == OUTCOME_ABANDONED)
-        snprintf(text, EVENT_REPLY_SIZE, "left while held");
+        snprintf(text, EVENT_REPLY_SIZE, "the client disconnected while waiting");
     else if (event->drop)
         snprintf(text, EVENT_REPLY_SIZE, "%s", event->drop);
     else if (event->state)

@@ -57,7 +57,7 @@ void pacing_report(const struct pacing *pacing, const char *asks, struct finding
     sink.request = pacing->first_too_many;
     if (pacing->most_in_a_second > ASKS_ALLOWED_IN_A_SECOND)
         finding_report(sink, RULE_HOT_LOOP,
-                       "%" PRIu32
-                       " of %s came within one second; pause between them, and longer each time",
+                       "%" PRIu32 " of %s came within one second; pause between requests, and make "
+                       "each pause longer than the last",
                        pacing->most_in_a_second, asks);
 }

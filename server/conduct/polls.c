@@ -91,16 +91,19 @@ static void report_excess(const struct task_view *task, struct finding_sink sink
     int32_t max_polls = task->script->expect.max_polls;
     sink.task = task;
     sink.request = history->last_poll;
-    pacing_report(&history->pacing, history->last_deferred ? "its requests" : "its polls", sink);
+    pacing_report(&history->pacing,
+                  history->last_deferred ? "the task's requests" : "the task's polls", sink);
     uint64_t allowed = 1 + POLLS_ALLOWED_AFTER_END + history->times_given_again;
     if (task->script->has_steps_key && script_tells_the_end(last_served) &&
         history->polls_at_end > allowed)
         finding_report(sink, RULE_POLLED_AFTER_TERMINAL,
-                       "polled %" PRIu64 " more times after it was %s, which is terminal",
+                       "polled %" PRIu64
+                       " more times after the task was %s; that state is terminal, so stop polling",
                        history->polls_at_end - 1, wds_state_name(last_served->state));
     if (max_polls != NOT_SET && history->polls > (uint64_t)max_polls)
-        finding_report(sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MaxPolls is %d",
-                       history->polls, max_polls);
+        finding_report(sink, RULE_EXPECTATION,
+                       "the task's poll count is %" PRIu64 ", but MaxPolls is %d", history->polls,
+                       max_polls);
 }
 
 static const char *describe_step(char text[STEP_TEXT_SIZE], const struct step_plan *plan) {
@@ -116,13 +119,15 @@ static void report_unfinished(const struct script *script, size_t step, struct f
     char text[STEP_TEXT_SIZE];
     const char *described = describe_step(text, &script->steps[step]);
     if (sink.is_final)
-        finding_report(sink, RULE_GAVE_UP_EARLY,
-                       "polling stopped at step %zu (%s), and the last, step %zu, was never served",
-                       step, described, script->step_count - 1);
+        finding_report(
+            sink, RULE_GAVE_UP_EARLY,
+            "polling stopped at step %zu (%s), before the task reached its last step, step %zu",
+            step, described, script->step_count - 1);
     else
-        finding_report(sink, RULE_GAVE_UP_EARLY,
-                       "not finished so far: it is at step %zu (%s), and the last is step %zu",
-                       step, described, script->step_count - 1);
+        finding_report(
+            sink, RULE_GAVE_UP_EARLY,
+            "not finished so far: the task is at step %zu (%s), and its last is step %zu", step,
+            described, script->step_count - 1);
 }
 
 /* What the client should have done, and so far has not. */
@@ -136,8 +141,9 @@ static void report_shortfall(const struct task_view *task, uint64_t polls,
         !script_tells_the_end(&script->steps[task->step]))
         report_unfinished(script, task->step, sink);
     if (min_polls != NOT_SET && polls < (uint64_t)min_polls)
-        finding_report(sink, RULE_EXPECTATION, "its poll count is %" PRIu64 ", but MinPolls is %d",
-                       polls, min_polls);
+        finding_report(sink, RULE_EXPECTATION,
+                       "the task's poll count is %" PRIu64 ", but MinPolls is %d", polls,
+                       min_polls);
 }
 
 static void report_deferred(const struct task_view *task, struct finding_sink sink) {

@@ -101,8 +101,8 @@ static void report_repeats(const char *request, int code, uint64_t repeats,
                            struct finding_sink sink) {
     if (repeats > REPEATS_ALLOWED_AFTER_ERROR)
         finding_report(sink, RULE_RETRIED_PERMANENT_ERROR,
-                       "%s was sent %" PRIu64 " more times after it got %d; asking again cannot "
-                       "change that, so take it as final",
+                       "%s was sent %" PRIu64
+                       " more times after it got %d; that error is permanent, so do not retry",
                        request, repeats, code);
 }
 
@@ -116,7 +116,7 @@ static void report(const struct failed_request *failed, const struct event *even
     if (failed->without_credentials == 0)
         return;
     finding_report(sink, RULE_BAD_REQUEST,
-                   "%s got 401, as it had no credentials; send the user and password of the "
+                   "%s got 401 because it had no credentials; send the user and password from the "
                    "server's address as Authorization: Basic",
                    request);
     report_repeats(request, 401, failed->without_credentials - 1, sink);

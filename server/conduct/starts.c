@@ -27,14 +27,15 @@ void starts_observe_effect(struct observation *seen, const struct effect *effect
     if (effect->kind == EFFECT_DOWNLOAD_BLOCKED)
         finding_report(sink_about(seen, task), RULE_BLOCKED_BY_SETTING, "%s", effect->text);
     if (effect->kind == EFFECT_TASK_REMOVED && task->was_announced && polls_is_under_way(task))
-        warn_once(seen, task, RULE_RESTARTED_JOB,
-                  "the job was started again before this task was seen to end, which threw its "
-                  "work away; after a failed poll, repeat only the poll");
+        warn_once(
+            seen, task, RULE_RESTARTED_JOB,
+            "the job was started again before the client saw this task end, so the task's work was "
+            "discarded; after a failed poll, retry the poll and do not restart the job");
     if (effect->kind == EFFECT_TASK_CONTINUED && has_ended(task))
         warn_once(seen, task, RULE_CONTINUED_JOB,
                   "the job was started again with no Restart, which means Continue, so this page "
                   "was not downloaded again; set Restart.RestartMode to FromScratch, or to "
-                  "Continue if that is meant");
+                  "Continue if you want to keep the earlier download");
 }
 
 struct started_job {
@@ -59,6 +60,7 @@ void conduct_report_jobs(const struct map *jobs, struct finding_sink sink) {
         sink.task = &job->first_announced;
         if (job->first_announced.id && !job->was_asked_about)
             finding_report(sink, RULE_NEVER_POLLED, "the job was started, but none of its tasks %s",
-                           sink.is_final ? "was ever asked about" : "has been asked about so far");
+                           sink.is_final ? "was ever polled, crawled or scraped"
+                                         : "has been polled, crawled or scraped so far");
     }
 }

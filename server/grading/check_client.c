@@ -38,7 +38,7 @@ static void judge_result(struct diagnostics *diag, const struct fixture *task, s
     const struct step *step = task->steps;
     bool must_fail = step->plan.kind != STEP_STATUS || step->plan.cut_after_bytes != NOT_SET;
     if (!service_base_task_was_used(trial->mock->service, task->id))
-        FAIL(diag, "the command never asked for the status of \"%s\"", task->id);
+        FAIL(diag, "the command never requested the status of \"%s\"", task->id);
     else if (must_fail && status == 0)
         FAIL(diag, "expected an error and a non-zero exit, got exit 0 and: %.*s",
              SPAN_ARGS(span_first(output, 200)));

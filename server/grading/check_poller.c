@@ -153,11 +153,11 @@ static void check_conduct(wdsmock *mock, struct diagnostics *diag) {
 
 static void show_requests(struct list requests, struct diagnostics *diag) {
     if (requests.count == 0)
-        diagnostics_warn(diag, "no request came");
+        diagnostics_warn(diag, "the command sent no request");
     for (size_t i = 0; i < requests.count; i++) {
         size_t left = requests.count - i;
         if (i == FIRST_REQUESTS_SHOWN && left > LAST_REQUESTS_SHOWN) {
-            diagnostics_warn(diag, "and %zu more, and then:", left - LAST_REQUESTS_SHOWN);
+            diagnostics_warn(diag, "(requests not shown: %zu)", left - LAST_REQUESTS_SHOWN);
             i = requests.count - LAST_REQUESTS_SHOWN;
         }
         const struct trial_request *request = requests.items[i];

@@ -77,8 +77,8 @@ static bool check_host(const struct request *request, struct span authority, str
         return true;
     reply->error_code = MHD_HTTP_FORBIDDEN;
     return FAIL(request->call.diag,
-                "the host name \"%.*s\" is refused, as it could be a stranger's; if it is yours, "
-                "give it to --allowed-host",
+                "the host name \"%.*s\" is refused, to prevent DNS rebinding; if the name is "
+                "yours, allow it with --allowed-host",
                 SPAN_ARGS(name));
 }
 
@@ -100,8 +100,8 @@ bool access_check_origin(const struct request *request, struct reply *reply) {
     if (is_own_origin(request, origin))
         return check_host(request, origin, reply);
     return refuse(request, reply, NULL,
-                  "a request from a page of another Origin is refused; --allowed-host names one "
-                  "that is yours");
+                  "a request from a web page with another Origin is refused; if the page is yours, "
+                  "allow its host with --allowed-host");
 }
 
 static bool check_admin_token(const struct request *request, struct reply *reply) {

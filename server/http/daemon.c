@@ -176,8 +176,8 @@ static bool start_http(struct daemon *daemon, const struct daemon_options *optio
     daemon->http = MHD_start_daemon(flags, 0, NULL, NULL, exchange_on_request, all,
                                     MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     if (!daemon->http && options->tls_cert)
-        return FAIL(diag, "cannot use the TLS certificate and key: both must be PEM, the key "
-                          "unencrypted and the certificate's own");
+        return FAIL(diag, "cannot use the TLS certificate and key: both must be PEM, and the key "
+                          "must be unencrypted and match the certificate");
     if (!daemon->http)
         return FAIL_AS(diag, CAUSE_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
     int sockets = MHD_get_daemon_info(daemon->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;

@@ -28,7 +28,7 @@ bool header_room_added(const char *value) { return value == no_cookies; }
  * straight to the socket; under TLS, the connection can only be closed. */
 void header_room_check_query(struct MHD_Connection *http) {
     static const char cause[] =
-        "the query is over the limit of 24 KiB, in which each parameter takes 64 bytes more\n";
+        "the query is over the limit of 24 KiB, counting 64 extra bytes for each parameter\n";
     if (!MHD_get_connection_info(http, MHD_CONNECTION_INFO_HTTP_STATUS))
         return;
     char reply[256];

@@ -131,8 +131,8 @@ bool listener_bind(struct listener *out, const char *host, int port, struct diag
             return true;
     }
     diagnostics_warn(diag,
-                     "another program has [::1]:%d, so a client that asks for localhost may reach "
-                     "that one",
+                     "another program is listening on [::1]:%d, so a client that connects to "
+                     "localhost may reach that program instead",
                      out->port);
     return true;
 }

@@ -18,8 +18,8 @@ enum { STALLED_MS = 5000 };
 static const struct refusal too_large = {413, "the request body is over the limit of 64 MiB"};
 static const struct refusal too_busy = {
     503, "the bodies now being uploaded are over the limit of 256 MiB in all; try again"};
-static const struct refusal stalled = {
-    408, "the upload stalled for 5 s while others needed its share of the 256 MiB; try again"};
+static const struct refusal stalled = {408, "the upload stalled for 5 s while other uploads needed "
+                                            "the 256 MiB that all uploads share; try again"};
 static const struct refusal not_compressed = {
     400, "the body is cut short, or is not compressed as its Content-Encoding says"};
 static const struct refusal unknown_compression = {

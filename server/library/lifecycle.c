@@ -185,7 +185,7 @@ static bool start(wdsmock *mock, const wdsmock_options *options, const char *bas
 static wdsmock *new_instance(const wdsmock_options *options, struct diagnostics *diag) {
     if (options->version != WDSMOCK_OPTIONS_VERSION) {
         FAIL(diag,
-             "the options have version %u, not %d; start them from WDSMOCK_OPTIONS_INIT, and "
+             "the options have version %u, not %d; initialize them with WDSMOCK_OPTIONS_INIT, and "
              "compile with this library's wdsmock.h",
              options->version, WDSMOCK_OPTIONS_VERSION);
         return NULL;

@@ -138,7 +138,7 @@ bool attempts_check_size(const struct download *download, struct diagnostics *di
         return FAIL_NO_MEMORY(diag);
     if (!has_room(download))
         return FAIL_AS(diag, CAUSE_TOO_LARGE,
-                       "with its Attempts worked out, the task is over the limit of %zu MiB",
+                       "with its Attempts expanded, the task is over the limit of %zu MiB",
                        MAX_TASK_BYTES / MIB);
     return true;
 }

@@ -42,8 +42,8 @@ static void count_changes(struct reload_counts *counts, const struct call *call,
         if (layer_find(&layers[BASE_SEEDED], entry->kind, entry->link.key) &&
             named++ < HIDDEN_CHANGES_NAMED)
             diagnostics_warn(call->diag,
-                             "the change to \"%.80s\" does not show, since one that was seeded "
-                             "into the base set hides it",
+                             "the change to \"%.80s\" has no effect, because a fixture with the "
+                             "same id was seeded into the base set and overrides it",
                              entry->link.key);
     }
 }

@@ -144,7 +144,7 @@ bool service_fail_not_stored(const struct call *call, const char *id) {
     if (!service_find_task(&item, call, id))
         return false;
     return FAIL_AS(call->diag, CAUSE_NOT_FOUND,
-                   "\"%.200s\" is an item of the crawler \"%.200s\", not a stored task; it changes "
-                   "only with that crawler's node",
+                   "\"%.200s\" is an item of the crawler \"%.200s\", not a stored task; to change "
+                   "it, write that crawler's node",
                    id, item.entry->link.key);
 }

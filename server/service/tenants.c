@@ -36,11 +36,11 @@ static bool evict_one(struct service *service, bool is_provisional) {
 static bool make_room(const struct call *call) {
     if (is_default(call->tenant) || !is_full(state_of(call)) || evict_one(call->service, false))
         return true;
-    return FAIL_AS(
-        call->diag, CAUSE_CAPACITY,
-        "the limit of %d live tenants is reached, and all have changes; free one with POST "
-        "/t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or give --tenant-ttl",
-        MAX_TENANTS);
+    return FAIL_AS(call->diag, CAUSE_CAPACITY,
+                   "the limit of %d live tenants is reached, and all have changes; free one with "
+                   "POST /t/{tenant}/_mock/reset or all with DELETE /_mock/tenants, or start the "
+                   "server with --tenant-ttl",
+                   MAX_TENANTS);
 }
 
 struct tenant *service_admit_tenant(const struct call *call) {

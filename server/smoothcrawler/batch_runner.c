@@ -69,8 +69,8 @@ bool batch_is_misnumbered(char why[DIAGNOSTIC_SIZE], const json_t *task, const c
             continue;
         snprintf(why, DIAGNOSTIC_SIZE,
                  "in the batch of \"%.80s\", running_content[%zu] has the task_id %" PRId64
-                 "; number the items from 0 in order, since a real Backup takes a task_id for a "
-                 "list index, and would skip or repeat items",
+                 "; number the items from 0 in order, since a real Backup uses task_id as a list "
+                 "index, and would skip or repeat items",
                  crawler, i, number);
         return true;
     }

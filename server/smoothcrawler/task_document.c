@@ -57,7 +57,7 @@ static json_t *read_object(struct reader *reader, const json_t *object, const st
     if (!read_members(reader, object, NULL, names, name_count, values))
         return NULL;
     if (alias && values[count] && values[1])
-        FAIL_AT(reader->diag, alias, "%s and %s exclude each other", alias, names[1]);
+        FAIL_AT(reader->diag, alias, "%s and %s cannot be used together", alias, names[1]);
     else if (alias && values[count])
         values[1] = values[count];
 
@@ -228,7 +228,8 @@ static bool has_keys_of(const json_t *given, json_t *complete, struct diagnostic
     json_t *value;
     json_object_foreach (complete, key, value) {
         if (!json_object_get(given, key))
-            return FAIL_AT(diag, key, "is missing or spelled otherwise, so a real Runner throws");
+            return FAIL_AT(diag, key,
+                           "is missing or misspelled, so a real Runner would raise an exception");
     }
     return true;
 }

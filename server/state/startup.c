@@ -257,8 +257,10 @@ static void warn_if_it_hides_a_fixture(struct startup *startup, const struct ent
         return;
     startup->hidden_count++;
     if (startup->hidden_count <= HIDDEN_TASKS_NAMED)
-        diagnostics_warn(startup->diag, "\"%.80s\" in %s hides the one from --fixtures or --site",
-                         entry->link.key, startup->options->db);
+        diagnostics_warn(
+            startup->diag,
+            "\"%.80s\" in %s overrides the fixture with the same id from --fixtures or --site",
+            entry->link.key, startup->options->db);
 }
 
 static bool show(struct startup *startup, const char *tenant_name, struct entry *entry) {
@@ -313,8 +315,10 @@ static bool load_database(struct startup *startup) {
               store_each_fixture(state->store, take_row, startup, startup->diag);
     map_free(&startup->sources, free_source);
     if (ok && startup->hidden_count > HIDDEN_TASKS_NAMED)
-        diagnostics_warn(startup->diag, "%zu more in %s hide those from --fixtures or --site",
-                         startup->hidden_count - HIDDEN_TASKS_NAMED, options->db);
+        diagnostics_warn(
+            startup->diag,
+            "%zu more in %s override fixtures with the same ids from --fixtures or --site",
+            startup->hidden_count - HIDDEN_TASKS_NAMED, options->db);
     return ok;
 }
 

@@ -287,7 +287,7 @@ static void a_bad_zookeeper_is_refused(void **state) {
     wdsmock_error error;
     wdsmock_options options = {WDSMOCK_OPTIONS_VERSION, .zookeeper = "127.0.0.1:port"};
     assert_int_equal(wdsmock_start(&mock, &options, &error), -1);
-    assert_non_null(strstr(error.message, "is no ZooKeeper's address"));
+    assert_non_null(strstr(error.message, "is not a ZooKeeper address"));
 }
 
 int main(void) {

@@ -56,7 +56,7 @@ class Seeding(Case):
         server = self.serve("--site", self.write("site/h/a", "one").parents[1])
         server.control("tasks?scope=base", {"Page": "//h/a", "Content": "seeded"})
         self.write("site/h/a", "other")
-        self.assertIn("hides it", server.control("reload", "")["Warnings"][0])
+        self.assertIn("overrides it", server.control("reload", "")["Warnings"][0])
 
     def test_it_hides_a_file_until_it_is_deleted(self):
         server = self.serve("--fixtures", self.write("f.json", {"Id": "t", "State": "Handled"}))
@@ -65,7 +65,7 @@ class Seeding(Case):
         )
         server.control("tasks?scope=base", SCRIPT)
         self.write("f.json", {"Id": "t", "State": "Deleted"})
-        self.assertIn("hides it", server.control("reload", "")["Warnings"][0])
+        self.assertIn("overrides it", server.control("reload", "")["Warnings"][0])
         self.assertEqual(server.poll("t", "a"), ["Created"])
         server.control("tasks/t?scope=base", method="DELETE")
         self.assertEqual(server.poll("t", "a"), ["Deleted"])

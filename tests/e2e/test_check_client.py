@@ -129,7 +129,7 @@ class CheckClient(Case):
     def test_a_command_that_only_fails_passes_nothing(self):
         done = self.mock("check-client", "sh", "-c", "echo why >&2; exit 1", code=1)
         self.assertTrue(re.search(r"^0 passed", done.stdout, re.M))
-        self.assert_has(done.stdout, "never asked", "stderr: why")
+        self.assert_has(done.stdout, "never requested", "stderr: why")
         self.assertEqual(
             self.mock("check-client", "./nothing", code=1).stderr.count("cannot run"), 1
         )

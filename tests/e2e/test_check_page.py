@@ -59,7 +59,7 @@ BROKEN = [
             ("crawl", reply([{"Id": "", "Url": URL}]), "$[0].Id: must not be empty"),
             ("crawl", reply([{"Id": "c", "Url": "/cart"}]), "$[0].Url: expected an absolute URL"),
             ("crawl", reply("", 204), "HTTP 204"),
-            ("crawl", accepted("/scrape"), "from which the vendor's v1 and v2 clients never"),
+            ("crawl", accepted("/scrape"), "makes the vendor's v1 and v2 clients hang"),
             ("crawl", reply("", 308, Location="/start"), "answered 303 or 308"),
             ("crawl", None, "Empty reply"),
             ("scrape", reply([None]), "$[0]: expected"),
@@ -88,7 +88,7 @@ BROKEN = [
         [
             ("crawl", TASKS, "not XML"),
             ("crawl", reply("<ArrayOfString />"), "expected <ArrayOfDownloadTask>"),
-            ("crawl", accepted("/scrape"), "from which the vendor's v1 and v2 clients never"),
+            ("crawl", accepted("/scrape"), "makes the vendor's v1 and v2 clients hang"),
             ("scrape", reply("<ArrayOfString><string> </string></ArrayOfString>"), "white space"),
             ("scrape", reply("<ArrayOfString><string>a\rb</string></ArrayOfString>"), "raw CR"),
         ],
@@ -164,7 +164,7 @@ class OtherServers(Case):
         endless = SOUND_V3 | {"crawl": reply("", 202, Location="/crawl", Retry_After="3600")}
         self.assertEqual(failed_checks(self.check(endless, code=1)), ["crawl"])
         done = self.check(endless | {"status": state("InProgress")}, code=0)
-        self.assert_has(done.stdout, "the task is InProgress", "scrape is not tried")
+        self.assert_has(done.stdout, "a task that is InProgress", "scrape is not tried")
 
     def test_a_failure_that_does_not_stay_is_shown_and_forgiven(self):
         done = self.check(SOUND_V3 | {"crawl": [reply("Busy.", 503), TASKS]}, code=0)
@@ -195,13 +195,17 @@ class OurServer(Case):
             for mode in MODES:
                 with self.subTest(task=task, mode=mode):
                     printed = self.check(server, f"https://wdsmock.test/{task}", *mode)
-                    self.assert_has(printed, "6 passed", "no page, and the task is")
+                    self.assert_has(
+                        printed,
+                        "6 passed",
+                        "the server gave no page, as expected for a task that is",
+                    )
 
     def test_a_task_that_never_finishes_passes(self):
         server = self.serve()
         for mode in ["--api", "v1"], ["--api", "v2", "--xml"], ["--api", "v3", "--timeout", "3"]:
             printed = self.check(server, "https://wdsmock.test/in-progress", *mode)
-            self.assertIn("the task is InProgress", printed)
+            self.assertIn("a task that is InProgress", printed)
 
     def test_a_scripted_failure_after_the_first_poll_passes(self):
         status = '{"State": "Handled"}'

@@ -55,7 +55,7 @@ BUGS = {
         ", timeout=REQUEST_TIMEOUT_SEC",
         "",
         "hang",
-        "timed out.*Give every request a time-out",
+        "timed out.*Give every request a timeout",
     ),
     "no credentials": (
         "if self.address.username",
@@ -95,13 +95,13 @@ BUGS = {
         RETRY,
         RETRY + '\n            self.call("POST", *self.start)',
         "too-many-requests",
-        "restarted-job: .*repeat only the poll",
+        "restarted-job: .*retry the poll and do not restart the job",
     ),
     "a crash on an unknown field": (
         'result = status["result"]',
         "result = (lambda url, taskState, state, result, intermedResults: result)(**status)",
         "unknown-fields",
-        "Ignore those that you do not know.*priority",
+        "Ignore fields that you do not know.*priority",
     ),
     "a crash on a null Result": (
         " and result is not None",
@@ -119,7 +119,7 @@ BUGS = {
         '{"Created",',
         '{"Deleted", "Created",',
         "deleted",
-        "after it was Deleted, which is terminal",
+        "after the task was Deleted; that state is terminal, so stop polling",
     ),
 }
 
@@ -205,7 +205,8 @@ class CheckPoller(Case):
     def test_a_long_timeline_shows_its_ends(self):
         printed = self.plant("no back-off")
         self.assertRegex(
-            printed, r"\+0\.000 s POST \S+/start -> 200\n(.*GET.*\n){11} +and \d+ more"
+            printed,
+            r"\+0\.000 s POST \S+/start -> 200\n(.*GET.*\n){11} +\(requests not shown: \d+\)",
         )
         self.assertEqual(printed.count(" s GET "), 14)
 
@@ -219,7 +220,9 @@ class CheckPoller(Case):
     def test_a_command_that_only_prints_passes_nothing(self):
         for word in "downloaded", "failed", "gave-up":
             self.assert_has(
-                self.grade("sh", "-c", f"echo {word}", code=1), "\n0 passed", "no request came"
+                self.grade("sh", "-c", f"echo {word}", code=1),
+                "\n0 passed",
+                "the command sent no request",
             )
 
     def test_only_the_last_line_counts(self):
@@ -258,7 +261,7 @@ class Fetch(Case):
         server = self.serve()
         for task, code, word, cause in [
             ("lifecycle", 0, "downloaded", ""),
-            ("handled-404", 1, "failed", "Handled, but with 404"),
+            ("handled-404", 1, "failed", "its download failed with HTTP 404"),
             ("nope", 1, "failed", "no task"),
             ("in-progress", 1, "gave-up", "timed out"),
         ]:

@@ -57,7 +57,7 @@ BROKEN_XML = [
 BROKEN_JSON = [
     (JSON.replace(b'"State"', b'"Status"'), "$.State: is required"),
     (JSON.replace(b'"Handled"', b"0"), "$.State: expected exactly"),
-    (JSON.replace(b'"Handled"', b'"Created"', 1), "must not differ"),
+    (JSON.replace(b'"Handled"', b'"Created"', 1), "must be the same"),
     (JSON.replace(b"301", b'"301"'), "$.IntermedResults[0].HttpStatusCode"),
     (JSON.replace(b"ViaProxy", b"viaproxy"), "must be spelled ViaProxy"),
     (JSON[:-5], "invalid JSON"),

@@ -26,7 +26,7 @@ class Usage(Case):
             "export": "needs either",
             "export --db f.db a.json": "needs either",
             "export --db f.db --site s": "needs either",
-            "export --tenant t a.json": "goes with --db",
+            "export --tenant t a.json": "--tenant needs --db",
             "check-client --deny warnings --deny hot-loop true": "only the word warnings",
             "check-poller --skip hang --skip typo true": "typo",
         }.items():
@@ -202,14 +202,14 @@ class Graders(Case):
         self.assertIn("no/out.xml", done.stderr)
 
     def test_a_timeline_of_over_15_requests_loses_its_middle(self):
-        for count, omitted in (15, []), (16, ["and 1 more, and then:"]):
+        for count, omitted in (15, []), (16, ["(requests not shown: 1)"]):
             script = f'curl -s "http${{0#wds}}/t/[1-{count}]/ready" >/dev/null; exit 5'
             command = *only_poller_cases("outage"), "sh", "-c", script
             printed = self.mock("check-poller", *command, code=1).stdout
             lines = [line.strip() for line in printed.splitlines()]
             tenants = [int(line.split("/")[2]) for line in lines if line.startswith("+")]
             self.assertEqual(tenants, [*range(1, 13), count - 2, count - 1, count])
-            self.assertEqual([line for line in lines if line.startswith("and ")], omitted)
+            self.assertEqual([line for line in lines if line.startswith("(requests")], omitted)
             self.assertRegex(printed, r"expected \S+ or \S+, but .* nothing and exited with 5")
 
     def test_only_a_retry_after_case_that_has_exited_is_run_again(self):

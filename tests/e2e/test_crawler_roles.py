@@ -124,7 +124,7 @@ class WithNoZooKeeperRunning(Case):
         crawler = crawler_of(server, "x%2Fy")
         self.assertEqual((crawler["Connection"], crawler["Node"]), ("away", f"/a/b/t/x%2Fy{NODE}"))
         [line] = server.stop().splitlines()
-        self.assertIn(f"the ZooKeeper at {self.address} is away", line)
+        self.assertIn(f"the ZooKeeper at {self.address} is unreachable", line)
 
     def test_past_the_limit_nothing_changes_until_a_reset(self):
         server = self.serve("--no-builtins", "--zookeeper", self.address)
@@ -151,4 +151,4 @@ class WithNoZooKeeperRunning(Case):
             done = self.mock("serve", "--port", "0", "--zookeeper", address, code=1)
             self.assert_has(done.stderr, address, "HOST[:PORT]")
         done = self.mock("serve", "--port", "0", "--zookeeper", f"{self.address}/a//b", code=1)
-        self.assertIn("in the ZooKeeper's chroot", done.stderr)
+        self.assertIn("in the ZooKeeper chroot", done.stderr)

@@ -129,14 +129,14 @@ class Readers(Files):
         server = self.serve("--db", self.db)
         self.reader()
         self.assertEqual(post(server, "new").code, 200)
-        self.assert_has(server.stop(), "f.db-wal", "keep the two together")
+        self.assert_has(server.stop(), "f.db-wal", "keep the -wal file with the database")
         self.assertEqual(self.ids(), ["kept", "new"])
 
     def test_a_seed_and_a_migration_beside_one(self):
         shutil.copy(DATA / "formats/1.db", self.db)
         self.open("BEGIN; SELECT count(*) FROM steps")
         done = self.mock("seed", "--db", self.db, self.write("new.json", STATUS))
-        self.assertIn("f.db-wal; keep the two together", done.stderr)
+        self.assertIn("f.db-wal; keep both files together", done.stderr)
         self.assertIn("new", self.ids())
 
     def test_a_writer_is_named(self):
@@ -228,6 +228,8 @@ class FullDisk(Case):
         post(self.server, "t")
         with contextlib.suppress(OSError):
             (self.disk / "other").write_bytes(bytes(4 * 2**20))
-        self.assert_refused(self.server.request("POST", "/_mock/reset"), 507, "free some space")
+        self.assert_refused(
+            self.server.request("POST", "/_mock/reset"), 507, "free some disk space"
+        )
         (self.disk / "other").unlink()
         self.server.control("reset", {})

@@ -138,7 +138,7 @@ class Verdicts(ExploreCase):
             ("== 200:\n                r", "== 200 and not n:\n                r"),
         )
         report = self.assert_gets("LOST", self.threads(*edits), "429")
-        self.assertIn("though its retry was answered", report)
+        self.assertIn("even though its retry succeeded", report)
         self.assertRegex(report, r"Logged: .* skipped https://\S+\n  Likewise")
 
     def test_a_202_taken_for_an_empty_page(self):
@@ -177,7 +177,7 @@ class Verdicts(ExploreCase):
             report = self.assert_gets("WRONG", (*careless, api), "503", "page-503")
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
-            self.assertIn("Likewise: 3 more runs failed, under: page-503", report)
+            self.assertIn("Likewise: 3 more runs failed, with these faults: page-503", report)
 
     def test_a_pipeline_that_hides_an_exit_code(self):
         self.assert_gets("stopped", (*self.program("pipeline.sh"), "{out}/rows"), "cut", "500")

@@ -176,7 +176,11 @@ class Dispatchers(Case):
             self.put(batch(*"abc"))
             run, found = self.outcome()
             self.assertEqual(run, [0, 1])
-            self.assert_has(found, "lost-items", "a Task of 3 items, since it was sent in mid-run")
+            self.assert_has(
+                found,
+                "lost-items",
+                "a Task of 3 items, because that Task was written while a batch was running",
+            )
 
     def test_a_waiting_batch_may_grow_but_not_be_overwritten(self):
         self.put(batch(*"ab"))
@@ -184,7 +188,7 @@ class Dispatchers(Case):
         self.assertEqual(self.outcome(), ([0, 1, 2], ""))
         self.put(batch(*"ab"))
         self.put(batch("a"))
-        self.assertIn("a Task of 2 items, since another overwrote it", self.outcome()[1])
+        self.assertIn("a Task of 2 items, because another Task overwrote it", self.outcome()[1])
 
     def test_a_backup_starts_at_the_list_index_too(self):
         for first_id, expected, lost in (0, [0, 1, 2], ""), (1, [1, 3], "skips 1 of its 3"):
@@ -202,7 +206,7 @@ class Dispatchers(Case):
             ('"in_progressing_id": "0", ', "", "$.in_progressing_id: is missing"),
             (', "fail_count": 0', "", "$.running_result.fail_count: is missing"),
             (', "body": null}]', "}]", "$.running_content[1].body: is missing"),
-            ('"url"', '"Url"', "$.running_content[0].url: is missing or spelled otherwise"),
+            ('"url"', '"Url"', "$.running_content[0].url: is missing or misspelled"),
             ('"GET"', '"PATCH"', "$.running_content[0].method: must be GET"),
         ]:
             self.put(text.replace(old, new))

@@ -94,7 +94,7 @@ class Leaving(Case):
         server.seed({"Id": "t", "Http": 503, "DelayMs": 3_600_000})
         with server.socket(raw_request("GET", status_path("t"))):
             wait_until(lambda: replies_of(server) == ["503"])
-        wait_until(lambda: replies_of(server) == ["503, but the client had left"])
+        wait_until(lambda: replies_of(server) == ["503, but the client had disconnected"])
 
 
 class Headers(Case):
@@ -311,4 +311,6 @@ class Ipv6(Case):
 
     def test_another_program_at_the_same_port_is_named(self):
         port = self.other.getsockname()[1]
-        self.assertIn(f"another program has [::1]:{port}", self.serve("--port", str(port)).log())
+        self.assertIn(
+            f"another program is listening on [::1]:{port}", self.serve("--port", str(port)).log()
+        )

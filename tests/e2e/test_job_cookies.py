@@ -133,6 +133,10 @@ class JobCookies(Case):
             self.assertEqual(self.code_of(*self.start("/account", job="other")), 401)
 
     def test_needs_cookie_takes_a_name_alone(self):
-        for value, cause in ("sid=1", "name alone"), ("", "name alone"), (True, "expected text"):
+        for value, cause in (
+            ("sid=1", "only a cookie's name"),
+            ("", "only a cookie's name"),
+            (True, "expected text"),
+        ):
             reply = self.server.request("POST", "/_mock/tasks", ACCOUNT | {"NeedsCookie": value})
             self.assert_refused(reply, 400, "NeedsCookie", cause)

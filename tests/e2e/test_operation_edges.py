@@ -146,7 +146,7 @@ class Routes(Operating):
         with self.server.socket(raw_request("GET", status_path("t"))) as connection:
             wait_until(self.replies)
             self.assertFalse(is_answered(connection))
-        wait_until(lambda: self.replies() == ["200 Handled, but the client had left"])
+        wait_until(lambda: self.replies() == ["200 Handled, but the client had disconnected"])
 
     def test_a_retry_after_binds_though_the_reply_is_cut(self):
         busy = {"Http": 503, "Headers": {"Retry-After": "60"}, "Body": "busy", "CutAfterBytes": 1}

@@ -225,7 +225,7 @@ class Queries(Case):
     def test_a_held_call_ends_with_its_client_its_task_or_the_server(self):
         self.hold().close()
         (entry,) = wait_until(lambda: self.server.control("requests")["Requests"])
-        self.assertEqual(entry["Reply"], "left while held")
+        self.assertEqual(entry["Reply"], "the client disconnected while waiting")
         with self.hold() as held:
             self.server.control("reset", {})
             self.assertEqual(read_reply(held).code, 404)

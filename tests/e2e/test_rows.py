@@ -19,8 +19,8 @@ RETRY = {
 
 # An edit that wdsmock would never make, and what it then says.
 DAMAGE = [
-    ("UPDATE fixtures SET kind = 'other'", "no kind, id or steps"),
-    ("DELETE FROM steps", "no kind, id or steps"),
+    ("UPDATE fixtures SET kind = 'other'", "missing its kind, id or steps"),
+    ("DELETE FROM steps", "missing its kind, id or steps"),
     ("UPDATE fixtures SET document = NULL WHERE kind = 'match'", "has no document"),
     ("UPDATE fixtures SET document = NULL WHERE kind = 'page'", "has no document"),
     ("UPDATE fixtures SET document = '{}' WHERE kind = 'page'", "the page http://a.test/"),
@@ -38,8 +38,8 @@ DAMAGE = [
     ("UPDATE steps SET last_key = key - 1", "a key is out of range"),
     ("UPDATE steps SET state = NULL, http_code = 199", "no valid state"),
     ("UPDATE steps SET state = NULL, http_code = 600", "no valid state"),
-    ("UPDATE attempts SET response_headers = 0", "more headers or cookies than it counts"),
-    ("UPDATE attempts SET response_headers = 99", "longer than its rows"),
+    ("UPDATE attempts SET response_headers = 0", "more headers or cookies than its stored count"),
+    ("UPDATE attempts SET response_headers = 99", "higher than the number of its rows"),
     ("UPDATE attempts SET request_date_utc = 'soon'", "a date cannot be read"),
     ("UPDATE attempts SET wait_time_sec = 9e999", "not a finite number"),
     ("UPDATE cookies SET owner = 999", "has no attempt"),
@@ -131,7 +131,7 @@ class Rows(Case):
             path = self.write("f.jsonl", tasks_as_lines(count, HANDLED))
             self.mock("seed", "--db", self.db, path)
             server = self.serve("--db", self.db, "--fixtures", path)
-            self.assertEqual(server.log().count("hides the one from"), 10)
+            self.assertEqual(server.log().count("overrides the fixture with the same id from"), 10)
             self.assertEqual(re.findall(r"(\d+) more in", server.log()), ["1"] * (count - 10))
             path.write_text(tasks_as_lines(count, {"State": "Deleted"}))
             self.assertEqual(len(server.control("reload", "")["Warnings"]), 10)

@@ -76,7 +76,7 @@ class Sites(Case):
         server = self.mirror({})
         self.assertLess(server.control("pages?q=//h/")["Total"], len(names) * 2 * 34)
         (warning,) = server.log().splitlines()
-        self.assertIn("2 links to folders in one path", warning)
+        self.assertIn("2 symbolic links to folders in one path", warning)
         for path, heading in {"h/l/": "l", "h/a/b/c/": "c", "www.g/latest/docs/": "docs"}.items():
             self.assertEqual(self.heading(server, f"http://{path}"), heading)
 
@@ -442,7 +442,7 @@ class Sites(Case):
             (page | {"Responses": [{"Url": "http://x/"}]}, "$.Responses[0].Url"),
             ([page, {"Page": "HTTP://h:80"}], '$[1].Page: "http://h/" is used twice'),
             ({"Job": "j", "Config": []}, "$.Config: expected an object"),
-            ({"Match": "*", "State": 0, "Job": "j"}, "a Match has no Job"),
+            ({"Match": "*", "State": 0, "Job": "j"}, "a Match cannot have Job"),
         ]:
             self.assertIn(
                 cause, self.mock("validate", self.write("f.json", fixture), code=1).stderr

@@ -162,7 +162,7 @@ class RetryAfter(ReportCase):
         for _ in range(10):
             self.server.poll(*self.server.start_anew(URL))
         finding = next(f for f in self.report("Findings") if f["Rule"] == "ignored-retry-after")
-        self.assert_has(finding["Message"], "9 of its polls", f'(job "job", {URL})')
+        self.assert_has(finding["Message"], "9 of the task's polls", f'(job "job", {URL})')
         self.assertIn("(9 times)", self.report()[0]["Message"])
 
     def test_a_source_that_is_seeded_anew_starts_afresh(self):
@@ -190,7 +190,7 @@ class RetryAfter(ReportCase):
     def test_nor_does_one_whose_client_had_left(self):
         self.server.seed({"Id": "t", "Steps": [BUSY | {"DelayMs": 60_000}, "Handled"]})
         self.server.socket(raw_request("GET", status_path("t"))).close()
-        wait_until(lambda: "had left" in self.server.get("/_mock/requests").text)
+        wait_until(lambda: "had disconnected" in self.server.get("/_mock/requests").text)
         self.server.control("clock", {"AdvanceSec": 61})
         self.assertEqual(self.server.poll("t") + self.rules("Findings"), ["Handled"])
 
@@ -367,7 +367,9 @@ class Run(Case):
 
     def test_warnings_are_printed_and_fail_only_if_denied(self):
         done = self.run_start("--strict", "--deny", "hot-loop")
-        self.assert_has(done.stdout, "[a] never-polled (warning): ", "was ever asked about")
+        self.assert_has(
+            done.stdout, "[a] never-polled (warning): ", "was ever polled, crawled or scraped"
+        )
         self.assertIn("0 findings, 1 warning\n", done.stderr)
         self.run_start("--deny", "warnings", code=1)
         self.run_start("--deny", "warnings", "--allow", "never-polled")

@@ -220,7 +220,7 @@ class Wget(Case):
         for name in lost:
             self.assertNotIn(f"<h1>{self.expected[name][1]}".encode(), saved)
         reply = self.server.ask("scrape", *self.server.start(self.home + "/lamps"), "*")
-        self.assert_refused(reply, 403, "404", "only with -E")
+        self.assert_refused(reply, 403, "404", "without -E")
         for start in "/lamps?page=2", "/lamps/1", "/docs/intro", "/search/v?a=1&b=2":
             found |= crawl_mirror(self.server, self.home, start)
         del self.expected["/chairs/2"]  # wget did not read the page that links to it

@@ -213,7 +213,7 @@ class Faults(Case):
             ("```yaml\nId: a\n```", ":1:1: ", "Markdown"),
             ("#\n" * 90_000 + "Id: a\nUrl:\xa0" + "u" * 40_000, ":90002:5: ", "no-break space"),
             ("Match: *.example.com/", ":1:", "quote text that starts with *"),
-            ("State: 0\nExtra: &a {B: *a}", ":2:15: ", "*a has no anchor"),
+            ("State: 0\nExtra: &a {B: *a}", ":2:15: ", "*a does not refer to a complete anchor"),
             ("{Id: a, State: &s 0}\n---\n{Id: b, State: *s}", ":3:16: ", "in its document"),
             ("Id: a\nState: 0\nId: b", ":3:1: ", 'duplicate key "Id", first on line 1'),
             ("Id: a\n<<: base\nState: 0", ":2:1: ", "<< takes an alias"),
@@ -246,9 +246,9 @@ class Faults(Case):
         deep = "x-a: &a " + "[" * 100 + "]" * 100 + "\nTasks: [" + "[" * 50 + "*a" + "]" * 51
         server = self.serve()
         for text, code, cause in [
-            (bomb(30), 413, "one task is over the limit of 16 MiB, with its aliases"),
-            (tasks(1, 17), 413, "one task is over the limit of 16 MiB"),
-            ("Content: " + "a" * 17 * 2**20, 413, "one task is over the limit of 16 MiB"),
+            (bomb(30), 413, "a task is over the limit of 16 MiB, with its aliases"),
+            (tasks(1, 17), 413, "a task is over the limit of 16 MiB"),
+            ("Content: " + "a" * 17 * 2**20, 413, "a task is over the limit of 16 MiB"),
             ("Steps: " + "[" * 100_000, 400, "deeper than the limit of 128"),
             (deep, 400, "deeper than the limit of 128"),
         ]:

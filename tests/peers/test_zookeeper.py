@@ -191,7 +191,11 @@ class Batches(RunningZooKeeper):
         self.assertEqual(self.read(), self.expected_writes(batch(*"abcd"))[-1])
         [(rule, message)] = self.reported()
         self.assertEqual(
-            (rule, "a Task of 2 items, since it was sent in mid-run" in message),
+            (
+                rule,
+                "a Task of 2 items, because that Task was written while a batch was running"
+                in message,
+            ),
             ("lost-items", True),
         )
 

@@ -254,12 +254,12 @@ class Membership(RunningZooKeeper):
         self.assertEqual(
             self.read("group/shop/state")["current_runner"], ["crawler_2", "crawler_1"]
         )
-        self.assertIn("has seen a takeover", wait_until(self.server.log))
+        self.assertIn("records an earlier takeover", wait_until(self.server.log))
 
     def test_a_second_server_with_the_same_crawler_says_so(self):
         fixtures = "--fixtures", self.write("f.json", RUNNER)
         first, second = self.serve_cluster(*fixtures), self.serve_cluster(*fixtures)
-        self.assertIn("give each a chroot", wait_until(second.log))
+        self.assertIn("give each its own chroot", wait_until(second.log))
         self.assertEqual(first.log(), "")
 
     def test_it_says_that_a_node_is_refused(self):

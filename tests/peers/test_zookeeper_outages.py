@@ -21,7 +21,7 @@ class Outages(ClusterCase):
 
     def times_said_away(self):
         lines = self.server.log().splitlines()
-        self.assertEqual([line for line in lines if "is away" not in line], [])
+        self.assertEqual([line for line in lines if "is unreachable" not in line], [])
         return len(lines)
 
     def test_it_is_killed_and_restarted_twice_in_mid_batch(self):
@@ -87,4 +87,4 @@ class Outages(ClusterCase):
         self.serve_cluster("--fixtures", self.write("f.json", RUNNER))
         self.wait_for(Connection="joined")
         with self.zookeeper.frozen():
-            self.assertIn("its nodes stay behind", self.server.stop())
+            self.assertIn("the crawler's nodes were not removed", self.server.stop())

@@ -184,7 +184,7 @@ static void a_hot_loop_is_over_twenty_in_a_second(void **state) {
     wait_for(SEC);
     repeat(1, poll_of(CREATED));
     repeat(1, poll_of(HANDLED));
-    assert_contains(report(), "hot-loop #43: 23 of its polls came within one second");
+    assert_contains(report(), "hot-loop #43: 23 of the task's polls came within one second");
 
     begin_again();
     repeat(30, failed_by_route(OPERATION_READY, 503));
@@ -211,8 +211,9 @@ static void three_polls_after_the_end_are_allowed(void **state) {
     repeat(1, poll_of(HANDLED));
     assert_string_equal(rules(), "");
     repeat(1, poll_of(HANDLED));
-    assert_string_equal(report(), "polled-after-terminal #9: polled 5 more times after it was "
-                                  "Handled, which is terminal");
+    assert_string_equal(report(),
+                        "polled-after-terminal #9: polled 5 more times after the task was "
+                        "Handled; that state is terminal, so stop polling");
     t.script.has_steps_key = false;
     assert_string_equal(rules(), "");
 
@@ -235,8 +236,9 @@ static void what_is_left_undone_is_pending_until_the_end(void **state) {
     }
     repeat(1, poll_of(BUSY));
     assert_string_equal(report_with((struct finding_sink){add_line, &t, .is_final = true}),
-                        "gave-up-early #2: polling stopped at step 1 (HTTP 503), and the last, "
-                        "step 5, was never served");
+                        "gave-up-early #2: polling stopped at step 1 (HTTP 503), before the task "
+                        "reached its last step, "
+                        "step 5");
     t.script.step_count = BUSY + 1;
     assert_string_equal(rules(), "");
 
@@ -255,7 +257,7 @@ static void an_expectation_includes_its_bounds(void **state) {
     t.script.expect.allowed = RULE_BIT(RULE_EXPECTATION);
     assert_string_equal(rules(), "");
     t.script.expect = (struct expectation){0, 0};
-    assert_contains(report(), "its poll count is 4, but MaxPolls is 0");
+    assert_contains(report(), "the task's poll count is 4, but MaxPolls is 0");
 }
 
 static void a_restart_keeps_the_wrong_and_forgives_the_undone(void **state) {
@@ -493,7 +495,7 @@ static void a_job_is_never_polled_if_none_of_its_tasks_is(void **state) {
     conduct_report_jobs(&jobs, (struct finding_sink){add_line, &t});
     assert_string_equal(buffer_text(&t.report),
                         "never-polled? #0: the job was started, but none of its tasks has been "
-                        "asked about so far (job \"ignored\", u2)");
+                        "polled, crawled or scraped so far (job \"ignored\", u2)");
     map_free(&jobs, NULL);
     arena_free(&arena);
 }
@@ -597,7 +599,7 @@ static void only_a_used_task_that_is_given_again_allows_another_poll(void **stat
 static void a_task_that_goes_on_has_each_fault_reported_once(void **state) {
     observe(poll_of(BUSY), "9", 0);
     repeat(1, poll_of(BUSY));
-    assert_contains(report(), "it is at step 1 (HTTP 503), and the last is step 5");
+    assert_contains(report(), "the task is at step 1 (HTTP 503), and its last is step 5");
     t.script.expect.min_polls = 1;
     conduct_restart_task(&t.conduct, &t.task, true);
     t.task.was_used = false; /* so conduct_report_unused speaks for it */

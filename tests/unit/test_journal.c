@@ -92,7 +92,8 @@ static void an_event_is_copied_and_described(void **state) {
     buffer_free(&line);
     event.was_unsent = true;
     event.state = NULL;
-    assert_string_equal(event_describe_reply(reply, &event), "200, but the client had left");
+    assert_string_equal(event_describe_reply(reply, &event),
+                        "200, but the client had disconnected");
 }
 
 int main(void) {

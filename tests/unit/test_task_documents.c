@@ -35,7 +35,7 @@ static void a_document_is_completed_or_refused(void **state) {
         {"{'running_result': {'fail_count': 2147483647}}", "'fail_count':2147483647"},
         {"[]", "expected an object"},
         {"{'other': 1}", "$.other: unknown key"},
-        {"{'cookies': {}, 'cookie': {}}", "$.cookies: cookies and cookie exclude each other"},
+        {"{'cookies': {}, 'cookie': {}}", "$.cookies: cookies and cookie cannot be used together"},
         {"{'cookie': []}", "$.cookie: expected an object"},
         {"{'authorization': 1}", "$.authorization: expected an object"},
         {"{'in_progressing_id': 1.0}", "$.in_progressing_id: must be a whole number, written"},

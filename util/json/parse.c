@@ -46,8 +46,8 @@ static const char *advice_for(const json_error_t *error) {
         {"near '`'", "; remove the Markdown fence"},
         {"end of file expected near '{'", "; JSON Lines needs a line feed after each task"},
         {"near '#'", "; JSON has no comments"},
-        {"expected near '}'", "; is there a comma too many?"},
-        {"token near ']'", "; is there a comma too many?"},
+        {"expected near '}'", "; is there a trailing comma?"},
+        {"token near ']'", "; is there a trailing comma?"},
     };
     struct span message = span_of(error->text);
     if (span_starts_with(message, "invalid Unicode"))

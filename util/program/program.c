@@ -25,7 +25,7 @@ static void print_program_help(const struct program *program) {
     printf("%s\n\nUsage: %s COMMAND [FLAG]...\n\n", program->summary, program->name);
     for (size_t i = 0; i < program->command_count; i++)
         printf("  %-14s%s\n", program->commands[i].name, program->commands[i].help);
-    printf("\n'%s COMMAND --help' lists a command's flags; --version, the version.\n",
+    printf("\n'%s COMMAND --help' lists a command's flags. --version prints the version.\n",
            program->name);
 }
 

@@ -121,15 +121,16 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
             out, "the program was still running after %g s; it must give up before --timeout\n",
             trials_timeout(grader));
     else if (failure->verdict == VERDICT_ABANDONED)
-        buffer_add(out,
-                   "one page failed, and the program left out others too, but exited with 0\n");
+        buffer_add(out, "after one page failed, the program left out other pages too, and still "
+                        "exited with 0\n");
     else if (failure->verdict == VERDICT_WRONG)
         buffer_format(out,
-                      "the program wrote %zu line%s that a clean run does not, and exited with 0\n",
+                      "the program wrote %zu line%s that it does not write without the fault, and "
+                      "exited with 0\n",
                       gained, program_plural(gained));
     else if (judgement->was_answered_at_last)
         buffer_format(
-            out, "the program lost %zu line%s though its retry was answered, and exited with 0\n",
+            out, "the program lost %zu line%s even though its retry succeeded, and exited with 0\n",
             lost, program_plural(lost));
     else
         buffer_format(out,
@@ -219,8 +220,8 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s failed, under: %s\n", "Likewise:", runs,
-                      program_plural(runs), buffer_text(&names));
+        buffer_format(out, "  %-10s%zu more run%s failed, with these faults: %s\n",
+                      "Likewise:", runs, program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
 
@@ -306,7 +307,7 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         size_t others = group->targets.count - 1;
         const char *label = is_of_pages ? path_of(call->url) : name_of_call(call, arena);
         if (is_of_pages && others)
-            label = arena_format(arena, "%s and %zu like it", label, others);
+            label = arena_format(arena, "%s and %zu similar", label, others);
         print_row(plan, is_of_pages, group,
                   instance_show(explorer->mock, arena, label, masking_add_text));
     }
@@ -336,7 +337,7 @@ void report_results(struct explorer *explorer) {
     print_table(explorer, false);
     print_table(explorer, true);
     if (grader->checks.failed)
-        puts("stopped: it exited with an error. reported: it logged the page that it skipped. "
-             "Capitals fail.");
+        puts("stopped: the program exited with an error. reported: the program logged the page "
+             "that it skipped.\nVerdicts in capitals are failures.");
     printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);
 }

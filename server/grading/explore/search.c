@@ -112,10 +112,10 @@ static bool run_side_by_side(struct search *search, size_t count) {
 static void add_objection(struct buffer *out, struct record *run, const struct explorer *explorer) {
     struct list findings = verdict_findings(run, explorer->options->allowed);
     if (run->state == TRIAL_TIMED_OUT) {
-        buffer_format(
-            out,
-            "with no fault, the command was still running after %g s; --timeout gives it longer\n",
-            trials_timeout(&explorer->grader));
+        buffer_format(out,
+                      "with no fault, the command was still running after %g s; raise --timeout to "
+                      "give it more time\n",
+                      trials_timeout(&explorer->grader));
     } else if (run->state == TRIAL_PRINTED_TOO_MUCH) {
         buffer_format(
             out, "with no fault, the command wrote over the limit of %zu MiB, and was killed\n",
@@ -128,14 +128,16 @@ static void add_objection(struct buffer *out, struct record *run, const struct e
     } else if (run->exit_code != 0) {
         buffer_format(out, "with no fault, the command exited with %d\n", run->exit_code);
     } else if (findings.count) {
-        buffer_add(out,
-                   "with no fault, the command broke a rule; mend that, or give --allow RULE\n");
+        buffer_add(
+            out,
+            "with no fault, the command broke a rule; fix the command, or pass --allow RULE\n");
     } else if (run->output.lines.count == 0) {
         buffer_add(out, "the command gave no output to compare; it must write its data to stdout "
                         "or, if an argument has " OUT_MARK ", to files in that folder\n");
     } else if (run->has_lost_requests) {
         buffer_add(
-            out, "the command made more requests than the journal holds; give it a smaller site\n");
+            out,
+            "the command made more requests than the journal holds; run it on a smaller site\n");
     } else {
         return;
     }
@@ -151,7 +153,7 @@ static void add_difference(struct buffer *out, const struct record *first, struc
     if (lost.count + gained.count == 0)
         return;
     buffer_add(out, "with no fault, the output differs from run to run; write times and random ids "
-                    "to stderr, and give --jobs 1 if runs share a file\n");
+                    "to stderr, and pass --jobs 1 if runs share a file\n");
     report_add_lines(out, "One run:", lost);
     report_add_lines(out, "Another:", gained);
 }
@@ -204,8 +206,9 @@ static bool run_experiments(struct search *search) {
     if (grader->arena.failed)
         return FAIL_NO_MEMORY(&grader->diag);
     if (planned.count == 0) {
-        report_refusal(explorer, "there is no fault to try: all are skipped, or the two clean runs "
-                                 "had no start, status, crawl or scrape in common\n");
+        report_refusal(explorer,
+                       "there is no fault to try: either all faults are skipped, or the two runs "
+                       "with no fault had no start, status, crawl or scrape call in common\n");
         return false;
     }
     size_t count = 0;
@@ -281,8 +284,8 @@ int grading_explore(const struct explore_options *options, wdsmock *mock) {
         report_results(explorer);
     if (2 * search.not_reached > explorer->plan.experiments.count)
         FAIL(&explorer->grader.diag,
-             "most runs never came to their fault, so they show nothing; the command must make the "
-             "same calls each time, and keep no cache between runs");
+             "most runs never made the request that had the fault, so they tested nothing; the "
+             "command must make the same calls each time, and keep no cache between runs");
     for (size_t i = 0; i < COUNT_OF(search.clean); i++)
         run_free_record(&search.clean[i]);
     plan_free(&explorer->plan);

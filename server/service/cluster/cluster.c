@@ -189,9 +189,10 @@ static void keep_connected(struct cluster *cluster) {
         cluster->warns_at = 0;
     } else if (stopwatch_seconds() >= cluster->warns_at) {
         cluster->warns_at = INFINITY;
-        diagnostics_warn(&cluster->members.log,
-                         "the ZooKeeper at %.400s is away; the crawlers join when it is back",
-                         cluster->ensemble.hosts);
+        diagnostics_warn(
+            &cluster->members.log,
+            "the ZooKeeper at %.400s is unreachable; the crawlers will join when it is reachable",
+            cluster->ensemble.hosts);
     }
 }
 
@@ -214,7 +215,7 @@ static bool run_leaving(struct cluster *cluster, struct member *member, struct m
     struct zk_context zk = new_context(cluster, &diag);
     bool has_left = leave(member, successor_of(member, active), &zk);
     if (!has_left && cluster->is_stopping)
-        FAIL(&diag, "its nodes stay behind, since ZooKeeper is away");
+        FAIL(&diag, "the crawler's nodes were not removed, because ZooKeeper is unreachable");
     if (diag.count)
         members_set_problem(&cluster->members, member, diag.first);
     return has_left;

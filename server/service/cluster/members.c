@@ -156,8 +156,8 @@ bool members_check_room(struct members *members, const struct new_members *added
     if (count <= MAX_MEMBERS)
         return true;
     return FAIL_AS(diag, CAUSE_CAPACITY,
-                   "over the limit of %d crawlers on ZooKeeper, in all tenants together; a reset "
-                   "frees a tenant's",
+                   "over the limit of %d crawlers on ZooKeeper, in all tenants together; reset a "
+                   "tenant to free its crawlers",
                    MAX_MEMBERS);
 }
 

@@ -34,7 +34,7 @@ static bool check_chroot(struct span chroot, struct arena *arena, struct diagnos
             return FAIL_NO_MEMORY(diag);
         struct diagnostics why = {0};
         if (!names_check_node(text, &why))
-            return FAIL(diag, "in the ZooKeeper's chroot, %s", why.first);
+            return FAIL(diag, "in the ZooKeeper chroot, %s", why.first);
     }
     return true;
 }
@@ -43,7 +43,7 @@ bool session_parse_ensemble(struct ensemble *out, const char *text, struct arena
                             struct diagnostics *diag) {
     struct span whole = span_trim(span_of(text));
     if (whole.length > MAX_ZOOKEEPER_ADDRESS_BYTES)
-        return FAIL(diag, "the ZooKeeper's address is over the limit of %d bytes",
+        return FAIL(diag, "the ZooKeeper address is over the limit of %d bytes",
                     MAX_ZOOKEEPER_ADDRESS_BYTES);
     struct span servers = span_up_to_any(whole, "/");
     struct span chroot = span_from(whole, servers.length);
@@ -56,8 +56,8 @@ bool session_parse_ensemble(struct ensemble *out, const char *text, struct arena
     *out = (struct ensemble){arena_take(arena, &hosts), span_copy(arena, chroot)};
     if (!is_valid)
         return FAIL(diag,
-                    "\"%.200s\" is no ZooKeeper's address; write HOST[:PORT], or several with "
-                    "commas, and then any /chroot",
+                    "\"%.200s\" is not a ZooKeeper address; write HOST[:PORT], or several "
+                    "separated by commas, optionally followed by /chroot",
                     text);
     if (arena->failed)
         return FAIL_NO_MEMORY(diag);

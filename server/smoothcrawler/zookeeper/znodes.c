@@ -161,8 +161,8 @@ static bool check_existing_nodes(struct znodes *nodes, const struct zk_context *
     bool seems_alive = result == ZK_OK && span_contains(get.data, ALIVE_AT);
     if (seems_alive)
         FAIL(zk->diag,
-             "%.400s is a live wdsmock's heartbeat; unless that server was killed, the two will "
-             "spoil each other's batches, so give each a chroot",
+             "%.400s is the heartbeat of another running wdsmock; unless that server was killed, "
+             "the two servers will corrupt each other's batches, so give each its own chroot",
              get.path);
     if (nodes->resumption == RESUME_ALWAYS ||
         (nodes->resumption == RESUME_AFTER_KILL && seems_alive)) {
@@ -303,8 +303,8 @@ static bool add_to_text(struct span *out, struct span before, const struct znode
              write_text(out, group, zk);
     if (ok && !nodes->has_joined_once && has_any(group, FAILED))
         FAIL(zk->diag,
-             "%.400s has seen a takeover, so a real member that starts now may hang; delete that "
-             "node, or use another tenant",
+             "%.400s records an earlier takeover, so a real member that starts now may hang; "
+             "delete that node, or use another tenant",
              nodes->group_path);
     json_decref(group);
     return ok;

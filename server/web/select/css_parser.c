@@ -175,7 +175,7 @@ static bool read_nth(struct css_nth *out, struct cursor *cursor) {
         return read_offset(out, cursor);
     }
     if (!has_digits)
-        return cursor_fail_expected(cursor, "a place such as 3, 2n+1, odd or even");
+        return cursor_fail_expected(cursor, "a position such as 3, 2n+1, odd or even");
     out->offset = sign * number;
     return true;
 }
@@ -416,7 +416,7 @@ static bool parse_pseudo(struct css_test *test, struct parser *parser) {
         return false;
     if (is_pseudo_element(name, has_two_colons)) {
         if (cursor->depth > 0)
-            return cursor_fail(cursor, start, "a pseudo-element cannot stand in brackets");
+            return cursor_fail(cursor, start, "a pseudo-element is not allowed inside parentheses");
         test->kind = CSS_NEVER;
         parser->after_pseudo_element = true;
         return true;
@@ -425,7 +425,7 @@ static bool parse_pseudo(struct css_test *test, struct parser *parser) {
     if (!known)
         return refuse_pseudo(cursor, start, name);
     if (known->kind == CSS_HAS && parser->in_has)
-        return cursor_fail(cursor, start, ":has cannot stand within :has");
+        return cursor_fail(cursor, start, ":has is not allowed inside :has");
     test->kind = known->kind;
     test->nth = known->nth;
     return !known->takes_argument || parse_argument(test, parser);

@@ -327,7 +327,8 @@ static bool require_nodes(struct parser *parser, const struct expression *expres
                           const char *place) {
     if (expression->type == VALUE_NODES)
         return true;
-    return cursor_fail(parser->cursor, place, "this must give nodes, but gives a plain value");
+    return cursor_fail(parser->cursor, place,
+                       "this expression must give nodes, but gives a string, number or boolean");
 }
 
 static struct expression *parse_bracketed(struct parser *parser) {
@@ -477,7 +478,7 @@ static struct expression *parse_term(struct parser *parser) {
     if (*start == '/' || starts_step(start))
         return parse_location(parser);
     if (*start == '$')
-        cursor_fail(parser->cursor, start, "there are no variables; write the value itself");
+        cursor_fail(parser->cursor, start, "variables are not supported; write the value itself");
     else
         cursor_fail_expected(parser->cursor, "an expression");
     return NULL;
