@@ -1,4 +1,4 @@
-/* Every stated limit. docs/limits.md lists them for users. */
+/* Every stated limit. docs/reference/limits.md lists them for users. */
 #ifndef SERVER_STATED_LIMITS_H
 #define SERVER_STATED_LIMITS_H
 

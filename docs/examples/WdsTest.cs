@@ -129,8 +129,8 @@ public abstract class WdsTest : IDisposable
         File.WriteAllBytes(saved, Send("fixtures"));
         var path = Regex.IsMatch(saved, @"^[\w/\\:.-]+$") ? saved : $"'{saved.Replace("'", @"'\''")}'";
         var link = GivenUrl is not null && !(bool)kept["IsTemporary"]! ? $"Dashboard: {Url}/"
-            : "Then run the test with WDS_URL=http://localhost:2807, for a link to the dashboard.";
-        return $"{kept["Summary"]}To repeat it: wdsmock serve --fixtures {path}\n{link}";
+            : "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807";
+        return $"{kept["Summary"]}To serve its fixtures: wdsmock serve --fixtures {path}\n{link}";
     }
 
     /// <summary>xUnit 3 does not call this if the class has DisposeAsync, so call it from there.</summary>

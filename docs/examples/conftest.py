@@ -80,10 +80,10 @@ class Wds:
         self.saved.parent.mkdir(exist_ok=True)
         (self.saved.parent / ".gitignore").write_text("*\n")
         self.saved.write_bytes(self.send("fixtures"))
-        repeat = f"To repeat it: wdsmock serve --fixtures {shlex.quote(str(self.saved))}"
+        repeat = f"To serve its fixtures: wdsmock serve --fixtures {shlex.quote(str(self.saved))}"
         if os.environ.get("WDS_URL") and not kept["IsTemporary"]:
             return f"{kept['Summary']}{repeat}\nDashboard: {self.url}/"
-        hint = "Then run the test with WDS_URL=http://localhost:2807, for a link to the dashboard."
+        hint = "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807"
         return f"{kept['Summary']}{repeat}\n{hint}"
 
 

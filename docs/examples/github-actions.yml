@@ -16,3 +16,8 @@ jobs:
         env:
           WDS_URL: http://localhost:2807
           WDS_SERVER: wds://localhost:2807
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: wdsmock-failures
+          path: wdsmock-failures

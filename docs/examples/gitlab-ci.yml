@@ -9,3 +9,6 @@ test:
     # With scope=base, every tenant sees them.
     - curl --fail-with-body 'wds:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
     - ./run-tests
+  artifacts:
+    when: on_failure
+    paths: [wdsmock-failures]

@@ -67,9 +67,9 @@ export class Wds {
     await mkdir(FAILURES, { recursive: true });
     await writeFile(`${FAILURES}/.gitignore`, "*\n");
     await writeFile(this.saved, await this.send("fixtures"));
-    const hint = "Then run the test with WDS_URL=http://localhost:2807, for a link to the dashboard.";
+    const hint = "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807";
     const link = process.env.WDS_URL && !kept.IsTemporary ? `Dashboard: ${this.url}/` : hint;
-    return `${kept.Summary}To repeat it: wdsmock serve --fixtures ${this.saved}\n${link}`;
+    return `${kept.Summary}To serve its fixtures: wdsmock serve --fixtures ${this.saved}\n${link}`;
   }
 }
 

@@ -194,7 +194,7 @@ void coverage_describe(struct buffer *out, const struct selector_coverage *selec
     buffer_format(out, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
                   counts.pages_tried, counts.pages_tried == 1 ? "" : "s");
     if (counts.tasks_given)
-        buffer_format(out, "; %" PRIu64 " of its %" PRIu64 " task%s asked about",
+        buffer_format(out, "; %" PRIu64 " of its %" PRIu64 " link%s followed",
                       counts.tasks_asked_about, counts.tasks_given,
                       counts.tasks_given == 1 ? " was" : "s were");
 }

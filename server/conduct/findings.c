@@ -142,9 +142,11 @@ void finding_store_read(const struct finding_store *store, struct finding_sink s
     read_kept(&store->kept[SEVERITY_WARNING], &sink);
     for (enum rule rule = 0; rule < RULE_COUNT; rule++)
         if (store->left_out[rule])
-            finding_report(sink, rule,
-                           "%" PRIu64 " more, past the limit of findings that are kept by name",
-                           store->left_out[rule]);
+            finding_report(
+                sink, rule,
+                "%" PRIu64
+                " more findings of this rule are not listed, because the limit was reached",
+                store->left_out[rule]);
 }
 
 void finding_store_free(struct finding_store *store) {

@@ -12,6 +12,7 @@ const FIXTURE_NAME = /(?<!\.schema)\.json(\.gz)?$|\.(jsonl|ndjson|ya?ml|xml|har)
 const MOST_FILES = 1000;
 /** The server's limit. It hangs up on a larger body, and a browser then cannot read why. */
 const MOST_MIB = 64;
+const GZIP_START = "31,139";
 const IDS_NAMED = 5;
 /** By the keys of Counts: the noun, and any plural that does not just add an s. */
 const NOUNS = {
@@ -65,6 +66,14 @@ async function* filesIn(folder) {
   }
 }
 
+/** @param {Blob} file @param {string} path */
+async function unpacked(file, path) {
+  if (String(new Uint8Array(await file.slice(0, 2).arrayBuffer())) !== GZIP_START) return file;
+  return new Response(file.stream().pipeThrough(new DecompressionStream("gzip"))).blob().catch(() => {
+    throw new Error(`${path}: is gzip, but cannot be unpacked`);
+  });
+}
+
 /** The server reads the files together, as validate does. @param {string} tenant @param {FileSystemEntry} folder */
 async function loadFolder(tenant, folder) {
   /** @type {Map<string, FileSystemFileEntry>} */
@@ -77,8 +86,7 @@ async function loadFolder(tenant, folder) {
   for (const [path, entry] of entries) {
     if (!FIXTURE_NAME.test(path)) skipped.push(`${path}: skipped, as its extension is not that of a fixture file`);
     else if (!(/\.gz$/i.test(path) && entries.has(path.slice(0, -".gz".length)))) {
-      /** @type {File} */
-      const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+      const file = await unpacked(await new Promise((resolve, reject) => entry.file(resolve, reject)), path);
       parts.push(`${path}\0${file.size}\0`, file);
     }
   }

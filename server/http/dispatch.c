@@ -148,8 +148,11 @@ static void add_common_headers(const struct request *request, struct reply *repl
 static void keep_warning(void *context, bool is_warning, const char *line) {
     enum { MOST_BYTES = 64 * 1024 };
     const struct reply *reply = context;
-    if ((is_warning || reply->lists_every_error) && reply->warnings->size < MOST_BYTES)
-        buffer_append(reply->warnings, line, strlen(line) + 1);
+    if ((!is_warning && !reply->lists_every_error) || reply->warnings->size >= MOST_BYTES)
+        return;
+    if (is_warning && reply->lists_every_error)
+        buffer_add(reply->warnings, "warning: ");
+    buffer_append(reply->warnings, line, strlen(line) + 1);
 }
 
 /* A script must not move if its reply cannot be sent. So this looks at that reply, as HEAD does.

@@ -186,7 +186,7 @@ bool service_take_over(const struct call *call, const char *name, const char *by
     if (is_on_zookeeper(call, name))
         return FAIL_AS(call->diag, CAUSE_CONFLICT,
                        "\"%.200s\" runs on ZooKeeper, where a real Backup takes over from it; "
-                       "POST /_mock/crawlers/{name}/die lets it die",
+                       "POST /_mock/crawlers/{name}/die simulates its crash",
                        name);
     const struct crawler_progress *progress = runners_start(call, name);
     struct crawler_parts submitted = {0};

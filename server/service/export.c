@@ -134,7 +134,8 @@ static void warn_of_other_tenants(struct state *state, const char *exported,
                              tenant->link.key);
     }
     if (strcmp(exported, DEFAULT_TENANT) != 0 && !map_find(&state->tenants, exported))
-        diagnostics_warn(diag, "tenant \"%s\" has no changes, so this is the base set", exported);
+        diagnostics_warn(diag, "tenant \"%s\" has no changes, so only the base set was exported",
+                         exported);
 }
 
 bool service_export(const struct export_options *options, struct diagnostics *diag) {

@@ -113,8 +113,8 @@ static bool take_fixture(void *context, const struct fixture *fixture) {
     struct diagnostics *diag = seeder->change.call->diag;
     bool is_task = fixture->kind == KIND_TASK;
     if (seeding->only_name && (!is_task || strcmp(fixture->id, seeding->name) != 0))
-        return FAIL(diag, "\"%.80s\" is not the task in the URL, \"%.80s\"", fixture->id,
-                    seeding->name);
+        return FAIL(diag, "the body has the %s \"%.80s\", but the URL names the task \"%.80s\"",
+                    fixture_kind_names[fixture->kind], fixture->id, seeding->name);
     if (seeding->ids && is_task) {
         buffer_append(seeding->ids, fixture->id, strlen(fixture->id) + 1);
         if (seeding->ids->failed)

@@ -46,7 +46,8 @@ static void refuse_made_up_page(const struct open_page *page) {
                 near);
     else
         FAIL_AS(call->diag, CAUSE_UNPROCESSABLE,
-                "the host %.200s had no pages when this task was made; start the job FromScratch",
+                "the host %.200s had no pages when this task was made; start the job again with "
+                "RestartMode FromScratch",
                 host);
 }
 

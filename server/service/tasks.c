@@ -79,7 +79,7 @@ static bool consider(void *context, const struct task *task) {
         !is_in_state(summarise(listing->call, listing->tenant, task), *filter->state))
         return true;
     if (filter->crawler &&
-        !(task_is_item(task) && strcmp(task->entry->link.key, filter->crawler) == 0))
+        !(task->entry && task_is_item(task) && strcmp(task->entry->link.key, filter->crawler) == 0))
         return true;
     if (filter->label_kind) {
         struct task_summary summary = summarise(listing->call, listing->tenant, task);

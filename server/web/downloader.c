@@ -22,8 +22,8 @@ static bool charge(struct downloader *downloader, size_t steps, const char *url)
     if (downloader->steps <= MAX_DOWNLOAD_STEPS)
         return true;
     return FAIL_AS(downloader->diag, CAUSE_TOO_LARGE,
-                   "the downloads are over the limit of %d steps; a request is %d, and a test of a "
-                   "rule of robots.txt is 1",
+                   "the downloads are over the limit of %d steps; each request counts as %d steps, "
+                   "and each robots.txt rule checked counts as 1",
                    MAX_DOWNLOAD_STEPS, STEPS_OF_REQUEST);
 }
 

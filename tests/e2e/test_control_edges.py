@@ -65,7 +65,10 @@ class Parameters(Controlling):
         self.assertEqual(self.server.poll("put", "b"), ["Deleted"])
 
     def test_put_takes_just_the_task_in_its_url(self):
-        for body, cause in ([], "no task"), ({"Match": "t", "State": 0}, "not the task in the URL"):
+        for body, cause in (
+            ([], "no task"),
+            ({"Match": "t", "State": 0}, "but the URL names the task"),
+        ):
             self.assert_refused(self.server.request("PUT", "/_mock/tasks/t", body), 400, cause)
 
     def test_the_clock_changes_only_what_is_given(self):

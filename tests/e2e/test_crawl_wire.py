@@ -36,7 +36,7 @@ VALUED = [
     ("v3-selector-plus-ampersand", ["Next"]),
 ]
 REFUSED = [
-    ("v1-selector-hash", 400, "cut it at #"),
+    ("v1-selector-hash", 400, "cut a selector off at #"),
     ("v1-selector-plus-ampersand", 400, "at character"),
     ("v3-scrape-convert", 501, "Convert"),
 ]

@@ -1,78 +1,26 @@
-"""Runs the manual. Each page gets a fresh server and folder, and its blocks run in order.
+"""The manual's examples, links and layout. The tutorial needs pytest, so test_drop_ins runs it."""
 
-A `json` or `jsonl` block must be valid fixtures, as must one with a file name, where it is saved.
-In a `console` block each `$` line is run and must print what follows it, where `...` is any text.
-A command goes on after a backslash or a comma. `wdsmock serve ... &` replaces the page's server.
-"""
-
-import os
 import re
-import shlex
-import subprocess
-import sys
 
-from harness import BUILD, PATIENCE, ROOT, Case
-
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-VARIABLES = {
-    "PATH": f"{BUILD}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}",
-    "POLLER_DEADLINE_SEC": "12",  # the example poller waits this long for a task that never ends
-}
-BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
-COMMAND = re.compile(r"^\$ ((?:.*[\\,]\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
+from harness import ROOT, Case
+from manual import PAGES, TUTORIAL, ManualCase
 
 
-def without_spacing(text):
-    return "".join(text.split())
+class Examples(ManualCase):
+    """It has a test for each page that has something to run."""
 
 
-class Manual(Case):
-    def run_command(self, command, expected):
-        if started := re.fullmatch(r"wdsmock serve (.*) &", command):
-            self.server.stop()
-            self.server = self.serve(*shlex.split(started[1]), cwd=self.folder)
-            return
-        address = f"localhost:{self.server.port}"
-        done = subprocess.run(
-            [
-                "bash",
-                "-c",
-                command.replace("localhost:2807", address).replace("curl ", "curl -sS "),
-            ],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            cwd=self.folder,
-            env=os.environ | VARIABLES,
-            timeout=PATIENCE,
-        )
-        pattern = ".*".join(map(re.escape, without_spacing(expected).split("...")))
-        printed = without_spacing(done.stdout.replace(address, "localhost:2807"))
-        self.assertTrue(re.fullmatch(pattern, printed), f"$ {command}\n{done.stdout}")
+for each in PAGES:
+    if each != TUTORIAL and re.search(r"^```(console|json)", each.read_text(), re.M):
+        name = re.sub(r"\W", "_", f"test_{each.relative_to(ROOT)}")
+        setattr(Examples, name, lambda self, page=each: self.run_page(page))
 
-    def run_page(self, page):
-        self.setUp()
-        (self.folder / "build").symlink_to(BUILD)
-        (self.folder / "docs").symlink_to(ROOT / "docs")
-        self.server = self.serve()
-        commands = 0
-        for language, name, text in BLOCK.findall(page.read_text()):
-            if language in ("json", "jsonl") or name:
-                self.mock("validate", self.write(name or f"example.{language}", text))
-            for command, expected in COMMAND.findall(text) if language == "console" else []:
-                self.run_command(command, expected)
-                commands += 1
-        return commands
 
-    def test_the_readmes_examples_do_what_they_say(self):
-        self.assertGreater(self.run_page(PAGES[0]), 0)
-
-    def test_the_other_examples_do_what_they_say(self):
-        commands = 0
-        for page in PAGES[1:]:
-            with self.subTest(page=page.name):
-                commands += self.run_page(page)
-        self.assertGreater(commands, 10)
+class Layout(Case):
+    def test_each_page_begins_with_an_example_and_the_readme_leads_to_it(self):
+        for page in PAGES[2:]:
+            self.assertRegex("\n".join(page.read_text().splitlines()[:10]), r"```|!\[", page.name)
+            self.assertIn(f"]({page.relative_to(ROOT)})", PAGES[0].read_text())
 
     def test_the_image_is_published_on_loopback_only(self):
         files = [*PAGES, *(ROOT / "docs/examples").rglob("*.y*ml")]

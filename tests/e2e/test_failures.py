@@ -29,8 +29,8 @@ class Summaries(Case):
   scrape "css: .prise" matched 0 of 1 page
 Requests:
   start {SHOP}lamps/ -> 200
-  scrape {SHOP}lamps/ "*" -> 200
-  scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200, no match for 1 of 2
+  scrape {SHOP}lamps/ "*" -> 200 Handled
+  scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200 Handled, 1 selector found nothing
   crawl {SHOP}nope "css: a" -> 403: {SHOP}nope was not downloaded: its task is Handled, but the \
 site answered 404 Not Found
   status handled -> 200 Handled

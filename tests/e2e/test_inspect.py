@@ -1,6 +1,5 @@
 """The control routes that the dashboard reads."""
 
-import gzip
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from urllib.parse import urlencode
@@ -246,7 +245,7 @@ class Tasks(Inspecting):
         good = {
             "f/a.json": b'{"State": 0}',
             "f/a.yaml": b"State: 12",
-            "f/b.json.gz": gzip.compress(b'{"State": 0}'),
+            "f/b.json": b'\xef\xbb\xbf{"State": 0}',
             "f/compose.yaml": b"services: {}",
             "f/empty.yaml": b"",
         }

@@ -22,7 +22,7 @@ class Interface(Case):
             self.assertNotIn("curl", self.call("ldd", BUILD / name).stdout)
 
     def test_the_man_pages_and_the_manual_have_every_command_and_flag(self):
-        manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+        manual = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md"))
         for name in "wdsmock", "wdsclient":
             page = (ROOT / f"docs/man/{name}.1").read_text().replace("\\-", "-")
             for command in re.findall(r"^  (\S+)", self.call(BUILD / name, "--help").stdout, re.M):

@@ -11,7 +11,7 @@ from harness import BUILD, ROOT
 PURE = {"util", "contract", "server/rules"}
 MODELS = PURE | {"server/smoothcrawler", "server/web"}
 FRONT = PURE | {"server/conduct", "server/fixtures", "server/service"}
-# What each folder may use besides itself. docs/architecture.md has the picture.
+# What each folder may use besides itself. docs/internals/architecture.md has the picture.
 MAY_USE = {
     "util": set(),
     "contract": {"util"},

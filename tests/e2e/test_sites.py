@@ -247,7 +247,9 @@ class Sites(Case):
             "pages.json: is not a site", self.mock("validate", "--site", pages, code=1).stderr
         )
         self.assertIn("nope: cannot be read", self.mock("serve", "--site", "nope", code=1).stderr)
-        self.assertIn("in no host's folder", self.mock("validate", "--site", self.folder).stderr)
+        self.assertIn(
+            "not inside a host's folder", self.mock("validate", "--site", self.folder).stderr
+        )
         self.mock("validate", code=2)
 
     def test_a_site_cannot_bring_fixtures_after_its_har(self):

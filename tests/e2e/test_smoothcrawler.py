@@ -8,7 +8,7 @@ SAMPLES = DATA / "smoothcrawler"
 CASES = json.loads((SAMPLES / "cases.json").read_text())["cases"]
 FRESH = json.loads((SAMPLES / "task_initial.json").read_text())
 
-# The cases in which our verdict differs on purpose; docs/smoothcrawler-task.md lists them.
+# The cases in which our verdict differs on purpose; docs/reference/smoothcrawler.md lists them.
 DIFFERENCES = {
     "in_progressing_id is a plain whole number": {11, 12, 19, 23, 24},
     "counters are whole and not negative": {56},

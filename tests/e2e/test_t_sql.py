@@ -1,4 +1,4 @@
-"""The queries of docs/t-sql.md cannot be run, but their start URLs and selectors can."""
+"""The manual's T-SQL queries cannot be run, but their start URLs and selectors can."""
 
 import json
 import re
@@ -6,7 +6,9 @@ import re
 import shop
 from harness import ROOT, Case
 
-QUERIES = re.findall(r"^```sql\n(.*?)^```$", (ROOT / "docs/t-sql.md").read_text(), re.M | re.S)
+QUERIES = re.findall(
+    r"^```sql\n(.*?)^```$", (ROOT / "docs/how-to/query-from-t-sql.md").read_text(), re.M | re.S
+)
 
 
 def calls_of(function, query):

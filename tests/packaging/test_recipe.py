@@ -1,4 +1,4 @@
-"""Follows the recipe for adding a field, from docs/architecture.md, in a copy of the source."""
+"""Follows architecture.md's recipe for adding a field, in a copy of the source."""
 
 import json
 import os

@@ -43,7 +43,7 @@ class Views:
 
     def test_a_job_shows_why_there_were_too_few_products(self):
         self.show()
-        self.page.wait_for("#job", "None has been started")
+        self.page.wait_for("#job", "No job has been started")
         self.server.start("https://example.org/", job="earlier")
         self.server.seed({"Page": SHOP + "products/desk-lamp", "Responses": [500]})
         settings = {"Cookies": {"UseCookies": True}}

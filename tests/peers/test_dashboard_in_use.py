@@ -1,5 +1,6 @@
 """The dashboard while things go wrong around it, and under a user's hands."""
 
+import gzip
 import json
 import os
 
@@ -331,11 +332,12 @@ class InChromium(Truth, Hands, dashboard.DashboardCase):
 
         for name in "a.json", "a.json.gz", "deep/b.yaml", "notes.txt", ".git/c.json":
             self.write(f"mine/{name}", {"State": 0})
+        self.write("mine/z.yaml.gz", gzip.compress(b"State: 0"))
         self.write("mine/compose.yaml", "services: {}")
         drop()
         skipped = "mine/notes.txt: skipped, as its extension is not that of a fixture file"
-        warning = validate(0)[0].removeprefix("warning: ")
-        self.wait_for_texts("#message li", ["mine: loaded 2 tasks (a, b)", warning, skipped])
+        warning = validate(0)[0]
+        self.wait_for_texts("#message li", ["mine: loaded 3 tasks (a, b, z)", warning, skipped])
         for name in "a/trace.har", "b/trace.har":
             self.write(f"mine/{name}", (DATA / "login.har").read_text())
         drop()

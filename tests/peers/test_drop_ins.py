@@ -8,6 +8,7 @@ import sys
 import yaml
 from browser import Chromium
 from harness import BUILD, ROOT, Case
+from manual import TUTORIAL, ManualCase
 
 EXAMPLES = ROOT / "docs/examples"
 NODE_MODULES = ROOT / ".ci/node_modules"
@@ -198,6 +199,11 @@ class DropIns(Project):
         self.check_one_failure_of_five([*vitest, "five"], source)
 
 
+class Tutorial(ManualCase):
+    def test_it_does_what_it_says(self):
+        self.run_page(TUTORIAL, "my-crawler")
+
+
 class Snippets(Project):
     """Each runs a suite that has one tenant a test, and needs the fixtures."""
 
@@ -225,7 +231,7 @@ class Snippets(Project):
     def test_github_actions(self):
         steps = self.read("github-actions.yml")["jobs"]["test"]["steps"]
         commands = [step["run"] for step in steps if "run" in step]
-        self.replay(self.serve("--verbose"), commands, steps[-1]["env"])
+        self.replay(self.serve("--verbose"), commands, steps[-2]["env"])
 
     def test_gitlab(self):
         job = self.read("gitlab-ci.yml")["test"]

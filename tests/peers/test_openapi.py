@@ -175,7 +175,7 @@ class OpenApi(Case):
                 code = self.ask(method, path, *ARGUMENTS.get(operation["operationId"], default))
                 self.assertIn(str(code), operation["responses"])
                 self.assertLess(code, 400)
-                if "requestBody" in operation:
+                if "requestBody" in operation and path != "/_mock/failure":  # any text will do
                     self.assertEqual(self.ask(method, path, "x", "{"), 400)
                 elif "{" in path:
                     self.assertEqual(self.ask(method, path, "nope", None), 404)

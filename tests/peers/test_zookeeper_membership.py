@@ -305,7 +305,7 @@ class Membership(RunningZooKeeper):
         done = self.mock("run", "--", sys.executable, careless, *test[2:], env=variables, code=1)
         self.assert_has(done.stdout, "lost-items", "skips 1 of its 2 items")
         blocks = re.findall(
-            r"```python\n(.*?)```", (ROOT / "docs/smoothcrawler.md").read_text(), re.S
+            r"```python\n(.*?)```", (ROOT / "docs/how-to/test-smoothcrawler.md").read_text(), re.S
         )
         self.assertEqual(len(blocks), 2)
         self.assert_has(example.read_text(), *(textwrap.indent(b, "    ") for b in blocks))

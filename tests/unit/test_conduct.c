@@ -1,4 +1,5 @@
-/* The rules of conduct, on events that are made up. docs/conduct.md has what they should say. */
+/* The rules of conduct, on events that are made up. docs/reference/findings.md has what they should
+ * say. */
 #include "tests/support/testing.h"
 
 #include "server/conduct/conduct.h"

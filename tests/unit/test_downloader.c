@@ -1,4 +1,4 @@
-/* The reference downloader of docs/sites.md, on the one host http://a. */
+/* The reference downloader of docs/reference/jobs.md, on the one host http://a. */
 #include "tests/support/quoted_json.h"
 
 #include "contract/records.h"
@@ -314,7 +314,8 @@ static void only_a_success_gives_a_page_and_gets_a_content_type(void **state) {
     }
 }
 
-/* docs/limits.md: 200 for a request, 1 for a test of a rule, and 8 for a byte of robots.txt. */
+/* docs/reference/limits.md: 200 for a request, 1 for a test of a rule, and 8 for a byte of
+ * robots.txt. */
 static void the_steps_of_downloads_are_limited(void **state) {
     const char *pages = "{" ROBOTS("User-agent: *\\nAllow: /") "," PAGE("/", TO("b")) "}";
     const size_t cost = 3 * 200 + 2 * 1 + 8 * strlen("User-agent: *\nAllow: /");

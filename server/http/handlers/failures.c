@@ -68,7 +68,7 @@ static void add_coverage(struct summary *summary, const struct call *call) {
     map_free(&selectors, free);
 }
 
-/* Such as: scrape https://example.com/ "css: h1", "css: .price" -> 200, no match for 1 selector */
+/* Such as: scrape https://example.com/ "css: h1" -> 200 Handled, 1 selector found nothing */
 static void describe_request(struct buffer *out, const struct event *event) {
     char reply[EVENT_REPLY_SIZE];
     bool is_by_name = event->operation != OPERATION_START && has_name(event->task);
@@ -86,8 +86,8 @@ static void describe_request(struct buffer *out, const struct event *event) {
     if (event->error)
         buffer_format(out, ": %s", event->error);
     else if (event->outcome == OUTCOME_DONE && event->matches < selectors)
-        buffer_format(out, ", no match for %" PRIu32 " of %" PRIu32, selectors - event->matches,
-                      selectors);
+        buffer_format(out, ", %" PRIu32 " selector%s found nothing", selectors - event->matches,
+                      selectors - event->matches == 1 ? "" : "s");
 }
 
 static bool take_request(void *context, const struct event *event) {

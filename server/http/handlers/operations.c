@@ -56,8 +56,8 @@ static bool read_argument(void *context, const char *key, const char *value) {
     if (!span_starts_with(field, ".") || !number_parse_whole(&index, digits) || index < 0 ||
         index >= MAX_SCRAPE_NAMES)
         return FAIL(call->diag,
-                    "\"%.60s\" must be as " NAMED_PREFIX "0].Name, with an index below %d", key,
-                    MAX_SCRAPE_NAMES);
+                    "\"%.60s\" must have the form " NAMED_PREFIX "0].Name, with an index below %d",
+                    key, MAX_SCRAPE_NAMES);
     while (reader->named.count <= (size_t)index && !call->arena->failed)
         field_list_append(call->arena, &reader->named,
                           arena_alloc(call->arena, sizeof(struct selection)));
@@ -123,9 +123,9 @@ static bool check_selections(struct list selections, enum selection_form form,
         if (form == SELECT_NAMED)
             diagnostics_enter_index(diag, i);
         if (is_blank(selection->selector))
-            FAIL(diag,
-                 "the selector is empty; the vendor's v1 and v2 clients cut it at #, so write "
-                 "[id=\"price\"] for #price");
+            FAIL(diag, "the selector is empty; the vendor's v1 and v2 clients cut a selector off "
+                       "at #, so write "
+                       "[id=\"price\"] for #price");
         else if (form == SELECT_NAMED)
             check_name(selections, i, diag);
         if (form == SELECT_NAMED)
@@ -182,7 +182,7 @@ static bool parse_crawl_or_scrape(const struct request *request, struct reply *r
         if (selection->convert && *selection->convert) {
             reply->error_code = MHD_HTTP_NOT_IMPLEMENTED;
             return FAIL_AS(request->call.diag, CAUSE_UNPROCESSABLE,
-                           "wdsmock does not implement Convert, here \"%.60s\"",
+                           "wdsmock does not implement Convert (got \"%.60s\")",
                            selection->convert);
         }
     }
