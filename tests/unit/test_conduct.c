@@ -385,7 +385,8 @@ static void past_a_limit_findings_are_only_counted(void **state) {
     assert_int_equal(t.conduct.selectors.count, MAX_TENANT_FINDINGS);
     repeat(1, refusal(OUTCOME_NO_CREDENTIALS, 401));
     assert_contains(report(), "unknown-task #1000: /999 selector-matched-nothing");
-    assert_contains(report(), "\"/999\" has found nothing on any page unknown-task #0: 2 more,");
+    assert_contains(report(),
+                    "\"/999\" has found nothing on any page unknown-task #0: 2 more findings");
     assert_null(strstr(report(), "bad-request"));
 
     begin_again();
@@ -393,7 +394,7 @@ static void past_a_limit_findings_are_only_counted(void **state) {
     repeat(9, refusal(OUTCOME_UNKNOWN_TASK, 404));
     repeat(1, refusal(OUTCOME_UNKNOWN_ROUTE, 404));
     repeat(1, (struct event){.outcome = OUTCOME_UNKNOWN_ROUTE, .error = "another"});
-    assert_contains(report(), "why (10 times) unknown-route #0: 1 more,");
+    assert_contains(report(), "why (10 times) unknown-route #0: 1 more findings");
     t.totals = (struct finding_totals){{1}};
 }
 
