@@ -43,8 +43,9 @@ public abstract class WdsTest : IDisposable
         this.output = output;
         if (Context is null) Thrown.Value = thrown;
         (testName, var id) = Identify();
-        var name = Regex.Replace(testName.Replace($"{GetType().FullName}.", $"{GetType().Name}."), "[^A-Za-z0-9_]+", "-");
-        name = name[..Math.Min(name.Length, 100)].Trim('-') is { Length: > 0 } cut ? cut : "test";
+        var name = Regex.Replace(testName.Replace($"{GetType().FullName}.", $"{GetType().Name}."), @"\W+", "-");
+        while (Encoding.UTF8.GetByteCount(name) > 150) name = name[..^1];
+        name = name.Trim('-');
         Tenant = $"{name}-{Guid.NewGuid().ToString("N")[..8]}"; // two runs may share a server
         // The ID can change with the build, but only it tells apart rows whose arguments xUnit has cut short with dots.
         var key = $"{GetType()} {testName} {(testName.Contains('\u00b7') ? id : "")}";
@@ -53,7 +54,7 @@ public abstract class WdsTest : IDisposable
     }
 
     protected string Tenant { get; }
-    protected string Url => $"{Root.Value}/t/{Tenant}";
+    protected string Url => $"{Root.Value}/t/{Uri.EscapeDataString(Tenant)}";
     protected string Server => "wds://" + Url.Split("://")[1] + (Url.StartsWith("https") ? "?https=true" : "");
     /// <summary>Rules whose findings do not fail the test.</summary>
     protected HashSet<string> Allowed { get; } = new();
@@ -124,13 +125,21 @@ public abstract class WdsTest : IDisposable
     string Keep(string message)
     {
         var kept = Control("failure", message[..Math.Min(message.Length, 10000)]);
-        Directory.CreateDirectory(Failures);
-        lock (Root) File.WriteAllText(Path.Combine(Failures, ".gitignore"), "*\n"); // Windows allows one writer at a time
-        File.WriteAllBytes(saved, Send("fixtures"));
         var path = Regex.IsMatch(saved, @"^[\w/\\:.-]+$") ? saved : $"'{saved.Replace("'", @"'\''")}'";
+        var repeat = $"To serve its fixtures: wdsmock serve --fixtures {path}";
+        try
+        {
+            Directory.CreateDirectory(Failures);
+            lock (Root) File.WriteAllText(Path.Combine(Failures, ".gitignore"), "*\n"); // Windows allows one writer at a time
+            File.WriteAllBytes(saved, Send("fixtures"));
+        }
+        catch (Exception error) when (error is IOException or UnauthorizedAccessException)
+        {
+            repeat = $"Its fixtures were not saved: {error.Message}";
+        }
         var link = GivenUrl is not null && !(bool)kept["IsTemporary"]! ? $"Dashboard: {Url}/"
-            : "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807";
-        return $"{kept["Summary"]}To serve its fixtures: wdsmock serve --fixtures {path}\n{link}";
+            : "For the dashboard, start that server and rerun with WDS_URL=http://localhost:2807";
+        return $"{kept["Summary"]}{repeat}\n{link}";
     }
 
     /// <summary>xUnit 3 does not call this if the class has DisposeAsync, so call it from there.</summary>

@@ -4,7 +4,6 @@ It uses the server at WDS_URL, or else starts `wdsmock`, which reads its WDSMOCK
 A failed test prints its requests, keeps its tenant, and saves its fixtures in wdsmock-failures/.
 """
 
-import contextlib
 import json
 import os
 import re
@@ -12,7 +11,8 @@ import secrets
 import shlex
 import subprocess
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -26,14 +26,16 @@ class Wds:
     """One test's tenant. Give `url` or `server` to the code under test."""
 
     def __init__(self, root: str, test: str, failures: Path) -> None:
-        name = re.sub(r"[^A-Za-z0-9_]+", "-", test.split("::", 1)[-1])[:100].strip("-") or "test"
+        name = test.split("::", 1)[-1].encode()[:150].decode(errors="ignore")
+        name = re.sub(r"\W+", "-", name).strip("-")
         self.tenant = f"{name}-{secrets.token_hex(4)}"  # two runs may share a server
         self.saved = failures / f"{name}-{zlib.crc32(test.encode()):08x}.json"
-        self.url = f"{root.rstrip('/')}/t/{self.tenant}"
+        self.url = f"{root.rstrip('/')}/t/{quote(self.tenant)}"
         scheme, address = self.url.split("://")
         self.server = f"wds://{address}" + ("?https=true" if scheme == "https" else "")
         self.allowed: set[str] = set()  # rules whose findings do not fail the test
         self.reported: set[tuple[str, str]] = set()
+        self.has_run = self.has_failed = False
 
     def send(self, path: str, body: bytes | None = None, method: str | None = None) -> bytes:
         headers = {
@@ -77,63 +79,77 @@ class Wds:
     def keep(self, message: str) -> str:
         """Marks the tenant as failed, saves its fixtures, and gives the text to print."""
         kept = self.control("failure", message[:10000].encode(errors="replace"))
-        self.saved.parent.mkdir(exist_ok=True)
-        (self.saved.parent / ".gitignore").write_text("*\n")
-        self.saved.write_bytes(self.send("fixtures"))
-        repeat = f"To serve its fixtures: wdsmock serve --fixtures {shlex.quote(str(self.saved))}"
+        try:
+            self.saved.parent.mkdir(exist_ok=True)
+            (self.saved.parent / ".gitignore").write_text("*\n")
+            self.saved.write_bytes(self.send("fixtures"))
+            path = shlex.quote(os.path.relpath(self.saved))
+            saved = f"To serve its fixtures: wdsmock serve --fixtures {path}"
+        except OSError as error:
+            saved = f"Its fixtures were not saved: {error}"
+        link = "For the dashboard, start that server and rerun with WDS_URL=http://localhost:2807"
         if os.environ.get("WDS_URL") and not kept["IsTemporary"]:
-            return f"{kept['Summary']}{repeat}\nDashboard: {self.url}/"
-        hint = "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807"
-        return f"{kept['Summary']}{repeat}\n{hint}"
+            link = f"Dashboard: {self.url}/"
+        return f"{kept['Summary']}{saved}\n{link}"
 
 
 @pytest.fixture(scope="session")
-def wds_url() -> Iterator[str]:
+def wds_url(pytestconfig: pytest.Config) -> str:
     if os.environ.get("WDS_URL"):
-        yield os.environ["WDS_URL"]
-        return
+        return os.environ["WDS_URL"]
+    # A fixture's teardown would stop the server before the last test's report.
+    stack = ExitStack()
+    pytestconfig.add_cleanup(stack.close)
     command = ["wdsmock", "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        line = server.stdout and server.stdout.readline()
-        assert line, "wdsmock did not start; its stderr says why"
-        yield line.split()[-1]
-        server.terminate()
+    server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+    stack.callback(server.terminate)
+    line = server.stdout and server.stdout.readline()
+    assert line, "wdsmock did not start; its stderr says why"
+    return line.split()[-1]
 
 
 TENANT = pytest.StashKey[Wds]()
-HAS_RUN, HAS_FAILED = pytest.StashKey[bool](), pytest.StashKey[bool]()
 
 
 @pytest.fixture
-def wds(wds_url: str, request: pytest.FixtureRequest) -> Iterator[Wds]:
-    test = request.node
+def wds(wds_url: str, request: pytest.FixtureRequest) -> Wds:
     failures = request.config.rootpath / "wdsmock-failures"
-    tenant = test.stash[TENANT] = Wds(wds_url, test.nodeid, failures)
-    test.stash[HAS_RUN] = test.stash[HAS_FAILED] = False
-    yield tenant
-    findings = tenant.new_findings()  # from the teardown of other fixtures
-    if findings and test.stash[HAS_RUN]:
-        pytest.fail(f"{findings}\n{tenant.keep(f'{test.nodeid}: {findings}')}", pytrace=False)
-    if not test.stash[HAS_FAILED]:
-        tenant.control("reset", b"")
-        tenant.saved.unlink(missing_ok=True)
+    tenant = request.node.stash[TENANT] = Wds(wds_url, request.node.nodeid, failures)
+    return tenant
+
+
+def fail(report: Any, text: str) -> None:
+    """Fails the report, with the text below any traceback, so that JUnit files have it too."""
+    report.outcome = "failed"
+    if hasattr(report.longrepr, "addsection"):
+        report.longrepr.addsection("wdsmock", text)
+    else:
+        report.longrepr = f"{report.longrepr}\n{text}" if report.longrepr else text
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, Any, None]:
+    """This runs after each test's setup, call and teardown."""
     report = (yield).get_result()
-    if report.when == "teardown" or report.skipped or TENANT not in item.stash:
+    wds = item.stash.get(TENANT, None)
+    if not wds or report.skipped:
         return
-    item.stash[HAS_RUN] = report.when == "call"
-    with contextlib.suppress(OSError):  # the teardown reports a server that has gone
-        findings = item.stash[TENANT].new_findings() if item.stash[HAS_RUN] else ""
-        if findings and report.passed:
-            report.outcome, report.longrepr = "failed", findings
-        elif findings:
-            report.sections.append(("wdsmock findings", findings))
+    wds.has_run |= report.when == "call"
+    try:
+        findings = wds.new_findings() if wds.has_run else ""
+        if findings:
+            fail(report, findings)
         if report.failed:
-            item.stash[HAS_FAILED] = True
+            wds.has_failed = True
             cause = call.excinfo.exconly() if call.excinfo else findings
-            report.sections.append(("wdsmock", item.stash[TENANT].keep(f"{item.nodeid}: {cause}")))
+            fail(report, wds.keep(f"{item.nodeid}: {cause}"))
+        elif report.when == "teardown" and not wds.has_failed:
+            wds.control("reset", b"")
+            with suppress(OSError):
+                wds.saved.unlink()
+    except (OSError, RuntimeError) as error:
+        if not wds.has_failed or report.failed:
+            fail(report, f"The request to {wds.url} failed: {error}")
+        wds.has_failed = True

@@ -22,11 +22,12 @@ export class Wds {
   /** Rules whose findings do not fail the test. */
   readonly allowed = new Set<string>();
 
-  constructor(root: string, test: { id: string; name: string }) {
-    const name = test.name.replace(/\W+/g, "-").slice(0, 100).replace(/^-|-$/g, "") || "test";
+  /** `test` is the name with its describe blocks, and `file` the test's file. */
+  constructor(root: string, test: string, file: string) {
+    const name = String(Buffer.from(test).subarray(0, 150)).replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-|-$/g, "");
     this.tenant = `${name}-${randomBytes(4).toString("hex")}`; // two runs may share a server
-    this.saved = `${FAILURES}/${name}-${createHash("sha256").update(test.id).digest("hex").slice(0, 8)}.json`;
-    this.url = `${root.replace(/\/$/, "")}/t/${this.tenant}`;
+    this.saved = `${FAILURES}/${name}-${createHash("sha256").update(`${file} ${test}`).digest("hex").slice(0, 8)}.json`;
+    this.url = `${root.replace(/\/$/, "")}/t/${encodeURIComponent(this.tenant)}`;
     this.server = this.url.replace(/^https?/, "wds") + (root.startsWith("https") ? "?https=true" : "");
   }
 
@@ -64,12 +65,16 @@ export class Wds {
   /** Marks the tenant as failed, saves its fixtures, and gives the text to print. */
   async keep(message: string): Promise<string> {
     const kept = await this.control<{ Summary: string; IsTemporary: boolean }>("failure", message.slice(0, 10000));
-    await mkdir(FAILURES, { recursive: true });
-    await writeFile(`${FAILURES}/.gitignore`, "*\n");
-    await writeFile(this.saved, await this.send("fixtures"));
-    const hint = "To see it on the dashboard, run the test again with WDS_URL=http://localhost:2807";
-    const link = process.env.WDS_URL && !kept.IsTemporary ? `Dashboard: ${this.url}/` : hint;
-    return `${kept.Summary}To serve its fixtures: wdsmock serve --fixtures ${this.saved}\n${link}`;
+    let saved = `To serve its fixtures: wdsmock serve --fixtures ${this.saved}`;
+    try {
+      await mkdir(FAILURES, { recursive: true });
+      await writeFile(`${FAILURES}/.gitignore`, "*\n");
+      await writeFile(this.saved, await this.send("fixtures"));
+    } catch (error) {
+      saved = `Its fixtures were not saved: ${error}`;
+    }
+    const hint = "For the dashboard, start that server and rerun with WDS_URL=http://localhost:2807";
+    return `${kept.Summary}${saved}\n${process.env.WDS_URL && !kept.IsTemporary ? `Dashboard: ${this.url}/` : hint}`;
   }
 }
 
@@ -87,20 +92,26 @@ export const test = base.extend<{ wdsUrl: string; wds: Wds }>({
     },
     { scope: "file" },
   ],
-  wds: async ({ wdsUrl, task }, use) => {
-    const wds = new Wds(wdsUrl, task);
+  wds: async ({ wdsUrl, task, onTestFinished }, use) => {
+    let name = task.name;
+    for (let suite = task.suite; suite; suite = suite.suite) name = `${suite.name} > ${name}`;
+    const wds = new Wds(wdsUrl, name, task.file.name);
     const earlierErrors = task.result?.errors?.length ?? 0; // of a test that is retried
+    // Unlike the end of this function, it also runs if another fixture's teardown throws.
+    onTestFinished(async () => {
+      const isSkipped = task.result?.state === "skip";
+      const { Findings } = await wds.control<{ Findings: Finding[] }>("report");
+      const findings = Findings.filter((f) => !isSkipped && !wds.allowed.has(f.Rule)).map((f) => `${f.Rule}: ${f.Task}: ${f.Message}`);
+      const causes = [...(task.result?.errors?.slice(earlierErrors).map((error) => error.message) ?? []), ...findings];
+      const willRetry = (task.result?.retryCount ?? 0) < Number(task.retry ?? 0);
+      if (!isSkipped && (task.fails ? causes.length === 0 : causes.length > 0 && !willRetry)) {
+        console.error(await wds.keep(`${task.file.name} > ${name}: ${causes.join("\n") || "it should have failed"}`));
+      } else {
+        await wds.control("reset", "");
+        await rm(wds.saved).catch(() => {});
+      }
+      if (findings.length) throw new Error(findings.join("\n"));
+    });
     await use(wds);
-    const { Findings } = await wds.control<{ Findings: Finding[] }>("report");
-    const findings = Findings.filter((f) => !wds.allowed.has(f.Rule)).map((f) => `${f.Rule}: ${f.Task}: ${f.Message}`);
-    const errors = task.result?.errors?.slice(earlierErrors).map((error) => error.message) ?? [];
-    const causes = [...errors, ...findings];
-    if (causes.length && !task.fails) {
-      console.error(await wds.keep(`${task.file.name} > ${task.name}: ${causes.join("\n")}`));
-    } else {
-      await wds.control("reset", "");
-      await rm(wds.saved, { force: true });
-    }
-    if (findings.length) throw new Error(findings.join("\n"));
   },
 });

@@ -118,16 +118,10 @@ static const char *describe_step(char text[STEP_TEXT_SIZE], const struct step_pl
 static void report_unfinished(const struct script *script, size_t step, struct finding_sink sink) {
     char text[STEP_TEXT_SIZE];
     const char *described = describe_step(text, &script->steps[step]);
-    if (sink.is_final)
-        finding_report(
-            sink, RULE_GAVE_UP_EARLY,
-            "polling stopped at step %zu (%s), before the task reached its last step, step %zu",
-            step, described, script->step_count - 1);
-    else
-        finding_report(
-            sink, RULE_GAVE_UP_EARLY,
-            "not finished so far: the task is at step %zu (%s), and its last is step %zu", step,
-            described, script->step_count - 1);
+    finding_report(sink, RULE_GAVE_UP_EARLY, "%s; its last answer was %s",
+                   sink.is_final ? "the client stopped polling before the task had finished"
+                                 : "the client has not polled the task to its end so far",
+                   described);
 }
 
 /* What the client should have done, and so far has not. */

@@ -54,12 +54,12 @@ handler handler_get_jobs, handler_get_job, handler_inspect_job, handler_inspect_
 /* fixtures.c */
 handler handler_get_list, handler_get_task, handler_get_fixture, handler_post_tasks,
     handler_put_task, handler_delete_fixture, handler_post_reload, handler_post_folder,
-    handler_inspect_fixture;
+    handler_inspect_fixture, handler_get_fixtures;
 /* tenants.c */
 handler handler_post_reset, handler_get_clock, handler_post_clock, handler_get_requests,
     handler_get_report, handler_get_tenants, handler_delete_tenants;
 /* failures.c */
-handler handler_post_failure, handler_get_fixtures;
+handler handler_post_failure;
 /* crawlers.c */
 handler handler_get_node, handler_put_node, handler_post_takeover, handler_get_crawlers,
     handler_post_die;

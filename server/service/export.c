@@ -5,6 +5,7 @@
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
 #include "server/state/startup.h"
+#include "server/web/address.h"
 #include "util/masking/masking.h"
 
 struct exporter {
@@ -47,8 +48,11 @@ static bool is_in_layer(const struct exporter *exporter, const struct entry *ent
 
 /* Of a site, which may be huge, only the pages that some download has needed count. */
 static bool is_setup(const struct exporter *exporter, const struct entry *entry) {
-    if (is_in_layer(exporter, entry, BASE_SITES))
+    bool is_mirrored = entry->kind == KIND_PAGE && address_is_mirror_key(entry->link.key);
+    if (is_mirrored || is_in_layer(exporter, entry, BASE_SITES))
         return entry->was_used;
+    if (!entry_is_from_client(entry))
+        return !is_in_layer(exporter, entry, BASE_BUILT_IN);
     return entry->was_seeded || is_in_layer(exporter, entry, BASE_FIXTURES) ||
            is_in_layer(exporter, entry, BASE_SEEDED);
 }

@@ -57,6 +57,11 @@ bool service_keep_failure(const struct call *call, const char *message,
                           void (*run)(const struct call *call, void *context), void *context) {
     struct workers *workers = call->service->workers;
     assert(workers_is_running(workers, ALL_TENANTS));
+    if (strcmp(call->tenant, DEFAULT_TENANT) == 0)
+        return FAIL(
+            call->diag,
+            "the tenant of a failed test is deleted later, so it cannot be \"" DEFAULT_TENANT
+            "\"; add /t/NAME to the address");
     workers_run_here(workers, call->tenant, mark, &(struct marking){call, message, run, context},
                      call->diag);
     /* A reset that fails is tried again after the next test that fails. */

@@ -98,21 +98,24 @@ static bool end_run_of_task(void *context, struct entry *task) {
     return true;
 }
 
-/* Takes the start's tasks into the latest run. True if one was a start URL of that run already. */
-static bool join_run(const struct call *call, const struct tenant *tenant) {
+/* With the lock: the task that a start has listed at this place. */
+static struct entry *started_task(const struct call *call, const struct tenant *tenant,
+                                  size_t index) {
+    const wds_download_task *listed = call->operation->found.items[index];
+    state_yield(state_of(call), index + 1);
+    return tenant_find(state_of(call), tenant, KIND_TASK, listed->id);
+}
+
+/* Whether an earlier start of the latest run had one of this start's URLs. */
+static bool repeats_a_start(const struct call *call, const struct tenant *tenant) {
     struct state *state = state_of(call);
-    struct list started = call->operation->found;
     bool repeats = false;
     lock_acquire(&state->lock);
-    for (size_t i = 0; i < started.count; i++) {
-        const wds_download_task *named = started.items[i];
-        const struct entry *task = tenant_find(state, tenant, KIND_TASK, named->id);
-        struct progress *progress = progress_find(state, tenant, task);
-        if (progress && progress->history.run.is_over)
-            progress->history.run.is_over = false;
-        else if (!task->lineage.parent && (task->was_announced || task->is_from_earlier_run))
-            repeats = true;
-        state_yield(state, i + 1);
+    for (size_t i = 0; !repeats && i < call->operation->found.count; i++) {
+        const struct entry *task = started_task(call, tenant, i);
+        const struct progress *progress = progress_find(state, tenant, task);
+        repeats = (task->was_announced || task->is_from_earlier_run) &&
+                  !(progress && progress->history.run.is_over);
     }
     lock_release(&state->lock);
     return repeats;
@@ -120,10 +123,18 @@ static bool join_run(const struct call *call, const struct tenant *tenant) {
 
 void jobs_note_start(const struct call *call, const char *job) {
     struct run_end end = {state_of(call), service_get_tenant(call), job};
-    if (!end.tenant || !join_run(call, end.tenant))
+    if (!end.tenant)
         return;
-    tenant_each_entry(end.state, end.tenant, end_run_of_task, &end);
-    join_run(call, end.tenant);
+    if (repeats_a_start(call, end.tenant))
+        tenant_each_entry(end.state, end.tenant, end_run_of_task, &end);
+    lock_acquire(&end.state->lock);
+    for (size_t i = 0; i < call->operation->found.count; i++) {
+        struct progress *progress =
+            progress_find(end.state, end.tenant, started_task(call, end.tenant, i));
+        if (progress)
+            progress->history.run.is_over = false;
+    }
+    lock_release(&end.state->lock);
 }
 
 struct tree_node {

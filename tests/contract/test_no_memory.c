@@ -347,7 +347,7 @@ static void controlling(void **state) {
         send_requests,
         "GET /_mock/tasks?q=t - GET /_mock/tasks/t - GET /_mock/report - "
         "POST /_mock/clock {\"Frozen\":true} GET /_mock/requests - DELETE /_mock/tasks/t -");
-    fail_each_allocation(send_requests, "GET /api/v2/tasks/t/info - POST /_mock/failure boom GET "
+    fail_each_allocation(send_requests, "GET /t/a/ready - POST /t/a/_mock/failure boom GET "
                                         "/_mock/fixtures - GET /_mock/inspect/fixture?id=t -");
     fail_each_allocation(
         send_requests,

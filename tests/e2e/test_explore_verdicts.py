@@ -139,7 +139,7 @@ class Verdicts(ExploreCase):
         )
         report = self.assert_gets("LOST", self.threads(*edits), "429")
         self.assertIn("even though its retry succeeded", report)
-        self.assertRegex(report, r"Logged: .* skipped https://\S+\n  Likewise")
+        self.assertRegex(report, r"Logged: .* skipped https://\S+\n  Similar")
 
     def test_a_202_taken_for_an_empty_page(self):
         bug = (
@@ -148,7 +148,7 @@ class Verdicts(ExploreCase):
         )
         report = self.explore(self.program("crawler.py", bug), *only("slow"), code=1).stdout
         self.assertEqual(self.verdicts(report), {"LOST", "FINDING"})
-        self.assert_has(report, "lost 1 line", "-> 202", "gave-up-early", "Likewise: 2 more runs")
+        self.assert_has(report, "lost 1 line", "-> 202", "gave-up-early", "Similar:  2 more runs")
 
     def test_stopping_at_a_202_does_not_pass(self):
         bug = "if reply.status == 200:", "if True:"
@@ -177,7 +177,7 @@ class Verdicts(ExploreCase):
             report = self.assert_gets("WRONG", (*careless, api), "503", "page-503")
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
-            self.assertIn("Likewise: 3 more runs failed, with these faults: page-503", report)
+            self.assertIn("Similar:  3 more runs failed, under the fault named page-503", report)
 
     def test_a_pipeline_that_hides_an_exit_code(self):
         self.assert_gets("stopped", (*self.program("pipeline.sh"), "{out}/rows"), "cut", "500")

@@ -10,18 +10,18 @@ SHOP = "https://shop.wdsmock.test/"
 
 class Summaries(Case):
     def summary(self, server):
-        text = server.control("failure", "test_x: boom")["Summary"]
+        text = server.control("failure", "test_x: boom", "t")["Summary"]
         return re.sub(r"\d\d:\d\d:\d\d\.\d{3} ", "", text).splitlines()
 
     def test_it_names_pages_and_selectors(self):
         server = self.serve()
-        lamps, missing = server.start(SHOP + "lamps/", SHOP + "nope")
+        lamps, missing = server.start(SHOP + "lamps/", SHOP + "nope", tenant="t")
         fields = [{"name": name, "selector": f"css: {name}"} for name in ("h1", ".prise")]
-        server.scrape(lamps, "*")
-        server.request("POST", f"/api/v3/tasks/{lamps}/scrape", fields)
-        server.ask("crawl", missing, "css: a")
-        server.poll("handled")
-        server.get("/api/v9")
+        server.scrape(lamps, "*", tenant="t")
+        server.request("POST", f"/t/t/api/v3/tasks/{lamps}/scrape", fields)
+        server.ask("crawl", missing, "css: a", tenant="t")
+        server.poll("handled", "t", times=150)
+        server.get("/t/t/api/v9")
         lines = self.summary(server)
         self.assertRegex(lines[1], r'^  selector-matched-nothing: the selector "css: .prise"')
         expected = f"""Coverage:
@@ -33,15 +33,15 @@ Requests:
   scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200 Handled, 1 selector found nothing
   crawl {SHOP}nope "css: a" -> 403: {SHOP}nope was not downloaded: its task is Handled, but the \
 site answered 404 Not Found
-  status handled -> 200 Handled
-  GET /api/v9 -> 404: there is no route GET /api/v9"""
+  status handled -> 200 Handled (150 times)
+  GET /t/t/api/v9 -> 404: there is no route GET /t/t/api/v9"""
         self.assertEqual(lines[2:], expected.splitlines())
 
     def test_a_long_one_has_the_last_requests_and_the_first_warnings(self):
         server = self.serve()
         self.assertEqual(self.summary(server), ["No request reached this tenant."])
         for n in range(120):
-            server.start(f"https://a.test/{n}", job=f"j{n}")
+            server.start(f"https://a.test/{n}", job=f"j{n}", tenant="t")
         lines = self.summary(server)
         heads = ["  and 100 more", "Requests, the last 100 of 120:"]
         self.assertEqual(lines[21:24], [*heads, "  start https://a.test/20 -> 200"])
@@ -49,16 +49,19 @@ site answered 404 Not Found
 
     def test_it_has_no_secret_and_no_control_character(self):
         server = self.serve()
-        secret_job.run(server)
-        server.poll("a\x1b[2Jb")
-        text = server.control("failure", "cannot get https://u:SECRET@a.test/")["Summary"]
-        text += server.control("report")["Failure"] + server.get("/_mock/fixtures").text
+        task, *_ = server.start_with(secret_job.CONFIG, tenant="t")
+        server.poll(task, "t")
+        server.poll("a\x1b[2Jb", "t")
+        text = server.control("failure", "cannot get https://u:SECRET@a.test/", "t")["Summary"]
+        text += (
+            server.control("report", tenant="t")["Failure"] + server.get("/t/t/_mock/fixtures").text
+        )
         self.assertIn("redacted", text)
         self.assertNotRegex(text, "SECRET|\x1b")
 
     def test_only_the_server_of_run_is_temporary(self):
-        self.assertFalse(self.serve().control("failure", "")["IsTemporary"])
-        done = self.mock("run", "--", "sh", "-c", "curl -s -d x $WDS_URL/_mock/failure")
+        self.assertFalse(self.serve().control("failure", "", "t")["IsTemporary"])
+        done = self.mock("run", "--", "sh", "-c", "curl -s -d x $WDS_URL/t/t/_mock/failure")
         self.assertIn('"IsTemporary":true', done.stdout)
 
 
@@ -86,6 +89,7 @@ class KeptTenants(Case):
         kept = ["busy", *(f"t{n}" for n in range(100))]
         self.assertEqual(server.control("tenants")["Tenants"], kept)
         self.assertEqual(count_rows(db, "tasks"), 101)
+        self.assert_refused(server.request("POST", "/_mock/failure", ""), 400, "/t/NAME")
         server.stop()
         self.assertEqual(self.serve("--db", db).control("tenants")["Tenants"], ["busy"])
 
@@ -123,6 +127,18 @@ class SavedFixtures(Case):
         again = self.serve("--fixtures", self.write("saved.json", saved))
         self.assertEqual(self.outcomes(again, "default"), first)
         self.assert_has("".join(first[0]), "own", "Lamps", "slow.html", "404", "Robots")
+
+    def test_a_database_gives_a_tenants_own_but_not_its_whole_mirror(self):
+        for name in "index.html", "unused.html":
+            self.write(f"site/a.test/{name}", name)
+        self.mock("seed", "--db", "f.db", "--site", "site")
+        first = self.serve("--db", self.folder / "f.db")
+        first.seed({"Id": "mine", "State": 0})
+        first.start("https://example.com/")
+        first.stop()
+        saved = self.serve("--db", self.folder / "f.db").control("fixtures")
+        self.assertEqual([fixture.get("Id") for fixture in saved.pop("Tasks")], ["mine"])
+        self.assertEqual(saved, {})
 
     def test_a_tenant_with_none_gives_a_file_that_loads(self):
         saved = self.serve().get("/_mock/fixtures").text

@@ -347,8 +347,10 @@ class Jobs(Inspecting):
             [("css: a[href*=brass]", "href", 1, 1, 1, 1), ("css: .price", None, 1, 1, 0, 0)],
         )
         self.assertEqual(self.inspect("job", name="job")["OfEarlierRuns"], 1)
-        self.server.start(SHOP + "products/brass-lamp")  # which a crawl gave
+        self.server.start(SHOP + "products/brass-lamp")  # which only a crawl has given so far
         self.assertEqual(self.tree(), tree)
+        self.server.start(SHOP + "products/brass-lamp")
+        self.assertEqual(self.tree(), [(0, "products/brass-lamp", "Not asked about")])
         self.assertEqual(self.coverage("other"), [("css: h1", None, 1, 1, 0, 0)])
 
     def test_a_run_shows_the_old_tasks_that_it_is_given_or_asks_about(self):

@@ -74,7 +74,7 @@ class Rules(Case):
     def test_gave_up_early(self):
         self.server.poll("lifecycle", times=3)
         self.assertEqual(self.findings(), [("gave-up-early", "lifecycle")])
-        self.assertIn("not finished so far", self.server.get("/_mock/report").text)
+        self.assertIn("to its end so far", self.server.get("/_mock/report").text)
         self.server.poll("lifecycle")
         self.assertEqual(self.findings(), [])
 

@@ -26,7 +26,7 @@ class Secrets(Case):
         """Of every control route that leaves the job in place, with each id and name there is."""
         ids = [task["Id"] for task in server.control("tasks")["Tasks"]]
         for (pattern, methods), name in itertools.product(ROUTES.items(), [*ids, "j", "c"]):
-            if not pattern.startswith("/_mock/") or pattern in ("/_mock/reset", "/_mock/failure"):
+            if not pattern.startswith("/_mock/") or pattern == "/_mock/reset":
                 continue
             path = pattern.format(id=quote(name, ""), name=quote(name, ""))
             query = urlencode({"id": name, "name": name, "selector": "css: a", "step": 2})

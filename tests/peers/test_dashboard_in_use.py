@@ -193,7 +193,7 @@ class Truth:
         self.server.seed({"Id": "t", "Steps": [10, 11, 0], "Expect": {"MinPolls": 3}})
         self.server.start("https://example.org/")
         self.server.poll("t")
-        self.page.wait_for("#findings", "not finished so far")
+        self.page.wait_for("#findings", "to its end so far")
         self.page.wait_for("#tenant", "default (3 unfinished)")
         self.assertEqual(self.page.texts("#findings .bad, #findings .busy"), [])
         self.assertNotIn("gave-up", self.page.text("#findings"))

@@ -106,6 +106,44 @@ test.for([200, 201, 503, 202, 203])("test_lamp %i", async (code, { wds }) => {
   expect(String(spawnSync("sh", ["lamps.sh", wds.server]).stdout)).toContain("Desk lamp");
 });
 """
+ODD_PYTEST = """
+import subprocess
+import pytest
+
+@pytest.fixture
+def client(wds):
+    yield
+    raise ValueError("late")
+
+def test_teardown(client):
+    pass
+
+@pytest.mark.xfail
+def test_expected(wds):
+    wds.seed({"Id": "t", "State": 0})
+    assert False
+
+class TestShop:
+    def test_цена(self, wds):
+        subprocess.run(["wdsclient", "status", wds.server, "nope"])
+"""
+ODD_VITEST = """
+import { spawnSync } from "node:child_process";
+import { describe } from "vitest";
+const withClient = test.extend<{ client: Wds }>({
+  client: async ({ wds }, use) => { await use(wds); throw new Error("late"); },
+});
+withClient("test_teardown", ({ client }) => void client);
+test.fails("expected", async ({ wds }) => expect(await poll(wds, "deleted")).toBe(""));
+let tries = 0;
+test("flaky", { retry: 2 }, async ({ wds }) => {
+  expect([await poll(wds, "created"), ++tries]).toContain(3);
+});
+test("skipped", async ({ wds, skip }) => { await poll(wds, "lifecycle"); skip(); });
+describe("TestShop", () => {
+  test("test_цена", ({ wds }) => void spawnSync("wdsclient", ["status", wds.server, "nope"]));
+});
+"""
 LAMPS = """list=$(wdsclient start $1 lamps https://shop.wdsmock.test/lamps/)
 for id in $(wdsclient crawl $1 $list 'css: .product a' | cut -f1); do
     wdsclient scrape $1 $id 'css: h1'
@@ -175,6 +213,19 @@ class DropIns(Project):
         self.run_tests(*command)
         self.assertFalse(saved.exists())
 
+    def check_odd_failures(self, *command):
+        """They run where the fixtures cannot be saved."""
+        shutil.rmtree(self.folder / "wdsmock-failures")
+        self.write("wdsmock-failures", "")
+        server = self.serve()
+        printed = self.run_tests(*command, code=1, WDS_URL=server.url)
+        self.assert_has(printed, "status nope -> 404", "were not saved", "Dashboard: ")
+        kept = server.control("tenants?counts=true")["Counts"]
+        names = sorted((tenant["Name"][:-9], tenant["HasFailed"]) for tenant in kept)
+        self.assertEqual(names, [("TestShop-test_цена", True), ("test_teardown", True)])
+        locked = self.run_tests(*command, code=1, WDS_URL=self.serve("--admin-token", "t").url)
+        self.assertIn("401", locked)
+
     def test_pytest(self):
         self.write("failing.py", FAILING_PYTEST)
         self.check(PYTEST, 14, [*PYTEST, "failing.py"])
@@ -183,6 +234,9 @@ class DropIns(Project):
         )
         source = self.write("five.py", ONE_OF_FIVE_PYTEST)
         self.check_one_failure_of_five([*PYTEST, source], source)
+        self.check_odd_failures(*PYTEST, self.write("odd.py", ODD_PYTEST))
+        self.run_tests(*PYTEST, "--junitxml=j.xml", "failing.py", code=1)
+        self.assertIn("status deleted -&gt; 200", (self.folder / "j.xml").read_text())
 
     def test_vitest(self):
         shutil.copy(EXAMPLES / "wds-test.ts", self.folder)
@@ -197,6 +251,7 @@ class DropIns(Project):
         self.check([*vitest, "passing"], 3, [*vitest, "failing"])
         source = self.write("five.test.ts", VITEST + ONE_OF_FIVE_VITEST)
         self.check_one_failure_of_five([*vitest, "five"], source)
+        self.check_odd_failures(*vitest, self.write("odd.test.ts", VITEST + ODD_VITEST).name)
 
 
 class Tutorial(ManualCase):

@@ -54,6 +54,7 @@ class OpenApi(Case):
             body = json.loads(self.spelled(json.dumps(body)))
         url = path.replace("{id}", name or "").replace("{name}", name or "")
         url += QUERY if "Pages" in operation["tags"] and body is None else ""
+        url = url.replace("/_mock/failure", "/t/a/_mock/failure")
         url += INSPECTED if "/inspect/" in path else ""
         reply = self.server.request(method.upper(), url, body, {"Accept": "application/json"})
         keys = str(reply.code), f"{reply.code // 100}XX", "default"

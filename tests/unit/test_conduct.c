@@ -237,9 +237,8 @@ static void what_is_left_undone_is_pending_until_the_end(void **state) {
     }
     repeat(1, poll_of(BUSY));
     assert_string_equal(report_with((struct finding_sink){add_line, &t, .is_final = true}),
-                        "gave-up-early #2: polling stopped at step 1 (HTTP 503), before the task "
-                        "reached its last step, "
-                        "step 5");
+                        "gave-up-early #2: the client stopped polling before the task had "
+                        "finished; its last answer was HTTP 503");
     t.script.step_count = BUSY + 1;
     assert_string_equal(rules(), "");
 
@@ -601,7 +600,7 @@ static void only_a_used_task_that_is_given_again_allows_another_poll(void **stat
 static void a_task_that_goes_on_has_each_fault_reported_once(void **state) {
     observe(poll_of(BUSY), "9", 0);
     repeat(1, poll_of(BUSY));
-    assert_contains(report(), "the task is at step 1 (HTTP 503), and its last is step 5");
+    assert_contains(report(), "to its end so far; its last answer was HTTP 503");
     t.script.expect.min_polls = 1;
     conduct_restart_task(&t.conduct, &t.task, true);
     t.task.was_used = false; /* so conduct_report_unused speaks for it */

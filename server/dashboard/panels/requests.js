@@ -9,7 +9,6 @@ import { rulesBrokenBy } from "./findings.js";
 /** @typedef {import("../types.js").Request} Request */
 
 const PAGE_SIZE = 20;
-const MOST_SELECTORS = 10;
 const BODY_BYTES_KEPT = 65536;
 
 /** @param {import("../place.js").Place} place */
@@ -78,7 +77,7 @@ function rowsOf(request, index, all) {
       "td",
       { class: "code" },
       ...subjectOf(request),
-      ...(Selectors?.split("\n") ?? []).slice(0, MOST_SELECTORS).map((text) => element("small", {}, shortened(text, 200))),
+      ...(Selectors?.split("\n") ?? []).map((text) => element("small", {}, text)),
     ),
     element(
       "td",

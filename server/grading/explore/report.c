@@ -220,8 +220,9 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s failed, with these faults: %s\n",
-                      "Likewise:", runs, program_plural(runs), buffer_text(&names));
+        buffer_format(out, "  %-10s%zu more run%s failed, under the fault%s named %s\n",
+                      "Similar:", runs, program_plural(runs),
+                      strchr(buffer_text(&names), ',') ? "s" : "", buffer_text(&names));
     buffer_free(&names);
 }
 
@@ -301,7 +302,7 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         if (group->is_of_pages != is_of_pages || !group->has_experiments)
             continue;
         if (!has_heading)
-            print_row(plan, is_of_pages, NULL, is_of_pages ? "on pages" : "on calls");
+            print_row(plan, is_of_pages, NULL, is_of_pages ? "(which page)" : "(which call)");
         has_heading = true;
         const struct seen_call *call = example_of(group);
         size_t others = group->targets.count - 1;

@@ -1,8 +1,7 @@
-/* What a test that has failed asks for: to keep its tenant, a summary to print, and its fixtures.
+/* What a test that has failed asks for: to keep its tenant, and a summary to print.
  */
 #include "server/service/failures.h"
 #include "server/http/routes.h"
-#include "server/service/fixtures.h"
 #include "server/service/reports.h"
 #include "util/masking/masking.h"
 #include "util/text/unicode.h"
@@ -10,14 +9,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { WARNINGS_SHOWN = 20, REQUESTS_SHOWN = 100 };
+enum { WARNINGS_SHOWN = 20, REQUEST_LINES = 100 };
 
 struct summary {
     struct buffer text;
     struct buffer line; /* the next one */
     bool keeps_secrets;
     size_t warnings;
-    struct list requests; /* as lines, the newest first */
+    struct list requests; /* of struct request_line, the newest first */
+    uint64_t request_count;
     struct arena *arena;
 };
 
@@ -90,29 +90,52 @@ static void describe_request(struct buffer *out, const struct event *event) {
                       selectors - event->matches == 1 ? "" : "s");
 }
 
+/* Requests in a row that read the same. */
+struct request_line {
+    const char *text;
+    wds_date time; /* of the first */
+    uint64_t count;
+};
+
 static bool take_request(void *context, const struct event *event) {
-    enum { MS_A_DAY = 86400000 };
     struct summary *summary = context;
-    int ms = (int)(event->time / (WDS_TICKS_PER_SEC / 1000) % MS_A_DAY);
-    buffer_format(&summary->line, "%02d:%02d:%02d.%03d ", ms / 3600000, ms / 60000 % 60,
-                  ms / 1000 % 60, ms % 1000);
+    size_t lines = summary->requests.count;
+    struct request_line *line = lines ? (void *)summary->requests.items[lines - 1] : NULL;
     describe_request(&summary->line, event);
-    field_list_append(summary->arena, &summary->requests, take_line(summary));
-    return summary->requests.count < REQUESTS_SHOWN;
+    const char *text = take_line(summary);
+    if (!text)
+        return false;
+    if (!line || strcmp(line->text, text) != 0) {
+        line = lines < REQUEST_LINES ? arena_alloc(summary->arena, sizeof *line) : NULL;
+        if (!line)
+            return false;
+        field_list_append(summary->arena, &summary->requests, line);
+    }
+    *line = (struct request_line){text, event->time, line->count + 1};
+    summary->request_count++;
+    return true;
 }
 
 static void add_requests(struct summary *summary, const struct call *call) {
+    enum { MS_A_DAY = 86400000 };
     uint64_t total = service_summarise_journal(call).requests;
     uint64_t dropped;
     service_each_event(&dropped, call, (struct event_filter){.newest_first = true}, take_request,
                        summary);
-    size_t count = summary->requests.count;
-    if (count < total)
-        buffer_format(&summary->text, "Requests, the last %zu of %" PRIu64 ":\n", count, total);
+    if (summary->request_count < total)
+        buffer_format(&summary->text, "Requests, the last %" PRIu64 " of %" PRIu64 ":\n",
+                      summary->request_count, total);
     else
-        buffer_add(&summary->text, count ? "Requests:\n" : "No request reached this tenant.\n");
-    while (count-- > 0)
-        add_line(summary, summary->requests.items[count]);
+        buffer_add(&summary->text, total ? "Requests:\n" : "No request reached this tenant.\n");
+    for (size_t i = summary->requests.count; i-- > 0;) {
+        const struct request_line *line = summary->requests.items[i];
+        int ms = (int)(line->time / (WDS_TICKS_PER_SEC / 1000) % MS_A_DAY);
+        buffer_format(&summary->text, "  %02d:%02d:%02d.%03d %s", ms / 3600000, ms / 60000 % 60,
+                      ms / 1000 % 60, ms % 1000, line->text);
+        if (line->count > 1)
+            buffer_format(&summary->text, " (%" PRIu64 " times)", line->count);
+        buffer_put(&summary->text, '\n');
+    }
 }
 
 static void summarise(const struct call *call, void *context) {
@@ -140,14 +163,4 @@ bool handler_post_failure(const struct request *request, struct reply *reply) {
     }
     buffer_free(&summary.text);
     return ok;
-}
-
-static void add_to_body(void *body, struct span text) {
-    buffer_append(body, text.start, text.length);
-}
-
-bool handler_get_fixtures(const struct request *request, struct reply *reply) {
-    reply->content_type = message_content_type(WIRE_JSON);
-    reply->is_as_written = true;
-    return service_export_setup(&request->call, add_to_body, reply->body);
 }

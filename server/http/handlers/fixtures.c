@@ -137,6 +137,16 @@ bool handler_get_fixture(const struct request *request, struct reply *reply) {
     return true;
 }
 
+static void add_to_body(void *body, struct span text) {
+    buffer_append(body, text.start, text.length);
+}
+
+bool handler_get_fixtures(const struct request *request, struct reply *reply) {
+    reply->content_type = message_content_type(WIRE_JSON);
+    reply->is_as_written = true;
+    return service_export_setup(&request->call, add_to_body, reply->body);
+}
+
 static void close_with_warnings(struct emitter *json, const struct reply *reply) {
     emit_texts(emit_key(json, "Warnings"), reply->warnings);
     emit_close(json, '}');
