@@ -124,10 +124,8 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
         buffer_add(out, "after one page failed, the program left out other pages too, and still "
                         "exited with 0\n");
     else if (failure->verdict == VERDICT_WRONG)
-        buffer_format(out,
-                      "the program wrote %zu line%s that it does not write without the fault, and "
-                      "exited with 0\n",
-                      gained, program_plural(gained));
+        buffer_format(out, "the program wrote %zu extra line%s, and exited with 0\n", gained,
+                      program_plural(gained));
     else if (judgement->was_answered_at_last)
         buffer_format(
             out, "the program lost %zu line%s even though its retry succeeded, and exited with 0\n",
@@ -220,9 +218,9 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s failed, under the fault%s named %s\n",
-                      "Similar:", runs, program_plural(runs),
-                      strchr(buffer_text(&names), ',') ? "s" : "", buffer_text(&names));
+        buffer_format(out,
+                      "  %-10s%zu more run%s failed in a similar way; in the table below, see %s\n",
+                      "Similar:", runs, program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
 
