@@ -22,6 +22,10 @@ class Layout(Case):
             self.assertRegex("\n".join(page.read_text().splitlines()[:10]), r"```|!\[", page.name)
             self.assertIn(f"]({page.relative_to(ROOT)})", PAGES[0].read_text())
 
+    def test_each_table_has_its_heading(self):
+        for page in PAGES:
+            self.assertEqual(re.findall(r"\n\n(\|.*)\n(?!\|---)", page.read_text()), [], page.name)
+
     def test_the_image_is_published_on_loopback_only(self):
         files = [*PAGES, *(ROOT / "docs/examples").rglob("*.y*ml")]
         published = [

@@ -34,7 +34,8 @@ class Report(ExploreCase):
         report = self.explore(program, *flags, code=1).stdout
         self.assert_has(report, "Lost:     P0,0.50\n", "Saved:    faults/new/blank-p0.json\n")
         self.assertRegex(
-            report, r"\nLOST +/p0 and 19 similar\n\nstopped: .*\nVerdicts .*\n4 passed, 3 failed\n$"
+            report,
+            r"\nLOST +20 pages, such as /p0\n\nstopped: .*\nVerdicts .*\n4 passed, 3 failed\n$",
         )
         (repeat,) = self.repeats(report)
         outputs = {self.call("sh", "-c", repeat).stdout for _ in range(10)}

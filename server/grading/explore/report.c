@@ -213,13 +213,12 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
                 rule = other->rule;
         }
         if (runs > runs_before)
-            buffer_format(&names, "%s%s", runs_before ? ", " : "", fault->name);
+            buffer_format(&names, "%s\"%s\"", runs_before ? ", " : "", fault->name);
         if (rule)
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out,
-                      "  %-10s%zu more run%s failed in a similar way; in the table below, see %s\n",
+        buffer_format(out, "  %-10s%zu more run%s failed in a similar way; their faults: %s\n",
                       "Similar:", runs, program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
@@ -304,9 +303,10 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         has_heading = true;
         const struct seen_call *call = example_of(group);
         size_t others = group->targets.count - 1;
-        const char *label = is_of_pages ? path_of(call->url) : name_of_call(call, arena);
+        const char *label = is_of_pages ? arena_format(arena, "the page %s", path_of(call->url))
+                                        : name_of_call(call, arena);
         if (is_of_pages && others)
-            label = arena_format(arena, "%s and %zu similar", label, others);
+            label = arena_format(arena, "%zu pages, such as %s", others + 1, path_of(call->url));
         print_row(plan, is_of_pages, group,
                   instance_show(explorer->mock, arena, label, masking_add_text));
     }
