@@ -194,9 +194,8 @@ void coverage_describe(struct buffer *out, const struct selector_coverage *selec
     buffer_format(out, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
                   counts.pages_tried, counts.pages_tried == 1 ? "" : "s");
     if (counts.tasks_given)
-        buffer_format(out, "; %" PRIu64 " of its %" PRIu64 " link%s followed",
-                      counts.tasks_asked_about, counts.tasks_given,
-                      counts.tasks_given == 1 ? " was" : "s were");
+        buffer_format(out, "; links followed: %" PRIu64 " of %" PRIu64, counts.tasks_asked_about,
+                      counts.tasks_given);
 }
 
 void coverage_write(struct emitter *json, const struct map *selectors) {

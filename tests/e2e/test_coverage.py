@@ -54,7 +54,7 @@ class Coverage(Case):
         self.assert_has(
             printed,
             'scrape "css: .price" matched 1 of 40 pages\n',
-            'crawl "css: .product a" matched 8 of 8 pages; 40 of its 40 links were followed\n',
+            'crawl "css: .product a" matched 8 of 8 pages; links followed: 40 of 40\n',
         )
 
     def test_run_adds_up_tenants_that_were_reset_too(self):

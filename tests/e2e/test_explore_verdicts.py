@@ -177,7 +177,10 @@ class Verdicts(ExploreCase):
             report = self.assert_gets("WRONG", (*careless, api), "503", "page-503")
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
-            self.assertIn('3 more runs failed in a similar way; their faults: "page-503"', report)
+            self.assertIn(
+                '3 more runs failed in a similar way. In the table below, look under "page-503"',
+                report,
+            )
 
     def test_a_pipeline_that_hides_an_exit_code(self):
         self.assert_gets("stopped", (*self.program("pipeline.sh"), "{out}/rows"), "cut", "500")

@@ -124,7 +124,7 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
         buffer_add(out, "after one page failed, the program left out other pages too, and still "
                         "exited with 0\n");
     else if (failure->verdict == VERDICT_WRONG)
-        buffer_format(out, "the program wrote %zu extra line%s, and exited with 0\n", gained,
+        buffer_format(out, "the program wrote %zu wrong line%s, and exited with 0\n", gained,
                       program_plural(gained));
     else if (judgement->was_answered_at_last)
         buffer_format(
@@ -132,8 +132,8 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
             lost, program_plural(lost));
     else
         buffer_format(out,
-                      "the program lost %zu line%s, but exited with 0, and its log does not report "
-                      "the page\n",
+                      "the program lost %zu line%s silently: it exited with 0, and did not log the "
+                      "URL that failed\n",
                       lost, program_plural(lost));
 }
 
@@ -218,8 +218,10 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(out, "  %-10s%zu more run%s failed in a similar way; their faults: %s\n",
-                      "Similar:", runs, program_plural(runs), buffer_text(&names));
+        buffer_format(
+            out,
+            "  %-10s%zu more run%s failed in a similar way. In the table below, look under %s\n",
+            "Similar:", runs, program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
 
