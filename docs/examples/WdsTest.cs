@@ -126,7 +126,7 @@ public abstract class WdsTest : IDisposable
     {
         var kept = Control("failure", message[..Math.Min(message.Length, 10000)]);
         var path = Regex.IsMatch(saved, @"^[\w/\\:.-]+$") ? saved : $"'{saved.Replace("'", @"'\''")}'";
-        var repeat = $"To serve its fixtures: wdsmock serve --fixtures {path}";
+        var repeat = $"To serve this test's fixtures: wdsmock serve --fixtures {path}";
         try
         {
             Directory.CreateDirectory(Failures);

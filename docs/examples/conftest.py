@@ -84,7 +84,7 @@ class Wds:
             (self.saved.parent / ".gitignore").write_text("*\n")
             self.saved.write_bytes(self.send("fixtures"))
             path = shlex.quote(os.path.relpath(self.saved))
-            saved = f"To serve its fixtures: wdsmock serve --fixtures {path}"
+            saved = f"To serve this test's fixtures: wdsmock serve --fixtures {path}"
         except OSError as error:
             saved = f"Its fixtures were not saved: {error}"
         link = "For the dashboard, start that server and rerun with WDS_URL=http://localhost:2807"

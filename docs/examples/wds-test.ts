@@ -65,7 +65,7 @@ export class Wds {
   /** Marks the tenant as failed, saves its fixtures, and gives the text to print. */
   async keep(message: string): Promise<string> {
     const kept = await this.control<{ Summary: string; IsTemporary: boolean }>("failure", message.slice(0, 10000));
-    let saved = `To serve its fixtures: wdsmock serve --fixtures ${this.saved}`;
+    let saved = `To serve this test's fixtures: wdsmock serve --fixtures ${this.saved}`;
     try {
       await mkdir(FAILURES, { recursive: true });
       await writeFile(`${FAILURES}/.gitignore`, "*\n");

@@ -191,7 +191,7 @@ void coverage_describe(struct buffer *out, const struct selector_coverage *selec
     buffer_format(out, "%s \"%s\"", selector->is_crawl ? "crawl" : "scrape", selector->selector);
     if (selector->attribute && !(selector->is_crawl && strcmp(selector->attribute, "href") == 0))
         buffer_format(out, " (%s)", selector->attribute);
-    buffer_format(out, " matched %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
+    buffer_format(out, " matched on %" PRIu64 " of %" PRIu64 " page%s", counts.pages_matched,
                   counts.pages_tried, counts.pages_tried == 1 ? "" : "s");
     if (counts.tasks_given)
         buffer_format(out, "; links followed: %" PRIu64 " of %" PRIu64, counts.tasks_asked_about,

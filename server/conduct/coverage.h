@@ -39,7 +39,7 @@ void coverage_count_task(const struct map *selectors, struct selector_sets met,
                          bool was_asked_about);
 size_t coverage_end_count(struct map *selectors);
 
-/* Adds a line such as: scrape "css: h1" matched 1 of 2 pages */
+/* Adds a line such as: scrape "css: h1" matched on 1 of 2 pages */
 void coverage_describe(struct buffer *out, const struct selector_coverage *selector);
 /* As a JSON array. */
 void coverage_write(struct emitter *json, const struct map *selectors);

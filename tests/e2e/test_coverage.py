@@ -53,15 +53,15 @@ class Coverage(Case):
         printed = self.mock("run", "--instant", *site, "--", sys.executable, lax).stderr
         self.assert_has(
             printed,
-            'scrape "css: .price" matched 1 of 40 pages\n',
-            'crawl "css: .product a" matched 8 of 8 pages; links followed: 40 of 40\n',
+            'scrape "css: .price" matched on 1 of 40 pages\n',
+            'crawl "css: .product a" matched on 8 of 8 pages; links followed: 40 of 40\n',
         )
 
     def test_run_adds_up_tenants_that_were_reset_too(self):
         script = f"""for tenant in a b; do wds=$WDS_SERVER/t/$tenant
             {WDSCLIENT} scrape $wds $({WDSCLIENT} start $wds j {HOME}) css:h1; done
             curl -sX POST $WDS_URL/t/a/_mock/reset"""
-        self.assertIn("matched 2 of 2 pages", self.mock("run", "--", "sh", "-c", script).stderr)
+        self.assertIn("matched on 2 of 2 pages", self.mock("run", "--", "sh", "-c", script).stderr)
 
     def test_links_that_are_ignored(self):
         (lamps,) = self.server.start(HOME + "lamps/")

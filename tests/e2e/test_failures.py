@@ -25,15 +25,15 @@ class Summaries(Case):
         lines = self.summary(server)
         self.assertRegex(lines[1], r'^  selector-matched-nothing: the selector "css: .prise"')
         expected = f"""Coverage:
-  scrape "css: h1" matched 1 of 1 page
-  scrape "css: .prise" matched 0 of 1 page
+  scrape "css: h1" matched on 1 of 1 page
+  scrape "css: .prise" matched on 0 of 1 page
 Requests:
   start {SHOP}lamps/ -> 200
-  scrape {SHOP}lamps/ "*" -> 200 Handled
-  scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200 Handled, 1 selector found nothing
+  scrape {SHOP}lamps/ "*" -> 200
+  scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200, 1 selector found nothing
   crawl {SHOP}nope "css: a" -> 403: {SHOP}nope was not downloaded: its task is Handled, but the \
 site answered 404 Not Found
-  status handled -> 200 Handled (150 times)
+  status handled -> 200, the task is Handled (150 times)
   GET /t/t/api/v9 -> 404: there is no route GET /t/t/api/v9"""
         self.assertEqual(lines[2:], expected.splitlines())
 

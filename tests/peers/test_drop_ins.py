@@ -177,7 +177,11 @@ class DropIns(Project):
         printed = self.run_tests(*failing, code=1)
         self.assertRegex(printed, r"3 failed\W+1 passed")
         self.assert_has(printed, "gave-up-early: lifecycle: ", "did you mean", "never-polled: ")
-        self.assert_has(printed, "status lifecycle -> 200 Created", "status deleted -> 200 Deleted")
+        self.assert_has(
+            printed,
+            "status lifecycle -> 200, the task is Created",
+            "status deleted -> 200, the task is Deleted",
+        )
         self.assertNotRegex(printed, "status created|Dashboard: ")
         self.assertEqual(len(list(self.folder.glob("wdsmock-failures/*.json"))), 3)
         self.assertNotIn("Dashboard: ", self.run_tests("wdsmock", "run", "--", *failing, code=1))

@@ -131,10 +131,11 @@ static void add_summary(struct buffer *out, const struct experiment *failure,
             out, "the program lost %zu line%s even though its retry succeeded, and exited with 0\n",
             lost, program_plural(lost));
     else
-        buffer_format(out,
-                      "the program lost %zu line%s silently: it exited with 0, and did not log the "
-                      "URL that failed\n",
-                      lost, program_plural(lost));
+        buffer_format(
+            out,
+            "the program silently lost %zu line%s of output: it exited with 0, and did not log the "
+            "URL that failed\n",
+            lost, program_plural(lost));
 }
 
 void report_explain(struct experiment *failure, const struct judgement *judgement,

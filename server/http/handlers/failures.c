@@ -68,7 +68,7 @@ static void add_coverage(struct summary *summary, const struct call *call) {
     map_free(&selectors, free);
 }
 
-/* Such as: scrape https://example.com/ "css: h1" -> 200 Handled, 1 selector found nothing */
+/* Such as: scrape https://example.com/ "css: h1" -> 200, 1 selector found nothing */
 static void describe_request(struct buffer *out, const struct event *event) {
     char reply[EVENT_REPLY_SIZE];
     bool is_by_name = event->operation != OPERATION_START && has_name(event->task);
@@ -82,7 +82,11 @@ static void describe_request(struct buffer *out, const struct event *event) {
     struct span rest = span_of(event->selectors);
     for (struct span selector; span_split(&rest, '\n', &selector);)
         buffer_format(out, "%s \"%.*s\"", selectors++ ? "," : "", SPAN_ARGS(selector));
-    buffer_format(out, " -> %s", event_describe_reply(reply, event));
+    struct event stateless = *event; /* "202 Created" would read as HTTP's own words */
+    stateless.state = NULL;
+    buffer_format(out, " -> %s", event_describe_reply(reply, &stateless));
+    if (event->state && (!selectors || event->outcome == OUTCOME_UNFINISHED))
+        buffer_format(out, ", the task is %s", event->state);
     if (event->error)
         buffer_format(out, ": %s", event->error);
     else if (event->outcome == OUTCOME_DONE && event->matches < selectors)
