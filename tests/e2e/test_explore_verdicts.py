@@ -178,7 +178,7 @@ class Verdicts(ExploreCase):
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
             self.assertIn(
-                '3 more runs failed in a similar way. In the table below, look under "page-503"',
+                'in a similar way. The tables below show such runs in the columns "page-503"',
                 report,
             )
 

@@ -219,10 +219,10 @@ static void add_others(struct buffer *out, const struct plan *plan, const struct
             buffer_format(&names, " (%s)", rule);
     }
     if (runs)
-        buffer_format(
-            out,
-            "  %-10s%zu more run%s failed in a similar way. In the table below, look under %s\n",
-            "Similar:", runs, program_plural(runs), buffer_text(&names));
+        buffer_format(out,
+                      "  %-10s%zu more run%s failed in a similar way. The tables below show such "
+                      "runs in the columns %s\n",
+                      "Similar:", runs, program_plural(runs), buffer_text(&names));
     buffer_free(&names);
 }
 
@@ -340,6 +340,6 @@ void report_results(struct explorer *explorer) {
     print_table(explorer, true);
     if (grader->checks.failed)
         puts("stopped: the program exited with an error. reported: the program logged the page "
-             "that it skipped.\nVerdicts in capitals are failures.");
+             "that it skipped.\nVerdicts in capitals, such as LOST, are failures.");
     printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);
 }
