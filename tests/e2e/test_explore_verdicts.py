@@ -178,7 +178,7 @@ class Verdicts(ExploreCase):
             self.assertRegex(report, r"Gained: .* REQUEST ERROR")
             self.assertEqual(len(self.repeats(report)), 1, report)
             self.assertIn(
-                'in a similar way. The tables below show such runs in the columns "page-503"',
+                "3 more runs failed in a similar way",
                 report,
             )
 

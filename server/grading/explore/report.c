@@ -54,7 +54,7 @@ static const char *name_of_call(const struct seen_call *call, struct arena *aren
 
 static const char *path_of(const char *url) {
     const char *path = url_split(url).path.start;
-    return path && *path ? path : url;
+    return path && strlen(path) > 1 ? path : url; /* a lone slash would not read as a page */
 }
 
 static const char *describe_fault(const struct experiment *experiment, struct arena *arena) {
@@ -197,33 +197,22 @@ static const struct experiment *experiment_at(const struct plan *plan, size_t in
     return plan->experiments.items[index];
 }
 
-/* The other faults that have failed by the same cause, each with any other rule that was broken. */
+/* Counts the other runs that have failed by the same cause, and names a rule that only they broke.
+ */
 static void add_others(struct buffer *out, const struct plan *plan, const struct experiment *told) {
-    struct buffer names = {0};
+    const char *rule = NULL;
     size_t runs = 0;
-    for (size_t f = 0; f < plan->faults.count; f++) {
-        const struct fault_kind *fault = plan->faults.items[f];
-        const char *rule = NULL;
-        size_t runs_before = runs;
-        for (size_t i = 0; i < plan->experiments.count; i++) {
-            const struct experiment *other = experiment_at(plan, i);
-            if (other == told || other->fault != fault || verdict_teller_of(other) != told)
-                continue;
-            runs++;
-            if (other->rule && other->rule != told->rule)
-                rule = other->rule;
-        }
-        if (runs > runs_before)
-            buffer_format(&names, "%s\"%s\"", runs_before ? ", " : "", fault->name);
-        if (rule)
-            buffer_format(&names, " (%s)", rule);
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *other = experiment_at(plan, i);
+        if (other == told || verdict_teller_of(other) != told)
+            continue;
+        runs++;
+        if (other->rule && other->rule != told->rule)
+            rule = other->rule;
     }
     if (runs)
-        buffer_format(out,
-                      "  %-10s%zu more run%s failed in a similar way. The tables below show such "
-                      "runs in the columns %s\n",
-                      "Similar:", runs, program_plural(runs), buffer_text(&names));
-    buffer_free(&names);
+        buffer_format(out, "  %-10s%zu more run%s failed in a similar way%s%s\n", "Similar:", runs,
+                      program_plural(runs), rule ? "; some broke the rule " : "", rule ? rule : "");
 }
 
 static void add_repeat(struct buffer *out, const struct experiment *failure,
