@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { LINES_SHOWN = 3, LONGEST_LINE = 400, LONGEST_LABEL = 72 };
+enum { LINES_SHOWN = 3, LONGEST_LINE = 400, LONGEST_LABEL = 120 };
 
 static const char *const verdict_words[VERDICT_COUNT] = {
     [VERDICT_NONE] = "",           [VERDICT_NOT_REACHED] = "-",       [VERDICT_OK] = "ok",
@@ -295,10 +295,10 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         has_heading = true;
         const struct seen_call *call = example_of(group);
         size_t others = group->targets.count - 1;
-        const char *label = is_of_pages ? arena_format(arena, "the page %s", path_of(call->url))
-                                        : name_of_call(call, arena);
+        const char *label =
+            is_of_pages ? arena_format(arena, "the page %s", call->url) : name_of_call(call, arena);
         if (is_of_pages && others)
-            label = arena_format(arena, "%zu pages, such as %s", others + 1, path_of(call->url));
+            label = arena_format(arena, "%zu pages, such as %s", others + 1, call->url);
         print_row(plan, is_of_pages, group,
                   instance_show(explorer->mock, arena, label, masking_add_text));
     }
