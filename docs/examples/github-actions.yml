@@ -10,7 +10,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       # A service starts before the checkout, so its fixtures are posted and not mounted.
-      # With scope=base, every tenant sees them.
+      # With scope=base, every test sees them. Remove this step if you have none.
       - run: curl --fail-with-body 'localhost:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
       - run: ./run-tests
         env:

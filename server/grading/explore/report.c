@@ -290,8 +290,11 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
     MAP_EACH (struct group, group, &plan->groups) {
         if (group->is_of_pages != is_of_pages || !group->has_experiments)
             continue;
-        if (!has_heading)
-            print_row(plan, is_of_pages, NULL, is_of_pages ? "(which page)" : "(which call)");
+        if (!has_heading) {
+            const char *kind = is_of_pages ? "page" : "call";
+            printf("Faults on %ss. Each row ends with the kind of %s.\n", kind, kind);
+            print_row(plan, is_of_pages, NULL, NULL);
+        }
         has_heading = true;
         const struct seen_call *call = example_of(group);
         size_t others = group->targets.count - 1;
