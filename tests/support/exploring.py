@@ -54,7 +54,7 @@ class ExploreCase(Case):
 
     def verdicts(self, report):
         """Those in the tables."""
-        tables = re.findall(r"the kind of (?:call|page)\.\n.*?\n(.*?)\n\n", report, re.S)
+        tables = re.findall(r"Faults on (?:calls|pages):\n.*?\n(.*?)\n\n", report, re.S)
         words = "ok|stopped|reported|LOST|WRONG|ABANDONED|HUNG|FINDING|-"
         return set(re.findall(rf"(?<!\S)({words})  ", "\n".join(tables)))
 

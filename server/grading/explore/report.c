@@ -269,11 +269,18 @@ static void print_row(const struct plan *plan, bool is_of_pages, const struct gr
     }
     char printable[LONGEST_LABEL];
     unicode_copy_printable(printable, sizeof printable, label ? label : "");
-    puts(printable);
+    printf("%s%s\n", group ? "<- " : "", printable);
 }
 
-/* The same in every search, whatever the order of a program's threads. */
-static const struct seen_call *example_of(const struct group *group) {
+/* One whose failure was printed. Or else the same in every search, whatever the order of a
+ * program's threads. */
+static const struct seen_call *example_of(const struct plan *plan, const struct group *group) {
+    for (size_t i = 0; i < plan->experiments.count; i++) {
+        const struct experiment *each = experiment_at(plan, i);
+        if (each->group == group && each->verdict >= VERDICT_FINDING &&
+            verdict_teller_of(each) == each)
+            return each->target->call;
+    }
     const struct seen_call *least = ((const struct target *)group->targets.items[0])->call;
     for (size_t i = 1; i < group->targets.count; i++) {
         const struct target *target = group->targets.items[i];
@@ -291,12 +298,11 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         if (group->is_of_pages != is_of_pages || !group->has_experiments)
             continue;
         if (!has_heading) {
-            const char *kind = is_of_pages ? "page" : "call";
-            printf("Faults on %ss. Each row ends with the kind of %s.\n", kind, kind);
+            printf("Faults on %s:\n", is_of_pages ? "pages" : "calls");
             print_row(plan, is_of_pages, NULL, NULL);
         }
         has_heading = true;
-        const struct seen_call *call = example_of(group);
+        const struct seen_call *call = example_of(plan, group);
         size_t others = group->targets.count - 1;
         const char *label =
             is_of_pages ? arena_format(arena, "the page %s", call->url) : name_of_call(call, arena);
