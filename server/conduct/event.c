@@ -70,6 +70,15 @@ const char *event_describe_reply(char text[EVENT_REPLY_SIZE], const struct event
     return text;
 }
 
+void event_explain_reply(struct buffer *out, const struct event *event) {
+    char reply[EVENT_REPLY_SIZE];
+    struct event stateless = *event;
+    stateless.state = NULL;
+    buffer_add(out, event_describe_reply(reply, &stateless));
+    if (event->state && (!event->selectors || event->outcome == OUTCOME_UNFINISHED))
+        buffer_format(out, ", the task is %s", event->state);
+}
+
 void event_describe(struct buffer *out, const struct event *event) {
     char reply[EVENT_REPLY_SIZE];
     buffer_format(out, "%.20s %.500s -> %s", event->method, event->path,

@@ -86,6 +86,8 @@ struct event *event_copy(const struct event *event, size_t *size);
 enum { EVENT_REPLY_SIZE = 64 };
 /* Such as "200 InProgress", "503" or "reset". Returns `text`. */
 const char *event_describe_reply(char text[EVENT_REPLY_SIZE], const struct event *event);
+/* The same for someone who would read "202 Created" as HTTP's own words. */
+void event_explain_reply(struct buffer *out, const struct event *event);
 /* Adds a line such as "GET /ready -> 200", with any step and error. */
 void event_describe(struct buffer *out, const struct event *event);
 

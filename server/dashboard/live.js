@@ -87,7 +87,7 @@ function forgetSilence() {
 
 function askForToken() {
   // A fresh page holds nothing that the last token was allowed to read.
-  if (hasShownData) location.reload();
+  if (hasShownData) return location.reload();
   if (!byId("token-form").hidden) return;
   byId("main").hidden = true;
   byId("tenant-label").hidden = true;

@@ -303,12 +303,12 @@ static bool refuse_no_page(const struct call *call, const wds_status *status) {
     const char *reason = last && last->reason_phrase ? last->reason_phrase : "";
     enum error_cause cause = status->state == WDS_STATE_DELETED ? CAUSE_NOT_FOUND : CAUSE_FORBIDDEN;
     if (status->state == WDS_STATE_HANDLED)
-        return FAIL_AS(
-            call->diag, cause,
-            "%.300s was not downloaded: its task is Handled, but the site answered %d %.200s",
-            status->url, status->result->http_status_code, reason);
+        return FAIL_AS(call->diag, cause,
+                       "there is no page to read, because the site answered %d %.200s for %.300s",
+                       status->result->http_status_code, reason, status->url);
     bool is_explained = *reason && last->http_status_code == 0;
-    return FAIL_AS(call->diag, cause, "%.300s was not downloaded: its task is %s%s%.200s",
+    return FAIL_AS(call->diag, cause,
+                   "there is no page to read, because the task of %.300s ended as %s%s%.200s",
                    status->url, wds_state_name(status->state), is_explained ? ": " : "",
                    is_explained ? reason : "");
 }

@@ -31,8 +31,8 @@ Requests:
   start {SHOP}lamps/ -> 200
   scrape {SHOP}lamps/ "*" -> 200
   scrape {SHOP}lamps/ "css: h1", "css: .prise" -> 200, 1 selector found nothing
-  crawl {SHOP}nope "css: a" -> 403: {SHOP}nope was not downloaded: its task is Handled, but the \
-site answered 404 Not Found
+  crawl {SHOP}nope "css: a" -> 403: there is no page to read, because the site answered 404 \
+Not Found for {SHOP}nope
   status handled -> 200, the task is Handled (150 times)
   GET /t/t/api/v9 -> 404: there is no route GET /t/t/api/v9"""
         self.assertEqual(lines[2:], expected.splitlines())

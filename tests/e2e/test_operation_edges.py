@@ -102,7 +102,7 @@ class Queries(Operating):
         with self.assertRaises(http.client.IncompleteRead):
             self.server.get(SCRAPE)
         self.server.seed({"Id": "t", "State": "Deleted", "CutAfterBytes": 1})
-        self.assert_refused(self.server.get(SCRAPE), 404, "its task is Deleted\n")
+        self.assert_refused(self.server.get(SCRAPE), 404, "ended as Deleted\n")
         self.assertEqual(self.replies(), ["200 Handled, cut short", "404"])
 
     def test_a_reason_is_quoted_only_if_no_response_came(self):

@@ -212,7 +212,7 @@ class DropIns(Project):
         saved = self.folder / re.search(r"wdsmock serve --fixtures (\S+)", printed)[1]
         laptop = self.serve("--fixtures", saved)
         repeated = self.call("sh", "lamps.sh", laptop.wds, code=1, env=self.variables)
-        self.assertRegex(repeated.stderr, "desk-lamp .* 503")
+        self.assertRegex(repeated.stderr, "503 .*desk-lamp")
         source.write_text(source.read_text().replace("desk-lamp", "teapot"))
         self.run_tests(*command)
         self.assertFalse(saved.exists())

@@ -162,25 +162,29 @@ static bool keep_call(void *context, const struct event *event) {
     record->has_requests = true;
     if (event->operation < OPERATION_START || event->only_looks)
         return true;
-    char key[MAP_DIGEST_SIZE], reply[EVENT_REPLY_SIZE];
+    char key[MAP_DIGEST_SIZE];
+    struct buffer reply = {0};
+    if (event->outcome == OUTCOME_ABANDONED)
+        buffer_add(&reply, "no reply before the program stopped waiting");
+    else
+        event_explain_reply(&reply, event);
+    const char *reply_text = arena_take(arena, &reply);
     const char *parts[] = {event_operation_names[event->operation], event->url, event->selectors};
     struct seen_call *call = arena_alloc(arena, sizeof *call);
     if (!call)
         return false;
-    *call = (struct seen_call){
-        .operation = event->operation,
-        .task = text_or_empty(arena, event->task),
-        .url = text_or_empty(arena, event->url),
-        .selectors = text_or_empty(arena, event->selectors),
-        .key = text_or_empty(arena, map_digest(key, parts, COUNT_OF(parts))),
-        .reply = event->outcome == OUTCOME_ABANDONED
-                     ? "no reply before the program stopped waiting"
-                     : text_or_empty(arena, event_describe_reply(reply, event)),
-        .samples = text_or_empty(arena, event->samples),
-        .reply_size = event->reply_size,
-        .matches = event->matches,
-        .is_answered = event->code == 200 && event->fault == FAULT_NONE && !event->was_cut,
-        .is_faulted = event->fault != FAULT_NONE};
+    *call = (struct seen_call){.operation = event->operation,
+                               .task = text_or_empty(arena, event->task),
+                               .url = text_or_empty(arena, event->url),
+                               .selectors = text_or_empty(arena, event->selectors),
+                               .key = text_or_empty(arena, map_digest(key, parts, COUNT_OF(parts))),
+                               .reply = reply_text ? reply_text : "",
+                               .samples = text_or_empty(arena, event->samples),
+                               .reply_size = event->reply_size,
+                               .matches = event->matches,
+                               .is_answered = event->code == 200 && event->fault == FAULT_NONE &&
+                                              !event->was_cut,
+                               .is_faulted = event->fault != FAULT_NONE};
     field_list_append(arena, &record->calls, call);
     return true;
 }

@@ -70,7 +70,6 @@ static void add_coverage(struct summary *summary, const struct call *call) {
 
 /* Such as: scrape https://example.com/ "css: h1" -> 200, 1 selector found nothing */
 static void describe_request(struct buffer *out, const struct event *event) {
-    char reply[EVENT_REPLY_SIZE];
     bool is_by_name = event->operation != OPERATION_START && has_name(event->task);
     const char *subject = event->url && !is_by_name ? event->url : event->task;
     if (event->operation == OPERATION_OTHER)
@@ -82,11 +81,8 @@ static void describe_request(struct buffer *out, const struct event *event) {
     struct span rest = span_of(event->selectors);
     for (struct span selector; span_split(&rest, '\n', &selector);)
         buffer_format(out, "%s \"%.*s\"", selectors++ ? "," : "", SPAN_ARGS(selector));
-    struct event stateless = *event; /* "202 Created" would read as HTTP's own words */
-    stateless.state = NULL;
-    buffer_format(out, " -> %s", event_describe_reply(reply, &stateless));
-    if (event->state && (!selectors || event->outcome == OUTCOME_UNFINISHED))
-        buffer_format(out, ", the task is %s", event->state);
+    buffer_add(out, " -> ");
+    event_explain_reply(out, event);
     if (event->error)
         buffer_format(out, ": %s", event->error);
     else if (event->outcome == OUTCOME_DONE && event->matches < selectors)
