@@ -36,7 +36,7 @@ class Report(ExploreCase):
         self.assertRegex(
             report,
             r"\nLOST +<- 20 pages, such as \S+/p0\n\n"
-            r"stopped: .*\nVerdicts .*\n4 passed, 3 failed\n$",
+            r"\"LOST\" fails: .*\n4 passed, 3 failed\n$",
         )
         (repeat,) = self.repeats(report)
         outputs = {self.call("sh", "-c", repeat).stdout for _ in range(10)}

@@ -304,8 +304,9 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         has_heading = true;
         const struct seen_call *call = example_of(plan, group);
         size_t others = group->targets.count - 1;
-        const char *label =
-            is_of_pages ? arena_format(arena, "the page %s", call->url) : name_of_call(call, arena);
+        const char *label = is_of_pages
+                                ? arena_format(arena, "the page: %s", call->url)
+                                : arena_format(arena, "the call: %s", name_of_call(call, arena));
         if (is_of_pages && others)
             label = arena_format(arena, "%zu pages, such as %s", others + 1, call->url);
         print_row(plan, is_of_pages, group,
@@ -313,6 +314,25 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
     }
     if (has_heading)
         putchar('\n');
+}
+
+static void print_legend(const struct plan *plan) {
+    static const char *const meanings[VERDICT_COUNT] = {
+        [VERDICT_NOT_REACHED] =
+            "means that the program never sent the request that was to be broken",
+        [VERDICT_STOPPED] = "passes: the program exited with an error",
+        [VERDICT_REPORTED] = "passes: the program skipped a page, and logged it",
+        [VERDICT_FINDING] = "fails: the program had a finding or a warning",
+        [VERDICT_HUNG] = "fails: the program did not end in time",
+        [VERDICT_ABANDONED] = "fails: the program quit its crawl early",
+        [VERDICT_LOST] = "fails: the program silently lost data",
+        [VERDICT_WRONG] = "fails: the program wrote wrong data"};
+    bool was_given[VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < plan->experiments.count; i++)
+        was_given[experiment_at(plan, i)->verdict] = true;
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (was_given[verdict] && meanings[verdict])
+            printf("\"%s\" %s\n", verdict_words[verdict], meanings[verdict]);
 }
 
 void report_results(struct explorer *explorer) {
@@ -336,8 +356,6 @@ void report_results(struct explorer *explorer) {
     }
     print_table(explorer, false);
     print_table(explorer, true);
-    if (grader->checks.failed)
-        puts("stopped: the program exited with an error. reported: the program logged the page "
-             "that it skipped.\nVerdicts in capitals, such as LOST, are failures.");
+    print_legend(&explorer->plan);
     printf("%zu passed, %zu failed\n", grader->checks.passed, grader->checks.failed);
 }
