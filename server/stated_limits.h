@@ -18,6 +18,7 @@
 #define MAX_SELECTION_BYTES MIB            /* the body of a crawl or a scrape */
 #define MAX_FOUND_BYTES (64 * MIB)         /* of one crawl's links, or one scrape's whole pages */
 #define MAX_STARTED_BYTES (256 * MIB)      /* of the tasks that one start or crawl makes */
+#define MAX_SAVED_SITE_BYTES (8 * MIB)     /* past it, a failed test saves only the used pages */
 
 enum {
     MAX_ATTEMPTS = 1000,

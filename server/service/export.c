@@ -5,13 +5,14 @@
 #include "server/service/service_internal.h"
 #include "server/state/entry.h"
 #include "server/state/startup.h"
+#include "server/stated_limits.h"
 #include "server/web/address.h"
 #include "util/masking/masking.h"
 
 struct exporter {
     const struct export_options *options;
     struct tenant_site view;
-    bool only_setup;
+    bool only_setup, has_small_sites;
     struct diagnostics *diag;
     struct buffer text;
     struct emitter json;
@@ -46,10 +47,19 @@ static bool is_in_layer(const struct exporter *exporter, const struct entry *ent
            entry;
 }
 
-/* Of a site, which may be huge, only the pages that some download has needed count. */
+static bool is_small(const struct layer *sites) {
+    size_t bytes = 0;
+    MAP_EACH (struct entry, page, &sites->of[KIND_PAGE])
+        bytes += page->size;
+    return bytes <= MAX_SAVED_SITE_BYTES;
+}
+
+/* Of a site that may be huge, only the pages that some download has needed count. */
 static bool is_setup(const struct exporter *exporter, const struct entry *entry) {
     bool is_mirrored = entry->kind == KIND_PAGE && address_is_mirror_key(entry->link.key);
-    if (is_mirrored || is_in_layer(exporter, entry, BASE_SITES))
+    if (is_in_layer(exporter, entry, BASE_SITES))
+        return entry->was_used || exporter->has_small_sites;
+    if (is_mirrored) /* by `seed --site`, and of an unknown size */
         return entry->was_used;
     if (!entry_is_from_client(entry))
         return !is_in_layer(exporter, entry, BASE_BUILT_IN);
@@ -109,6 +119,7 @@ static bool write_list(struct exporter *exporter, const char *key) {
 static bool write_tenant(struct state *state, const struct export_options *options, bool only_setup,
                          struct diagnostics *diag) {
     struct exporter exporter = {.options = options, .only_setup = only_setup, .diag = diag};
+    exporter.has_small_sites = is_small(&state->base.layers[BASE_SITES]);
     lock_acquire(&state->lock);
     tenant_site_init(&exporter.view, state, tenant_view(state, options->tenant));
     lock_release(&state->lock);

@@ -35,8 +35,8 @@ class Report(ExploreCase):
         self.assert_has(report, "Lost:     P0,0.50\n", "Saved:    faults/new/blank-p0.json\n")
         self.assertRegex(
             report,
-            r"\nLOST +<- 20 pages, such as \S+/p0\n\n"
-            r"\"LOST\" fails: .*\n4 passed, 3 failed\n$",
+            r"\nLOST +<- 20 similar pages, such as \S+/p0\n\n"
+            r"(\"\w+\" passes: .*\n)*\"LOST\" fails: .*\n4 passed, 3 failed\n$",
         )
         (repeat,) = self.repeats(report)
         outputs = {self.call("sh", "-c", repeat).stdout for _ in range(10)}

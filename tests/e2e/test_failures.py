@@ -107,6 +107,7 @@ class SavedFixtures(Case):
         for name in "index.html", "slow.html", "old/index.html", "unused.html":
             self.write(f"site/a.test/{name}", f"<h1>{name}</h1>")
         self.write("site/a.test/robots.txt", "User-agent: *\nDisallow: /private")
+        self.write("site/a.test/unused-large.html", "x" * 9_000_000)
         self.write("site/b.test/index.html", "<h1>b</h1>")
         own = self.write("f.json", {"Page": "https://a.test/own", "Content": "<h1>own</h1>"})
         server = self.serve("--site", self.folder / "site", "--fixtures", own)
@@ -127,6 +128,12 @@ class SavedFixtures(Case):
         again = self.serve("--fixtures", self.write("saved.json", saved))
         self.assertEqual(self.outcomes(again, "default"), first)
         self.assert_has("".join(first[0]), "own", "Lamps", "slow.html", "404", "Robots")
+
+    def test_a_small_mirror_is_saved_whole_so_that_a_fixed_program_can_go_further(self):
+        for name in "a.html", "b.html":
+            self.write(f"site/a.test/{name}", name)
+        saved = self.serve("--site", self.folder / "site").control("fixtures")["Tasks"]
+        self.assertEqual([page["Content"] for page in saved], ["a.html", "b.html"])
 
     def test_a_database_gives_a_tenants_own_but_not_its_whole_mirror(self):
         for name in "index.html", "unused.html":

@@ -308,7 +308,7 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
                                 ? arena_format(arena, "the page: %s", call->url)
                                 : arena_format(arena, "the call: %s", name_of_call(call, arena));
         if (is_of_pages && others)
-            label = arena_format(arena, "%zu pages, such as %s", others + 1, call->url);
+            label = arena_format(arena, "%zu similar pages, such as %s", others + 1, call->url);
         print_row(plan, is_of_pages, group,
                   instance_show(explorer->mock, arena, label, masking_add_text));
     }
