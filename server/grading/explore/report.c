@@ -61,7 +61,7 @@ static const char *describe_fault(const struct experiment *experiment, struct ar
     const struct seen_call *call = experiment->target->call;
     if (experiment->fault->place != ON_CALL)
         return arena_format(arena, "the page %s %s", call->url, experiment->fault->about);
-    return arena_format(arena, "%s of %s %s", name_of_call(call, arena), call->url,
+    return arena_format(arena, "the %s of %s %s", name_of_call(call, arena), call->url,
                         experiment->fault->about);
 }
 
