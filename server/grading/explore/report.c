@@ -61,8 +61,11 @@ static const char *describe_fault(const struct experiment *experiment, struct ar
     const struct seen_call *call = experiment->target->call;
     if (experiment->fault->place != ON_CALL)
         return arena_format(arena, "the page %s %s", call->url, experiment->fault->about);
-    return arena_format(arena, "the %s of %s %s", name_of_call(call, arena), call->url,
-                        experiment->fault->about);
+    const char *operation = event_operation_names[call->operation];
+    const char *name = name_of_call(call, arena);
+    const char *selectors = *name ? name + strlen(operation) : "";
+    return arena_format(arena, "the %s of %s %s%s%s", operation, call->url,
+                        experiment->fault->about, *selectors ? ". Its selectors:" : "", selectors);
 }
 
 static void add_request(struct strings *lines, const char *lead, const struct seen_call *call,
