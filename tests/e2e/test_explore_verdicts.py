@@ -170,6 +170,11 @@ class Verdicts(ExploreCase):
         report = self.assert_gets("WRONG", self.program("crawler.py", *edits), "cut")
         self.assertRegex(report, r"Doubled: +Brass lamp,49.00\n")
 
+    def test_a_row_with_no_values_is_named_as_such(self):
+        bug = 'need(result["values"], task)[0]', '"".join(result["values"])'
+        report = self.assert_gets("WRONG", self.program("crawler.py", bug), "blank")
+        self.assertRegex(report, r"Gained: +, +\(a row with no values\)\n")
+
     def test_an_error_as_data_on_the_xml_routes(self):
         for api in "v1", "v3":
             self.assert_gets("stopped", (*self.program("vendor_style.py"), api), "503", "page-503")

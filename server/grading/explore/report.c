@@ -19,9 +19,9 @@ static const char *const verdict_words[VERDICT_COUNT] = {
 static void add_line(struct buffer *out, const char *label, const char *text) {
     char printable[LONGEST_LINE];
     unicode_copy_printable(printable, sizeof printable, text ? text : "");
-    /* An empty row of CSV, for one, would look like a flaw of the report. */
-    const char *quote = *printable && !printable[strspn(printable, ",;|\" ")] ? "'" : "";
-    buffer_format(out, "  %-10s%s%s%s\n", label, quote, printable, quote);
+    bool is_empty_row = *printable && !printable[strspn(printable, ",;|\" ")];
+    buffer_format(out, "  %-10s%s%s\n", label, printable,
+                  is_empty_row ? "   (a row with no values)" : "");
 }
 
 void report_add_lines(struct buffer *out, const char *label, struct strings lines) {
