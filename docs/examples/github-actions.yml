@@ -9,8 +9,7 @@ jobs:
           - 127.0.0.1:2807:2807
     steps:
       - uses: actions/checkout@v4
-      # A service starts before the checkout, so its fixtures are posted and not mounted.
-      # With scope=base, every test sees them. Remove this step if you have none.
+      # Optional: this step loads fixtures that all tests share.
       - run: curl --fail-with-body 'localhost:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
       - run: ./run-tests
         env:

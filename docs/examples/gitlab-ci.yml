@@ -6,7 +6,7 @@ test:
     WDS_URL: http://wds:2807
     WDS_SERVER: wds://wds:2807
   script:
-    # With scope=base, every test sees these fixtures. Remove this line if you have none.
+    # Optional: this line loads fixtures that all tests share.
     - curl --fail-with-body 'wds:2807/_mock/tasks?scope=base' --data-binary @fixtures.json
     - ./run-tests
   artifacts:

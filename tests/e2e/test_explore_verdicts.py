@@ -173,7 +173,7 @@ class Verdicts(ExploreCase):
     def test_a_row_with_no_values_is_named_as_such(self):
         bug = 'need(result["values"], task)[0]', '"".join(result["values"])'
         report = self.assert_gets("WRONG", self.program("crawler.py", bug), "blank")
-        self.assertRegex(report, r"Gained: +a row with no values: ,\n")
+        self.assertRegex(report, r"Gained: +\(a row whose fields are all empty\)\n")
 
     def test_an_error_as_data_on_the_xml_routes(self):
         for api in "v1", "v3":

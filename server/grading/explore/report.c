@@ -20,8 +20,8 @@ static void add_line(struct buffer *out, const char *label, const char *text) {
     char printable[LONGEST_LINE];
     unicode_copy_printable(printable, sizeof printable, text ? text : "");
     bool is_empty_row = *printable && !printable[strspn(printable, ",;|\" ")];
-    buffer_format(out, "  %-10s%s%s\n", label, is_empty_row ? "a row with no values: " : "",
-                  printable);
+    buffer_format(out, "  %-10s%s\n", label,
+                  is_empty_row ? "(a row whose fields are all empty)" : printable);
 }
 
 void report_add_lines(struct buffer *out, const char *label, struct strings lines) {
