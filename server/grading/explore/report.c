@@ -312,7 +312,11 @@ static void print_table(struct explorer *explorer, bool is_of_pages) {
         const char *label = is_of_pages
                                 ? arena_format(arena, "the page: %s", call->url)
                                 : arena_format(arena, "the call: %s", name_of_call(call, arena));
-        if (is_of_pages && others)
+        const struct target *const *targets = (const struct target *const *)group->targets.items;
+        if (is_of_pages && others == 1)
+            label = arena_format(arena, "the pages: %s and %s", call->url,
+                                 targets[targets[0]->call == call]->call->url);
+        else if (is_of_pages && others)
             label = arena_format(arena, "%zu similar pages, such as %s", others + 1, call->url);
         print_row(plan, is_of_pages, group,
                   instance_show(explorer->mock, arena, label, masking_add_text));
