@@ -138,7 +138,7 @@ public abstract class WdsTest : IDisposable
             repeat = $"Its fixtures were not saved: {error.Message}";
         }
         var link = GivenUrl is not null && !(bool)kept["IsTemporary"]! ? $"Dashboard: {Url}/"
-            : "For a dashboard link, start `wdsmock serve` as shown, and rerun this test with WDS_URL=http://localhost:2807";
+            : "For a dashboard link, start wdsmock yourself, and rerun this test with WDS_URL=http://localhost:2807";
         return $"{kept["Summary"]}{repeat}\n{link}";
     }
 

@@ -87,7 +87,7 @@ class Wds:
             saved = f"To serve this test's fixtures: wdsmock serve --fixtures {path}"
         except OSError as error:
             saved = f"Its fixtures were not saved: {error}"
-        link = "For a dashboard link, start `wdsmock serve` as shown, and rerun this test with "
+        link = "For a dashboard link, start wdsmock yourself, and rerun this test with "
         link += "WDS_URL=http://localhost:2807"
         if os.environ.get("WDS_URL") and not kept["IsTemporary"]:
             link = f"Dashboard: {self.url}/"

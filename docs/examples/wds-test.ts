@@ -73,7 +73,7 @@ export class Wds {
     } catch (error) {
       saved = `Its fixtures were not saved: ${error}`;
     }
-    const hint = "For a dashboard link, start `wdsmock serve` as shown, and rerun this test with WDS_URL=http://localhost:2807";
+    const hint = "For a dashboard link, start wdsmock yourself, and rerun this test with WDS_URL=http://localhost:2807";
     return `${kept.Summary}${saved}\n${process.env.WDS_URL && !kept.IsTemporary ? `Dashboard: ${this.url}/` : hint}`;
   }
 }
