@@ -14,7 +14,7 @@ import urllib.request
 import uuid
 
 SHOP = "https://shop.wdsmock.test/"
-REQUEST_TIMEOUT_SEC, DEADLINE_SEC = 2, 4  # of one request and one call; real ones are longer
+REQUEST_TIMEOUT_SEC, DEADLINE_SEC = 2, 4  # a real crawler would wait longer
 
 
 def call(path, body):
@@ -50,7 +50,7 @@ def scrape(task, *selectors):
 
 
 def need(found, task):
-    """A page that came blank must not pass for a page with nothing to offer."""
+    """Raises if nothing was found, so that a blank page is not mistaken for an empty list."""
     if not found:
         raise ValueError(f"the page of task {task} lacks what it should have")
     return found
