@@ -427,6 +427,8 @@ static void only_the_first_remarks_are_kept(void **state) {
     assert_contains(remarks(), "0\n04");
     assert_null(strstr(remarks(), "\n05"));
     assert_string_equal(strrchr(remarks(), '\n'), "\nmore remarks than are kept");
+    /* Each is two digits, an escaped line break, 200 digits and the line break that ends it. */
+    assert_int_equal(strlen(remarks()), (size_t)5 * 205 + strlen("more remarks than are kept"));
 }
 
 static void long_texts_stay_apart_and_whole_characters_when_abridged(void **state) {
