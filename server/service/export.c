@@ -119,7 +119,7 @@ static bool write_list(struct exporter *exporter, const char *key) {
 static bool write_tenant(struct state *state, const struct export_options *options, bool only_setup,
                          struct diagnostics *diag) {
     struct exporter exporter = {.options = options, .only_setup = only_setup, .diag = diag};
-    exporter.has_small_sites = is_small(&state->base.layers[BASE_SITES]);
+    exporter.has_small_sites = only_setup && is_small(&state->base.layers[BASE_SITES]);
     lock_acquire(&state->lock);
     tenant_site_init(&exporter.view, state, tenant_view(state, options->tenant));
     lock_release(&state->lock);
